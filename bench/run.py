@@ -7,23 +7,19 @@ Every engine uses one thread unless its name says otherwise.
 The peers need: apt-get install oclgrind pocl-opencl-icd ocl-icd-opencl-dev
 """
 
-import argparse
 import operator
-import os
 import re
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import geometric_mean
 
-HERE = Path(__file__).resolve().parent
+from harness import HOST_FLAGS, NVCC, build, parser_for, print_heading, print_row, slowdown
+
 WORKLOADS = ["saxpy", "matmul", "reduce", "mandelbrot", "histogram", "spmv"]
-HOST_FLAGS = ["-O2", "-mfma", "-fno-tree-vectorize", "-ffp-contract=off"]
-CUDA = ["nvcc", "-std=c++17", "-arch=sm_90", "-Xcompiler", ",".join(HOST_FLAGS), "bench.cu"]
 BUILDS = {
-    "cuda": [*CUDA, "-lineinfo"],
-    "cuda-G": [*CUDA, "-G"],
+    "cuda": [*NVCC, "-lineinfo", "bench.cu"],
+    "cuda-G": [*NVCC, "-G", "bench.cu"],
     "opencl": ["g++", "-std=c++17", *HOST_FLAGS, "bench_opencl.cpp", "-lOpenCL"],
 }
 # name: (build, share of the full work, launcher)
@@ -38,28 +34,9 @@ ENGINES = {
 }
 
 
-def slowdown(launcher: list[str], program: str, workload: str, work: float) -> float:
-    done = subprocess.run(
-        [*launcher, program, workload, str(work)],
-        cwd=HERE,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    times = re.search(r"kernel_s=(\S+) native_s=(\S+)", done.stdout)
-    if done.returncode or not times:
-        sys.exit(
-            f"{workload} failed under {launcher[0]}: {(done.stdout + done.stderr).strip()[-200:]}"
-        )
-    return float(times[1]) / float(times[2])
-
-
 def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = parser_for(__doc__)
     parser.add_argument("engines", nargs="+", choices=ENGINES)
-    parser.add_argument("--warpstep", default="warpstep")
     parser.add_argument("--work", type=float, default=1)
     parser.add_argument(
         "--want",
@@ -71,23 +48,18 @@ def main() -> int:
     args = parser.parse_args()
 
     means = {}
-    print(f"{'':15}" + "".join(f"{name:>11}" for name in [*WORKLOADS, "geomean"]))
+    print_heading(["Engine", *WORKLOADS, "geometric mean"])
     with tempfile.TemporaryDirectory() as scratch:
         for engine in args.engines:
-            build, share, launcher = ENGINES[engine]
-            program = os.path.join(scratch, build)
-            if not os.path.exists(program):
-                subprocess.run([*BUILDS[build], "-o", program], cwd=HERE, check=True)
+            kind, share, launcher = ENGINES[engine]
+            program = Path(scratch, kind)
+            if not program.exists():
+                build(BUILDS[kind], program)
             command = [word.format(warpstep=args.warpstep) for word in launcher.split()]
-            row = [
-                median(slowdown(command, program, name, share * args.work) for _ in range(3))
-                for name in WORKLOADS
-            ]
+            work = str(share * args.work)
+            row = [slowdown([*command, str(program), name, work]) for name in WORKLOADS]
             means[engine] = geometric_mean(row)
-            print(
-                f"{engine:15}" + "".join(f"{value:11.2f}" for value in [*row, means[engine]]),
-                flush=True,
-            )
+            print_row([engine, *(f"{value:.2f}" for value in [*row, means[engine]])])
 
     verdicts = []
     for rule in args.want:

@@ -3,12 +3,13 @@
 // n).
 #pragma once
 
-#include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
 #include <vector>
+
+#include "timing.h"
 
 struct Workload {
   std::string name;
@@ -86,18 +87,9 @@ inline void run_plain_loop(Workload& w) {
   }
 }
 
-template <class Work>
-double seconds(Work work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
 // Checks the kernel's results against the plain loop and prints both times.
 inline int report(Workload& w, const std::vector<float>& out, const std::vector<int>& bins,
                   double kernel_s) {
   const double native_s = seconds([&] { run_plain_loop(w); });
-  if (out != w.out || bins != w.bins) return std::printf("%s WRONG RESULT\n", w.name.c_str()), 1;
-  std::printf("%s kernel_s=%.6f native_s=%.6f\n", w.name.c_str(), kernel_s, native_s);
-  return 0;
+  return print_times(out == w.out && bins == w.bins, kernel_s, native_s);
 }
