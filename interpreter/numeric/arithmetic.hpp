@@ -1,4 +1,4 @@
-// The basic operations as an H100 does them, rounding to nearest even.
+// The basic operations as an H100 does them, rounding as the host does.
 #pragma once
 
 #include <cstdint>

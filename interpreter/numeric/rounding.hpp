@@ -1,4 +1,4 @@
-// Rounding in every direction without touching the host's floating-point mode.
+// Conversions that round in every direction, while the host rounds to nearest.
 //
 // The method is the same for every format. Compute in a type at least twice as precise, rounding to
 // odd where that is still inexact; such a value rounds to the narrow type as the exact one would.
@@ -27,12 +27,11 @@ inline F redirected(F nearest, bool too_large, bool too_small, Rounding rounding
   return float_of(static_cast<BitsOf<F>>(bits + (outward & too_small) - (inward & too_large)));
 }
 
-/// Rounds to f32 or f64, in any direction but `nearest_away`. A directed rounding also heeds
-/// `tail`, a part of the value that is too small to show in `x`.
+/// Rounds to f32 or f64, in any direction but `nearest_away`.
 template <std::floating_point F, class Wide>
-inline F rounded(Wide x, Rounding rounding, Wide tail = 0) {
+inline F rounded(Wide x, Rounding rounding) {
   const F nearest = static_cast<F>(x);
-  const Wide error = (static_cast<Wide>(nearest) - x) - tail;
+  const Wide error = static_cast<Wide>(nearest) - x;
   const Wide excess = x < 0 ? -error : error;
   return redirected(nearest, excess > 0, excess < 0, rounding);
 }

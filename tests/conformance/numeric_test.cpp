@@ -5,7 +5,7 @@
 #include <random>
 #include <utility>
 
-#include "interpreter/numeric/directed.hpp"
+#include "interpreter/numeric/host_rounding.hpp"
 #include "interpreter/numeric/narrow_float.hpp"
 #include "interpreter/numeric/special_functions.hpp"
 #include "tests/support/catch.hpp"
@@ -17,36 +17,28 @@ constexpr std::array kDirections = {std::pair{Rounding::toward_zero, FE_TOWARDZE
                                     std::pair{Rounding::down, FE_DOWNWARD},
                                     std::pair{Rounding::up, FE_UPWARD}};
 
-template <class F, class Operation>
-F on_host(int direction, Operation operation) {
+float on_host(int direction, const volatile double& value) {
   std::fesetround(direction);
-  const volatile F result = operation();
+  const volatile auto result = static_cast<float>(value);
   std::fesetround(FE_TONEAREST);
   return result;
 }
 
-template <class F>
-bool same(F a, F b) {
-  return bits_of(a) == bits_of(b) || (std::isnan(a) && std::isnan(b));
-}
-
-TEMPLATE_TEST_CASE("directed operations agree with the host's rounding modes", "", float, double) {
-  using F = TestType;
+TEST_CASE("directed conversions agree with the C library's rounding modes") {
   std::mt19937_64 random(GENERATE(1U, 2U));
-  const auto any = [&] {
-    return float_of(static_cast<BitsOf<F>>(random() & random() << 1 ^ random()));
-  };
   for (int i = 0; i < 10000; ++i) {
-    const F a = any();
-    const F b = any();
-    const F c = i % 2 == 0 ? any() : -(a * b);
+    const double value = std::ldexp(static_cast<double>(static_cast<std::int64_t>(random())),
+                                    static_cast<int>(random() % 300) - 225);
+    const volatile double operand = value;
     for (const auto& [rounding, host] : kDirections) {
-      CAPTURE(bits_of(a), bits_of(b), bits_of(c), host);
-      const Wider<F> wide = a;
-      REQUIRE(same(directed_sum<F>(wide * b, c, rounding),
-                   on_host<F>(host, [&] { return std::fma(a, b, c); })));
-      REQUIRE(same(rounded<F>(wide / b, rounding), on_host<F>(host, [&] { return a / b; })));
-      REQUIRE(same(directed_root(a, rounding), on_host<F>(host, [&] { return std::sqrt(a); })));
+      CAPTURE(value, host);
+      volatile float result = 0;
+      {
+        const HostRounding direction(rounding);
+        result = static_cast<float>(operand);
+      }
+      REQUIRE(bits_of(float{result}) == bits_of(on_host(host, operand)));
+      REQUIRE(bits_of(rounded<float>(value, rounding)) == bits_of(on_host(host, operand)));
     }
   }
 }

@@ -3,6 +3,7 @@
 
 #include "interpreter/instructions/arithmetic/floating.hpp"
 #include "interpreter/numeric/arithmetic.hpp"
+#include "interpreter/numeric/vectors.hpp"
 
 namespace warpstep::arithmetic {
 namespace {
@@ -43,6 +44,43 @@ u32 plain(Words... operands) {
   return is_pair(kType) ? at(16) << 16 | at(0) : at(0);
 }
 
+/// plain() for f16, with the conversions of whole rows left to the CPU.
+template <FloatOp kOp, bool kIsPair, unsigned kSources>
+struct HalfRows {
+  template <class Rows>
+  static const Instruction* run(WarpContext& warp, const Instruction& in) {
+    using Halves =
+        std::conditional_t<std::is_same_v<Rows, PortableRows>, PortableHalves, Avx2Halves>;
+    constexpr unsigned kCount = 2 * kWarpSize;
+    alignas(64) std::array<std::array<float, kCount>, kSources> values;
+    for (unsigned source = 0; source < kSources; ++source) {
+      const auto* halves = warp.row<u16>(in.slots[1 + source]);
+      for (unsigned i = 0; i < kCount; i += 8) Halves::widen(halves + i, &values[source][i]);
+    }
+    for (unsigned i = 0; i < kCount; ++i) {
+      values[0][i] = with_gpu_nan(
+          unrounded(kOp, kF16, {}, values[0][i], values[1][i], values[kSources - 1][i]));
+    }
+    lanewise_detail::Result<u32, Rows> result(warp, in,
+                                              (warp.active | in.spare_lanes) == kAllLanes);
+    for (unsigned i = 0; i < kCount; i += 8) {
+      Halves::narrow(&values[0][i], reinterpret_cast<u16*>(result.cells) + i);
+    }
+    for (unsigned lane = 0; !kIsPair && lane < kWarpSize; ++lane) result.cells[lane] &= 0xffff;
+    result.finish(warp, in);
+    return &in + 1;
+  }
+};
+
+template <FloatOp kOp, Type kType, class... Words>
+constexpr HandlerSet plain_handler() {
+  if constexpr (is_bf16(kType) || sizeof...(Words) == 1) {
+    return vectorized<plain<kOp, kType, Words...>>;
+  } else {
+    return for_each_isa<HalfRows<kOp, is_pair(kType), sizeof...(Words)>>;
+  }
+}
+
 struct HalfMode {
   FloatMode modifiers;
   Type type;
@@ -72,17 +110,17 @@ template <Type kType>
 HandlerSet plain_handlers(FloatOp op) {
   switch (op) {
     case FloatOp::add:
-      return vectorized<plain<FloatOp::add, kType, u32, u32>>;
+      return plain_handler<FloatOp::add, kType, u32, u32>();
     case FloatOp::sub:
-      return vectorized<plain<FloatOp::sub, kType, u32, u32>>;
+      return plain_handler<FloatOp::sub, kType, u32, u32>();
     case FloatOp::mul:
-      return vectorized<plain<FloatOp::mul, kType, u32, u32>>;
+      return plain_handler<FloatOp::mul, kType, u32, u32>();
     case FloatOp::fma:
-      return vectorized<plain<FloatOp::fma, kType, u32, u32, u32>>;
+      return plain_handler<FloatOp::fma, kType, u32, u32, u32>();
     case FloatOp::neg:
-      return vectorized<plain<FloatOp::neg, kType, u32>>;
+      return plain_handler<FloatOp::neg, kType, u32>();
     case FloatOp::max:
-      return vectorized<plain<FloatOp::max, kType, u32, u32>>;
+      return plain_handler<FloatOp::max, kType, u32, u32>();
     default:
       return {};
   }

@@ -1,37 +1,87 @@
 // What the floating-point and the integer products share.
 #pragma once
 
-#include <cstring>
+#include <optional>
 
 #include "interpreter/instructions/matrix/product.hpp"
+#include "interpreter/numeric/vectors.hpp"
 
 namespace warpstep::matrix {
 
 /// One value for each line of a strip, for each k.
 template <class T, unsigned K>
-struct alignas(32) ByK : std::array<T, K * kLines> {};
+struct alignas(64) ByK : std::array<T, K * kLines> {};
 
-/// Spreads the elements of a strip, which are `Bits` wide, over words.
-template <unsigned Bits>
-void unpack(const Strip& strip, unsigned depth, std::uint32_t* out) {
-  constexpr unsigned kPerWord = 32 / Bits;
-  constexpr unsigned kWordsPerLine = kWarpSize / kLines;
-  for (unsigned tile = 0; tile < depth; ++tile) {
-    for (unsigned word = 0; word < kWordsPerLine; ++word) {
-      std::array<std::uint32_t, kLines> words;
-      for (unsigned line = 0; line < kLines; ++line)
-        words[line] = strip[tile][line * kWordsPerLine + word];
-      for (unsigned part = 0; part < kPerWord; ++part, out += kLines) {
-        for (unsigned line = 0; line < kLines; ++line) {
-          out[line] = words[line] >> (part * Bits) & (~0U >> (32 - Bits));
-        }
+/// The eight values with this k, or one row of a patch.
+template <class Vector, class T>
+const Vector& line(const T& cells, unsigned index) {
+  return *reinterpret_cast<const Vector*>(&cells[std::size_t{index} * kLines]);
+}
+template <class Vector, class T>
+Vector& line(T& cells, unsigned index) {
+  return *reinterpret_cast<Vector*>(&cells[std::size_t{index} * kLines]);
+}
+
+/// A tile's 16-bit units, by k.
+using Units = std::array<std::uint16_t, std::size_t{kLines} * kLines>;
+inline Units units_of(const Tile& tile) { return std::bit_cast<Units>(transposed(tile)); }
+
+/// Puts `value_of` each element of a strip, which is `Bits` wide, in `out`, by k.
+template <unsigned Bits, class ValueOf>
+void unpack(const Strip& strip, unsigned depth, float* out, ValueOf value_of) {
+  using numeric::EightInts;
+  constexpr unsigned kPerLine = 128 / Bits;
+  for (unsigned tile = 0; tile < depth; ++tile, out += std::size_t{kPerLine} * kLines) {
+    const Units narrow = units_of(strip[tile]);
+    ByK<std::uint32_t, kLines> units;
+    std::copy(narrow.begin(), narrow.end(), units.begin());
+    ByK<std::uint32_t, kPerLine> bits;
+    for (unsigned k = 0; k < kPerLine; ++k) {
+      if constexpr (Bits == 32) {
+        line<EightInts>(bits, k) = line<EightInts>(units, 2 * k) | line<EightInts>(units, 2 * k + 1)
+                                                                       << 16;
+      } else {
+        line<EightInts>(bits, k) =
+            line<EightInts>(units, k * Bits / 16) >> (k * Bits % 16) & ((1 << Bits) - 1);
       }
     }
+    for (unsigned i = 0; i < bits.size(); ++i) out[i] = value_of(bits[i]);
   }
 }
 
-/// `picks` has one entry for each strip of rows.
-void multiply_floats(const Arithmetic& arithmetic, const Operands& operands,
-                     const Picks* const* picks, VectorIsa isa);
+/// For a row of a strip of A and an element that is stored in it, that element's k.
+struct DensePicks {
+  unsigned operator()(unsigned /*row*/, unsigned stored) const { return stored; }
+};
+struct SparsePicks {
+  std::array<std::array<std::uint8_t, kMaxStored>, kLines> picks;
+
+  SparsePicks(const Arithmetic& arithmetic, const Operands& operands, unsigned strip);
+  unsigned operator()(unsigned row, unsigned stored) const { return picks[row][stored]; }
+};
+
+/// The picks of each strip of rows.
+class StripPicks {
+ public:
+  StripPicks(const Arithmetic& arithmetic, const Operands& operands) {
+    if (arithmetic.sparse) sparse_.emplace(arithmetic, operands);
+  }
+
+  template <class Visit>
+  void with(std::size_t strip, Visit visit) const {
+    sparse_ ? visit(strip == 0 ? sparse_->first : sparse_->second) : visit(DensePicks{});
+  }
+
+ private:
+  struct Both {
+    SparsePicks first;
+    SparsePicks second;
+    Both(const Arithmetic& arithmetic, const Operands& operands)
+        : first(arithmetic, operands, 0), second(arithmetic, operands, 1) {}
+  };
+  std::optional<Both> sparse_;
+};
+
+void multiply_floats(const Arithmetic& arithmetic, const Operands& operands, VectorIsa isa);
 
 }  // namespace warpstep::matrix

@@ -4,33 +4,26 @@
 #include <cmath>
 
 #include "interpreter/instructions/matrix/factors.hpp"
-#include "interpreter/numeric/narrow_float.hpp"
 
 namespace warpstep::matrix {
 namespace {
 
+using numeric::copy_vectors;
+using numeric::EightDoubles;
+using numeric::EightFloats;
+using numeric::EightInts;
 using numeric::Format;
+using numeric::power_of_two;
+using numeric::Rounding;
 
-/// One row of a patch. The compiler maps these onto whichever vector registers it has.
-using Ints [[gnu::vector_size(32)]] = std::int32_t;
-using Floats [[gnu::vector_size(32)]] = float;
-using Doubles [[gnu::vector_size(64)]] = double;
-
-constexpr unsigned kPatchSize = kLines * kLines;
 constexpr unsigned kMaxFloatK = 64;
 /// The exponent of a zero, which never is the largest.
 constexpr int kNoExponent = -500;
-/// Factors within 2^-48 and 2^48 are tame: their scaled products are exact in f32.
+/// Factors within 2^-48 and 2^48 are tame, and so is a finite C of at least 2^-96. Their sum can be
+/// found without leaving f32.
 constexpr int kTameExponent = 48;
 
-template <class Vector, class T>
-const Vector& line(const T& cells, unsigned index) {
-  return *reinterpret_cast<const Vector*>(&cells[index * kLines]);
-}
-template <class Vector, class T>
-Vector& line(T& cells, unsigned index) {
-  return *reinterpret_cast<Vector*>(&cells[index * kLines]);
-}
+using Sums = ByK<float, kLines>;
 
 Format format_of(Element element) {
   constexpr std::array kFormats = {numeric::kF16,  numeric::kBf16, numeric::kTf32,
@@ -40,8 +33,19 @@ Format format_of(Element element) {
 
 /// Denormals count as having the least normal exponent.
 int exponent_of(float value, int least) {
-  const int exponent = static_cast<int>(numeric::bits_of(value) >> 23 & 0xff) - 127;
-  return value == 0 ? kNoExponent : std::max(exponent, least);
+  return std::max(static_cast<int>(numeric::bits_of(value) >> 23 & 0xff) - 127, least);
+}
+
+/// Also returns whether all values but zeros lie in [2^`lowest`, 2^(`highest` + 1)).
+bool find_exponents(const float* __restrict values, unsigned lines, int least, int* __restrict out,
+                    int lowest, int highest) {
+  int outliers = 0;
+  for (unsigned i = 0; i < lines * kLines; ++i) {
+    const int exponent = exponent_of(values[i], least);
+    out[i] = values[i] == 0 ? kNoExponent : exponent;
+    outliers |= values[i] == 0 ? 0 : (exponent - lowest) | (highest - exponent);
+  }
+  return outliers >= 0;
 }
 
 struct Factors {
@@ -49,183 +53,233 @@ struct Factors {
   ByK<int, kMaxFloatK> exponents;
   bool is_tame = true;
 
-  void load(const Strip& strip, unsigned depth, Element element, bool emulated, bool negated) {
-    ByK<std::uint32_t, kMaxFloatK> bits;
-    const unsigned count = depth * line_length(element) * kLines;
-    const auto widen_all = [&](Format format, unsigned ignored_bits) {
-      for (unsigned i = 0; i < count; ++i)
-        values[i] = numeric::widen(format, bits[i] >> ignored_bits);
-    };
-    if (element == Element::tf32) {
-      unpack<32>(strip, depth, bits.data());
-      widen_all(numeric::kTf32, 13);
-    } else if (is_fp8(element)) {
-      unpack<8>(strip, depth, bits.data());
-      element == Element::e4m3 ? widen_all(numeric::kE4m3, 0) : widen_all(numeric::kE5m2, 0);
+  template <class Halves>
+  void load(const Arithmetic& arithmetic, const Strip& strip, bool is_a) {
+    const Element element = is_a ? arithmetic.a : arithmetic.b;
+    const unsigned depth = arithmetic.depth * (arithmetic.sparse && !is_a ? 2 : 1);
+    widen<Halves>(strip, depth, element);
+    const unsigned lines = depth * line_length(element);
+    for (unsigned k = 0; is_a && arithmetic.negates && k < lines; ++k) {
+      line<EightFloats>(values, k) = -line<EightFloats>(values, k);
+    }
+    const int least = 1 - format_of(arithmetic.emulates_fp8 ? Element::f16 : element).bias();
+    is_tame = find_exponents(values.data(), lines, least, exponents.data(), -kTameExponent,
+                             kTameExponent);
+  }
+
+  template <class Halves>
+  void widen(const Strip& strip, unsigned depth, Element element) {
+    using namespace numeric;
+    float* out = values.data();
+    if (element == Element::f16) {
+      for (unsigned tile = 0; tile < depth; ++tile) {
+        const Units units = units_of(strip[tile]);
+        for (std::size_t k = 0; k < kLines; ++k, out += kLines)
+          Halves::widen(&units[k * kLines], out);
+      }
+    } else if (element == Element::bf16) {
+      unpack<16>(strip, depth, out, [](std::uint32_t bits) { return numeric::widen(kBf16, bits); });
+    } else if (element == Element::tf32) {
+      unpack<32>(strip, depth, out,
+                 [](std::uint32_t bits) { return numeric::widen(kTf32, bits >> 13); });
+    } else if (element == Element::e4m3) {
+      unpack<8>(strip, depth, out, [](std::uint32_t bits) { return numeric::widen(kE4m3, bits); });
     } else {
-      unpack<16>(strip, depth, bits.data());
-      element == Element::f16 ? widen_all(numeric::kF16, 0) : widen_all(numeric::kBf16, 0);
-    }
-    const int least = 1 - format_of(emulated ? Element::f16 : element).bias();
-    const float sign = negated ? -1.0F : 1.0F;
-    int extreme = 0;
-    for (unsigned i = 0; i < count; ++i) {
-      values[i] *= sign;
-      exponents[i] = exponent_of(values[i], least);
-      extreme = std::max(extreme, values[i] == 0 ? 0 : std::abs(exponents[i]));
-    }
-    is_tame = extreme <= kTameExponent;
-  }
-};
-
-/// The stored elements that one sum takes.
-struct Pass {
-  std::array<std::uint8_t, kMaxStored> elements{};
-  unsigned count = 0;
-
-  Pass(const Arithmetic& arithmetic, unsigned number) {
-    for (unsigned i = 0; i < arithmetic.depth * line_length(arithmetic.a); ++i) {
-      const bool is_taken = arithmetic.run == 0 ? number == 0 : i / arithmetic.run % 2 == number;
-      if (is_taken) elements[count++] = static_cast<std::uint8_t>(i);
+      unpack<8>(strip, depth, out, [](std::uint32_t bits) { return numeric::widen(kE5m2, bits); });
     }
   }
 };
 
+/// Adds the products of one strip of A and one of B to their patch.
+template <class Picks>
 class FusedSum {
  public:
-  FusedSum(const Arithmetic& arithmetic, const Factors& a, const Factors& b, const Picks& picks)
-      : arithmetic_(arithmetic), a_(a), b_(b), picks_(picks) {}
+  /// It takes the stored elements whose bits are set in `pass`.
+  FusedSum(const Arithmetic& arithmetic, const Factors& a, const Factors& b, const Picks& pick,
+           std::uint32_t pass)
+      : arithmetic_(arithmetic), a_(a), b_(b), pick_(pick), pass_(pass) {}
 
-  void add_to(ByK<float, kLines>& sums, const Pass& pass) {
+  template <class Halves>
+  void add_to(Sums& sums) {
     const int least = 1 - format_of(arithmetic_.sum).bias();
-    for (unsigned i = 0; i < kPatchSize; ++i) largest_[i] = exponent_of(sums[i], least);
-    for (unsigned row = 0; row < kLines; ++row) find_largest(row, pass);
-    if (a_.is_tame && b_.is_tame) {
-      add_products<float, Floats>(pass, -2 * kTameExponent);
+    const bool is_tame =
+        find_exponents(sums.data(), kLines, least, largest_.data(), -2 * kTameExponent, 126);
+    find_largest();
+    if (is_tame && a_.is_tame && b_.is_tame) {
+      add_products<float, EightFloats>(-2 * kTameExponent);
+      arithmetic_.sum == Element::f16 ? finish_tame_half<Halves>(sums) : finish_tame(sums);
     } else {
-      add_products<double, Doubles>(pass, kNoExponent);
-      add_infinities(sums, pass);
+      add_products<double, EightDoubles>(kNoExponent);
+      add_infinities(sums);
+      finish(sums);
     }
-    arithmetic_.sum == Element::f16 ? finish<true>(sums) : finish<false>(sums);
   }
 
  private:
-  void find_largest(unsigned row, const Pass& pass) {
-    Ints largest = line<Ints>(largest_, row);
-    for (unsigned i = 0; i < pass.count; ++i) {
-      const unsigned stored = pass.elements[i];
-      const Ints exponent =
-          a_.exponents[stored * kLines + row] + line<Ints>(b_.exponents, picks_[row][stored]);
-      largest = exponent > largest ? exponent : largest;
+  void find_largest() {
+    std::array<EightInts, kLines> rows;
+    copy_vectors<sizeof rows>(rows.data(), largest_.data());
+    for (const unsigned stored : EachLane{pass_}) {
+      const int* a = &a_.exponents[stored * kLines];
+#pragma GCC unroll 8
+      for (unsigned row = 0; row < kLines; ++row) {
+        const EightInts exponent = a[row] + line<EightInts>(b_.exponents, pick_(row, stored));
+        const EightInts before = rows[row];
+        rows[row] = exponent > before ? exponent : before;
+      }
     }
-    line<Ints>(largest_, row) = largest;
+    copy_vectors<sizeof rows>(largest_.data(), rows.data());
   }
 
   template <class Real, class Reals>
-  void add_products(const Pass& pass, int least_exponent) {
-    alignas(Reals) std::array<Real, kPatchSize> scales;
+  void add_products(int least_exponent) {
+    ByK<Real, kLines> scales;
     for (unsigned i = 0; i < kPatchSize; ++i) {
-      scales[i] = numeric::power_of_two<Real>(arithmetic_.precision -
-                                              std::max(largest_[i], least_exponent));
+      largest_[i] = std::max(largest_[i], least_exponent);
+      scales[i] = power_of_two<Real>(arithmetic_.precision - largest_[i]);
     }
-    for (unsigned row = 0; row < kLines; ++row) {
-      Ints total{};
-      for (unsigned i = 0; i < pass.count; ++i) {
-        const unsigned stored = pass.elements[i];
+    std::array<EightInts, kLines> rows{};
+    for (const unsigned stored : EachLane{pass_}) {
+      const float* a = &a_.values[stored * kLines];
+#pragma GCC unroll 8
+      for (unsigned row = 0; row < kLines; ++row) {
         const Reals b =
-            __builtin_convertvector(line<Floats>(b_.values, picks_[row][stored]), Reals);
-        Reals product = static_cast<Real>(a_.values[stored * kLines + row]) * b;
+            __builtin_convertvector(line<EightFloats>(b_.values, pick_(row, stored)), Reals);
+        Reals product = static_cast<Real>(a[row]) * b;
         if constexpr (std::is_same_v<Real, double>) product = product * 0 == 0 ? product : 0;
-        total += __builtin_convertvector(product * line<Reals>(scales, row), Ints);
-      }
-      line<Ints>(units_, row) = total;
-    }
-  }
-
-  void add_infinities(ByK<float, kLines>& sums, const Pass& pass) const {
-    for (unsigned row = 0; row < kLines; ++row) {
-      for (unsigned i = 0; i < pass.count; ++i) {
-        const unsigned stored = pass.elements[i];
-        for (unsigned column = 0; column < kLines; ++column) {
-          const float a = a_.values[stored * kLines + row];
-          const float b = b_.values[picks_[row][stored] * kLines + column];
-          if (!std::isfinite(a) || !std::isfinite(b)) sums[row * kLines + column] += a * b;
-        }
+        rows[row] += __builtin_convertvector(product * line<Reals>(scales, row), EightInts);
       }
     }
+    copy_vectors<sizeof rows>(units_.data(), rows.data());
   }
 
-  template <bool ToHalf>
-  void finish(ByK<float, kLines>& sums) const {
-    const int precision = arithmetic_.precision;
-    const std::uint32_t kept_bits = ~0U << std::max(23 - precision, 0);
+  void add_infinities(Sums& sums) const {
     for (unsigned i = 0; i < kPatchSize; ++i) {
-      const bool is_finite = std::isfinite(sums[i]);
-      const double c =
-          (is_finite ? sums[i] : 0.0F) * numeric::power_of_two<double>(precision - largest_[i]);
-      const double exact = (static_cast<double>(static_cast<int>(c)) + units_[i]) *
-                           numeric::power_of_two<double>(largest_[i] - precision);
-      float sum = 0;
-      if constexpr (ToHalf) {
-        sum = numeric::widen(numeric::kF16, numeric::narrow(numeric::kF16, exact));
+      for (const unsigned stored : EachLane{pass_}) {
+        const float a = a_.values[stored * kLines + i / kLines];
+        const float b = b_.values[pick_(i / kLines, stored) * kLines + i % kLines];
+        if (!std::isfinite(a) || !std::isfinite(b)) sums[i] += a * b;
+      }
+    }
+  }
+
+  /// C in the same units as the products.
+  template <class Real>
+  [[nodiscard]] int units_of(float c, unsigned i) const {
+    return static_cast<int>(c * power_of_two<Real>(arithmetic_.precision - largest_[i]));
+  }
+  template <class Real>
+  [[nodiscard]] Real unit(unsigned i) const {
+    return power_of_two<Real>(largest_[i] - arithmetic_.precision);
+  }
+  [[nodiscard]] float with_kept_bits(float sum) const {
+    return numeric::float_of(numeric::bits_of(sum) &
+                             ~0U << std::max(23 - arithmetic_.precision, 0));
+  }
+
+  /// The whole sum, which has up to 32 bits, as two exact floats.
+  [[nodiscard]] std::pair<float, float> split_sum(float c, unsigned i) const {
+    const int more = units_of<float>(c, i);
+    return {static_cast<float>((units_[i] >> 8) + (more >> 8)) * 256,
+            static_cast<float>((units_[i] & 255) + (more & 255))};
+  }
+
+  void finish_tame(Sums& __restrict sums) const {
+    for (unsigned i = 0; i < kPatchSize; ++i) {
+      const auto [high, low] = split_sum(sums[i], i);
+      const float nearest = high + low;
+      const bool is_too_large = (low - (nearest - high)) * nearest < 0;
+      const float cut = numeric::float_of(numeric::bits_of(nearest) - (is_too_large ? 1 : 0));
+      sums[i] = with_kept_bits(cut * unit<float>(i));
+    }
+  }
+
+  template <class Halves>
+  void finish_tame_half(Sums& __restrict sums) const {
+    for (unsigned i = 0; i < kPatchSize; ++i) {
+      const auto [high, low] = split_sum(sums[i], i);
+      sums[i] = numeric::sum_to_odd(high, low) * unit<float>(i);
+    }
+    for (unsigned row = 0; row < kLines; ++row) {
+      std::array<std::uint16_t, kLines> halves;
+      Halves::narrow(&sums[row * kLines], halves.data());
+      Halves::widen(halves.data(), &sums[row * kLines]);
+      line<EightFloats>(sums, row) += 0.0F;
+    }
+  }
+
+  void finish(Sums& sums) const {
+    for (unsigned i = 0; i < kPatchSize; ++i) {
+      if (!std::isfinite(sums[i])) {
+        sums[i] = numeric::with_gpu_nan(sums[i]);
+        continue;
+      }
+      const double exact =
+          (static_cast<double>(units_of<double>(sums[i], i)) + units_[i]) * unit<double>(i);
+      if (arithmetic_.sum == Element::f16) {
+        sums[i] = numeric::widen(numeric::kF16, numeric::narrow(numeric::kF16, exact));
+      } else if (std::fabs(exact) >= 0x1p128) {
+        sums[i] = static_cast<float>(exact);
       } else {
-        const auto cut = numeric::rounded<float>(exact, numeric::Rounding::toward_zero);
-        sum = std::fabs(exact) >= 0x1p128 ? static_cast<float>(exact)
-                                          : numeric::float_of(numeric::bits_of(cut) & kept_bits);
+        sums[i] = with_kept_bits(numeric::rounded<float>(exact, Rounding::toward_zero));
       }
       // A zero is always positive, even one that a negative sum underflows to.
-      sums[i] = is_finite ? sum + 0.0F : numeric::with_gpu_nan(sums[i]);
+      sums[i] += 0.0F;
     }
   }
 
   const Arithmetic& arithmetic_;
   const Factors& a_;
   const Factors& b_;
-  const Picks& picks_;
+  const Picks& pick_;
+  std::uint32_t pass_;
   ByK<int, kLines> largest_;
   /// The products' sum, in units of the last bit that is kept.
   ByK<int, kLines> units_;
 };
 
-void multiply_strips(const Arithmetic& arithmetic, const Operands& operands,
-                     const Picks* const* picks) {
-  const std::array passes = {Pass(arithmetic, 0), Pass(arithmetic, 1)};
-  const bool emulated = arithmetic.emulates_fp8;
-  std::array<Factors, kMaxRowStrips + 1> factors;
-  Factors& column = factors.back();
+/// The stored elements that each of the sums takes, one bit each.
+std::array<std::uint32_t, 2> passes_of(const Arithmetic& arithmetic) {
+  const std::uint32_t all = first_lanes(arithmetic.depth * line_length(arithmetic.a));
+  if (arithmetic.run == 0) return {all, 0};
+  const std::uint32_t even_runs = ~0U / ((1U << arithmetic.run) + 1);
+  return {all & even_runs, all & ~even_runs};
+}
+
+template <class Halves>
+void multiply_strips(const Arithmetic& arithmetic, const Operands& operands) {
+  const StripPicks picks(arithmetic, operands);
+  const std::array passes = passes_of(arithmetic);
+  std::array<Factors, kMaxRowStrips> rows;
   for (std::size_t i = 0; i < operands.rows.size(); ++i) {
-    factors[i].load(operands.rows[i], arithmetic.depth, arithmetic.a, emulated, arithmetic.negates);
+    rows[i].load<Halves>(arithmetic, operands.rows[i], true);
   }
   Patch* patch = operands.sums;
   for (const Strip& strip : operands.columns) {
-    column.load(strip, arithmetic.depth * (arithmetic.sparse ? 2 : 1), arithmetic.b, emulated,
-                false);
+    Factors column;
+    column.load<Halves>(arithmetic, strip, false);
     for (std::size_t i = 0; i < operands.rows.size(); ++i, ++patch) {
-      ByK<float, kLines> sums{};
-      if (!emulated) std::memcpy(sums.data(), patch->data(), sizeof(Patch));
-      FusedSum sum(arithmetic, factors[i], column, *picks[i]);
-      for (const Pass& pass : passes) {
-        if (pass.count != 0) sum.add_to(sums, pass);
+      Sums sums;
+      copy_vectors<sizeof sums>(sums.data(), patch->data());
+      if (arithmetic.emulates_fp8) sums.fill(0);
+      for (unsigned pass = 0; pass < passes.size() && passes[pass] != 0; ++pass) {
+        picks.with(i, [&](const auto& pick) {
+          FusedSum(arithmetic, rows[i], column, pick, passes[pass]).template add_to<Halves>(sums);
+        });
       }
-      for (unsigned j = 0; emulated && j < kPatchSize; ++j) {
+      for (unsigned j = 0; arithmetic.emulates_fp8 && j < kPatchSize; ++j) {
         sums[j] = numeric::with_gpu_nan(sums[j] + numeric::float_of((*patch)[j]));
       }
-      std::memcpy(patch->data(), sums.data(), sizeof(Patch));
+      copy_vectors<sizeof sums>(patch->data(), sums.data());
     }
   }
 }
 
-[[gnu::flatten]] WARPSTEP_AVX2 void multiply_with_avx2(const Arithmetic& arithmetic,
-                                                       const Operands& operands,
-                                                       const Picks* const* picks) {
-  multiply_strips(arithmetic, operands, picks);
-}
-
 }  // namespace
 
-void multiply_floats(const Arithmetic& arithmetic, const Operands& operands,
-                     const Picks* const* picks, VectorIsa isa) {
-  (isa == VectorIsa::portable ? multiply_strips : multiply_with_avx2)(arithmetic, operands, picks);
+void multiply_floats(const Arithmetic& arithmetic, const Operands& operands, VectorIsa isa) {
+  numeric::run_with(isa,
+                    [&]<class Halves>(Halves) { multiply_strips<Halves>(arithmetic, operands); });
 }
 
 }  // namespace warpstep::matrix

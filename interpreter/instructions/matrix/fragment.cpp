@@ -6,7 +6,7 @@
 #include <charconv>
 #include <cstring>
 
-#include "interpreter/numeric/narrow_float.hpp"
+#include "interpreter/numeric/vectors.hpp"
 
 namespace warpstep::matrix {
 namespace {
@@ -73,32 +73,6 @@ Values fragment_results(Decoder& decoder, std::size_t operand, Element element, 
                  count);
 }
 
-Tile read_tile(const WarpContext& warp, Register reg) {
-  Tile tile;
-  std::memcpy(tile.data(), warp.row<std::uint32_t>(reg.slot), sizeof tile);
-  for (const unsigned lane : EachLane{~warp.active}) tile[lane] = 0;
-  return tile;
-}
-
-void write_tile(const WarpContext& warp, Register reg, const Tile& tile) {
-  auto* cells = warp.row<std::uint32_t>(reg.slot);
-  if (warp.active == kAllLanes) {
-    std::memcpy(cells, tile.data(), sizeof tile);
-  } else {
-    for (const unsigned lane : EachLane{warp.active}) cells[lane] = tile[lane];
-  }
-}
-
-Tile transposed(const Tile& tile) {
-  using Halves = std::array<std::array<std::uint16_t, kLines>, kLines>;
-  const auto from = std::bit_cast<Halves>(tile);
-  Halves to;
-  for (unsigned row = 0; row < kLines; ++row) {
-    for (unsigned column = 0; column < kLines; ++column) to[column][row] = from[row][column];
-  }
-  return std::bit_cast<Tile>(to);
-}
-
 void read_strips(const WarpContext& warp, const Multiplicand& layout, const Register* registers,
                  Strip* strips) {
   for (unsigned strip = 0; strip < layout.strips; ++strip) {
@@ -109,44 +83,47 @@ void read_strips(const WarpContext& warp, const Multiplicand& layout, const Regi
 }
 
 void read_patches(const WarpContext& warp, Element element, const Register* registers,
-                  std::span<Patch> patches) {
-  for (Patch& patch : patches) {
-    const Tile first = read_tile(warp, *registers++);
-    if (element == Element::f16) {
-      const auto halves = std::bit_cast<std::array<std::uint16_t, Patch().size()>>(first);
-      for (std::size_t i = 0; i < patch.size(); ++i) {
-        patch[i] = numeric::bits_of(numeric::widen(numeric::kF16, halves[i]));
+                  std::span<Patch> patches, VectorIsa isa) {
+  numeric::run_with(isa, [&]<class Halves>(Halves) {
+    for (Patch& patch : patches) {
+      const Tile first = read_tile(warp, *registers++);
+      if (element == Element::f16) {
+        const auto halves = std::bit_cast<std::array<std::uint16_t, kPatchSize>>(first);
+        std::array<float, kPatchSize> sums;
+        for (unsigned i = 0; i < kPatchSize; i += kLines) Halves::widen(&halves[i], &sums[i]);
+        patch = std::bit_cast<Patch>(sums);
+        continue;
       }
-      continue;
+      const Tile second = read_tile(warp, *registers++);
+      for (std::size_t lane = 0; lane < kWarpSize; ++lane) {
+        patch[2 * lane] = first[lane];
+        patch[2 * lane + 1] = second[lane];
+      }
     }
-    const Tile second = read_tile(warp, *registers++);
-    for (std::size_t lane = 0; lane < kWarpSize; ++lane) {
-      patch[2 * lane] = first[lane];
-      patch[2 * lane + 1] = second[lane];
-    }
-  }
+  });
 }
 
 void write_patches(const WarpContext& warp, Element element, const Register* registers,
-                   std::span<const Patch> patches) {
-  const auto half = [](std::uint32_t bits) {
-    return numeric::narrow(numeric::kF16, numeric::float_of(bits));
-  };
-  for (const Patch& patch : patches) {
-    Tile first;
-    Tile second;
-    for (std::size_t lane = 0; lane < kWarpSize; ++lane) {
-      first[lane] = patch[2 * lane];
-      second[lane] = patch[2 * lane + 1];
-    }
-    if (element == Element::f16) {
-      for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-        first[lane] = half(first[lane]) | half(second[lane]) << 16;
+                   std::span<const Patch> patches, VectorIsa isa) {
+  numeric::run_with(isa, [&]<class Halves>(Halves) {
+    for (const Patch& patch : patches) {
+      if (element == Element::f16) {
+        const auto sums = std::bit_cast<std::array<float, kPatchSize>>(patch);
+        std::array<std::uint16_t, kPatchSize> halves;
+        for (unsigned i = 0; i < kPatchSize; i += kLines) Halves::narrow(&sums[i], &halves[i]);
+        write_tile(warp, *registers++, std::bit_cast<Tile>(halves));
+        continue;
       }
+      Tile first;
+      Tile second;
+      for (std::size_t lane = 0; lane < kWarpSize; ++lane) {
+        first[lane] = patch[2 * lane];
+        second[lane] = patch[2 * lane + 1];
+      }
+      write_tile(warp, *registers++, first);
+      write_tile(warp, *registers++, second);
     }
-    write_tile(warp, *registers++, first);
-    if (element != Element::f16) write_tile(warp, *registers++, second);
-  }
+  });
 }
 
 }  // namespace warpstep::matrix

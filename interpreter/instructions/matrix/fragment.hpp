@@ -6,9 +6,12 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstring>
 
 #include "interpreter/execution/warp_context.hpp"
 #include "interpreter/instructions/decoder.hpp"
+#include "interpreter/numeric/vectors.hpp"
 
 namespace warpstep::matrix {
 
@@ -41,13 +44,14 @@ constexpr ptx::Type register_type(Element element) {
 }
 
 inline constexpr unsigned kLines = 8;
+inline constexpr unsigned kPatchSize = kLines * kLines;
 inline constexpr unsigned kMaxDepth = 4;
 
 using Tile = Lanes<std::uint32_t>;
 /// Eight whole rows of A or columns of B, as tiles in the order of k.
 using Strip = std::array<Tile, kMaxDepth>;
 /// 8 x 8 sums, row by row: s32, or the bits of f32. Lane n holds numbers 2n and 2n + 1.
-using Patch = std::array<std::uint32_t, kLines * kLines>;
+using Patch = std::array<std::uint32_t, kPatchSize>;
 
 /// The registers of A or B.
 struct Multiplicand {
@@ -97,16 +101,48 @@ inline void append(Values& values, const Values& more) {
 }
 
 /// Lanes that take no part read as zeros, and keep what they hold.
-[[nodiscard]] Tile read_tile(const WarpContext& warp, Register reg);
-void write_tile(const WarpContext& warp, Register reg, const Tile& tile);
+[[nodiscard]] inline Tile read_tile(const WarpContext& warp, Register reg) {
+  Tile tile;
+  numeric::copy_vectors<sizeof tile>(tile.data(), warp.row<std::uint32_t>(reg.slot));
+  for (const unsigned lane : EachLane{~warp.active}) tile[lane] = 0;
+  return tile;
+}
+template <class T>
+void write_lanes(const WarpContext& warp, Slot slot, const Lanes<T>& values) {
+  T* cells = warp.row<T>(slot);
+  if (warp.active == kAllLanes) {
+    numeric::copy_vectors<sizeof values>(cells, values.data());
+  } else {
+    for (const unsigned lane : EachLane{warp.active}) cells[lane] = values[lane];
+  }
+}
+inline void write_tile(const WarpContext& warp, Register reg, const Tile& tile) {
+  write_lanes(warp, reg.slot, tile);
+}
+
 /// Of a tile with 16-bit elements.
-[[nodiscard]] Tile transposed(const Tile& tile);
+[[nodiscard]] inline Tile transposed(const Tile& tile) {
+  using Line [[gnu::vector_size(16)]] = std::uint16_t;
+  std::array<Line, kLines> lines;
+  std::memcpy(lines.data(), tile.data(), sizeof tile);
+  // Each interleaving rotates the six bits of an element's index by one.
+#pragma GCC unroll 3
+  for (int round = 0; round < 3; ++round) {
+    const std::array<Line, kLines> old = lines;
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < kLines / 2; ++i) {
+      lines[2 * i] = __builtin_shufflevector(old[i], old[i + 4], 0, 8, 1, 9, 2, 10, 3, 11);
+      lines[2 * i + 1] = __builtin_shufflevector(old[i], old[i + 4], 4, 12, 5, 13, 6, 14, 7, 15);
+    }
+  }
+  return std::bit_cast<Tile>(lines);
+}
 
 void read_strips(const WarpContext& warp, const Multiplicand& layout, const Register* registers,
                  Strip* strips);
 void read_patches(const WarpContext& warp, Element element, const Register* registers,
-                  std::span<Patch> patches);
+                  std::span<Patch> patches, VectorIsa isa);
 void write_patches(const WarpContext& warp, Element element, const Register* registers,
-                   std::span<const Patch> patches);
+                   std::span<const Patch> patches, VectorIsa isa);
 
 }  // namespace warpstep::matrix

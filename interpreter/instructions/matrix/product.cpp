@@ -8,75 +8,51 @@
 namespace warpstep::matrix {
 namespace {
 
-constexpr Picks kDense = [] {
-  Picks picks{};
-  for (auto& row : picks) {
-    for (unsigned i = 0; i < kMaxStored; ++i) row[i] = static_cast<std::uint8_t>(i);
-  }
-  return picks;
-}();
+using numeric::EightFloats;
+using numeric::EightInts;
 
 /// A lane's metadata covers one tile of both strips; for 8 and 4 bits, one tile of one strip.
 unsigned metadata_lanes(const Arithmetic& arithmetic) {
   return arithmetic.depth * (bits_in(arithmetic.a) > 8 ? 1 : 2);
 }
 
-/// Two bits say where in a group of four a unit stands. A unit is 16 bits or a byte, so half a
-/// tf32 or a pair of nibbles.
-Picks sparse_picks(const Arithmetic& arithmetic, const Operands& operands, unsigned strip) {
-  const unsigned bits = bits_in(arithmetic.a);
-  const unsigned unit_bits = bits > 8 ? 16 : 8;
-  const unsigned units_per_tile = 128 / unit_bits;
-  Picks picks{};
-  for (unsigned row = 0; row < kLines; ++row) {
-    const std::uint32_t* words =
-        &operands.metadata[4 * row + operands.selector * metadata_lanes(arithmetic)];
-    for (unsigned stored = 0; stored < arithmetic.depth * line_length(arithmetic.a); ++stored) {
-      const unsigned unit = stored * bits / unit_bits;
-      const unsigned tile = unit / units_per_tile;
-      const std::uint32_t fields = bits > 8 ? words[tile] >> (16 * strip) : words[2 * tile + strip];
-      const unsigned place = unit / 2 * 4 + (fields >> (unit % units_per_tile * 2) & 3);
-      picks[row][stored] =
-          static_cast<std::uint8_t>((place * unit_bits + stored * bits % unit_bits) / bits);
-    }
-  }
-  return picks;
-}
-
-using Integers = ByK<std::int16_t, kMaxK>;
+/// No sum of products reaches 2^24, so floats are exact.
+using Integers = ByK<float, kMaxK>;
 
 void load_integers(const Strip& strip, unsigned depth, Element element, Integers& values) {
-  ByK<std::uint32_t, kMaxK> bits;
-  (bits_in(element) == 8 ? unpack<8> : unpack<4>)(strip, depth, bits.data());
   const bool is_signed = element == Element::s8 || element == Element::s4;
   const std::uint32_t sign = is_signed ? 1U << (bits_in(element) - 1) : 0;
-  for (unsigned i = 0; i < depth * line_length(element) * kLines; ++i) {
-    values[i] = static_cast<std::int16_t>((bits[i] ^ sign) - sign);
-  }
+  const auto value_of = [sign](std::uint32_t bits) {
+    return static_cast<float>(static_cast<std::int32_t>((bits ^ sign) - sign));
+  };
+  bits_in(element) == 8 ? unpack<8>(strip, depth, values.data(), value_of)
+                        : unpack<4>(strip, depth, values.data(), value_of);
 }
 
+template <class Picks>
 void add_integers(const Arithmetic& arithmetic, const Integers& a, const Integers& b,
-                  const Picks& picks, Patch& sums) {
-  const unsigned count = arithmetic.depth * line_length(arithmetic.a);
-  for (unsigned row = 0; row < kLines; ++row) {
-    std::array<std::int32_t, kLines> totals{};
-    for (unsigned stored = 0; stored < count; ++stored) {
-      const std::int16_t* line = &b[std::size_t{picks[row][stored]} * kLines];
-      for (unsigned column = 0; column < kLines; ++column) {
-        totals[column] += a[stored * kLines + row] * line[column];
-      }
-    }
-    for (unsigned column = 0; column < kLines; ++column) {
-      std::uint32_t& sum = sums[row * kLines + column];
-      const std::int64_t exact = std::int64_t{static_cast<std::int32_t>(sum)} + totals[column];
-      sum = static_cast<std::uint32_t>(
-          arithmetic.saturates ? std::clamp<std::int64_t>(exact, INT_MIN, INT_MAX) : exact);
+                  const Picks& pick, Patch& sums) {
+  std::array<EightFloats, kLines> rows{};
+  for (unsigned stored = 0; stored < arithmetic.depth * line_length(arithmetic.a); ++stored) {
+#pragma GCC unroll 8
+    for (unsigned row = 0; row < kLines; ++row) {
+      rows[row] += a[stored * kLines + row] * line<EightFloats>(b, pick(row, stored));
     }
   }
+  ByK<std::int32_t, kLines> totals;
+#pragma GCC unroll 8
+  for (unsigned row = 0; row < kLines; ++row) {
+    line<EightInts>(totals, row) = __builtin_convertvector(rows[row], EightInts);
+  }
+  for (unsigned i = 0; arithmetic.saturates && i < sums.size(); ++i) {
+    const auto sum = static_cast<std::int32_t>(sums[i]);
+    totals[i] = std::clamp(totals[i], INT_MIN - std::min(sum, 0), INT_MAX - std::max(sum, 0));
+  }
+  for (unsigned i = 0; i < sums.size(); ++i) sums[i] += totals[i];
 }
 
-void multiply_integers(const Arithmetic& arithmetic, const Operands& operands,
-                       const Picks* const* picks) {
+void multiply_integers(const Arithmetic& arithmetic, const Operands& operands) {
+  const StripPicks picks(arithmetic, operands);
   std::array<Integers, kMaxRowStrips> rows;
   for (std::size_t i = 0; i < operands.rows.size(); ++i) {
     load_integers(operands.rows[i], arithmetic.depth, arithmetic.a, rows[i]);
@@ -85,8 +61,9 @@ void multiply_integers(const Arithmetic& arithmetic, const Operands& operands,
   for (const Strip& strip : operands.columns) {
     Integers column;
     load_integers(strip, arithmetic.depth * (arithmetic.sparse ? 2 : 1), arithmetic.b, column);
-    for (std::size_t i = 0; i < operands.rows.size(); ++i) {
-      add_integers(arithmetic, rows[i], column, *picks[i], *patch++);
+    for (std::size_t i = 0; i < operands.rows.size(); ++i, ++patch) {
+      picks.with(
+          i, [&](const auto& pick) { add_integers(arithmetic, rows[i], column, pick, *patch); });
     }
   }
 }
@@ -101,7 +78,34 @@ void count_bits(const Arithmetic& arithmetic, const Strip& a, const Strip& b, Pa
   }
 }
 
+void multiply_bits(const Arithmetic& arithmetic, const Operands& operands) {
+  Patch* patch = operands.sums;
+  for (const Strip& column : operands.columns) {
+    for (const Strip& row : operands.rows) count_bits(arithmetic, row, column, *patch++);
+  }
+}
+
 }  // namespace
+
+/// Two bits say where in a group of four a unit stands. A unit is 16 bits or a byte, so half a
+/// tf32 or a pair of nibbles.
+SparsePicks::SparsePicks(const Arithmetic& arithmetic, const Operands& operands, unsigned strip) {
+  const unsigned bits = bits_in(arithmetic.a);
+  const unsigned unit_bits = bits > 8 ? 16 : 8;
+  const unsigned units_per_tile = 128 / unit_bits;
+  for (unsigned row = 0; row < kLines; ++row) {
+    const std::uint32_t* words =
+        &operands.metadata[4 * row + operands.selector * metadata_lanes(arithmetic)];
+    for (unsigned stored = 0; stored < arithmetic.depth * line_length(arithmetic.a); ++stored) {
+      const unsigned unit = stored * bits / unit_bits;
+      const unsigned tile = unit / units_per_tile;
+      const std::uint32_t fields = bits > 8 ? words[tile] >> (16 * strip) : words[2 * tile + strip];
+      const unsigned place = unit / 2 * 4 + (fields >> (unit % units_per_tile * 2) & 3);
+      picks[row][stored] =
+          static_cast<std::uint8_t>((place * unit_bits + stored * bits % unit_bits) / bits);
+    }
+  }
+}
 
 void expect_types(const Decoder& decoder, Element a, Element b, Element sum) {
   using enum Element;
@@ -134,18 +138,11 @@ unsigned sparsity_selector(const Decoder& decoder, std::size_t operand,
 }
 
 void multiply(const Arithmetic& arithmetic, const Operands& operands, VectorIsa isa) {
-  std::array<const Picks*, kMaxRowStrips> picks = {&kDense, &kDense, &kDense, &kDense};
-  std::array<Picks, 2> sparse;
-  for (unsigned strip = 0; arithmetic.sparse && strip < sparse.size(); ++strip) {
-    sparse[strip] = sparse_picks(arithmetic, operands, strip);
-    picks[strip] = &sparse[strip];
-  }
-  if (is_float(arithmetic.a)) return multiply_floats(arithmetic, operands, picks.data(), isa);
-  if (arithmetic.a != Element::b1) return multiply_integers(arithmetic, operands, picks.data());
-  Patch* patch = operands.sums;
-  for (const Strip& column : operands.columns) {
-    for (const Strip& row : operands.rows) count_bits(arithmetic, row, column, *patch++);
-  }
+  if (is_float(arithmetic.a)) return multiply_floats(arithmetic, operands, isa);
+  numeric::run_with(isa, [&](auto /*halves*/) {
+    arithmetic.a == Element::b1 ? multiply_bits(arithmetic, operands)
+                                : multiply_integers(arithmetic, operands);
+  });
 }
 
 }  // namespace warpstep::matrix

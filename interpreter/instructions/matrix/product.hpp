@@ -10,9 +10,6 @@ inline constexpr unsigned kMaxRowStrips = 4;
 inline constexpr unsigned kMaxStored = 64;
 inline constexpr unsigned kMaxK = 128;
 
-/// For each row of a strip of A, the k of each element that is stored.
-using Picks = std::array<std::array<std::uint8_t, kMaxStored>, kLines>;
-
 struct Arithmetic {
   Element a = Element::f16;
   Element b = Element::f16;

@@ -7,6 +7,7 @@ namespace warpstep::matrix {
 
 [[nodiscard]] std::span<const InstructionSpec> warp_product_instructions();
 [[nodiscard]] std::span<const InstructionSpec> move_instructions();
+[[nodiscard]] std::span<const InstructionSpec> wmma_move_instructions();
 [[nodiscard]] std::span<const InstructionSpec> warpgroup_instructions();
 
 }  // namespace warpstep::matrix

@@ -6,7 +6,8 @@
 #include "interpreter/instructions/matrix/tables.hpp"
 #include "interpreter/instructions/matrix/wmma_layout.hpp"
 #include "interpreter/numeric/arithmetic.hpp"
-#include "interpreter/numeric/directed.hpp"
+#include "interpreter/numeric/host_rounding.hpp"
+#include "interpreter/numeric/vectors.hpp"
 
 namespace warpstep::matrix {
 namespace {
@@ -39,7 +40,7 @@ void run_product(WarpContext& warp, const Instruction& in) {
   const std::span sums(patches.data(), product.patches());
   read_strips(warp, product.left, left, rows.data());
   read_strips(warp, product.right, right, columns.data());
-  read_patches(warp, product.c, right + product.right.registers(), sums);
+  read_patches(warp, product.c, right + product.right.registers(), sums, product.isa);
   Operands operands{
       {rows.data(), product.left.strips}, {columns.data(), product.right.strips}, sums.data()};
   if (product.arithmetic.sparse) {
@@ -47,44 +48,87 @@ void run_product(WarpContext& warp, const Instruction& in) {
     operands.selector = product.selector;
   }
   multiply(product.arithmetic, operands, product.isa);
-  write_patches(warp, product.d, in.info->results().data(), sums);
+  write_patches(warp, product.d, in.info->results().data(), sums, product.isa);
 }
 
-double multiply_add(double a, double b, double c, Rounding rounding) {
-  const double sum =
-      rounding == Rounding::nearest_even
-          ? std::fma(a, b, c)
-          : numeric::directed_sum<double>(numeric::Wider<double>{a} * b, c, rounding);
-  return numeric::with_gpu_nan(sum, a, c, b);
-}
+using Doubles = Lanes<double>;
 
-/// A chain of fused multiply-adds that starts from C.
-void run_f64_product(WarpContext& warp, const Instruction& in) {
-  const auto& product = in.detail<Product>();
-  const auto source = [&](unsigned index, unsigned lane) {
-    return has_lane(warp.active, lane) ? warp.row<double>(in.info->sources()[index].slot)[lane]
-                                       : 0.0;
-  };
-  const unsigned first_b = product.left.registers();
-  const unsigned first_c = first_b + product.right.registers();
-  std::array<Lanes<double>, 4> results{};
-  for (unsigned i = 0; i < in.info->result_count; ++i) {
-    for (const unsigned lane : EachLane{warp.active}) {
-      const unsigned column = lane % 4 * 2 + i % 2;
-      double sum = source(first_c + i, lane);
-      for (unsigned k = 0; k < 4 * product.left.depth; ++k) {
-        const double a = source(product.left.register_of(i / 2, k / 4), lane / 4 * 4 + k % 4);
-        const double b = source(first_b + k / 4, column * 4 + k % 4);
-        sum = multiply_add(a, b, sum, product.rounding);
+/// Each sum is a chain of fused multiply-adds that starts from C.
+class DoubleProduct {
+ public:
+  static void run(WarpContext& warp, const Instruction& in) {
+    const auto& product = in.detail<Product>();
+    std::optional<numeric::HostRounding> direction;
+    if (product.rounding != Rounding::nearest_even) direction.emplace(product.rounding);
+    numeric::run_with(product.isa, [&](auto /*halves*/) {
+      DoubleProduct sums(warp, in);
+      sums.compute([](double a, double b, double c) { return std::fma(a, b, c); });
+      if (sums.has_nan()) sums.compute(numeric::multiply_add<double>);
+      sums.write(warp);
+    });
+  }
+
+ private:
+  DoubleProduct(const WarpContext& warp, const Instruction& in)
+      : in_(in), product_(in.detail<Product>()) {
+    for (unsigned i = 0; i < in.info->sources().size(); ++i) {
+      sources_[i] = warp.row<double>(in.info->sources()[i].slot);
+      if (warp.active == kAllLanes) continue;
+      for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+        masked_[i][lane] = has_lane(warp.active, lane) ? sources_[i][lane] : 0;
       }
-      results[i][lane] = sum;
+      sources_[i] = masked_[i].data();
     }
   }
-  for (unsigned i = 0; i < in.info->result_count; ++i) {
-    for (const unsigned lane : EachLane{warp.active})
-      warp.row<double>(in.slot(i))[lane] = results[i][lane];
+
+  /// Only then do the GPU's bits differ from the host's.
+  [[nodiscard]] bool has_nan() const {
+    std::int64_t nans = 0;
+    for (unsigned i = 0; i < in_.info->result_count; ++i) {
+      for (const double sum : results_[i]) nans |= std::isnan(sum) ? -1 : 0;
+    }
+    return nans != 0;
   }
-}
+
+  template <class MultiplyAdd>
+  void compute(MultiplyAdd multiply_add) {
+    const double* const* right = &sources_[product_.left.registers()];
+    const double* const* c = right + product_.right.registers();
+    for (unsigned i = 0; i < in_.info->result_count; ++i) {
+      Doubles sums;
+      numeric::copy_vectors<sizeof sums>(sums.data(), c[i]);
+      for (unsigned k = 0; k < 4 * product_.left.depth; ++k) {
+        const double* a = sources_[product_.left.register_of(i / 2, k / 4)] + k % 4;
+        // The four lanes of a row hold every other column.
+        const double* column = right[k / 4] + i % 2 * 4 + k % 4;
+        const std::array b = {column[0], column[8], column[16], column[24]};
+#pragma GCC unroll 8
+        for (unsigned first = 0; first < kWarpSize; first += 4) {
+          for (unsigned j = 0; j < 4; ++j) {
+            sums[first + j] = multiply_add(a[first], b[j], sums[first + j]);
+          }
+        }
+      }
+      numeric::copy_vectors<sizeof sums>(results_[i].data(), sums.data());
+    }
+  }
+
+  void write(const WarpContext& warp) const {
+    for (unsigned i = 0; i < in_.info->result_count; ++i) {
+      write_lanes(warp, in_.slot(i), results_[i]);
+    }
+  }
+
+  /// m16n8k16 has 8 registers of A, 4 of B and 4 of C.
+  static constexpr unsigned kMaxSources = 16;
+
+  const Instruction& in_;
+  const Product& product_;
+  std::array<const double*, kMaxSources> sources_;
+  /// Lanes that take no part read as zeros.
+  std::array<Doubles, kMaxSources> masked_;
+  std::array<Doubles, 4> results_;
+};
 
 /// Volta's m8n8k4: four products at once, each on two groups of four lanes that lie 16 apart.
 /// Later GPUs compute it with ordinary f32 instructions.
@@ -194,7 +238,7 @@ void emit_product(Decoder& decoder, Product product, Values sources) {
   Values results =
       fragment_results(decoder, 0, product.d, product.patches() * registers_per_patch(product.d));
   decoder
-      .emit(is_double ? straight<run_f64_product> : straight<run_product>, Flow::collective,
+      .emit(is_double ? straight<DoubleProduct::run> : straight<run_product>, Flow::collective,
             std::move(results), std::move(sources))
       .with_detail(product);
 }

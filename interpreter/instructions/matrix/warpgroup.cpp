@@ -85,7 +85,7 @@ void run_product(WarpContext& warp, const Instruction& in) {
   std::array<Patch, 2 * kMaxColumnStrips> patches;
   const std::span sums(patches.data(), 2 * columns.size());
   if (uniform(b[1]) != 0) {
-    read_patches(warp, arithmetic.sum, in.info->sources().data(), sums);
+    read_patches(warp, arithmetic.sum, in.info->sources().data(), sums, product.isa);
   } else {
     std::fill(sums.begin(), sums.end(), Patch{});
   }
@@ -93,7 +93,7 @@ void run_product(WarpContext& warp, const Instruction& in) {
            {rows, columns, sums.data(), arithmetic.sparse ? read_tile(warp, b[2]) : Tile{},
             product.selector},
            product.isa);
-  write_patches(warp, arithmetic.sum, in.info->results().data(), sums);
+  write_patches(warp, arithmetic.sum, in.info->results().data(), sums, product.isa);
 }
 
 void commit(WarpContext& warp, const Instruction& /*in*/) {
