@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "interpreter/numeric/narrow_float.hpp"
+#include "interpreter/numeric/vectors.hpp"
 
 namespace warpstep::textures {
 namespace {
@@ -15,76 +15,111 @@ using numeric::power_of_two;
 struct Precision {
   int fraction_bits;
   int least_exponent;
-  bool flushes;
+  /// Anything smaller is flushed to zero.
+  float least_kept;
   std::uint32_t nan;
   /// The bits that each texel keeps below the leading one of its plane's largest.
   int aligned_bits;
 };
-constexpr Precision kSingle{23, -126, true, 0x7fffffff, 27};
-constexpr Precision kHalf{10, -14, false, 0x7fffe000, 14};
-constexpr Precision kSrgb{10, -14, false, 0x7fffe000, 7};
+constexpr Precision kSingle{23, -126, 0x1p-126F, 0x7fffffff, 27};
+constexpr Precision kHalf{10, -14, 0, 0x7fffe000, 14};
+constexpr Precision kSrgb{10, -14, 0, 0x7fffe000, 7};
 
-using Values = std::array<float, kMaxTaps>;
-
-int exponent_of(double value, const Precision& precision) {
-  return std::max(static_cast<int>(bits_of(value) >> 52 & 0x7ff) - 1023, precision.least_exponent);
-}
-
-double cut(double value, int last_bit) {
-  const auto units = static_cast<std::int64_t>(value * power_of_two<double>(-last_bit));
-  return static_cast<double>(units) * power_of_two<double>(last_bit);
+template <std::floating_point F>
+int exponent_of(F value, const Precision& precision) {
+  using Limits = std::numeric_limits<F>;
+  const auto field = static_cast<int>(bits_of(std::fabs(value)) >> (Limits::digits - 1));
+  return std::max(field - Limits::max_exponent + 1, precision.least_exponent);
 }
 
 /// To the nearest, and away from zero in a tie.
 float rounded(double value, const Precision& precision) {
   const int last_bit = exponent_of(value, precision) - precision.fraction_bits;
+  const double units = std::floor(std::fabs(value) * power_of_two<double>(-last_bit) + 0.5);
   const auto result =
-      static_cast<float>(cut(std::fabs(value) + power_of_two<double>(last_bit - 1), last_bit));
-  return std::copysign(precision.flushes ? numeric::flushed(result) : result,
-                       static_cast<float>(value));
+      static_cast<float>(std::copysign(units * power_of_two<double>(last_bit), value));
+  return numeric::flushed(result, precision.least_kept);
 }
 
-/// A weighted sum of texels, and the exponent that they were aligned by.
-struct Partial {
-  double sum = 0;
-  int exponent = kSingle.least_exponent;
+/// Weighted sums of texels, and the exponents that they were aligned by.
+struct alignas(32) Partials {
+  Lanes<double> sums;
+  Lanes<int> exponents;
+
+  void clear() {
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      sums[lane] = 0;
+      exponents[lane] = kSingle.least_exponent;
+    }
+  }
+
+  /// The accumulator's exponent moves in steps of four, and what falls off its end is rounded down.
+  void add(const Partials& other, const Precision precision) {
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      const int exponent = std::max(exponents[lane], other.exponents[lane]);
+      const int last_bit = ((exponent + 6) & ~3) - 3 - precision.fraction_bits - 8;
+      const auto scale = power_of_two<double>(-last_bit);
+      const double sum = (std::floor(sums[lane] * scale) + std::floor(other.sums[lane] * scale)) *
+                         power_of_two<double>(last_bit);
+      sums[lane] = (other.sums[lane] == 0) & (exponent == exponents[lane]) ? sums[lane] : sum;
+      exponents[lane] = exponent;
+    }
+  }
 };
 
-/// The accumulator's exponent moves in steps of four, and what falls off its end is rounded down.
-Partial added(Partial a, Partial b, const Precision& precision) {
-  const int exponent = std::max(a.exponent, b.exponent);
-  if (b.sum == 0 && exponent == a.exponent) return a;
-  const int last_bit = ((exponent + 6) & ~3) - 3 - precision.fraction_bits - 8;
-  const auto scale = power_of_two<double>(-last_bit);
-  return {(std::floor(a.sum * scale) + std::floor(b.sum * scale)) / scale, exponent};
+/// Texels are aligned by the exponents of their `sizes`.
+void add_up_plane(unsigned plane, std::span<const Tap> taps, const Words* values,
+                  const Words* sizes, const Precision precision, Partials& __restrict partials) {
+  partials.clear();
+  for (std::size_t i = 0; i < taps.size(); ++i) {
+    if (taps[i].plane != plane) continue;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      const int own = exponent_of(float_of(sizes[i][lane]), precision);
+      const int counted = taps[i].weights[lane] != 0 ? own : kSingle.least_exponent;
+      partials.exponents[lane] = std::max(counted, int{partials.exponents[lane]});
+    }
+  }
+  alignas(32) Lanes<double> scales;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    scales[lane] = power_of_two<double>(precision.aligned_bits - partials.exponents[lane]);
+  }
+  for (std::size_t i = 0; i < taps.size(); ++i) {
+    if (taps[i].plane != plane) continue;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      const float value = numeric::flushed(float_of(values[i][lane]), precision.least_kept);
+      partials.sums[lane] += taps[i].weights[lane] * std::trunc(value * scales[lane]);
+    }
+  }
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    partials.sums[lane] *= power_of_two<double>(partials.exponents[lane] - precision.aligned_bits);
+  }
 }
 
-/// Texels are aligned by the exponents of their `sizes`.
-std::uint32_t filter_floats(const Footprint& footprint, const Values& values, const Values& sizes,
-                            const Precision& precision) {
-  std::array<Partial, 4> planes{};
-  float infinities = 0;
-  bool all_negative = true;
-  for (unsigned i = 0; i < footprint.count; ++i) {
-    int& largest = planes[footprint.taps[i].plane].exponent;
-    if (footprint.taps[i].weight != 0)
-      largest = std::max(largest, exponent_of(sizes[i], precision));
-    infinities += std::isfinite(values[i]) ? 0 : values[i];
-    all_negative &= std::signbit(values[i]);
+void filter_floats(std::span<const Tap> taps, const Words* values, const Words* sizes,
+                   const Precision precision, Words& __restrict results) {
+  std::array<Partials, 4> planes;
+  const unsigned count = taps.back().plane == 0 ? 1 : taps.back().plane == 1 ? 2 : 4;
+  for (unsigned i = 0; i < count; ++i) add_up_plane(i, taps, values, sizes, precision, planes[i]);
+  for (unsigned gap = 1; gap < count; gap *= 2) {
+    for (unsigned i = 0; i < count; i += 2 * gap) planes[i].add(planes[i + gap], precision);
   }
-  if (infinities != 0) return std::isnan(infinities) ? precision.nan : bits_of(infinities);
-
-  for (unsigned i = 0; i < footprint.count; ++i) {
-    const Tap& tap = footprint.taps[i];
-    if (tap.weight == 0) continue;
-    const float value = precision.flushes ? numeric::flushed(values[i]) : values[i];
-    Partial& plane = planes[tap.plane];
-    plane.sum += tap.weight * cut(value, plane.exponent - precision.aligned_bits);
+  Lanes<float> infinities{};
+  Lanes<std::uint32_t> any_positive{};
+  for (std::size_t i = 0; i < taps.size(); ++i) {
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      const float value = float_of(values[i][lane]);
+      infinities[lane] += std::fabs(value) <= std::numeric_limits<float>::max() ? 0 : value;
+      any_positive[lane] |= ~values[i][lane] & taps[i].lanes >> lane << 31;
+    }
   }
-  const double sum = added(added(planes[0], planes[1], precision),
-                           added(planes[2], planes[3], precision), precision)
-                         .sum;
-  return bits_of(rounded((all_negative ? -std::fabs(sum) : sum) / kWholeWeight, precision));
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    const std::uint32_t finite = bits_of(rounded(planes[0].sums[lane] / kWholeWeight, precision)) |
+                                 (~any_positive[lane] & numeric::kSignBit<float>);
+    const float infinity = infinities[lane];
+    results[lane] = infinity == 0          ? finite
+                    : std::isnan(infinity) ? precision.nan
+                                           : bits_of(infinity);
+  }
 }
 
 /// `sum` has 8 fraction bits. The result is always a fraction of 16 bits.
@@ -97,50 +132,68 @@ std::uint32_t filtered_fraction(TexelFormat format, std::int32_t sum) {
                   largest);
 }
 
-std::uint32_t filter_channel(const Descriptor& texture, const Footprint& footprint,
-                             const Channels* texels, unsigned channel) {
+void filter_fractions(TexelFormat format, std::span<const Tap> taps, const Words* texels,
+                      Words& results) {
+  Lanes<std::int32_t> sums{};
+  for (std::size_t i = 0; i < taps.size(); ++i) {
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      sums[lane] += taps[i].weights[lane] * static_cast<std::int32_t>(texels[i][lane]);
+    }
+  }
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    results[lane] = filtered_fraction(format, sums[lane]);
+  }
+}
+
+void filter_taps(Reading reading, TexelFormat format, std::span<const Tap> taps,
+                 const Words* texels, Words& results) {
+  if (reading == Reading::unsigned_fraction || reading == Reading::signed_fraction) {
+    return filter_fractions(format, taps, texels, results);
+  }
+  Texels values;
+  Texels sizes;
+  for (std::size_t i = 0; reading != Reading::f32 && i < taps.size(); ++i) {
+    values[i] = sizes[i] = texels[i];
+    to_values(reading, format, values[i]);
+    if (reading != Reading::srgb) continue;
+    // Every eight sRGB codes share the exponent of the last.
+    for (std::uint32_t& code : sizes[i]) code |= 7;
+    to_values(reading, format, sizes[i]);
+  }
+  const Words* floats = reading == Reading::f32 ? texels : values.data();
+  filter_floats(taps, floats, reading == Reading::srgb ? sizes.data() : floats,
+                reading == Reading::f32   ? kSingle
+                : reading == Reading::f16 ? kHalf
+                                          : kSrgb,
+                results);
+}
+
+void filter_channel(const Descriptor& texture, unsigned channel, std::span<const Tap> taps,
+                    const Words* texels, bool is_filtered, VectorIsa isa, Words& results) {
   const TexelFormat format = texture.image.format;
   const Reading reading = reading_of(texture, channel);
-  if (!footprint.is_filtered || reading == Reading::integer)
-    return value_of(reading, format, texels[0][channel]);
-  if (reading == Reading::unsigned_fraction || reading == Reading::signed_fraction) {
-    std::int32_t sum = 0;
-    for (unsigned i = 0; i < footprint.count; ++i) {
-      sum += footprint.taps[i].weight * static_cast<std::int32_t>(texels[i][channel]);
-    }
-    return filtered_fraction(format, sum);
+  if (is_filtered && reading != Reading::integer) {
+    return numeric::run_with(isa,
+                             [&](auto) { filter_taps(reading, format, taps, texels, results); });
   }
-  const auto values_with = [&](std::uint32_t low_bits) {
-    Values values;
-    for (unsigned i = 0; i < footprint.count; ++i) {
-      values[i] = float_of(value_of(reading, format, texels[i][channel] | low_bits));
-    }
-    return values;
-  };
-  const Values values = values_with(0);
-  // Every eight sRGB codes share the exponent of the last.
-  if (reading == Reading::srgb) return filter_floats(footprint, values, values_with(7), kSrgb);
-  return filter_floats(footprint, values, values, reading == Reading::f32 ? kSingle : kHalf);
+  results = texels[taps.size() - 1];
+  for (std::size_t i = taps.size() - 1; i-- > 0;) {
+    for (const unsigned lane : EachLane{taps[i].lanes}) results[lane] = texels[i][lane];
+  }
+  to_values(reading, format, results);
 }
 
 }  // namespace
 
-Channels filter(const Descriptor& texture, const Footprint& footprint, const Texels& texels) {
-  Channels result{};
-  for (unsigned channel = 0; channel < texture.image.format.channels; ++channel) {
-    result[channel] = filter_channel(texture, footprint, texels.data(), channel);
-  }
-  return result;
+void filter(const Descriptor& texture, unsigned channel, const Footprint& footprint,
+            const Texels& texels, VectorIsa isa, Words& results) {
+  filter_channel(texture, channel, {footprint.taps.data(), footprint.count}, texels.data(),
+                 footprint.is_filtered, isa, results);
 }
 
-Channels gathered(const Descriptor& texture, unsigned channel, const Texels& texels) {
-  // Each texel goes through the filter alone.
-  Footprint alone{.is_filtered = true};
-  alone.add(Tap::kZeros);
-  Channels result{};
-  for (unsigned i = 0; i < result.size(); ++i)
-    result[i] = filter_channel(texture, alone, &texels[i], channel);
-  return result;
+void filter_alone(const Descriptor& texture, unsigned channel, const Tap& tap, const Words& texel,
+                  VectorIsa isa, Words& results) {
+  filter_channel(texture, channel, {&tap, 1}, &texel, true, isa, results);
 }
 
 }  // namespace warpstep::textures

@@ -5,14 +5,15 @@
 
 namespace warpstep::textures {
 
-/// The stored channels of each tap.
-using Texels = std::array<Channels, kMaxTaps>;
+/// One channel of each tap, as stored. Lanes that a tap is not for have zeros.
+using Texels = std::array<Words, kMaxTaps>;
 
-/// What a kernel gets from a lookup.
-[[nodiscard]] Channels filter(const Descriptor& texture, const Footprint& footprint,
-                              const Texels& texels);
+/// What a kernel gets for that channel.
+void filter(const Descriptor& texture, unsigned channel, const Footprint& footprint,
+            const Texels& texels, VectorIsa isa, Words& results);
 
-/// What tld4 gives: one channel of each of four texels.
-[[nodiscard]] Channels gathered(const Descriptor& texture, unsigned channel, const Texels& texels);
+/// What tld4 gives for one of its taps, which goes through the filter alone.
+void filter_alone(const Descriptor& texture, unsigned channel, const Tap& tap, const Words& texel,
+                  VectorIsa isa, Words& results);
 
 }  // namespace warpstep::textures

@@ -1,9 +1,12 @@
-// Which texels a lookup reads, and how much each counts. Places are fixed-point numbers with 8
-// fraction bits, and weights are multiples of 1/256, as in the hardware.
+// Which texels a warp's lookups read, and how much each counts. Places are fixed-point numbers with
+// 8 fraction bits, and weights are multiples of 1/256, as in the hardware.
 #pragma once
 
 #include <optional>
+#include <span>
 
+#include "interpreter/base/lanes.hpp"
+#include "interpreter/base/vector_isa.hpp"
 #include "interpreter/textures/descriptor.hpp"
 
 namespace warpstep::textures {
@@ -11,48 +14,60 @@ namespace warpstep::textures {
 inline constexpr int kWholeWeight = 256;
 inline constexpr unsigned kMaxTaps = 16;
 
-struct Tap {
-  /// Addresses that stand for no texel.
-  static constexpr Address kBorder = 0;
-  static constexpr Address kZeros = 1;
-
-  Address address;
-  std::uint16_t weight;
+/// One texel for each of some lanes.
+struct alignas(32) Tap {
+  /// Of the `readers`.
+  Lanes<Address> addresses;
+  /// 0 but for `lanes`.
+  Lanes<int> weights;
+  /// Each reads memory, or the border colour, or else zeros.
+  LaneMask lanes;
+  LaneMask readers;
+  LaneMask border;
   /// The up to four taps of one slice of one level are filtered together.
-  std::uint8_t plane;
+  unsigned plane;
 };
 
 struct Footprint {
   std::array<Tap, kMaxTaps> taps;
   unsigned count = 0;
-  /// If not, each tap is a result as it stands.
+  /// If not, a lane's first tap is its result.
   bool is_filtered = false;
-
-  void add(Address address, int weight = kWholeWeight, unsigned plane = 0) {
-    taps[count++] = {address, static_cast<std::uint16_t>(weight), static_cast<std::uint8_t>(plane)};
-  }
 };
 
 using Vector = std::array<float, 3>;
 using Index = std::array<std::int64_t, 3>;
 
-struct Lookup {
-  /// For a cubemap, a direction.
-  Vector place{};
-  Index offset{};
-  std::uint32_t layer = 0;
-  /// With neither of these, the level is 0 and takes no bias.
-  std::optional<float> level;
-  std::optional<std::array<Vector, 2>> gradients;
+/// The operands of a warp, each a row with a cell for every lane.
+struct Lookups {
+  /// Floats, or integers for fetch(). For a cubemap, a direction.
+  std::array<const void*, 3> place{};
+  std::array<const std::int32_t*, 3> offset{};
+  const std::uint32_t* layer = nullptr;
+  /// Of the same type as the place. With neither this nor gradients, the level is 0 and takes no
+  /// bias.
+  const void* level = nullptr;
+  std::array<std::array<const void*, 3>, 2> gradients{};
 };
 
+/// One lane's floats in three rows.
+inline Vector vector_at(const std::array<const void*, 3>& rows, unsigned lane) {
+  const auto at = [&](unsigned axis) { return static_cast<const float*>(rows[axis])[lane]; };
+  return {at(0), at(1), at(2)};
+}
+
+// Each of these serves those of `lanes` that read the same mipmap level as the lowest, and returns
+// them.
+
 /// tex with float coordinates.
-void sample(const Descriptor& texture, const Lookup& lookup, Footprint& footprint);
+LaneMask sample(const Descriptor& texture, const Lookups& lookups, LaneMask lanes, VectorIsa isa,
+                Footprint& footprint);
 /// tld4: the four texels around the place, anticlockwise from the lower left.
-void gather(const Descriptor& texture, const Lookup& lookup, Footprint& footprint);
+LaneMask gather(const Descriptor& texture, const Lookups& lookups, LaneMask lanes, VectorIsa isa,
+                Footprint& footprint);
 /// tex with integer coordinates, which ignores the sampler. Without a level, whatever lies outside
 /// reads as zeros; with one, the nearest texel is read.
-void fetch(const Image& image, Index index, std::uint32_t layer, std::optional<std::uint32_t> level,
-           Footprint& footprint);
+LaneMask fetch(const Descriptor& texture, const Lookups& lookups, LaneMask lanes, VectorIsa isa,
+               Footprint& footprint);
 
 }  // namespace warpstep::textures

@@ -33,12 +33,13 @@ float length_of(Vector v) {
 
 /// The longest of the footprint's sides and, scaled to match, its diagonals. The precision of each
 /// step is fitted to measurements, and the result can be 2/256 of a level off.
-int level_of_gradients(const Image& image, const Lookup& lookup) {
-  auto [x, y] = *lookup.gradients;
+int level_of_gradients(const Image& image, const Lookups& lookups, unsigned lane) {
+  Vector x = vector_at(lookups.gradients[0], lane);
+  Vector y = vector_at(lookups.gradients[1], lane);
   const float scale = image.cubemap ? 0.5F : 1.0F;
   if (image.cubemap) {
-    x = project_gradient(lookup.place, x);
-    y = project_gradient(lookup.place, y);
+    x = project_gradient(vector_at(lookups.place, lane), x);
+    y = project_gradient(vector_at(lookups.place, lane), y);
   }
   const std::array extents = {image.width, image.height,
                               image.layered || image.cubemap ? 0 : image.depth};
@@ -57,13 +58,14 @@ int level_of_gradients(const Image& image, const Lookup& lookup) {
 
 }  // namespace
 
-int level_of_detail(const Descriptor& texture, const Lookup& lookup) {
+int level_of_detail(const Descriptor& texture, const Lookups& lookups, unsigned lane) {
   const Sampler& sampler = texture.sampler;
-  if (texture.image.levels == 1) return 0;
   int wanted = 0;
-  if (lookup.level) wanted = fixed(*lookup.level) + fixed(sampler.level_bias);
-  if (lookup.gradients)
-    wanted = level_of_gradients(texture.image, lookup) + fixed(sampler.level_bias);
+  if (const auto* levels = static_cast<const float*>(lookups.level)) {
+    wanted = fixed(levels[lane]) + fixed(sampler.level_bias);
+  } else if (lookups.gradients[0][0] != nullptr) {
+    wanted = level_of_gradients(texture.image, lookups, lane) + fixed(sampler.level_bias);
+  }
   const int limited =
       std::max(std::min(wanted, fixed(sampler.max_level)), fixed(sampler.min_level));
   return std::clamp(limited, 0, (texture.image.levels - 1) * kWholeWeight);

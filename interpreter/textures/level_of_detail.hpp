@@ -5,6 +5,6 @@
 namespace warpstep::textures {
 
 /// The mipmap level of a lookup in 256ths, with the sampler's bias and limits.
-[[nodiscard]] int level_of_detail(const Descriptor& texture, const Lookup& lookup);
+[[nodiscard]] int level_of_detail(const Descriptor& texture, const Lookups& lookups, unsigned lane);
 
 }  // namespace warpstep::textures

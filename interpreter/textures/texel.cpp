@@ -41,6 +41,21 @@ std::uint32_t extended(TexelFormat format, std::uint32_t bits) {
                                                     : high >> spare;
 }
 
+template <class Unit>
+void load_units(unsigned index, const Lanes<std::byte*>& texels, LaneMask lanes, Words& stored) {
+  const auto load = [&](unsigned lane) {
+    Unit unit = 0;
+    std::memcpy(&unit, texels[lane] + index * sizeof unit, sizeof unit);
+    stored[lane] = unit;
+  };
+  if (lanes == kAllLanes) {
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) load(lane);
+  } else {
+    stored.fill(0);
+    for (const unsigned lane : EachLane{lanes}) load(lane);
+  }
+}
+
 std::uint32_t cut_to_half(std::uint32_t bits) {
   return numeric::narrow(numeric::kF16, float_of(bits), numeric::Rounding::toward_zero);
 }
@@ -76,18 +91,13 @@ Reading reading_of(const Descriptor& texture, unsigned channel) {
   return is_srgb ? Reading::srgb : Reading::unsigned_fraction;
 }
 
-Channels load_texel(TexelFormat format, const std::byte* bytes) {
-  Channels texel{};
-  if (format.channel_bytes == 4) {
-    for (std::size_t i = 0; i < format.channels; ++i) std::memcpy(&texel[i], bytes + 4 * i, 4);
-    return texel;
-  }
-  for (unsigned i = 0; i < format.channels; ++i, bytes += format.channel_bytes) {
-    const auto low = std::to_integer<std::uint32_t>(bytes[0]);
-    texel[i] = extended(format,
-                        low | std::to_integer<std::uint32_t>(bytes[format.channel_bytes - 1]) << 8);
-  }
-  return texel;
+void load_channel(TexelFormat format, unsigned channel, const Lanes<std::byte*>& texels,
+                  LaneMask lanes, Words& stored) {
+  if (channel >= format.channels) lanes = 0;
+  if (format.channel_bytes == 4) return load_units<std::uint32_t>(channel, texels, lanes, stored);
+  (format.channel_bytes == 2 ? load_units<std::uint16_t>
+                             : load_units<std::uint8_t>)(channel, texels, lanes, stored);
+  for (std::uint32_t& bits : stored) bits = extended(format, bits);
 }
 
 Channels border_texel(const Descriptor& texture) {
@@ -128,21 +138,14 @@ std::uint32_t largest_of(TexelFormat format) {
          (32 - 8 * format.channel_bytes + (format.kind == ChannelKind::signed_integer ? 1 : 0));
 }
 
-std::uint32_t fraction(std::int32_t numerator, std::uint32_t denominator) {
-  return bits_of(std::max(static_cast<float>(numerator) / static_cast<float>(denominator), -1.0F));
-}
-
-std::uint32_t value_of(Reading reading, TexelFormat format, std::uint32_t stored) {
-  switch (reading) {
-    case Reading::unsigned_fraction:
-    case Reading::signed_fraction:
-      return fraction(static_cast<std::int32_t>(stored), largest_of(format));
-    case Reading::srgb:
-      return fraction(kLinearOfSrgb[stored], 1U << 14);
-    case Reading::f16:
-      return bits_of(numeric::widen(numeric::kF16, stored));
-    default:
-      return stored;
+void to_values(Reading reading, TexelFormat format, Words& channel) {
+  if (reading == Reading::unsigned_fraction || reading == Reading::signed_fraction) {
+    const std::uint32_t largest = largest_of(format);
+    for (std::uint32_t& bits : channel) bits = fraction(static_cast<std::int32_t>(bits), largest);
+  } else if (reading == Reading::srgb) {
+    for (std::uint32_t& bits : channel) bits = fraction(kLinearOfSrgb[bits], 1U << 14);
+  } else if (reading == Reading::f16) {
+    for (std::uint32_t& bits : channel) bits = bits_of(numeric::widen(numeric::kF16, bits));
   }
 }
 

@@ -1,4 +1,6 @@
 // tex and tld4.
+#include <cstring>
+
 #include "interpreter/instructions/texture/objects.hpp"
 #include "interpreter/numeric/narrow_float.hpp"
 #include "interpreter/textures/filter.hpp"
@@ -7,10 +9,10 @@ namespace warpstep::texture {
 namespace {
 
 using ptx::Type;
-using textures::Channels;
 using textures::Descriptor;
 using textures::Footprint;
 using textures::Tap;
+using textures::Words;
 
 enum class Detail : std::uint8_t { base, level, gradients };
 
@@ -24,112 +26,121 @@ struct Mode {
   Detail detail = Detail::base;
   /// For tld4.
   std::optional<std::uint8_t> gathered_channel;
+  VectorIsa isa = VectorIsa::portable;
 };
 
-/// One lane's sources.
-class Sources {
- public:
-  Sources(const WarpContext& warp, const Instruction& in, unsigned lane)
-      : warp_(warp), registers_(in.info->sources()), lane_(lane) {}
+textures::Lookups lookups_of(const WarpContext& warp, const Instruction& in, Detail detail) {
+  const std::span<const Register> sources = in.info->sources();
+  const auto row = [&](unsigned index) { return warp.row<std::int32_t>(sources[index].slot); };
+  textures::Lookups lookups{.layer = warp.row<std::uint32_t>(sources[kLayerSource].slot)};
+  if (detail == Detail::level) lookups.level = row(kDetailSource);
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    lookups.place[axis] = row(kPlaceSource + axis);
+    lookups.offset[axis] = row(kOffsetSource + axis);
+    if (detail != Detail::gradients) continue;
+    lookups.gradients[0][axis] = row(kDetailSource + axis);
+    lookups.gradients[1][axis] = row(kDetailSource + 3 + axis);
+  }
+  return lookups;
+}
 
-  template <class T>
-  [[nodiscard]] T get(unsigned index) const {
-    return warp_.row<T>(registers_[index].slot)[lane_];
+using Results = std::array<Words, 4>;
+
+/// Makes one access for each tap.
+class TexelReader {
+ public:
+  TexelReader(WarpContext& warp, const Descriptor& texture, const Footprint& footprint)
+      : texture_(texture), footprint_(footprint) {
+    const AccessMode mode{.space = ptx::Space::global,
+                          .agent = Agent::texture,
+                          .size = static_cast<std::uint16_t>(texture.image.format.bytes())};
+    for (unsigned i = 0; i < footprint.count; ++i) {
+      const Tap& tap = footprint.taps[i];
+      pointers_[i] = warp.access(mode, tap.readers, tap.addresses.data());
+    }
   }
-  [[nodiscard]] textures::Vector vector(unsigned first) const {
-    return {get<float>(first), get<float>(first + 1), get<float>(first + 2)};
-  }
-  [[nodiscard]] textures::Index index(unsigned first) const {
-    return {get<std::int32_t>(first), get<std::int32_t>(first + 1), get<std::int32_t>(first + 2)};
+
+  void read(unsigned channel, textures::Texels& texels) const {
+    for (unsigned i = 0; i < footprint_.count; ++i) {
+      const Tap& tap = footprint_.taps[i];
+      load_channel(texture_.image.format, channel, pointers_[i], tap.readers, texels[i]);
+      if (tap.border == 0) continue;
+      const std::uint32_t border = textures::border_texel(texture_)[channel];
+      for (const unsigned lane : EachLane{tap.border}) texels[i][lane] = border;
+    }
   }
 
  private:
-  const WarpContext& warp_;
-  std::span<const Register> registers_;
-  unsigned lane_;
+  const Descriptor& texture_;
+  const Footprint& footprint_;
+  std::array<LanePointers, textures::kMaxTaps> pointers_;
 };
 
-void find_footprint(const Descriptor& texture, const Mode& mode, const Sources& sources,
-                    Footprint& footprint) {
-  textures::Lookup lookup{.offset = sources.index(kOffsetSource),
-                          .layer = sources.get<std::uint32_t>(kLayerSource)};
-  if (mode.has_integer_place) {
-    textures::Index index = sources.index(kPlaceSource);
-    for (unsigned axis = 0; axis < index.size(); ++axis) index[axis] += lookup.offset[axis];
-    const auto level = mode.detail == Detail::level
-                           ? std::optional(sources.get<std::uint32_t>(kDetailSource))
-                           : std::nullopt;
-    return textures::fetch(texture.image, index, lookup.layer, level, footprint);
-  }
-  lookup.place = sources.vector(kPlaceSource);
-  if (mode.detail == Detail::level) lookup.level = sources.get<float>(kDetailSource);
-  if (mode.detail == Detail::gradients) {
-    lookup.gradients = {sources.vector(kDetailSource), sources.vector(kDetailSource + 3)};
-  }
-  (mode.gathered_channel ? textures::gather : textures::sample)(texture, lookup, footprint);
-}
-
-/// Tap n of every lane makes one access.
-void read_texels(WarpContext& warp, const ObjectUse& use, const Lanes<Footprint>& footprints,
-                 Lanes<textures::Texels>& texels) {
-  const textures::TexelFormat format = use.descriptor.image.format;
-  const AccessMode mode{.space = ptx::Space::global,
-                        .agent = Agent::texture,
-                        .size = static_cast<std::uint16_t>(format.bytes())};
-  std::optional<Channels> border;
-  LaneMask unfinished = use.lanes;
-  for (unsigned tap = 0; unfinished != 0; ++tap) {
-    Lanes<Address> addresses;
-    LaneMask readers = 0;
-    for (const unsigned lane : EachLane{unfinished}) {
-      addresses[lane] = footprints[lane].taps[tap].address;
-      const bool is_border = addresses[lane] == Tap::kBorder;
-      if (is_border && !border) border = textures::border_texel(use.descriptor);
-      texels[lane][tap] = is_border ? *border : Channels{};
-      if (addresses[lane] > Tap::kZeros) readers |= lane_bit(lane);
-      if (tap + 1 == footprints[lane].count) unfinished &= ~lane_bit(lane);
+void read_and_filter(WarpContext& warp, const Mode& mode, const Descriptor& texture,
+                     const Footprint& footprint, Results& results) {
+  const TexelReader reader(warp, texture, footprint);
+  textures::Texels texels;
+  if (mode.gathered_channel) reader.read(*mode.gathered_channel, texels);
+  for (unsigned i = 0; i < results.size(); ++i) {
+    if (mode.gathered_channel) {
+      filter_alone(texture, *mode.gathered_channel, footprint.taps[i], texels[i], mode.isa,
+                   results[i]);
+    } else if (i < texture.image.format.channels) {
+      reader.read(i, texels);
+      filter(texture, i, footprint, texels, mode.isa, results[i]);
+    } else {
+      for (std::uint32_t& word : results[i]) word = 0;
     }
-    const LanePointers bytes = warp.access(mode, readers, addresses.data());
-    for (const unsigned lane : EachLane{readers})
-      texels[lane][tap] = textures::load_texel(format, bytes[lane]);
   }
 }
 
-Channels converted(Channels values, Type type) {
-  if (type != Type::f16 && type != Type::f16x2) return values;
-  for (std::uint32_t& value : values)
-    value = numeric::narrow(numeric::kF16, numeric::float_of(value));
-  return type == Type::f16 ? values
-                           : Channels{values[0] | values[1] << 16, values[2] | values[3] << 16};
+void narrow_to(Type type, Results& results) {
+  if (type != Type::f16 && type != Type::f16x2) return;
+  for (Words& channel : results) {
+    for (std::uint32_t& value : channel)
+      value = numeric::narrow(numeric::kF16, numeric::float_of(value));
+  }
+  for (unsigned lane = 0; type == Type::f16x2 && lane < kWarpSize; ++lane) {
+    results[0][lane] |= results[1][lane] << 16;
+    results[1][lane] = results[2][lane] | results[3][lane] << 16;
+  }
+}
+
+/// Serves the lowest of `lanes`, and those that read the same level of the same texture. Returns
+/// them.
+LaneMask look_up_some(WarpContext& warp, const Instruction& in, LaneMask lanes, Results& results) {
+  const auto mode = in.mode<Mode>();
+  const ObjectUse use = find_object(warp, in, lanes, textures::ObjectKind::texture);
+  if (mode.detail == Detail::gradients && use.descriptor.sampler.max_anisotropy > 1) {
+    warp.fault(Fault::Kind::unsupported, lowest_lane(use.lanes),
+               "anisotropic filtering is not supported: set the texture's maxAnisotropy to 1");
+  }
+  const auto find_footprint = mode.has_integer_place  ? textures::fetch
+                              : mode.gathered_channel ? textures::gather
+                                                      : textures::sample;
+  Footprint footprint;
+  lanes = find_footprint(use.descriptor, lookups_of(warp, in, mode.detail), use.lanes, mode.isa,
+                         footprint);
+  read_and_filter(warp, mode, use.descriptor, footprint, results);
+  return lanes;
 }
 
 void look_up(WarpContext& warp, const Instruction& in) {
-  const auto mode = in.mode<Mode>();
-  Lanes<Channels> results;
-  for (LaneMask rest = warp.active; rest != 0;) {
-    const ObjectUse use = find_object(warp, in, rest, textures::ObjectKind::texture);
-    rest &= ~use.lanes;
-    if (mode.detail == Detail::gradients && use.descriptor.sampler.max_anisotropy > 1) {
-      warp.fault(Fault::Kind::unsupported, lowest_lane(use.lanes),
-                 "anisotropic filtering is not supported: set the texture's maxAnisotropy to 1");
+  if (warp.active == 0) return;
+  Results results;
+  for (LaneMask rest = warp.active & ~look_up_some(warp, in, warp.active, results); rest != 0;) {
+    Results more;
+    const LaneMask served = look_up_some(warp, in, rest, more);
+    for (const unsigned lane : EachLane{served}) {
+      for (unsigned i = 0; i < results.size(); ++i) results[i][lane] = more[i][lane];
     }
-    Lanes<Footprint> footprints;
-    Lanes<textures::Texels> texels;
-    for (const unsigned lane : EachLane{use.lanes}) {
-      find_footprint(use.descriptor, mode, Sources(warp, in, lane), footprints[lane]);
-    }
-    read_texels(warp, use, footprints, texels);
-    for (const unsigned lane : EachLane{use.lanes}) {
-      results[lane] =
-          converted(mode.gathered_channel
-                        ? textures::gathered(use.descriptor, *mode.gathered_channel, texels[lane])
-                        : filter(use.descriptor, footprints[lane], texels[lane]),
-                    mode.result);
-    }
+    rest &= ~served;
   }
+  narrow_to(in.mode<Mode>().result, results);
   for (unsigned i = 0; i < in.info->result_count; ++i) {
     auto* cells = warp.row<std::uint32_t>(in.slot(i));
-    for (const unsigned lane : EachLane{warp.active}) cells[lane] = results[lane][i];
+    for (const unsigned lane : EachLane{~warp.active}) results[i][lane] = cells[lane];
+    std::memcpy(cells, results[i].data(), sizeof(Words));
   }
 }
 
@@ -152,6 +163,7 @@ Values lookup_sources(Decoder& decoder, const Mode& mode, Geometry geometry, Typ
 
 void emit_lookup(Decoder& decoder, Mode mode) {
   const Geometry geometry = take_geometry(decoder);
+  mode.isa = decoder.isa();
   mode.result = decoder.take_type({Type::u32, Type::s32, Type::f32, Type::f16, Type::f16x2});
   const Type place_type =
       decoder.take_type({Type::f32, mode.gathered_channel ? Type::f32 : Type::s32});

@@ -49,8 +49,12 @@ ObjectUse find_object(WarpContext& warp, const Instruction& in, LaneMask lanes, 
   const unsigned first = lowest_lane(lanes);
   const Address object = objects[first];
   ObjectUse use;
-  for (const unsigned lane : EachLane{lanes})
-    use.lanes |= objects[lane] == object ? lane_bit(lane) : 0;
+  Address differences = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) differences |= objects[lane] ^ object;
+  use.lanes = lanes;
+  for (const unsigned lane : EachLane{differences != 0 ? lanes : 0}) {
+    if (objects[lane] != object) use.lanes &= ~lane_bit(lane);
+  }
 
   const Allocation* allocation = warp.environment->memory->find(object);
   const bool exists = allocation != nullptr && allocation->holds(object, sizeof(Descriptor));
