@@ -14,6 +14,7 @@ find_package(spdlog REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 
+add_subdirectory(text)
 add_subdirectory(ptx)
 add_subdirectory(interpreter)
 add_subdirectory(gdbstub)

@@ -17,7 +17,7 @@ inline std::string_view as_text(Bytes bytes) {
 /// Throws an Error that names `what` unless the range lies inside `bytes`.
 inline Bytes slice(Bytes bytes, std::uint64_t offset, std::uint64_t size, const char* what) {
   if (offset > bytes.size() || size > bytes.size() - offset) {
-    throw Error(std::string(what) + " is damaged or cut short; build or copy the file again");
+    throw Error(std::string(what).append(" is damaged or cut short; build or copy the file again"));
   }
   return bytes.subspan(offset, size);
 }

@@ -66,17 +66,6 @@ struct Attribute {
       value;
 };
 
-/// NVIDIA's values of DW_AT_address_class.
-enum class AddressClass : std::uint8_t {
-  reg = 2,
-  constant = 4,
-  global = 5,
-  local = 6,
-  param = 7,
-  shared = 8,
-  generic = 12,
-};
-
 struct Entry {
   std::uint16_t tag = 0;
   std::optional<std::uint32_t> parent;

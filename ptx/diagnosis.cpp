@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "text/text.hpp"
+
 namespace warpstep::ptx {
 namespace {
 
@@ -92,7 +94,7 @@ bool is_closed_library(std::string_view path) {
       {"libcublas", "libcudnn", "libcufft", "libcurand", "libcusolver", "libcusparse",
        "libcutensor", "libcudss", "libcustatevec", "libnpp", "libnvjpeg", "libnvinfer", "libnvcomp",
        "libnvblas", "libnvoptix"});
-  const std::string_view name = path.substr(path.rfind('/') + 1);
+  const std::string_view name = base_name(path);
   return std::ranges::any_of(kNames, [&](std::string_view each) { return name.starts_with(each); });
 }
 

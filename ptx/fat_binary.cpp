@@ -110,7 +110,7 @@ std::vector<Bytes> split_fat_binaries(Bytes section) {
 
 std::string decompress(const CodeImage& image) {
   if (image.decompressed_size > kMaxModuleBytes || image.payload.size() > kMaxModuleBytes) {
-    throw Error(fmt::format("a fat binary entry of {} bytes is past the limit of {}",
+    throw Error(fmt::format("{} bytes of device code are past the limit of {}; split the module",
                             image.decompressed_size, kMaxModuleBytes));
   }
   const std::string_view packed = as_text(image.payload);

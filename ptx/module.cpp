@@ -8,6 +8,7 @@
 #include "ptx/resolve/deferred.hpp"
 #include "ptx/resolve/readers.hpp"
 #include "ptx/syntax/tokens.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::ptx {
 namespace {
@@ -21,7 +22,7 @@ void clean(const std::string& name, std::string& text) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     throw Error(fmt::format("{}: this file is UTF-16; save it as UTF-8", name));
   }
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  text.erase(0, text.size() - without_byte_order_mark(text).size());
   text.erase(text.find_last_not_of('\0') + 1);
   if (text.find('\r') != std::string::npos) std::erase(text, '\r');
 }

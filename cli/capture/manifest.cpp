@@ -7,8 +7,8 @@
 
 #include "cli/options/options.hpp"
 #include "cli/report/json_fields.hpp"
-#include "cli/system/text.hpp"
 #include "ptx/bytes.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::cli {
 namespace {

@@ -25,11 +25,7 @@ std::string host_for(std::string_view address) {
 
 void Debugger::on_finding(const SharedDevice& device, const checks::Occasion& occasion,
                           std::string text) {
-  gdb::Alert alert{std::move(text), occasion.warp, occasion.lane};
-  if (const auto& other = occasion.other) {
-    alert.other = {other->position, other->grid, other->block, other->thread};
-  }
-  server_.alert(device, std::move(alert));
+  server_.alert(device, {std::move(text), occasion.warp, occasion.lane, occasion.other});
 }
 
 service::DebuggerOrder Debugger::module_loaded(service::Process& process,

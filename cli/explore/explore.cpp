@@ -12,7 +12,7 @@
 #include "cli/options/table.hpp"
 #include "cli/report/text.hpp"
 #include "cli/system/console.hpp"
-#include "cli/system/text.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::cli {
 namespace {

@@ -8,11 +8,13 @@
 #include <set>
 #include <vector>
 
+#include "cli/system/console.hpp"
 #include "interpreter/instructions/instruction_set.hpp"
 #include "ptx/demangle.hpp"
 #include "ptx/diagnosis.hpp"
 #include "ptx/inventory.hpp"
 #include "ptx/mapped_file.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::cli {
 namespace {
@@ -22,12 +24,7 @@ using ptx::Problem;
 
 constexpr unsigned kDefaultArchitecture = 90;
 
-/// Names come from the file, and must not steer the terminal.
-void print_line(std::string line) {
-  std::ranges::replace_if(
-      line, [](char c) { return c >= 0 && c < ' ' && c != '\n'; }, '?');
-  fmt::print("{}\n", line);
-}
+void print_line(std::string_view line) { fmt::print("{}\n", printable(line)); }
 
 std::string describe(const ptx::CodeImage& image) {
   switch (image.kind) {
@@ -67,10 +64,9 @@ std::optional<fs::path> find_library(const std::string& name, const fs::path& us
   }
   const char* from_environment = std::getenv("LD_LIBRARY_PATH");
   const std::string folders =
-      fmt::format("{}:{}:", from_environment != nullptr ? from_environment : "", library_path);
-  for (std::size_t start = 0, end = 0; (end = folders.find(':', start)) != std::string::npos;
-       start = end + 1) {
-    std::string folder = folders.substr(start, end - start);
+      fmt::format("{}:{}", from_environment != nullptr ? from_environment : "", library_path);
+  for (const std::string_view entry : split(folders, ':')) {
+    std::string folder(entry);
     for (const std::string_view origin : {"$ORIGIN", "${ORIGIN}"}) {
       if (!folder.starts_with(origin)) continue;
       folder.replace(0, origin.size(), fs::canonical(user, ignored).parent_path().string());

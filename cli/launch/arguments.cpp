@@ -9,8 +9,8 @@
 #include "cli/launch/npy.hpp"
 #include "cli/system/exit.hpp"
 #include "cli/system/files.hpp"
-#include "cli/system/text.hpp"
 #include "interpreter/device/options.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::cli {
 namespace {

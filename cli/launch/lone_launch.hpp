@@ -53,6 +53,10 @@ class LoneLaunch {
 /// `launch` is null for a program.
 [[nodiscard]] SourceFiles sources_of(const LoneLaunch* launch);
 
+[[nodiscard]] inline Dim3 dim3_of(const ptx::LaunchBounds::Extent& extent) {
+  return {extent[0], extent[1], extent[2]};
+}
+
 /// Refuses what a GPU would not launch. A program's launches are tested by its runtime.
 void require_launchable(Device& device, const Launch& launch);
 

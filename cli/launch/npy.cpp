@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "cli/system/exit.hpp"
-#include "cli/system/text.hpp"
 #include "interpreter/base/ids.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::cli {
 namespace {

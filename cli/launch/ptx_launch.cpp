@@ -9,10 +9,10 @@
 #include "cli/launch/lone_launch.hpp"
 #include "cli/system/exit.hpp"
 #include "cli/system/files.hpp"
-#include "cli/system/text.hpp"
 #include "interpreter/checks/checker.hpp"
 #include "interpreter/device/device.hpp"
 #include "ptx/demangle.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::cli {
 namespace {
@@ -81,7 +81,7 @@ void require_outputs(const std::vector<Argument>& arguments, const Options& opti
 
 Launch shape_of(const LaunchOptions& options, const ptx::LaunchBounds& bounds) {
   const auto or_required = [](std::optional<Dim3> given, const auto& required) {
-    return given || !required ? given : Dim3{(*required)[0], (*required)[1], (*required)[2]};
+    return given || !required ? given : dim3_of(*required);
   };
   const std::optional<Dim3> block = or_required(options.block, bounds.required_threads);
   const std::optional<Dim3> cluster = or_required(options.cluster, bounds.required_cluster);

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "cli/options/values.hpp"
-#include "cli/system/text.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::cli {
 namespace {

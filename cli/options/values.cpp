@@ -6,7 +6,7 @@
 #include <array>
 
 #include "cli/system/exit.hpp"
-#include "cli/system/text.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::cli {
 namespace {

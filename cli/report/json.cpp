@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "cli/report/json_fields.hpp"
-#include "cli/system/text.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include "cli/report/source_files.hpp"
 
 #include "cli/system/files.hpp"
-#include "cli/system/text.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::cli {
 

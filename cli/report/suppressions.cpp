@@ -8,7 +8,7 @@
 #include "cli/options/values.hpp"
 #include "cli/system/exit.hpp"
 #include "cli/system/files.hpp"
-#include "cli/system/text.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::cli {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "cli/system/console.hpp"
 #include "cli/system/files.hpp"
-#include "cli/system/text.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::cli {
 namespace {

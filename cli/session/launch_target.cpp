@@ -10,7 +10,7 @@
 #include "cli/session/monitor.hpp"
 #include "cli/session/target.hpp"
 #include "cli/system/console.hpp"
-#include "cli/system/text.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::cli {
 namespace {

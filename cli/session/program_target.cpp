@@ -7,6 +7,7 @@
 #include "cli/system/console.hpp"
 #include "cli/system/process_tree.hpp"
 #include "runtime_shim/service/service.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::cli {
 namespace {

@@ -6,10 +6,10 @@
 #include <bit>
 
 #include "cli/report/text.hpp"
-#include "cli/system/text.hpp"
 #include "interpreter/device/device.hpp"
 #include "interpreter/execution/inspection.hpp"
 #include "ptx/demangle.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::cli {
 namespace {

@@ -14,11 +14,17 @@
 #include <cstring>
 
 #include "cli/system/exit.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::cli {
 namespace {
 
 constexpr mode_t kFileMode = 0666;
+
+void require_size(const std::string& name, std::uint64_t size, std::uint64_t limit) {
+  if (size <= limit) return;
+  throw Refusal(fmt::format("{} is larger than the limit of {} MiB", name, limit >> 20));
+}
 
 std::string read_rest(int descriptor, const std::string& name, std::uint64_t limit) {
   std::string content;
@@ -29,9 +35,7 @@ std::string read_rest(int descriptor, const std::string& name, std::uint64_t lim
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) refuse_for_errno("read " + name);
     content.append(chunk.data(), count);
-    if (content.size() > limit) {
-      throw Refusal(fmt::format("{} is larger than the limit of {} MiB", name, limit >> 20));
-    }
+    require_size(name, content.size(), limit);
   }
 }
 
@@ -102,7 +106,9 @@ void refuse_for_errno(std::string_view action) {
 
 std::string read_file(const std::string& path, std::uint64_t limit) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) refuse_for_errno("read " + path);
+  struct stat facts {};
+  if (!file || fstat(file.get(), &facts) != 0) refuse_for_errno("read " + path);
+  require_size(path, facts.st_size, limit);
   return read_rest(file.get(), path, limit);
 }
 
@@ -159,8 +165,6 @@ void require_writable(const std::string& path, const std::vector<std::string>& t
     refuse_for_errno("write " + path);
   }
 }
-
-std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 MemoryFile::MemoryFile() : file_(memfd_create("warpstep", MFD_CLOEXEC)) {
   if (!file_) refuse_for_errno("make a file in memory");

@@ -44,8 +44,6 @@ void write_file(const std::string& path, std::string_view content);
 void require_writable(const std::string& path, const std::vector<std::string>& taken);
 [[nodiscard]] bool write_all(int descriptor, std::string_view content);
 
-[[nodiscard]] std::string_view base_name(std::string_view path);
-
 /// A file in memory, through which a forked process hands bytes back.
 class MemoryFile {
  public:

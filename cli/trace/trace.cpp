@@ -8,6 +8,7 @@
 #include "cli/system/files.hpp"
 #include "interpreter/execution/warp_context.hpp"
 #include "ptx/demangle.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::cli {
 namespace {

@@ -3,21 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 
 #include "gdbstub/commands/call.hpp"
 #include "gdbstub/commands/json.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::gdb {
 namespace {
 
 constexpr std::string_view kSpaces = " \t";
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(kSpaces), text.size()));
-  return text.substr(0, text.find_last_not_of(kSpaces) + 1);
-}
 
 std::string usage_of(const CommandDescription& command) {
   return std::string(trimmed("monitor " + command.name + " " + command.usage));
@@ -101,10 +96,8 @@ WarpView Call::focused_warp() const {
 }
 
 std::uint64_t read_number(std::string_view word) {
-  std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(word.begin(), word.end(), number);
-  if (error != std::errc{} || end != word.end()) throw BadUsage{};
-  return number;
+  if (const auto number = parse_number(word)) return *number;
+  throw BadUsage{};
 }
 
 std::string run_command(std::string_view line, Settings& settings, Controller* controller) {

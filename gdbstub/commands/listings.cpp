@@ -4,11 +4,13 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <set>
 
 #include "gdbstub/commands/call.hpp"
 #include "gdbstub/commands/text.hpp"
 #include "interpreter/execution/inspection.hpp"
 #include "ptx/demangle.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::gdb {
 namespace {
@@ -91,13 +93,16 @@ std::string kernels_command(const Call& call) {
   const Device& device = call.target().device;
   const LaneId focus = call.controller().focus().value_or(LaneId{});
   std::vector<Row> rows{{"", "Kernel", "State", "GridDim", "BlockDim", "Name"}};
-  for (const auto& [id, work] : device.queued_work()) {
+  const auto queue = device.queued_work();
+  std::set<WorkId> parents;
+  for (const auto& [id, work] : queue) parents.insert(work->parent);
+  for (const auto& [id, work] : queue) {
     const auto* launch = std::get_if<Launch>(&work->action);
     if (launch == nullptr) continue;
     const auto grid = device.grids().find(id);
     const Row state =
         grid == device.grids().end()
-            ? Row{"", "-", "queued"}
+            ? Row{"", "-", parents.contains(id) ? "waiting for its children" : "queued"}
             : Row{star(id == focus.grid), std::to_string(grid->second.number), "running"};
     rows.push_back(joined(state, describe_launch(*launch)));
   }
@@ -146,7 +151,7 @@ std::string warps_command(const Call& call) {
   };
   std::vector<Row> rows{{"", "Warps", "State", "Lanes", "Diverged", "Place"}};
   for (const auto& [row, warps] : group(focus.block->warps.size(), describe)) {
-    rows.push_back(joined({star(is_among(focus.warp->index, warps)), folded(warps)}, row));
+    rows.push_back(joined({star(is_among(focus.warp->index, warps)), format_ranges(warps)}, row));
   }
   return fmt::format("Block {}:\n{}", to_string(focus.block->index), tabulate(rows));
 }
@@ -162,7 +167,7 @@ std::string lanes_command(const Call& call) {
   std::vector<Row> rows{{"", "State", "Place", "Lanes"}};
   for (const auto& [row, lanes] : group(count, describe)) {
     rows.push_back(
-        joined(joined({star(is_among(call.focus().lane(), lanes))}, row), {folded(lanes)}));
+        joined(joined({star(is_among(call.focus().lane(), lanes))}, row), {format_ranges(lanes)}));
   }
   return fmt::format(
       "Block {} warp {}, threads {}:\n{}", to_string(view.block->index), view.warp->index,
@@ -211,7 +216,7 @@ std::string barriers_command(const Call& call) {
         const bool is_awaited = !waits(each) && each.first[0] != "exited";
         rows.push_back({std::to_string(grid.number), to_string(block.index),
                         is_awaited ? "not arrived" : each.first[0], each.first[1],
-                        folded(each.second)});
+                        format_ranges(each.second)});
       }
     }
   }

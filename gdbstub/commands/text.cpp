@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "interpreter/execution/inspection.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::gdb {
 
@@ -32,7 +33,7 @@ std::string place_text(const Instruction& in) {
   const std::vector<SourcePlace> places = source_places(in.info->origin);
   if (places.empty()) return "?";
   const SourcePlace& place = places.front();
-  return fmt::format("{}:{}", place.file.substr(place.file.rfind('/') + 1), place.line);
+  return fmt::format("{}:{}", base_name(place.file), place.line);
 }
 
 std::string mask_text(LaneMask lanes) { return fmt::format("0x{:08x}", lanes); }
@@ -52,16 +53,6 @@ std::string state_text(const WarpView& view, unsigned lane) {
   const Path& path = *path_of(*view.warp, lane);
   if (path.wait == Wait::barrier) return fmt::format("waiting at barrier {}", path.barrier);
   return path.wait == Wait::lanes ? "waiting for lanes" : "waiting at the cluster barrier";
-}
-
-std::string folded(const std::vector<std::uint64_t>& numbers) {
-  std::string text;
-  for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
-    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
-    text += fmt::format("{}{}", first == 0 ? "" : ",", numbers[first]);
-    if (last != first) text += fmt::format("-{}", numbers[last]);
-  }
-  return text;
 }
 
 std::string value_text(std::uint64_t bits, ptx::Type type) {

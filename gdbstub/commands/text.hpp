@@ -19,8 +19,6 @@ using Row = std::vector<std::string>;
 [[nodiscard]] std::string mask_text(LaneMask lanes);
 /// "active", "diverged", "waiting at barrier 0", ...
 [[nodiscard]] std::string state_text(const WarpView& view, unsigned lane);
-/// "0-3,8,10-11", for ascending numbers.
-[[nodiscard]] std::string folded(const std::vector<std::uint64_t>& numbers);
 /// As its type suggests: a float, a decimal number or, for 64 bits, a hexadecimal one.
 [[nodiscard]] std::string value_text(std::uint64_t bits, ptx::Type type);
 

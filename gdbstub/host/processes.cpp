@@ -11,6 +11,8 @@
 #include <sstream>
 #include <string>
 
+#include "text/text.hpp"
+
 namespace warpstep::gdb {
 namespace {
 
@@ -19,7 +21,7 @@ std::string proc_path(pid_t process, const char* entry) {
 }
 
 bool has_name(std::string_view path, std::string_view name) {
-  return path == name || path.substr(path.rfind('/') + 1) == name;
+  return path == name || base_name(path) == name;
 }
 
 /// The living children of each process.

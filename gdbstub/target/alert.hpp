@@ -4,19 +4,10 @@
 #include <optional>
 #include <string>
 
-#include "interpreter/base/dim3.hpp"
 #include "interpreter/base/ids.hpp"
+#include "interpreter/base/moment.hpp"
 
 namespace warpstep::gdb {
-
-/// A thread's access to memory at one moment of the run.
-struct PastAccess {
-  /// Device::position() during the access.
-  std::uint64_t position = 0;
-  WorkId grid = 0;
-  Dim3 block;
-  Dim3 thread;
-};
 
 /// A finding that gdb should stop for.
 struct Alert {
@@ -25,7 +16,7 @@ struct Alert {
   std::optional<WarpRef> warp;
   unsigned lane = 0;
   /// The earlier side of a race.
-  std::optional<PastAccess> other;
+  std::optional<Moment> other;
 };
 
 }  // namespace warpstep::gdb

@@ -120,7 +120,7 @@ class Controller {
   std::set<Address> breakpoints_before_;
   std::set<Address> breakpoints_at_last_command_;
 
-  std::optional<PastAccess> other_access_;
+  std::optional<Moment> other_access_;
   bool aims_at_other_access_ = false;
 };
 

@@ -42,7 +42,7 @@ struct Stop {
   LaneMask arrived = 0;
   LaneMask matched = 0;
   /// For a race.
-  std::optional<PastAccess> other_access;
+  std::optional<Moment> other_access;
 };
 
 }  // namespace warpstep::gdb

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "interpreter/base/moment.hpp"
 #include "interpreter/checks/finding.hpp"
 
 namespace warpstep {
@@ -15,15 +16,6 @@ class Device;
 namespace warpstep::checks {
 
 class Monitor;
-
-/// A lane's access at one moment of the run.
-struct Moment {
-  /// Device::position() while the statement ran.
-  std::uint64_t position = 0;
-  WorkId grid = 0;
-  Dim3 block;
-  Dim3 thread;
-};
 
 /// Where a debugger should look when it stops for a finding.
 struct Occasion {

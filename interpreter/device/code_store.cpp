@@ -68,9 +68,9 @@ Address CodeStore::static_address(const LinkedModule& module, const Unit& unit,
                                   const ptx::Variable& variable) {
   if (const auto found = statics_.find({&unit, &variable}); found != statics_.end())
     return found->second;
-  const Allocation& allocation = allocate_variable(
-      variable, module.ordinal, std::nullopt,
-      [this](const AllocationRequest& request) { return device_.allocate(request); });
+  const Allocate allocate = [this](const auto& request) { return device_.allocate(request); };
+  const Allocation& allocation =
+      allocate_variable(variable, module.ordinal, std::nullopt, allocate);
   relocate(unit, variable, allocation.bytes);
   return statics_[{&unit, &variable}] = allocation.address;
 }

@@ -10,16 +10,19 @@ std::optional<std::string> launch_problem(const Launch& launch) {
     return size.x - 1 < most.x && size.y - 1 < most.y && size.z - 1 < most.z;
   };
   if (!within(launch.block, {1024, 1024, 64}) || launch.block.volume() > 1024) {
-    return fmt::format("a block cannot have {} threads", to_string(launch.block));
+    return fmt::format("a block cannot have {} threads; the limit is 1024, and 64 along z",
+                       to_string(launch.block));
   }
   if (!within(launch.grid, {0x7fffffff, 65535, 65535})) {
-    return fmt::format("a grid cannot have {} blocks", to_string(launch.grid));
+    return fmt::format("a grid cannot have {} blocks; the limit is (2147483647,65535,65535)",
+                       to_string(launch.grid));
   }
   const Dim3 cluster = launch.cluster;
   if (!within(cluster, {16, 16, 16}) || cluster.volume() > 16 || launch.grid.x % cluster.x != 0 ||
       launch.grid.y % cluster.y != 0 || launch.grid.z % cluster.z != 0) {
-    return fmt::format("a grid of {} cannot have clusters of {}", to_string(launch.grid),
-                       to_string(cluster));
+    return fmt::format(
+        "a grid of {} cannot have clusters of {}; they must divide it, and hold at most 16 blocks",
+        to_string(launch.grid), to_string(cluster));
   }
   if (launch.kernel.entry.function().bounds.blocks_are_clusters) {
     return ".blocksareclusters is not supported: give the kernel __cluster_dims__ instead of a "

@@ -1,10 +1,11 @@
 #include "ptx/syntax/tokens.hpp"
 
 #include <bit>
-#include <charconv>
 #include <cstring>
 #include <limits>
 #include <optional>
+
+#include "text/text.hpp"
 
 namespace warpstep::ptx {
 namespace {
@@ -43,14 +44,6 @@ const char* scan_one_of(const char* at, std::initializer_list<std::string_view> 
   return at;
 }
 
-template <typename Value, typename... Base>
-std::optional<Value> whole(std::string_view text, Base... base) {
-  Value value{};
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value, base...);
-  return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
-}
-
 /// The letter after a leading zero, in lower case.
 char radix_letter(const char* token) {
   return token[0] == '0' && is_letter(token[1]) ? static_cast<char>(token[1] | 0x20) : '\0';
@@ -65,7 +58,7 @@ std::optional<Number> integer_value(std::string_view token) {
     base = radix == 'x' ? 16 : 2;
     token.remove_prefix(2);
   }
-  const auto bits = whole<std::uint64_t>(token, base);
+  const auto bits = parse_number<std::uint64_t>(token, base);
   if (!bits) return std::nullopt;
   const bool is_unsigned = marked_unsigned || static_cast<std::int64_t>(*bits) < 0;
   return Number{is_unsigned ? Number::Kind::u64 : Number::Kind::s64, *bits};
@@ -74,12 +67,12 @@ std::optional<Number> integer_value(std::string_view token) {
 std::optional<Number> float_value(std::string_view token) {
   const char radix = radix_letter(token.data());
   if (radix == 'f' || radix == 'd') {
-    const auto bits = whole<std::uint64_t>(token.substr(2), 16);
+    const auto bits = parse_number<std::uint64_t>(token.substr(2), 16);
     if (!bits || token.size() != (radix == 'f' ? 10 : 18)) return std::nullopt;
     return Number{radix == 'f' ? Number::Kind::f32 : Number::Kind::f64, *bits};
   }
   if (token.find_first_of(".eE") == std::string_view::npos) return std::nullopt;
-  const auto value = whole<double>(token);
+  const auto value = parse_number<double>(token);
   if (!value) return std::nullopt;
   return Number{Number::Kind::f64, std::bit_cast<std::uint64_t>(*value)};
 }
@@ -176,7 +169,7 @@ std::string string_value(std::string_view token) {
   std::string value;
   while (!token.empty()) {
     const bool escaped = token[0] == '\\' && token.size() > 1;
-    const auto octal = escaped ? whole<std::uint8_t>(token.substr(1, 3), 8) : std::nullopt;
+    const auto octal = escaped ? parse_number<std::uint8_t>(token.substr(1, 3), 8) : std::nullopt;
     std::size_t length = 1;
     if (octal) {
       value += static_cast<char>(*octal);

@@ -7,8 +7,8 @@
 #include "cli/explore/cut.hpp"
 #include "cli/report/json.hpp"
 #include "cli/system/exit.hpp"
-#include "cli/system/text.hpp"
 #include "tests/support/catch.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::cli {
 namespace {

@@ -1,9 +1,7 @@
 """`warpstep inspect` on each way that nvcc and clang can pack device code."""
 
-import resource
 import shutil
 import struct
-import subprocess
 
 import pytest
 
@@ -84,13 +82,7 @@ def test_refuses_damage_under_a_memory_cap(warpstep, nvcc, tmp_path):
     }
     for phrase, content in cases.items():
         (tmp_path / "bad").write_bytes(content)
-        result = subprocess.run(
-            [warpstep, "inspect", tmp_path / "bad"],
-            capture_output=True,
-            text=True,
-            timeout=60,
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (1 << 29, 1 << 29)),
-        )
+        result = warpstep.capped("inspect", tmp_path / "bad")
         assert (result.returncode, phrase in result.stdout) == (1, True)
 
 

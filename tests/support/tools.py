@@ -70,6 +70,13 @@ class Warpstep:
     ) -> subprocess.CompletedProcess[str]:
         return run(self.path, *arguments, stdin=stdin, env=env, cwd=cwd, timeout=timeout)
 
+    def capped(self, *arguments: Argument) -> subprocess.CompletedProcess[str]:
+        """Runs with 512 MiB and 20 CPU-seconds; a sanitized build gets what its overhead needs."""
+        if b"__asan_init" in self.path.read_bytes():
+            env = {"ASAN_OPTIONS": "hard_rss_limit_mb=3072"}
+            return run("prlimit", "--cpu=200", self.path, *arguments, env=env, timeout=600)
+        return run("prlimit", "--cpu=20", f"--data={512 << 20}", self.path, *arguments)
+
 
 def _with_local_includes(path: Path, seen: set[Path]) -> Iterator[bytes]:
     if path in seen or not path.is_file():

@@ -56,7 +56,7 @@ void send(WarpContext& warp, const Instruction& in, unsigned lane, const Route& 
   if (!route.multicast) return issue(warp, in, lane, std::move(cargo), barrier);
 
   const auto ranks = static_cast<std::uint16_t>(warp.get(in, route.barrier_operand + 1, lane));
-  if (std::bit_width(ranks) > warp.block->cluster.size()) {
+  if (ranks >> warp.block->cluster.size() != 0) {
     warp.fault(Fault::Kind::illegal_instruction, lane,
                fmt::format("the multicast mask {:#x} names a block outside the cluster of {}",
                            ranks, warp.block->cluster.size()));

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace warpstep::cli {
+namespace warpstep {
 
 /// Nothing unless all of `text` is a number that fits.
 template <class Number = std::uint64_t, class... Format>
@@ -24,6 +24,8 @@ template <class Number = std::uint64_t, class... Format>
 [[nodiscard]] std::string join(const std::vector<std::string>& parts, std::string_view separator);
 [[nodiscard]] std::string_view trimmed(std::string_view text);
 [[nodiscard]] std::string_view without_byte_order_mark(std::string_view text);
+/// The last part of a path.
+[[nodiscard]] std::string_view base_name(std::string_view path);
 
 /// "1 block", "2 blocks".
 [[nodiscard]] std::string counted(std::uint64_t count, std::string_view noun);
@@ -39,4 +41,4 @@ template <class Number = std::uint64_t, class... Format>
 [[nodiscard]] std::optional<std::vector<std::uint64_t>> parse_ranges(std::string_view text,
                                                                      std::size_t limit);
 
-}  // namespace warpstep::cli
+}  // namespace warpstep

@@ -1,11 +1,11 @@
-#include "cli/system/text.hpp"
+#include "text/text.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cctype>
 
-namespace warpstep::cli {
+namespace warpstep {
 namespace {
 
 std::string shell_word(const std::string& word) {
@@ -52,6 +52,8 @@ std::string_view without_byte_order_mark(std::string_view text) {
   return text.starts_with(kMark) ? text.substr(kMark.size()) : text;
 }
 
+std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
 std::string counted(std::uint64_t count, std::string_view noun) {
   const char* ending = noun.ends_with("ch") || noun.ends_with('s') ? "es" : "s";
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : ending);
@@ -95,4 +97,4 @@ std::optional<std::vector<std::uint64_t>> parse_ranges(std::string_view text, st
   return numbers;
 }
 
-}  // namespace warpstep::cli
+}  // namespace warpstep

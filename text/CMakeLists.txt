@@ -1,0 +1,1 @@
+warpstep_library(warpstep_text LINKS fmt::fmt)
