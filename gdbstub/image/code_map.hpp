@@ -25,6 +25,14 @@ struct RovingVariable {
   std::vector<Stay> stays;
 };
 
+/// A line of a file, by the line table's number for that file. It is empty where there is none.
+struct TableLine {
+  std::uint32_t file = 0;
+  std::uint32_t line = 0;
+
+  friend bool operator==(const TableLine&, const TableLine&) = default;
+};
+
 struct FunctionCode {
   FunctionRef definition;
   const ptx::Body* body = nullptr;
@@ -32,6 +40,8 @@ struct FunctionCode {
   /// The first statement at which the arguments can be read.
   Address prologue_end = 0;
   std::vector<RovingVariable> variables;
+  /// Under -G: where each inlined call's code starts, and the line of the outermost call there.
+  std::map<Address, TableLine> inlined_calls;
 
   [[nodiscard]] Address address_of(std::size_t statement) const {
     return address + statement * kStatementSize;

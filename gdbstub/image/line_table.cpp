@@ -11,38 +11,41 @@ namespace {
 constexpr unsigned kRbp = 6;
 constexpr unsigned kReturnAddress = 16;
 
-struct Row {
-  std::uint32_t file = 0;
-  std::uint32_t line = 0;
-
-  friend bool operator==(const Row&, const Row&) = default;
-};
-
 /// Empty where the compiler gave no line.
-Row row_of(const ptx::Body& body, const ptx::Instruction& statement, const UnitFiles& files) {
+TableLine row_of(const ptx::Body& body, const ptx::Instruction& statement, const UnitFiles& files) {
   if (files.shows_ptx()) return {1, statement.position.line};
   if (!statement.location) return {};
   const ptx::Location& location = body.locations[*statement.location];
   const std::uint32_t file = files.number_of(location.file);
-  return file == 0 || location.line == 0 ? Row{} : Row{file, location.line};
+  return file == 0 || location.line == 0 ? TableLine{} : TableLine{file, location.line};
 }
 
-Row first_row(const ptx::Body& body, const UnitFiles& files) {
+TableLine first_row(const ptx::Body& body, const UnitFiles& files) {
   for (const ptx::Instruction& statement : body.instructions) {
-    if (const Row row = row_of(body, statement, files); row != Row{}) return row;
+    if (const TableLine row = row_of(body, statement, files); row != TableLine{}) return row;
   }
   return {};
 }
 
+/// nvcc enters an inlined call by a jump to the next statement. When that call starts with another,
+/// the jump has the inner call's line, where `next` would stop and `break` would miss the outer's.
+TableLine shown_row(const FunctionCode& function, std::size_t index, const UnitFiles& files) {
+  const ptx::Instruction& statement = function.body->instructions[index];
+  const auto call = function.inlined_calls.find(function.address_of(index + 1));
+  const bool enters_call = call != function.inlined_calls.end() && statement.opcode() == "bra" &&
+                           !statement.guard && statement.operands[0].index == index + 1;
+  return enters_call ? call->second : row_of(*function.body, statement, files);
+}
+
 void write_sequence(ByteWriter& out, const FunctionCode& function, const UnitFiles& files) {
   const ptx::Body& body = *function.body;
-  Row row = first_row(body, files);
-  if (row == Row{}) return;
+  TableLine row = first_row(body, files);
+  if (row == TableLine{}) return;
   out.u8(0).uleb(1 + sizeof(Address)).u8(DW_LNE_set_address).u64(function.address);
-  Row written{1, 1};
+  TableLine written{1, 1};
   Address written_at = function.address;
   for (std::size_t index = 0; index < body.instructions.size(); ++index) {
-    if (const Row own = row_of(body, body.instructions[index], files); own != Row{}) row = own;
+    if (const TableLine own = shown_row(function, index, files); own != TableLine{}) row = own;
     const Address at = function.address_of(index);
     if (index != 0 && row == written && at != function.prologue_end) continue;
     if (row.file != written.file) out.u8(DW_LNS_set_file).uleb(row.file);

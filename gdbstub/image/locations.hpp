@@ -22,6 +22,8 @@ class Locations {
  public:
   Locations(CodeMap& code, const Unit& unit, FunctionCode* function);
 
+  [[nodiscard]] FunctionCode* function() const { return function_; }
+
   /// Nothing for an empty range, or for labels that the function lacks.
   [[nodiscard]] std::optional<CodeRange> range(const ptx::dwarf::Range& labels) const;
   /// These are empty where gdb should say "optimized out".

@@ -70,7 +70,11 @@ class SourceEntries {
       write_linkage_name(out_, definition.name, definition.is_kernel);
       write_contents(entry, inside);
     } else {
-      out_.code(code_of(entry, locations));
+      const std::vector<CodeRange> code = code_of(entry, locations);
+      if (entry.tag == DW_TAG_inlined_subroutine && !code.empty()) {
+        locations.function()->inlined_calls.emplace(code.front().begin, call_line_of(entry));
+      }
+      out_.code(code);
       write_contents(entry, locations);
     }
     out_.close();
@@ -112,6 +116,14 @@ class SourceEntries {
       if (const auto range = locations.range(pair)) ranges.push_back(*range);
     }
     return ranges;
+  }
+
+  [[nodiscard]] TableLine call_line_of(const dwarf::Entry& entry) const {
+    const auto* file = entry.get<std::uint64_t>(DW_AT_call_file);
+    const auto* line = entry.get<std::uint64_t>(DW_AT_call_line);
+    const std::uint32_t number = file != nullptr ? writer_.files.number_of(*file) : 0;
+    if (number == 0 || line == nullptr || *line == 0) return {};
+    return {number, static_cast<std::uint32_t>(*line)};
   }
 
   static bool keeps(const dwarf::Entry& entry, const dwarf::Attribute& attribute) {

@@ -157,6 +157,19 @@ class Ptx(gdb.Function):
         return gdb.Value(int(text) if text.lstrip("-").isdigit() else float(text))
 
 
+def mark_as_step() -> None:
+    """Sets the breakpoint by which gdb's other steps tell warpstep that they are no `continue`."""
+    marker = gdb.Breakpoint("_Unwind_DebugHook", internal=True)
+
+    def remove(_: object) -> None:
+        for event in (gdb.events.stop, gdb.events.before_prompt):
+            event.disconnect(remove)
+        marker.delete()
+
+    for event in (gdb.events.stop, gdb.events.before_prompt):
+        event.connect(remove)
+
+
 def define_commands() -> None:
     rows = json.loads(Path(__file__).with_name("commands.json").read_text(encoding="utf-8"))
     listing = [f"{usage_of(row['gdb'][0], row)}\n    {row['help']}" for row in rows if row["gdb"]]
@@ -172,5 +185,6 @@ def define_commands() -> None:
 
 
 define_commands()
+gdb.execute("define hook-stepi\npython mark_as_step()\nend")
 # Each change of warp would print a line for each of its lanes.
 gdb.execute("set print thread-events off")

@@ -1,5 +1,7 @@
 #include "gdbstub/target/history.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -106,7 +108,7 @@ void History::settle() {
   device_.stop_at(std::nullopt);
 }
 
-void History::log(std::variant<Steps, BlockStart, Assignment> what, std::uint64_t position) {
+void History::log(Deed what, std::uint64_t position) {
   const bool settled = std::exchange(scheduled_, false);
   if (!is_recording()) return;
   const auto* more = std::get_if<Steps>(&what);
@@ -138,7 +140,8 @@ StepResult History::step(WarpRef warp, unsigned lane, bool alone) {
   if (is_in_past()) discard_future();
   const std::uint64_t position = device_.position();
   const StepResult result = device_.step(warp, lane, alone);
-  if (device_.position() != position) log(Steps{warp, lane, alone}, position);
+  const bool has_moved = device_.position() != position;
+  log(has_moved ? Deed(Steps{warp, lane, alone}) : Nudge{warp, lane, alone}, position);
   return result;
 }
 
@@ -162,7 +165,13 @@ void History::write(Address address, std::string bytes, const std::optional<Lane
   log(std::move(assignment), device_.position());
 }
 
+void History::give_up_replay() {
+  spdlog::warn("the launch did not repeat itself, so its history starts afresh here");
+  forget();
+}
+
 void History::rewind(std::uint64_t position) {
+  if (!is_recording()) return;
   if (!is_in_past()) {
     present_ = device_.checkpoint();
     end_ = device_.position();
@@ -201,10 +210,12 @@ bool History::repeat_action(std::uint64_t limit) {
   if (steps != nullptr) {
     device_.step(steps->warp, steps->lane, steps->alone);
     // Only a replay that has gone astray fails to move.
-    if (device_.position() == now) forget();
+    if (device_.position() == now) give_up_replay();
     return true;
   }
-  if (const auto* block = std::get_if<BlockStart>(&action.what)) {
+  if (const auto* nudge = std::get_if<Nudge>(&action.what)) {
+    device_.step(nudge->warp, nudge->lane, nudge->alone);
+  } else if (const auto* block = std::get_if<BlockStart>(&action.what)) {
     device_.start_block(block->grid, block->index);
   } else {
     perform(std::get<Assignment>(action.what));
@@ -228,7 +239,7 @@ bool History::replay(std::uint64_t position) {
   device_.stop_at(std::nullopt);
   scheduled_ = true;
   const bool is_stuck = progress != Progress::running && progress != Progress::stopped;
-  if (is_stuck && device_.position() < goal) forget();
+  if (is_stuck && device_.position() < goal) give_up_replay();
   if (is_recording() && device_.position() < end_) tend();
   return false;
 }

@@ -57,6 +57,7 @@ class History {
   void write(Address address, std::string bytes, const std::optional<LaneId>& looking);
 
   /// Restores the latest checkpoint at or before `position`, which must not lie before start().
+  /// With no history, it does nothing.
   void rewind(std::uint64_t position);
   /// Runs on towards `position`, for a slice at most. Returns whether it is there.
   bool replay(std::uint64_t position);
@@ -70,6 +71,12 @@ class History {
     bool alone = false;
     std::uint64_t count = 1;
   };
+  /// A step that began no statement: it finished one, or only changed which path runs next.
+  struct Nudge {
+    WarpRef warp;
+    unsigned lane = 0;
+    bool alone = false;
+  };
   struct BlockStart {
     WorkId grid = 0;
     Dim3 index;
@@ -79,11 +86,12 @@ class History {
     std::string bytes;
     std::optional<LaneId> looking;
   };
+  using Deed = std::variant<Steps, Nudge, BlockStart, Assignment>;
   struct Action {
     std::uint64_t position = 0;
     /// The scheduler had made its choices for this position.
     bool settled = false;
-    std::variant<Steps, BlockStart, Assignment> what;
+    Deed what;
   };
   struct Mark {
     std::uint64_t position = 0;
@@ -94,8 +102,9 @@ class History {
     Journal journal;
   };
 
-  void log(std::variant<Steps, BlockStart, Assignment> what, std::uint64_t position);
+  void log(Deed what, std::uint64_t position);
   void discard_future();
+  void give_up_replay();
   void perform(const Assignment& assignment);
   /// Does what the user did here, unless it is a step past `limit`. False if there was nothing.
   bool repeat_action(std::uint64_t limit);

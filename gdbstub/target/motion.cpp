@@ -130,6 +130,10 @@ bool search_backwards(Target& target, const std::optional<LaneId>& lane,
     lane_exists = !lane || find_warp(target.device, *lane);
     while (!history.replay(end)) {
     }
+    if (!history.is_recording()) {
+      stops.clear();
+      return true;
+    }
     // The last statement's effect on a register is seen only from here.
     for (const Watchpoint& point : target.points.watchpoints()) {
       const auto view =

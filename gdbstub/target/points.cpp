@@ -5,6 +5,22 @@
 
 namespace warpstep::gdb {
 
+namespace {
+
+/// A shared address may name another block of the cluster, which then becomes the owner.
+bool follow_rank(Device& device, std::uint64_t& address, LaneId& owner) {
+  const std::uint64_t rank = address >> kClusterRankShift;
+  if (rank == 0) return true;
+  const auto view = find_warp(device, owner);
+  if (!view || rank > view->block->cluster.size()) return false;
+  const Block& block = device.blocks()[view->block->cluster[rank - 1]];
+  owner.block = view->grid->launch().grid.place_of(block.index);
+  address -= rank << kClusterRankShift;
+  return true;
+}
+
+}  // namespace
+
 bool Watchpoint::is_triggered_by(AccessKind access) const {
   if (kind == PointKind::access || access == AccessKind::atomic) return true;
   return (kind == PointKind::write) == (access == AccessKind::store);
@@ -66,6 +82,9 @@ bool Points::set_watchpoint(PointKind kind, MemoryRange shown, Address address,
     point.range.address -= window_of(point.space);
   }
   if (point.space != ptx::Space::global && !owner) return false;
+  if (point.space == ptx::Space::shared && !follow_rank(device_, point.range.address, *owner)) {
+    return false;
+  }
   if (point.is_in_registers() && kind != PointKind::write) return false;
   point.owner = owner.value_or(LaneId{});
   watchpoints_.push_back(std::move(point));
