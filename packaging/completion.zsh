@@ -10,6 +10,9 @@ elif ((CURRENT == 2)); then
   compadd -- $($words[1] --help | sed -n '/^Verbs:/,/^$/s/^  \([a-z]*\) .*/\1/p') --help --version
 elif [[ $PREFIX == -* ]]; then
   compadd -- $($words[1] $words[2] --help | grep -oE '^  (-[a-zA-Z],)?--[a-z-]+' | sed 's/.*--/--/')
+elif [[ $words[CURRENT-1] == --* &&
+        $($words[1] $words[2] --help) =~ "[ ,]$words[CURRENT-1] ([a-z]+([|][a-z]+)+)" ]]; then
+  compadd -- ${(s:|:)match[1]}
 else
   _files
 fi

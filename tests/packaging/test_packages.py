@@ -100,13 +100,28 @@ def test_man_page_has_each_verb_and_its_options(prefix):
         assert text in page
 
 
-@pytest.mark.parametrize(
-    ("line", "expected"),
-    [("ex", "explore"), ("explore --sched", "--schedules"), ("run --simt s", "stack")],
-)
+COMPLETIONS = [("ex", "explore"), ("explore --sched", "--schedules"), ("run --simt s", "stack")]
+
+
+@pytest.mark.parametrize(("line", "expected"), COMPLETIONS)
 def test_bash_completion(prefix, line, expected):
     script = """source "$1/share/bash-completion/completions/warpstep"
         COMP_WORDS=("$1/bin/warpstep" $2); COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
         _warpstep "${COMP_WORDS[0]}" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
         echo "${COMPREPLY[@]}" """
     assert expected in succeed("bash", "-c", script, "bash", prefix, line).split()
+
+
+@pytest.mark.parametrize(("line", "expected"), COMPLETIONS)
+def test_zsh_completion(prefix, line, expected):
+    """Types the line and a tab into a real zsh, and has it print what the line has become."""
+    script = r"""zmodload zsh/zpty; zpty shell zsh -f
+        zpty -w shell "fpath+=${(q)1}/share/zsh/vendor-completions; path+=${(q)1}/bin"
+        zpty -w shell 'show() { print -r "<<$BUFFER>>$((1 + 2))"; exit }; zle -N show'
+        zpty -w shell 'bindkey -e; bindkey "^xe" show'
+        zpty -w shell 'autoload compinit; compinit -u -D; echo read$((1 + 1))'
+        zpty -r shell seen '*read2*'
+        zpty -w shell "warpstep $2"$'\t\C-xe'
+        zpty -r shell seen '*>>3*'; print -r $seen"""
+    typed = re.search("<<(warpstep .*)>>3", succeed("zsh", "-c", script, "zsh", prefix, line))
+    assert typed[1].split()[-1] == expected
