@@ -1,7 +1,7 @@
 """Checks that folders depend on each other one way only.
 
-Among the folders inside any one folder, the includes must form no cycle. The files that stand beside
-those folders are their shared types and their front, so they may point either way.
+Among the folders inside any one folder, the includes must form no cycle. The files that stand
+beside those folders are their shared types and their front, so they may point either way.
 """
 
 import re
