@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from . import inputs
 from .forms.form import INPUT_REGISTERS, Form, width
 
-KERNEL = "check"
+KERNEL = "probe"
 BLOCK = 128
 GRID = inputs.CASES // BLOCK
 FORMS_PER_KERNEL = 100

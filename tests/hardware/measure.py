@@ -13,8 +13,9 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from tests.support.gpu import CudaError, Gpu
+
 from .probes import copies, matrix, surfaces, tensors, textures, warpgroup
-from .probes.driver import CudaError, Gpu
 
 FAMILIES = {
     module.__name__.rpartition(".")[2]: module.probes

@@ -4,8 +4,10 @@ import random
 from collections.abc import Iterator
 from itertools import product
 
-from .driver import Gpu, Probe
+from tests.support.gpu import Gpu
+
 from .kernel import SHARED_BYTES, dump_shared, fill_shared, kernel
+from .probe import Probe
 from .values import mixed
 
 SIZE = 4096

@@ -4,7 +4,8 @@ import ctypes
 import struct
 from dataclasses import dataclass
 
-from .driver import Gpu
+from tests.support.gpu import Gpu
+
 from .values import bits_of
 
 FORMATS = {"u8": 1, "u16": 2, "u32": 3, "s8": 8, "s16": 9, "s32": 10, "f16": 16, "f32": 32}

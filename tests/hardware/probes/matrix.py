@@ -4,8 +4,10 @@ import random
 from collections.abc import Iterator
 from itertools import product
 
-from .driver import Gpu, Probe
+from tests.support.gpu import Gpu
+
 from .kernel import dump_shared, fill_shared, kernel, load_registers, store_registers, vector
+from .probe import Probe
 from .values import REGIMES, bits_of, mixed, values
 
 Shape = tuple[int, int, int]

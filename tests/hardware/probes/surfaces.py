@@ -5,9 +5,11 @@ import struct
 from collections.abc import Iterator
 from itertools import product
 
-from .driver import Gpu, Probe
+from tests.support.gpu import Gpu
+
 from .images import FORMATS, SURFACE, Image, array_resource
 from .kernel import kernel, load_registers, store_registers, vector
+from .probe import Probe
 from .textures import image_for
 from .values import mixed
 

@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 
+from tests.support.gpu import CudaError, Gpu
+
 from .copies import BARRIER, COMMIT_AND_WAIT, ON_BARRIER, start_barrier, wait
-from .driver import CudaError, Gpu, Probe
 from .kernel import dump_shared, fill_shared, kernel
+from .probe import Probe
 from .values import bits_of, mixed
 
 SHARED_SIZE, GLOBAL_SIZE = 8192, 32768

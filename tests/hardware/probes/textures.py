@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 
-from .driver import Gpu, Probe
+from tests.support.gpu import Gpu
+
 from .images import (
     ADDRESS_MODES,
     AS_INTEGER,
@@ -23,6 +24,7 @@ from .images import (
     Sampler,
 )
 from .kernel import kernel, load_registers, store_registers, vector
+from .probe import Probe
 from .values import values
 
 SIZES = {

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import product
 
-from .driver import Gpu, Probe
+from tests.support.gpu import Gpu
+
 from .kernel import SHARED_BYTES, fill_shared, kernel, load_registers, store_registers, vector
 from .matrix import BYTE_PAIRS, FP8_PAIRS, SATURATIONS, fragment, metadata
+from .probe import Probe
 from .values import FLOATS, REGIMES, bits_of, mixed, values
 
 THREADS = 128

@@ -1,8 +1,6 @@
 """The CUDA driver API, be it NVIDIA's or warpstep's."""
 
 import ctypes
-from collections.abc import Callable
-from dataclasses import dataclass
 
 JIT_ERROR_LOG_BUFFER, JIT_ERROR_LOG_BUFFER_SIZE = 5, 6
 
@@ -14,7 +12,7 @@ class CudaError(Exception):
 
 
 class Gpu:
-    """Device 0. Handles and addresses are plain integers."""
+    """Device 0, for the thread that makes it. Handles and addresses are plain integers."""
 
     def __init__(self) -> None:
         self.driver = ctypes.CDLL("libcuda.so.1")
@@ -73,9 +71,3 @@ class Gpu:
         results = self.upload(bytes(size))
         self.launch(ptx, *shape, self.upload(data), results, extra)
         return self.download(results, size)
-
-
-@dataclass(frozen=True)
-class Probe:
-    name: str
-    run: Callable[[Gpu], bytes]
