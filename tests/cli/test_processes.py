@@ -72,6 +72,35 @@ def test_nothing_is_left_behind(warpstep, cases, tmp_path, victim, number):
     assert list(tmp_path.iterdir()) == []
 
 
+def descendants(process):
+    lists = Path(f"/proc/{process}/task").glob("*/children")
+    children = [int(word) for each in lists for word in each.read_text().split()]
+    return children + [inner for child in children for inner in descendants(child)]
+
+
+@pytest.mark.parametrize("victim", ["warpstep", "program"])
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize("verb", ["explore", "gdb"])
+def test_no_helper_or_its_file_is_left_behind(warpstep, cases, tmp_path, verb, victim, number):
+    """gdb lists the PTX from a temporary folder, and holds the program through gdbserver."""
+    options = {"gdb": "--source=ptx --batch --ex=continue", "explore": "--jobs=1 --cut-runs=0"}
+    Path("temporary").mkdir()
+    os.mkfifo("ready")
+    command = ["sh", "-c", 'exec "$0" clean ready endless >ready', cases]
+    env = {**os.environ, "TMPDIR": str(tmp_path / "temporary")}
+    with (
+        started(warpstep, verb, *options[verb].split(), "--", *command, env=env) as process,
+        open("ready") as out,
+    ):
+        program = int(out.readline())
+        ends = [os.pidfd_open(each) for each in descendants(process.pid)]
+        assert len(ends) >= 3
+        os.kill(process.pid if victim == "warpstep" else program, number)
+        process.wait(60)
+        assert all(select.select([end], [], [], 60)[0] for end in ends)
+    assert list(Path("temporary").iterdir()) == []
+
+
 def test_a_daemon_outlives_a_normal_end(warpstep):
     daemon = int(warpstep("run", "--", "sh", "-c", "sleep 600 >&- 2>&- & echo $!").stdout)
     assert "State:\tZ" not in Path(f"/proc/{daemon}/status").read_text()
