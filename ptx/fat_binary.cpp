@@ -4,8 +4,8 @@
 #include <lz4.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <array>
-#include <memory>
 
 #include "ptx/bytes.hpp"
 #include "ptx/limits.hpp"
@@ -115,18 +115,22 @@ std::string decompress(const CodeImage& image) {
   }
   const std::string_view packed = as_text(image.payload);
   if (image.compression == CodeImage::Compression::none) return std::string(packed);
-  // Left untouched, so that a size which is a lie costs no memory.
-  const std::size_t room = image.decompressed_size;
-  const auto buffer = std::make_unique_for_overwrite<char[]>(room);
-  if (image.compression == CodeImage::Compression::zstd) {
-    const std::size_t size = ZSTD_decompress(buffer.get(), room, packed.data(), packed.size());
+  // Neither format expands further, so a size which is a lie costs no more than a true one can.
+  const bool is_zstd = image.compression == CodeImage::Compression::zstd;
+  const std::size_t most = packed.size() * (is_zstd ? 32768 : 256);
+  std::string text(std::min<std::size_t>(image.decompressed_size, most), '\0');
+  if (is_zstd) {
+    const std::size_t size =
+        ZSTD_decompress(text.data(), text.size(), packed.data(), packed.size());
     if (ZSTD_isError(size) != 0) damaged(fmt::format("zstd: {}", ZSTD_getErrorName(size)));
-    return {buffer.get(), size};
+    text.resize(size);
+  } else {
+    const int size = LZ4_decompress_safe(
+        packed.data(), text.data(), static_cast<int>(packed.size()), static_cast<int>(text.size()));
+    if (size < 0) damaged("bad LZ4 data");
+    text.resize(size);
   }
-  const int size = LZ4_decompress_safe(packed.data(), buffer.get(), static_cast<int>(packed.size()),
-                                       static_cast<int>(room));
-  if (size < 0) damaged("bad LZ4 data");
-  return {buffer.get(), static_cast<std::size_t>(size)};
+  return text;
 }
 
 }  // namespace warpstep::ptx

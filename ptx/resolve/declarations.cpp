@@ -150,7 +150,10 @@ void DeclarationReader::initialize(Variable& variable, const Declarator& declara
     source_.fail(declarator.initializer->text,
                  "only .global and .const variables take an initial value");
   }
-  const std::uint64_t size = fill(variable, *declarator.initializer, 0, declarator.dimensions);
+  const Node& initializer = *declarator.initializer;
+  const std::uint64_t size = initializer.kind == Syntax::table
+                                 ? fill_from_table(variable, initializer, declarator.dimensions)
+                                 : fill(variable, initializer, 0, declarator.dimensions);
   if (variable.size == 0) variable.size = size;
 }
 
@@ -176,15 +179,46 @@ std::uint64_t DeclarationReader::fill(Variable& variable, const Node& initialize
   return count * stride;
 }
 
+std::uint64_t DeclarationReader::fill_from_table(Variable& variable, const Node& table,
+                                                 std::span<const std::uint64_t> dimensions) {
+  if (dimensions.size() != 1)
+    source_.fail(table.text, "these values need an array of one dimension");
+  const std::uint64_t count = std::count(table.text.begin(), table.text.end(), ',') + 1;
+  if (dimensions[0] != 0 && count > dimensions[0]) {
+    source_.fail(table.text, "more initial values than elements");
+  }
+  const unsigned size = size_of(variable.type);
+  grow(variable, count * size, table);
+  Value value{{.kind = Operand::Kind::integer}};
+  const char* next = table.text.data();
+  for (std::uint64_t offset = 0; offset < count * size; offset += size) {
+    next += next[1] == ' ' ? 2 : 1;
+    std::uint64_t number = 0;
+    while (is_digit(*next)) number = 10 * number + (*next++ - '0');
+    if (size == 1) {
+      variable.initial[offset] = static_cast<std::uint8_t>(number);
+      continue;
+    }
+    value.operand.bits = number;
+    const std::uint64_t bits = element_bits(value, variable.type).value_or(0);
+    std::memcpy(&variable.initial[offset], &bits, std::min(size, 8U));
+  }
+  return count * size;
+}
+
+void DeclarationReader::grow(Variable& variable, std::uint64_t size, const Node& cause) {
+  initialized_bytes_ += size - variable.initial.size();
+  if (initialized_bytes_ > kMaxInitializerBytes) {
+    source_.fail(cause.text, fmt::format("initial values are past the limit of {} bytes",
+                                         kMaxInitializerBytes));
+  }
+  variable.initial.resize(size);
+}
+
 void DeclarationReader::store(Variable& variable, const Node& expression, std::uint64_t offset) {
   const Value value = evaluator_.value(expression);
   const unsigned size = size_of(variable.type);
-  initialized_bytes_ += offset + size - variable.initial.size();
-  if (initialized_bytes_ > kMaxInitializerBytes) {
-    source_.fail(expression.text, fmt::format("initial values are past the limit of {} bytes",
-                                              kMaxInitializerBytes));
-  }
-  variable.initial.resize(offset + size);
+  grow(variable, offset + size, expression);
   if (value.operand.kind == Operand::Kind::symbol && value.operand.elements.empty()) {
     variable.relocations.push_back(
         {.offset = offset,

@@ -51,6 +51,9 @@ class DeclarationReader {
   void apply(const Node& attribute, Attributes& attributes) const;
   std::uint64_t fill(Variable& variable, const Node& initializer, std::uint64_t offset,
                      std::span<const std::uint64_t> dimensions);
+  std::uint64_t fill_from_table(Variable& variable, const Node& table,
+                                std::span<const std::uint64_t> dimensions);
+  void grow(Variable& variable, std::uint64_t size, const Node& cause);
   void store(Variable& variable, const Node& expression, std::uint64_t offset);
 
   Source& source_;

@@ -23,6 +23,7 @@ constexpr Token prefix(Syntax::operation, scan_prefix_operator);
 constexpr Token infix(Syntax::operation, scan_infix_operator);
 constexpr Token opcode(Syntax::opcode, scan_name);
 constexpr Token skimmed(Syntax::skimmed, scan_braced);
+constexpr Token table(Syntax::table, scan_table);
 constexpr Mark comma(',');
 
 }  // namespace
@@ -55,7 +56,7 @@ constexpr auto declarator_def = Group(Syntax::declarator,
     (identifier | Expected("a name"))
     >> -Group(Syntax::count, Mark('<') >> needed_number >> (Mark('>') | Expected("'>'")))
     >> *brackets
-    >> -Group(Syntax::initializer, Mark('=') >> needed_expression));
+    >> -Group(Syntax::initializer, Mark('=') >> (table | needed_expression)));
 constexpr auto declaration = Group(Syntax::declaration, +attribute >> (declarator % comma) >> semicolon);
 constexpr auto parameter = Group(Syntax::declaration, +attribute >> declarator);
 constexpr auto parameters = Group(Syntax::parameters,

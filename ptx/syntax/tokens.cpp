@@ -149,6 +149,20 @@ const char* scan_braced(const char* at) {
   return at;
 }
 
+const char* scan_table(const char* at) {
+  constexpr std::ptrdiff_t kMostDigits = 18;
+  constexpr std::ptrdiff_t kLeastLength = 256;
+  if (*at != '{') return at;
+  const char* next = at;
+  do {
+    next += next[1] == ' ' ? 2 : 1;
+    const char* first = next;
+    while (is_digit(*next)) ++next;
+    if (next == first || next - first > (*first == '0' ? 1 : kMostDigits)) return at;
+  } while (*next == ',');
+  return *next == '}' && next - at >= kLeastLength ? next + 1 : at;
+}
+
 Number number_value(const Source& source, std::string_view token) {
   if (const auto integer = integer_value(token)) return *integer;
   if (const auto real = float_value(token)) return *real;

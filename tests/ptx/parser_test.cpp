@@ -135,6 +135,22 @@ TEST_CASE("initialisers give bytes and relocations") {
   CHECK((byte.offset == 1 && byte.first_byte == 1 && byte.size == 1 && byte.addend == 2));
 }
 
+TEST_CASE("a long table reads as it would number by number") {
+  const std::string type = GENERATE(".b8", ".s16", ".u64", ".f32");
+  std::string numbers = "0";
+  for (int i = 1; i < 100; ++i) numbers += (i % 2 == 0 ? ", " : ",") + std::to_string(i * i * i);
+  const auto read = [&](const std::string& size, const std::string& list) {
+    return module_of(".global " + type + " x" + size + " = {" + list + "};")
+        ->variables.at(0)
+        .initial;
+  };
+  // The comment keeps the list from being taken for a table.
+  CHECK(read("[]", numbers) == read("[]", numbers + "/**/"));
+  CHECK(read("[200]", numbers + ", 010") == read("[]", numbers + ", 8"));
+  CHECK_THROWS_WITH(read("[99]", numbers), has_text("more initial values"));
+  CHECK_THROWS_WITH(read("", numbers), has_text("one dimension"));
+}
+
 TEST_CASE("functions merge their declarations, aliases and directives") {
   const auto module = module_of(R"(
     .func f(); .func other_name(); .func g() { ret; } .func h() { ret; }
