@@ -43,9 +43,13 @@ def test_matches_the_gpu(warpstep, family):
     assert measure(warpstep, family) == recorded(family)
 
 
-@pytest.mark.parametrize("family", ["matrix", "warpgroup"])
+@pytest.mark.parametrize("family", ["matrix", "warpgroup", "textures"])
 def test_matches_without_avx2(warpstep, family):
     assert measure(warpstep, family, env={"WARPSTEP_VECTOR_ISA": "portable"}) == recorded(family)
+
+
+def test_fragments_match_when_each_lane_moves_its_own_part(warpstep):
+    assert measure(warpstep, "matrix", "--seed", "5") == recorded("matrix")
 
 
 def test_copies_match_when_they_land_at_other_times(warpstep):
