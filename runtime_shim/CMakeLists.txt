@@ -26,11 +26,11 @@ foreach(api runtime driver)
   file(CONFIGURE OUTPUT ${api}_calls.inc CONTENT "${calls}")
 endforeach()
 
-warpstep_program_library(warpstep_audit libwarpstep_audit.so entry/audit.c clients/intercept.c)
+warpstep_program_library(warpstep_audit libwarpstep_audit.so entry/audit.c entry/static_runtime.c
+                         entry/symbols.c entry/intercept.c)
 
-file(GLOB client_sources CONFIGURE_DEPENDS api/*.cpp client/*.cpp wire/*.cpp)
-warpstep_program_library(warpstep_client libwarpstep_client.so ${client_sources}
-                         clients/assembler.cpp clients/carried_code.cpp clients/compilers.cpp)
+file(GLOB client_sources CONFIGURE_DEPENDS api/*.cpp client/*.cpp compilers/*.cpp wire/*.cpp)
+warpstep_program_library(warpstep_client libwarpstep_client.so ${client_sources})
 # Its C++ library is private, so that it never meets the one that MATLAB or Python bring.
 target_link_options(warpstep_client PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/entry/client.map")
@@ -56,5 +56,4 @@ warpstep_api_library(warpstep_cuda libcuda.so.1 driver 0)
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
 warpstep_library(warpstep_service HOT FOLDERS service wire
   LINKS warpstep_interpreter warpstep_checks spdlog::spdlog PkgConfig::libdw)
-target_sources(warpstep_service PRIVATE clients/environment.cpp)
 add_dependencies(warpstep_service warpstep_program_libraries)

@@ -109,6 +109,15 @@ struct PoolProperties {
   std::size_t most_bytes;
 };
 
+struct AllocationProperties {
+  int type;
+  int handle_types;
+  Location location;
+  const void* windows_data;
+  /// Compression and other hints.
+  std::uint64_t flags;
+};
+
 struct PointerAttributes {
   int type;
   int device;

@@ -35,10 +35,11 @@ bool lists(std::string_view names, std::string_view name) {
 struct Table {
   Table() {
     for (const auto family :
-         {registration_calls, launch_calls, memory_calls, copy_calls, stream_calls, event_calls,
-          error_calls, device_calls, context_calls, function_calls, module_calls, pointer_calls,
-          pool_calls, virtual_memory_calls, array_calls, texture_calls, graph_calls,
-          graph_node_calls, entry_point_calls}) {
+         {registration_calls, launch_calls,  memory_calls,  copy_calls,       stream_calls,
+          capture_calls,      event_calls,   error_calls,   device_calls,     context_calls,
+          function_calls,     module_calls,  pointer_calls, pool_calls,       virtual_memory_calls,
+          array_calls,        texture_calls, graph_calls,   graph_node_calls, user_object_calls,
+          entry_point_calls}) {
       for (const Call& known : family()) calls.push_back(known);
     }
   }

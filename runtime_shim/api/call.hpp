@@ -92,6 +92,7 @@ inline void accept_hint() { current_context(); }
 [[nodiscard]] const char* error_name(Status status, bool for_runtime);
 
 Calls array_calls();
+Calls capture_calls();
 Calls context_calls();
 Calls copy_calls();
 Calls device_calls();
@@ -109,6 +110,7 @@ Calls pool_calls();
 Calls registration_calls();
 Calls stream_calls();
 Calls texture_calls();
+Calls user_object_calls();
 Calls virtual_memory_calls();
 
 }  // namespace warpstep::client

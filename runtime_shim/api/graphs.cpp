@@ -5,7 +5,6 @@
 #include "runtime_shim/api/call.hpp"
 #include "runtime_shim/api/graph_nodes.hpp"
 #include "runtime_shim/client/capture.hpp"
-#include "runtime_shim/client/host_calls.hpp"
 
 namespace warpstep::client {
 namespace {
@@ -217,50 +216,6 @@ void create_condition_in(Address& handle, Graph& graph, const void* /*context*/,
   create_condition(handle, graph, initial, flags);
 }
 
-struct UserObject : Object {
-  static constexpr Status kBadHandle = Status::invalid_value;
-  HostOp destructor;
-  unsigned references = 0;
-};
-
-void create_user_object(UserObject*& created, void* pointer, void (*destructor)(void*),
-                        unsigned references) {
-  require(destructor != nullptr && references != 0);
-  created = &create<UserObject>();
-  created->destructor = {destructor, pointer};
-  created->references = references;
-}
-
-void retain_user_object(UserObject& user, unsigned count) { user.references += count; }
-
-void release_user_object(UserObject& user, unsigned count) {
-  user.references -= std::min(count, user.references);
-  if (user.references != 0) return;
-  // A launch that is still queued may be using it.
-  Context& context = context_for_queries();
-  Queue queue(context, new_stream_id());
-  for (const auto& [stream, tail] : context.state.tails) queue.follow(tail.work);
-  submit_host_call(queue, user.destructor);
-  destroy(user);
-}
-
-void give_to_graph(Graph& graph, UserObject& user, unsigned count, unsigned moves) {
-  if (moves == 0) retain_user_object(user, count);
-  const auto release = [](void* handle) {
-    if (auto* held = find<UserObject>(handle)) release_user_object(*held, 1);
-  };
-  for (unsigned i = 0; i < count; ++i) graph.references.push_back({&user, {&user, release}});
-}
-
-void take_from_graph(Graph& graph, const UserObject& user, unsigned count) {
-  const void* handle = &user;
-  for (std::size_t i = graph.references.size(); i-- > 0 && count != 0;) {
-    if (graph.references[i].object != handle) continue;
-    graph.references.erase(graph.references.begin() + static_cast<std::ptrdiff_t>(i));
-    --count;
-  }
-}
-
 }  // namespace
 
 Calls graph_calls() {
@@ -303,11 +258,6 @@ Calls graph_calls() {
       call<write_dot>("cudaGraphDebugDotPrint cuGraphDebugDotPrint"),
       call<create_condition>("cudaGraphConditionalHandleCreate"),
       call<create_condition_in>("cuGraphConditionalHandleCreate"),
-      call<create_user_object>("cudaUserObjectCreate cuUserObjectCreate"),
-      call<retain_user_object>("cudaUserObjectRetain cuUserObjectRetain"),
-      call<release_user_object>("cudaUserObjectRelease cuUserObjectRelease"),
-      call<give_to_graph>("cudaGraphRetainUserObject cuGraphRetainUserObject"),
-      call<take_from_graph>("cudaGraphReleaseUserObject cuGraphReleaseUserObject"),
   };
 }
 

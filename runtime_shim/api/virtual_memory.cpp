@@ -14,7 +14,7 @@ struct Physical : Object {
 
   std::unique_ptr<OwnedMemory> pages;
   std::size_t size = 0;
-  abi::Location location{};
+  abi::AllocationProperties properties{};
   /// The program's references, and one for each mapping.
   unsigned references = 1;
 };
@@ -67,7 +67,8 @@ void free_reservation(Address address, std::size_t size) {
 
 void get_granularity(std::size_t& granularity) { granularity = kGranularity; }
 
-void create_physical(Physical*& created, std::size_t size, const abi::PoolProperties& properties) {
+void create_physical(Physical*& created, std::size_t size,
+                     const abi::AllocationProperties& properties) {
   if (properties.location.type != abi::Location::kDevice) unsupported("cuMemCreate of host memory");
   const int device = checked_device(properties.location.id);
   require(size <= service().settings().device_memory - bytes_in_use(device), Status::out_of_memory);
@@ -82,7 +83,7 @@ void create_physical(Physical*& created, std::size_t size, const abi::PoolProper
   created = &create<Physical>();
   created->pages = std::move(pages);
   created->size = size;
-  created->location = properties.location;
+  created->properties = properties;
 }
 
 void release_physical(Physical& physical) {
@@ -102,7 +103,7 @@ void map(Address address, std::size_t size, std::size_t offset, Physical& physic
   allocate({.address = address,
             .size = size,
             .owner = Allocation::Owner::mapping,
-            .device = physical.location.id},
+            .device = physical.properties.location.id},
            physical.pages->address());
   space().mappings[address] = {&physical, size};
   ++physical.references;
@@ -153,8 +154,8 @@ void retain_physical(Physical*& physical, Address address) {
   ++physical->references;
 }
 
-void get_properties(abi::PoolProperties& properties, const Physical& physical) {
-  properties = {1, 0, physical.location, nullptr, 0};
+void get_properties(abi::AllocationProperties& properties, const Physical& physical) {
+  properties = physical.properties;
 }
 
 }  // namespace

@@ -7,9 +7,9 @@
 #include <cstring>
 #include <string_view>
 
+#include "runtime_shim/client/carried_code.hpp"
 #include "runtime_shim/client/memory.hpp"
 #include "runtime_shim/client/object.hpp"
-#include "runtime_shim/clients/carried_code.hpp"
 
 namespace warpstep::client {
 namespace {

@@ -92,8 +92,12 @@ std::vector<Graph*> inner_graphs(const Operation& operation) {
 }
 
 Node* find_copy(const Graph& graph, const Node& original) {
+  // Copies are in the order of their originals, and come before the nodes that were added since.
+  const auto twin = std::partition_point(
+      graph.nodes.begin(), graph.nodes.end(),
+      [&](const auto& node) { return node->original != 0 && node->original < original.id; });
+  if (twin != graph.nodes.end() && (*twin)->original == original.id) return twin->get();
   for (const auto& node : graph.nodes) {
-    if (node->original == original.id) return node.get();
     for (const Graph* inner : inner_graphs(node->operation)) {
       if (Node* found = find_copy(*inner, original)) return found;
     }

@@ -7,6 +7,7 @@
 #include "ptx/inventory.hpp"
 #include "ptx/mapped_file.hpp"
 #include "runtime_shim/service/linking.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::service {
 namespace {
@@ -14,8 +15,6 @@ namespace {
 using wire::Status;
 
 constexpr unsigned kUnitShift = 32;
-
-std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
 std::string explain_missing_ptx(std::optional<ptx::Problem> problem, const std::string& origin) {
   if (ptx::is_closed_library(origin)) problem = ptx::Problem::closed_library;
@@ -74,7 +73,7 @@ bool has_stripped_runtime(const std::string& path) {
 
 std::string Modules::next_name(const std::string& origin) const {
   const auto earlier = loads_by_origin_.find(origin);
-  std::string name = base_name(origin);
+  std::string name(base_name(origin));
   if (name.ends_with(".ptx")) name.resize(name.rfind('.'));
   return earlier == loads_by_origin_.end() ? name : fmt::format("{}-{}", name, earlier->second + 1);
 }

@@ -16,8 +16,9 @@
 #include <system_error>
 #include <thread>
 
-#include "runtime_shim/clients/environment.hpp"
+#include "runtime_shim/service/python_settings.hpp"
 #include "runtime_shim/service/served_process.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::service {
 namespace {
@@ -35,11 +36,8 @@ std::string unique_socket_name() {
 std::string audit_list() {
   std::string list = audit_library();
   const char* inherited = std::getenv("LD_AUDIT");
-  std::string_view rest = inherited != nullptr ? inherited : "";
-  while (!rest.empty()) {
-    const std::string_view entry = rest.substr(0, rest.find(':'));
-    if (!entry.ends_with("/libwarpstep_audit.so")) list.append(":").append(entry);
-    rest.remove_prefix(std::min(rest.size(), entry.size() + 1));
+  for (const std::string_view entry : split(inherited != nullptr ? inherited : "", ':')) {
+    if (!entry.empty() && !entry.ends_with("/libwarpstep_audit.so")) list.append(":").append(entry);
   }
   return list;
 }
@@ -68,7 +66,7 @@ class Service::Parts {
 
   [[nodiscard]] std::vector<std::string> environment() const {
     const std::string debuggable = options_.debuggable ? std::to_string(getpid()) : "";
-    std::vector<std::string> all = client_environment(library_folder());
+    std::vector<std::string> all = python_settings(library_folder());
     all.push_back("LD_AUDIT=" + audit_list());
     all.push_back(std::string(wire::kServiceVariable).append("=").append(name_));
     all.push_back(std::string(wire::kDebugVariable).append("=").append(debuggable));

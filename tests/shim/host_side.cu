@@ -1,4 +1,5 @@
 // Ways in which a host uses the device. The argument names the one to run.
+#include <cuda.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -234,6 +235,43 @@ void fault_at_launch() {
   printf("%d\n", cudaGetLastError());
 }
 
+template <class Function>
+Function* driver(const char* name) {
+  void* function = nullptr;
+  OK(cudaGetDriverEntryPointByVersion(name, &function, CUDA_VERSION, cudaEnableDefault));
+  return reinterpret_cast<Function*>(function);
+}
+#define DRIVER(name, ...) EXPECT(driver<decltype(name)>(#name)(__VA_ARGS__) == CUDA_SUCCESS)
+
+void compressible_memory() {
+  int is_supported = 0;
+  CUmemGenericAllocationHandle handle;
+  CUmemAllocationProp wanted{CU_MEM_ALLOCATION_TYPE_PINNED, {}, {CU_MEM_LOCATION_TYPE_DEVICE}}, got{};
+  wanted.allocFlags.compressionType = CU_MEM_ALLOCATION_COMP_GENERIC;
+  OK(cudaFree(nullptr));
+  DRIVER(cuDeviceGetAttribute, &is_supported, CU_DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED, 0);
+  DRIVER(cuMemCreate, &handle, 2 << 20, &wanted, 0);
+  DRIVER(cuMemGetAllocationPropertiesFromHandle, &got, handle);
+  DRIVER(cuMemRelease, handle);
+  EXPECT(is_supported && got.allocFlags.compressionType == CU_MEM_ALLOCATION_COMP_GENERIC);
+}
+
+void edit_cloned_graph() {
+  cudaGraph_t graph, clone;
+  cudaGraphNode_t nodes[9], twins[9], found;
+  size_t count = 9;
+  OK(cudaGraphCreate(&graph, 0));
+  for (cudaGraphNode_t& node : nodes) OK(cudaGraphAddEmptyNode(&node, graph, nullptr, 0));
+  OK(cudaGraphClone(&clone, graph));
+  OK(cudaGraphGetNodes(clone, twins, &count));
+  OK(cudaGraphDestroyNode(twins[4]));
+  for (int i = 0; i < 20; i++) OK(cudaGraphAddEmptyNode(&found, clone, nullptr, 0));
+  for (int i = 0; i < 9; i++) {
+    const bool is_there = cudaGraphNodeFindInClone(&found, nodes[i], clone) == cudaSuccess;
+    EXPECT(i == 4 ? !is_there : is_there && found == twins[i]);
+  }
+}
+
 #define CASE(name) {#name, name}
 
 int main(int, char** arguments) {
@@ -243,6 +281,7 @@ int main(int, char** arguments) {
       CASE(forks),            CASE(deadlock_in_thread),    CASE(exit_without_waiting),
       CASE(exhaust_memory),   CASE(reset_after_fault),     CASE(several_devices),
       CASE(properties),       CASE(unsupported_call),      CASE(double_buffering),
-      CASE(refill_too_early), CASE(fault_at_launch)};
+      CASE(refill_too_early), CASE(fault_at_launch),       CASE(compressible_memory),
+      CASE(edit_cloned_graph)};
   cases.at(arguments[1])();
 }

@@ -18,7 +18,7 @@ Memset= cudaMemsetParams element_size:elementSize height:height
 Memset= CUDA_MEMSET_NODE_PARAMS value:value width:width
 Access= cudaMemAccessDesc flags:flags
 PoolProperties cudaMemPoolProps location:location most_bytes:maxSize
-PoolProperties= CUmemAllocationProp handle_types:requestedHandleTypes location:location
+AllocationProperties= CUmemAllocationProp location:location flags:allocFlags
 PointerAttributes cudaPointerAttributes on_device:devicePointer on_host:hostPointer
 LaunchAttribute= cudaLaunchAttribute value:val
 LaunchAttribute= CUlaunchAttribute value:value

@@ -26,6 +26,8 @@ def program(nvcc):
         "forks",
         "exhaust_memory",
         "double_buffering",
+        "compressible_memory",
+        "edit_cloned_graph",
     ],
 )
 def test_case_holds(warpstep, program, case, command):

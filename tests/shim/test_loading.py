@@ -99,6 +99,12 @@ def test_warpstep_runs_from_a_path_with_spaces(warpstep, nvcc, tmp_path):
     assert_greets(run(shutil.copy(warpstep.path, prefix / "bin"), "run", "--", nvcc.text(HELLO)))
 
 
+def test_file_named_like_the_kernels_own_library_is_left_alone(warpstep, nvcc, tmp_path):
+    program = nvcc.text(HELLO)
+    shutil.copy(program, tmp_path / "linux-vdso.so.1")
+    assert_greets(warpstep("run", "--", program, cwd=tmp_path))
+
+
 def test_newer_ptx_runs_with_a_note_unless_the_architecture_is_given(warpstep, nvcc):
     program = nvcc.text(HELLO, "-arch=sm_100")
     done = warpstep("run", "--", program)

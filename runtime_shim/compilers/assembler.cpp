@@ -10,10 +10,10 @@
 #include <string>
 #include <string_view>
 
+#include "runtime_shim/client/carried_code.hpp"
 #include "runtime_shim/client/code_image.hpp"
 #include "runtime_shim/client/object.hpp"
-#include "runtime_shim/clients/carried_code.hpp"
-#include "runtime_shim/clients/compiler_calls.h"
+#include "runtime_shim/entry/compiler_calls.h"
 
 namespace warpstep::client {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime_shim/clients/environment.hpp"
+#include "runtime_shim/service/python_settings.hpp"
 
 #include <cstdlib>
 
@@ -22,7 +22,7 @@ std::string numba_cache() {
 
 }  // namespace
 
-std::vector<std::string> client_environment(const std::string& library_folder) {
+std::vector<std::string> python_settings(const std::string& library_folder) {
   return {
       // This is part of CuPy's cache key, so cubins that it cached on a GPU are passed over.
       "CUPY_COMPILE_WITH_PTX=1",

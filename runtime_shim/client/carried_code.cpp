@@ -1,4 +1,4 @@
-#include "runtime_shim/clients/carried_code.hpp"
+#include "runtime_shim/client/carried_code.hpp"
 
 #include <elf.h>
 

@@ -1,11 +1,10 @@
 // The audit library's half of compiler_calls.h.
 #pragma once
 
-#include <elf.h>
 #include <stdbool.h>
-#include <stddef.h>
 
-#include "runtime_shim/clients/compiler_calls.h"
+#include "runtime_shim/entry/compiler_calls.h"
+#include "runtime_shim/entry/symbols.h"
 
 /// Whether a library's file name is NVRTC's or nvJitLink's.
 bool is_compiler(const char* file_name);
@@ -15,6 +14,6 @@ bool is_assembler(const char* file_name);
 
 /// Points a compiler's dynamic symbols at `handler`, before anything is bound to them. This catches
 /// dlsym as well as linking, and leaves it to the program which copy of the library it loads.
-/// `symbols` and `names` lie in `file`, a mapping of the library that is loaded at `base`.
-void intercept_compiler(const char* file, const Elf64_Sym* symbols, size_t count, const char* names,
-                        Elf64_Addr base, __typeof__(warpstep_compiler_call)* handler);
+/// `exports` lies in `file`, a mapping of the library that is loaded at `base`.
+void intercept_compiler(const char* file, const SymbolTable* exports, Elf64_Addr base,
+                        __typeof__(warpstep_compiler_call)* handler);

@@ -1,4 +1,4 @@
-#include "runtime_shim/clients/intercept.h"
+#include "runtime_shim/entry/intercept.h"
 
 #include <stdint.h>
 #include <string.h>
@@ -82,13 +82,14 @@ static void point_symbols_at_stubs(const Compiler* compiler, const char* file,
                (segment->p_flags & PF_X ? PROT_EXEC : 0));
 }
 
-void intercept_compiler(const char* file, const Elf64_Sym* symbols, size_t count, const char* names,
-                        Elf64_Addr base, __typeof__(warpstep_compiler_call)* handler) {
+void intercept_compiler(const char* file, const SymbolTable* exports, Elf64_Addr base,
+                        __typeof__(warpstep_compiler_call)* handler) {
   Compiler* compiler =
       mmap(NULL, sizeof(Compiler), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (compiler == MAP_FAILED) return;
-  for (size_t i = 0; i < count && compiler->stub_count < kMostSymbols; ++i) {
-    const enum CompilerFunction function = function_named(names + symbols[i].st_name);
+  const Elf64_Sym* symbols = exports->symbols;
+  for (size_t i = 0; i < exports->count && compiler->stub_count < kMostSymbols; ++i) {
+    const enum CompilerFunction function = function_named(symbol_name(exports, &symbols[i]));
     if (function == kCompilerFunctionCount || symbols[i].st_shndx == SHN_UNDEF) continue;
     compiler->originals[function] = (void*)(base + symbols[i].st_value);
     if (function >= k_nvrtcGetPTXSize) continue;
@@ -100,7 +101,7 @@ void intercept_compiler(const char* file, const Elf64_Sym* symbols, size_t count
   // If this fails, the cubins keep no PTX, which is explained when one is loaded.
   if (compiler->stub_count != 0 &&
       mprotect(compiler, sizeof(Compiler), PROT_READ | PROT_EXEC) == 0) {
-    point_symbols_at_stubs(compiler, file, symbols, count, base);
+    point_symbols_at_stubs(compiler, file, symbols, exports->count, base);
   } else {
     munmap(compiler, sizeof(Compiler));
   }

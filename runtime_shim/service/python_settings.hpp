@@ -7,6 +7,6 @@
 namespace warpstep::service {
 
 /// NAME=VALUE entries for the program. `library_folder` holds our libcuda.so.1.
-[[nodiscard]] std::vector<std::string> client_environment(const std::string& library_folder);
+[[nodiscard]] std::vector<std::string> python_settings(const std::string& library_folder);
 
 }  // namespace warpstep::service

@@ -1,0 +1,67 @@
+// Objects that graphs keep alive.
+#include <algorithm>
+
+#include "runtime_shim/api/call.hpp"
+#include "runtime_shim/client/graph.hpp"
+#include "runtime_shim/client/host_calls.hpp"
+
+namespace warpstep::client {
+namespace {
+
+struct UserObject : Object {
+  static constexpr Status kBadHandle = Status::invalid_value;
+  HostOp destructor;
+  unsigned references = 0;
+};
+
+void create_user_object(UserObject*& created, void* pointer, void (*destructor)(void*),
+                        unsigned references) {
+  require(destructor != nullptr && references != 0);
+  created = &create<UserObject>();
+  created->destructor = {destructor, pointer};
+  created->references = references;
+}
+
+void retain_user_object(UserObject& user, unsigned count) { user.references += count; }
+
+void release_user_object(UserObject& user, unsigned count) {
+  user.references -= std::min(count, user.references);
+  if (user.references != 0) return;
+  // A launch that is still queued may be using it.
+  Context& context = context_for_queries();
+  Queue queue(context, new_stream_id());
+  for (const auto& [stream, tail] : context.state.tails) queue.follow(tail.work);
+  submit_host_call(queue, user.destructor);
+  destroy(user);
+}
+
+void give_to_graph(Graph& graph, UserObject& user, unsigned count, unsigned moves) {
+  if (moves == 0) retain_user_object(user, count);
+  const auto release = [](void* handle) {
+    if (auto* held = find<UserObject>(handle)) release_user_object(*held, 1);
+  };
+  for (unsigned i = 0; i < count; ++i) graph.references.push_back({&user, {&user, release}});
+}
+
+void take_from_graph(Graph& graph, const UserObject& user, unsigned count) {
+  const void* handle = &user;
+  for (std::size_t i = graph.references.size(); i-- > 0 && count != 0;) {
+    if (graph.references[i].object != handle) continue;
+    graph.references.erase(graph.references.begin() + static_cast<std::ptrdiff_t>(i));
+    --count;
+  }
+}
+
+}  // namespace
+
+Calls user_object_calls() {
+  return {
+      call<create_user_object>("cudaUserObjectCreate cuUserObjectCreate"),
+      call<retain_user_object>("cudaUserObjectRetain cuUserObjectRetain"),
+      call<release_user_object>("cudaUserObjectRelease cuUserObjectRelease"),
+      call<give_to_graph>("cudaGraphRetainUserObject cuGraphRetainUserObject"),
+      call<take_from_graph>("cudaGraphReleaseUserObject cuGraphReleaseUserObject"),
+  };
+}
+
+}  // namespace warpstep::client

@@ -1,0 +1,44 @@
+#include "runtime_shim/entry/symbols.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+static bool lies_within(size_t offset, size_t size, size_t file_size) {
+  return offset <= file_size && size <= file_size - offset;
+}
+
+// The loader has checked the file's header, but never looks at its sections.
+SymbolTable symbol_table(const char* file, size_t size, Elf64_Word type) {
+  const Elf64_Ehdr* header = (const Elf64_Ehdr*)file;
+  const SymbolTable none = {0};
+  if (!lies_within(header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr), size)) return none;
+  const Elf64_Shdr* sections = (const Elf64_Shdr*)(file + header->e_shoff);
+  for (const Elf64_Shdr* table = sections; table < sections + header->e_shnum; ++table) {
+    if (table->sh_type != type || table->sh_link >= header->e_shnum) continue;
+    const Elf64_Shdr* names = &sections[table->sh_link];
+    if (!lies_within(table->sh_offset, table->sh_size, size) || names->sh_size == 0 ||
+        !lies_within(names->sh_offset, names->sh_size, size) ||
+        file[names->sh_offset + names->sh_size - 1] != '\0') {
+      return none;
+    }
+    return (SymbolTable){(const Elf64_Sym*)(file + table->sh_offset),
+                         table->sh_size / sizeof(Elf64_Sym), file + names->sh_offset,
+                         names->sh_size};
+  }
+  return none;
+}
+
+const char* symbol_name(const SymbolTable* table, const Elf64_Sym* symbol) {
+  return symbol->st_name < table->names_size ? table->names + symbol->st_name : "";
+}
+
+const void* find_function(const SymbolTable* table, const char* name, Elf64_Addr base) {
+  for (size_t i = 0; i < table->count; ++i) {
+    const Elf64_Sym* symbol = &table->symbols[i];
+    if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
+        strcmp(symbol_name(table, symbol), name) == 0) {
+      return (const void*)(base + symbol->st_value);
+    }
+  }
+  return NULL;
+}

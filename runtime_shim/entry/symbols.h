@@ -1,0 +1,21 @@
+// The symbol tables of an ELF file that is mapped whole.
+#pragma once
+
+#include <elf.h>
+#include <stddef.h>
+
+typedef struct {
+  const Elf64_Sym* symbols;
+  size_t count;
+  const char* names;
+  size_t names_size;
+} SymbolTable;
+
+/// `type` is SHT_SYMTAB or SHT_DYNSYM. The table is empty if it is missing or damaged.
+SymbolTable symbol_table(const char* file, size_t size, Elf64_Word type);
+
+/// Empty if the name lies outside the table.
+const char* symbol_name(const SymbolTable* table, const Elf64_Sym* symbol);
+
+/// Null unless the table has a function of that name. The file is loaded at `base`.
+const void* find_function(const SymbolTable* table, const char* name, Elf64_Addr base);
