@@ -1,0 +1,99 @@
+// Usage: growth NAME COUNT PID
+// Does one thing COUNT times. Prints the time, the device memory that it touched, and the peak
+// memory of the process PID.
+#include <fstream>
+#include <map>
+#include <string>
+
+#include "device_array.h"
+
+namespace {
+
+constexpr int kBlock = 256;
+size_t touched_bytes = 0;
+
+__global__ void add_one(unsigned* total) { atomicAdd(total, 1); }
+
+__global__ void fill(unsigned* words) { words[blockIdx.x * size_t{kBlock} + threadIdx.x] = 1; }
+
+__global__ void add_blocks(const unsigned* words, unsigned* total) {
+  const int count =
+      __syncthreads_count(!words || words[blockIdx.x * size_t{kBlock} + threadIdx.x] == 1);
+  if (threadIdx.x == 0) atomicAdd(total, count);
+}
+
+// Each of these adds `count` to `*total`.
+
+void threads(int count, unsigned* total) { add_blocks<<<count / kBlock, kBlock>>>(nullptr, total); }
+
+void elements(int count, unsigned* total) {
+  unsigned* words = nullptr;
+  cudaMalloc(&words, touched_bytes = count * sizeof *words);
+  fill<<<count / kBlock, kBlock>>>(words);
+  add_blocks<<<count / kBlock, kBlock>>>(words, total);
+  cudaFree(words);
+}
+
+void launches(int count, unsigned* total) {
+  for (int i = 0; i < count; ++i) add_one<<<1, 1>>>(total);
+}
+
+void allocations(int count, unsigned* total) {
+  constexpr size_t kBytes = 4096;
+  std::vector<void*> blocks(count);
+  for (void*& block : blocks) {
+    cudaMalloc(&block, kBytes);
+    cudaMemset(block, 1, kBytes);
+    add_one<<<1, 1>>>(total);
+  }
+  touched_bytes = count * kBytes;
+  for (void* block : blocks) cudaFree(block);
+}
+
+void streams(int count, unsigned* total) {
+  std::vector<cudaStream_t> all(count);
+  cudaEvent_t previous = nullptr;
+  cudaEventCreate(&previous);
+  for (cudaStream_t& stream : all) {
+    cudaStreamCreate(&stream);
+    cudaStreamWaitEvent(stream, previous);
+    add_one<<<1, 1, 0, stream>>>(total);
+    cudaEventRecord(previous, stream);
+  }
+  for (cudaStream_t stream : all) cudaStreamDestroy(stream);
+}
+
+void graph_nodes(int count, unsigned* total) {
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal);
+  for (int i = 0; i < count; ++i) add_one<<<1, 1, 0, cudaStreamPerThread>>>(total);
+  cudaStreamEndCapture(cudaStreamPerThread, &graph);
+  cudaGraphInstantiate(&executable, graph);
+  cudaGraphLaunch(executable, nullptr);
+  cudaGraphExecDestroy(executable);
+  cudaGraphDestroy(graph);
+}
+
+double peak_bytes(const std::string& process) {
+  std::ifstream status("/proc/" + process + "/status");
+  double kibibytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kibibytes;
+  }
+  return kibibytes * 1024;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::map<std::string, void (*)(int, unsigned*)> workloads = {
+      {"threads", threads},         {"elements", elements}, {"launches", launches},
+      {"allocations", allocations}, {"streams", streams},   {"nodes", graph_nodes}};
+  if (argc != 4 || workloads.count(argv[1]) == 0) return std::puts("no such workload"), 2;
+  const unsigned count = std::stoi(argv[2]);
+  const DeviceArray total(std::vector<unsigned>(1));
+  const double time = device_seconds([&] { workloads.at(argv[1])(count, total); });
+  if (total.download()[0] != count) return std::puts("WRONG RESULT"), 1;
+  std::printf("seconds=%g touched=%zu peak=%.0f\n", time, touched_bytes, peak_bytes(argv[3]));
+}
