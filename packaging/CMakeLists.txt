@@ -4,7 +4,9 @@ include(CMakePackageConfigHelpers)
 # fmt and spdlog change their sonames with each distribution release. Private copies let one
 # package serve all later releases. They stay out of lib/warpstep itself, which programs search.
 set(private_libraries lib/warpstep/private)
-set_target_properties(warpstep PROPERTIES INSTALL_RPATH "$ORIGIN/../${private_libraries}")
+# Otherwise CMake would pad the built program's run path with colons, which mean the current folder.
+set_target_properties(warpstep PROPERTIES INSTALL_RPATH "$ORIGIN/../${private_libraries}"
+                      BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 foreach(library fmt spdlog)
   get_target_property(type ${library}::${library} TYPE)
   if(type STREQUAL "SHARED_LIBRARY")

@@ -43,6 +43,11 @@ def test_the_program_inherits_no_descriptor_or_blocked_signal(warpstep):
         assert warpstep("run", "--", *command).stdout == alone.stdout
 
 
+def test_no_library_is_loaded_from_the_current_folder(warpstep):
+    Path("libzstd.so.1").write_text("not a library")
+    assert warpstep("--version").returncode == 0
+
+
 def test_death_by_signal_is_passed_up(warpstep, cases):
     assert warpstep("run", "--", cases, "clean", "abort").returncode == -signal.SIGABRT
 
