@@ -141,7 +141,7 @@ void Recorder::on_access(WarpContext& /*warp*/, MemoryAccess& access) {
     return;
   }
   for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-    if ((access.lanes & lane_bit(lane)) != 0) put_aside(access.addresses[lane], access.mode.size);
+    if ((access.lanes & lane_bit(lane)) != 0) put_aside(access.address(lane), access.mode.size);
   }
 }
 

@@ -49,7 +49,9 @@ class Tracer : public Observer {
   /// Closes what is still running.
   void finish();
 
-  [[nodiscard]] Interest interest() const override { return {.sync = true, .memory = true}; }
+  [[nodiscard]] Interest interest() const override {
+    return {.sync = true, .paths = true, .memory = true};
+  }
   void on_work_begin(WorkId id, const Work& work) override;
   void on_work_end(WorkId id, const Work& work) override;
   void on_block_begin(const Grid& grid, Block& block) override;

@@ -52,7 +52,7 @@ void History::note_access(const MemoryAccess& access) {
   Journal& journal = marks_.back().journal;
   const GlobalMemory& global = device_.memory();
   for (const unsigned lane : EachLane{access.lanes}) {
-    journal.save(global, access.addresses[lane], access.mode.size);
+    journal.save(global, access.address(lane), access.mode.size);
   }
 }
 

@@ -202,7 +202,7 @@ void Probe::check_watchpoint(const Watchpoint& point, const WarpContext& warp,
     lanes &= point.owner.in_warp_of(view.id(0)) ? lane_bit(point.owner.lane()) : 0;
   }
   for (const unsigned lane : EachLane{lanes}) {
-    if (!point.range.overlaps({access.addresses[lane] & address_mask, access.mode.size})) continue;
+    if (!point.range.overlaps({access.address(lane) & address_mask, access.mode.size})) continue;
     add({.reason = Stop::Reason::watchpoint,
          .lane = view.id(lane),
          .position = moment_of_effect(),

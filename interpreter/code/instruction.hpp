@@ -88,6 +88,14 @@ struct InstructionInfo {
   }
 };
 
+/// Instruction::site for shared memory; for local memory and parameters; for what has no site of
+/// its own. The rest are for global memory, where loads never have the site of a store or an
+/// atomic.
+inline constexpr std::uint16_t kSharedSite = 0;
+inline constexpr std::uint16_t kPrivateSite = 1;
+inline constexpr std::uint16_t kGeneralSite = 2;
+inline constexpr std::uint16_t kSiteCount = 256;
+
 struct alignas(64) Instruction {
   Handler run = nullptr;
   /// The first of `info->operands`.

@@ -72,9 +72,11 @@ struct Program {
   /// The kernel comes first.
   std::deque<FunctionInfo> functions;
 
-  /// Run when a warp's register file first serves a launch, and at the start of each block.
+  /// Run when a warp's register file first serves a launch.
   Prologue launch_prologue;
+  /// Run in a block's first warp when it starts. The other warps get copies of `block_values`.
   Prologue block_prologue;
+  std::vector<Register> block_values;
   std::uint32_t register_bytes = 0;
   /// Bytes of local memory that a thread starts with; deeper calls add more.
   std::uint32_t local_bytes = 0;

@@ -40,7 +40,7 @@ class Audience {
     environment.observers.clear();
     environment.sync_observers.clear();
     environment.memory_observers.clear();
-    environment.counts_statements = false;
+    environment.counts_statements = environment.reports_paths = false;
     // A seed may switch warps at any access.
     context_.reports_loads = context_.reports_writes = environment.chance != nullptr;
     for (Observer* observer : all_) {
@@ -50,6 +50,7 @@ class Audience {
       if (interest.sync) environment.sync_observers.push_back(observer);
       if (interest.memory || interest.global_writes)
         environment.memory_observers.push_back(observer);
+      environment.reports_paths |= interest.paths;
       environment.counts_statements |= interest.instructions;
       context_.reports_loads |= interest.memory;
       context_.reports_writes |= interest.memory || interest.global_writes;

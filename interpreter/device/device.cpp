@@ -117,6 +117,7 @@ void Device::clear_fault() {
 }
 
 void Device::declare_deadlock() { parts_->state.is_deadlocked = true; }
+std::uint64_t Device::blocks_run_ahead() const { return parts_->scheduler.blocks_run_ahead(); }
 std::uint64_t Device::switch_count() const { return parts_->state.chance.switches; }
 
 const std::map<WorkId, Grid>& Device::grids() const { return parts_->state.grids; }

@@ -123,6 +123,8 @@ class Device {
   void declare_deadlock();
   /// How many forced switches the seed has come up with so far: see Schedule::switches.
   [[nodiscard]] std::uint64_t switch_count() const;
+  /// How many blocks have run in parallel. Unlike all else here, it differs from run to run.
+  [[nodiscard]] std::uint64_t blocks_run_ahead() const;
 
   // Looking inside, and steering.
 

@@ -33,7 +33,7 @@ bool Machine::free(Address address, HostSite site, WarpContext* warp) {
     return false;
   }
   audience.tell(&Observer::on_free, found->second, site, warp);
-  context.ranges.fill({});
+  context.forget_global_ranges();
   return memory.free(address);
 }
 

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdlib>
 #include <optional>
 #include <vector>
 
+#include "interpreter/base/hardware.hpp"
 #include "interpreter/base/vector_isa.hpp"
 #include "interpreter/code/program.hpp"
 
@@ -28,16 +30,14 @@ struct Schedule {
   std::uint64_t first_switch = 0;
 };
 
-/// What an H100 has.
-inline constexpr std::uint64_t kDeviceMemoryBytes = 85'017'493'504;
-inline constexpr unsigned kMultiprocessorCount = 132;
-
 struct DeviceOptions {
   Schedule schedule;
   Fidelity fidelity = Fidelity::optimized;
   VectorIsa isa = default_vector_isa();
   /// Threads that may run blocks. It never changes a result.
   unsigned jobs = 1;
+  /// Uses them for every block that allows it, even where that loses time. It is for tests.
+  bool eager_jobs = std::getenv("WARPSTEP_EAGER_JOBS") != nullptr;
   std::uint64_t memory_bytes = kDeviceMemoryBytes;
 };
 

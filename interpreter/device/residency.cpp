@@ -149,6 +149,29 @@ void retire(Machine& machine, Block& block) {
   if (grid.finished_blocks == grid.launch().grid.volume()) end_grid(machine, grid);
 }
 
+bool replace_by_next_block(Machine& machine, Grid& grid, Block& block) {
+  Checkpoint& state = machine.state;
+  if (machine.environment.chance != nullptr || state.resident.size() != 1 ||
+      state.grids.begin()->first != grid.id || !grid.started_early.empty() ||
+      grid.finished_blocks + 1 == grid.launch().grid.volume()) {
+    return false;
+  }
+  const std::vector<Observer*>& observers = machine.environment.sync_observers;
+  finish_block(machine.context, grid, block);
+  for (Observer* observer : observers) observer->on_block_end(grid, block);
+  state.current.reset();
+  ++grid.finished_blocks;
+  prepare_block(machine.context, grid, block, grid.block_in(grid.cursor++, 0));
+  for (Observer* observer : observers) observer->on_block_begin(grid, block);
+  return true;
+}
+
+void skip_blocks(Machine& machine, Grid& grid, std::uint64_t count) {
+  grid.cursor += count;
+  grid.finished_blocks += count;
+  if (grid.finished_blocks == grid.launch().grid.volume()) end_grid(machine, grid);
+}
+
 void end_grid(Machine& machine, Grid& grid) {
   constexpr std::uint64_t kNanosecondsPerBlock = 32;
   const WorkId id = grid.id;

@@ -19,6 +19,11 @@ void start_cluster(Machine& machine, Grid& grid, std::uint64_t cluster);
 /// Call when the block's last thread has ended. It leaves once the rest of its cluster has ended
 /// too, and the grid ends with its last block. Throws FaultRaised.
 void retire(Machine& machine, Block& block);
+/// Does what retire and start_next_cluster would, in the block's own slot, if that is what seed 0
+/// does next. Returns whether it did.
+bool replace_by_next_block(Machine& machine, Grid& grid, Block& block);
+/// Notes that the grid's next blocks have run to their end elsewhere.
+void skip_blocks(Machine& machine, Grid& grid, std::uint64_t count);
 void end_grid(Machine& machine, Grid& grid);
 
 /// After a fault.

@@ -65,7 +65,7 @@ std::optional<Progress> Scheduler::move(bool host_waits) {
 
 std::optional<Progress> Scheduler::run_turn(Block& block, Warp* only) {
   WarpContext& context = machine_.context;
-  const Grid& grid = state_.grids.at(block.grid);
+  Grid& grid = state_.grids.at(block.grid);
   if (only != nullptr) context.enter(grid, block, *only);
   const TurnEnd end = only != nullptr ? run_warp(context) : run_block(context, grid, block);
   state_.current = context.ref();
@@ -75,7 +75,8 @@ std::optional<Progress> Scheduler::run_turn(Block& block, Warp* only) {
     context.warp->priority = kInitialPriority - 1 - state_.chance.switch_points;
   if (block.live_warps == 0) {
     idle_rounds_ = 0;
-    retire(machine_, block);
+    if (run_ahead_.is_due(grid) || !replace_by_next_block(machine_, grid, block))
+      retire(machine_, block);
   }
   return std::nullopt;
 }
@@ -127,8 +128,18 @@ bool Scheduler::start_something() {
   }
   if (count == 0) return false;
   const auto [id, grid] = choices[count > 1 ? random->below(count) : 0];
-  grid != nullptr ? start_next_cluster(machine_, *grid) : begin_work(machine_, id);
+  grid != nullptr ? start_blocks(*grid) : begin_work(machine_, id);
   return true;
+}
+
+void Scheduler::start_blocks(Grid& grid) {
+  const bool may_run_ahead =
+      machine_.environment.chance == nullptr && state_.resident.empty() && run_ahead_.is_due(grid);
+  const std::uint64_t count = may_run_ahead ? run_ahead_.try_blocks(grid) : 0;
+  if (count == 0) return start_next_cluster(machine_, grid);
+  idle_rounds_ = 0;
+  moves_left_ = 1;
+  skip_blocks(machine_, grid, count);
 }
 
 std::optional<Progress> Scheduler::end_round(bool host_waits) {

@@ -9,15 +9,18 @@
 #pragma once
 
 #include "interpreter/device/machine.hpp"
+#include "interpreter/device/parallel/run_ahead.hpp"
 
 namespace warpstep {
 
 class Scheduler {
  public:
-  explicit Scheduler(Machine& machine) : machine_(machine), state_(machine.state) {}
+  explicit Scheduler(Machine& machine)
+      : machine_(machine), state_(machine.state), run_ahead_(machine) {}
 
   Progress advance(WorkId goal, bool host_waits);
   StepResult step(WarpRef ref, unsigned lane, bool alone);
+  [[nodiscard]] std::uint64_t blocks_run_ahead() const { return run_ahead_.blocks_run(); }
 
  private:
   /// One turn, or one start of a block or of work. Nothing if the slice can go on.
@@ -26,6 +29,7 @@ class Scheduler {
   Block* next_block();
   std::optional<WarpRef> highest_priority();
   bool start_something();
+  void start_blocks(Grid& grid);
   std::optional<Progress> end_round(bool host_waits);
   Progress report_deadlock();
   void record(Fault fault);
@@ -33,6 +37,7 @@ class Scheduler {
 
   Machine& machine_;
   Checkpoint& state_;
+  RunAhead run_ahead_;
   /// Rounds in a row in which every warp only polled.
   unsigned idle_rounds_ = 0;
   /// Moves until the time is looked at again.

@@ -1,5 +1,6 @@
 #include "interpreter/execution/barriers.hpp"
 
+#include "interpreter/execution/environment.hpp"
 #include "interpreter/execution/paths.hpp"
 
 namespace warpstep {
@@ -17,13 +18,17 @@ void give_reduction(Warp& warp, const Path& path, const Barrier& barrier) {
   }
 }
 
+void resume(Path& path) {
+  path.wait = Wait::none;
+  ++path.next;
+}
+
 template <class Wakes>
-void wake(Block& block, Warp& warp, Wakes wakes) {
+[[gnu::noinline]] void wake(Block& block, Warp& warp, Wakes wakes) {
   unsigned woken = 0;
   for (Path& path : warp.paths) {
     if (!wakes(path)) continue;
-    path.wait = Wait::none;
-    ++path.next;
+    resume(path);
     ++woken;
   }
   if (woken > 1) merge_paths(warp);
@@ -40,14 +45,23 @@ void open_barrier(WarpContext& context, unsigned id) {
                              .barrier = static_cast<std::uint8_t>(id),
                              .thread_count = barrier.expected});
   }
+  std::uint32_t woken = 0;
   for (const unsigned index : EachLane{barrier.arrived}) {
     Warp& warp = block.warps[index];
+    if (Path* only = warp.paths.data(); warp.paths.size() == 1 && barrier.voters == 0 &&
+                                        only->wait == Wait::barrier && only->barrier == id)
+        [[likely]] {
+      resume(*only);
+      woken |= lane_bit(index);
+      continue;
+    }
     wake(block, warp, [&](const Path& path) {
       if (path.wait != Wait::barrier || path.barrier != id) return false;
       if (barrier.voters != 0) give_reduction(warp, path, barrier);
       return true;
     });
   }
+  block.ready_warps |= woken;
   barrier = {};
   block.busy_barriers &= ~lane_bit(id);
 }
@@ -74,14 +88,14 @@ bool try_open_cluster_barrier(WarpContext& warp) {
 }
 
 bool end_lanes(WarpContext& warp) {
-  if (warp.reports_sync)
+  const bool in_cluster = warp.grid->program->uses_cluster_barrier;
+  if (warp.reports_sync && (in_cluster || warp.environment->reports_paths))
     warp.notify(SyncEvent{.kind = SyncEvent::Kind::exit, .lanes = warp.active});
   Warp& state = *warp.warp;
   state.live &= ~warp.active;
   bool opened = false;
   if (state.live == 0) {
-    state.paths.clear();
-    warp.block->live_warps &= ~lane_bit(state.index);
+    end_warp(*warp.block, state);
     for (const unsigned id : EachLane{warp.block->busy_barriers}) {
       opened |= try_open_barrier(warp, id);
     }
@@ -92,7 +106,7 @@ bool end_lanes(WarpContext& warp) {
       opened = arrive_at_barrier(warp, top.barrier);
     }
   }
-  if (warp.grid->program->uses_cluster_barrier) opened |= try_open_cluster_barrier(warp);
+  if (in_cluster) opened |= try_open_cluster_barrier(warp);
   return opened;
 }
 

@@ -40,6 +40,13 @@ inline bool arrive_at_barrier(WarpContext& warp, unsigned id) {
 /// Opens the cluster's barrier if every live thread has arrived, and says whether it did.
 bool try_open_cluster_barrier(WarpContext& warp);
 
+/// Notes that a warp's last lanes have ended.
+inline void end_warp(Block& block, Warp& warp) {
+  warp.live = 0;
+  warp.paths.clear();
+  block.live_warps &= ~lane_bit(warp.index);
+}
+
 /// Ends the active lanes. True if a barrier opened, because it was waiting only for them.
 bool end_lanes(WarpContext& warp);
 

@@ -13,6 +13,7 @@
 namespace warpstep {
 
 class GlobalMemory;
+class Sandbox;
 
 /// What the library functions of device code need from the device.
 class DeviceServices {
@@ -48,6 +49,8 @@ struct Environment {
   GlobalMemory* memory = nullptr;
   BlockTable* blocks = nullptr;
   DeviceServices* services = nullptr;
+  /// Stands between global memory and blocks that run ahead of their turn; else null.
+  Sandbox* sandbox = nullptr;
   /// Null under seed 0.
   Chance* chance = nullptr;
   /// If set, the only forced switches to take.
@@ -58,6 +61,8 @@ struct Environment {
   std::vector<Observer*> memory_observers;
   /// All that can hear: any of them may trace a warp.
   std::vector<Observer*> observers;
+  /// Some of them want Interest::paths.
+  bool reports_paths = false;
   /// Statements are counted, and stops are honoured.
   bool counts_statements = false;
   std::uint64_t position = 0;
@@ -73,5 +78,8 @@ struct FaultRaised : std::exception {
   explicit FaultRaised(Fault raised) : fault(std::move(raised)) {}
   Fault fault;
 };
+
+/// Ends a batch of blocks that runs ahead of its turn. Nothing that it did has any effect.
+struct BatchAbandoned : std::exception {};
 
 }  // namespace warpstep

@@ -63,12 +63,11 @@ bool announce(WarpContext& context, const Instruction& in) {
 /// The loop for observers and seeds, which can halt between any two statements.
 void run_carefully(WarpContext& context, const Instruction* in) {
   const bool counts = context.environment->counts_statements;
-  const Warp& warp = *context.warp;
   try {
     do {
       context.current = in;
       const bool preempted = context.switch_wanted && in->starts_statement;
-      if (preempted || ((counts || warp.traced) && announce(context, *in))) {
+      if (preempted || ((counts || context.warp->traced) && announce(context, *in))) {
         context.warp->paths.back().next = in;
         context.pause = preempted ? Pause::reschedule : Pause::stop;
         return;
@@ -217,6 +216,24 @@ bool needs_care(const WarpContext& context) {
   return context.reports_sync || context.reports_writes || context.environment->counts_statements;
 }
 
+TurnEnd run_with_care(WarpContext& context) {
+  const TurnEnd end = run_paths<true>(context);
+  if (end == TurnEnd::stopped) return end;
+  return std::exchange(context.switch_wanted, false) ? TurnEnd::preempted : end;
+}
+
+template <class Cells>
+void copy_to_other_warps(Block& block, Slot slot) {
+  const Cells cells = *block.warps.front().row<Cells>(slot);
+  for (Warp& warp : std::span(block.warps).subspan(1)) *warp.row<Cells>(slot) = cells;
+}
+
+void copy_to_other_warps(Block& block, Register reg) {
+  if (reg.width == Width::predicate) copy_to_other_warps<LaneMask>(block, reg.slot);
+  if (reg.width == Width::word) copy_to_other_warps<Lanes<std::uint32_t>>(block, reg.slot);
+  if (reg.width == Width::wide) copy_to_other_warps<Lanes<std::uint64_t>>(block, reg.slot);
+}
+
 void prepare_for_launch(WarpContext& context, const Grid& grid, Block& block) {
   const Program& program = *grid.program;
   block.warps.resize((grid.launch().block.volume() + kWarpSize - 1) / kWarpSize);
@@ -263,28 +280,27 @@ void prepare_block(WarpContext& context, const Grid& grid, Block& block, Dim3 in
     warp.saved.clear();
     if (warp.polls.count != 0) warp.polls = {};
     warp.attachments.clear();
-    context.enter(grid, block, warp);
-    run_prologue(context, program.block_prologue);
   }
+  context.enter(grid, block, block.warps.front());
+  run_prologue(context, program.block_prologue);
+  for (const Register value : program.block_values) copy_to_other_warps(block, value);
 }
 
 TurnEnd run_warp(WarpContext& context) {
   context.may_hand_over = false;
   context.warp->polling = false;
-  if (!needs_care(context) && !context.warp->traced) return run_paths<false>(context);
-  const TurnEnd end = run_paths<true>(context);
-  if (end == TurnEnd::stopped) return end;
-  return std::exchange(context.switch_wanted, false) ? TurnEnd::preempted : end;
+  return needs_care(context) || context.warp->traced ? run_with_care(context)
+                                                     : run_paths<false>(context);
 }
 
 TurnEnd run_block(WarpContext& context, const Grid& grid, Block& block) {
   const bool careful = needs_care(context);
+  context.may_hand_over = !context.environment->counts_statements;
   while (const std::uint32_t runnable = runnable_warps(block)) {
     Warp& warp = block.warps[lowest_lane(runnable)];
     context.enter(grid, block, warp);
     warp.polling = false;
-    context.may_hand_over = true;
-    const TurnEnd end = careful || warp.traced ? run_warp(context) : run_paths<false>(context);
+    const TurnEnd end = careful || warp.traced ? run_with_care(context) : run_paths<false>(context);
     if (end != TurnEnd::reschedule) return end;
   }
   return TurnEnd::reschedule;

@@ -38,27 +38,24 @@ inline std::uint32_t runnable_warps(Block& block) {
   return block.ready_warps & ~block.yielded_warps;
 }
 
-/// For a handler that has left its warp waiting or ended: goes straight on with the warp that
-/// run_block would choose, if that is simple, and else halts.
-inline const Instruction* hand_over(WarpContext& context, Pause otherwise) {
+/// Whether the running warp has one path, and a handler that ends its turn may call pass_on.
+inline bool may_pass_on(const WarpContext& context) {
+  return context.may_hand_over && context.limit == nullptr && context.warp->paths.size() == 1;
+}
+
+/// Goes straight on with the warp that run_block would choose, if that is simple, and else halts.
+inline const Instruction* pass_on(WarpContext& context) {
   Block& block = *context.block;
-  Warp* warp = context.warp;
-  const bool is_idle =
-      warp->paths.empty() || (warp->paths.size() == 1 && warp->paths.back().wait == Wait::barrier);
-  if (!context.may_hand_over || context.limit != nullptr ||
-      (!is_idle && otherwise != Pause::reschedule)) {
-    return context.leave(otherwise);
-  }
-  if (is_idle) block.ready_warps &= ~lane_bit(warp->index);
   const std::uint32_t runnable = block.ready_warps & ~block.yielded_warps;
-  if (runnable == 0) return context.leave(otherwise);
-  warp = &block.warps[lowest_lane(runnable)];
-  if (warp->paths.size() != 1 || warp->traced) return context.leave(Pause::reschedule);
-  const Path& path = warp->paths.back();
-  if (path.wait != Wait::none || path.reconvergence != nullptr)
+  if (runnable == 0) return context.leave(Pause::reschedule);
+  Warp& warp = block.warps[lowest_lane(runnable)];
+  if (warp.paths.size() != 1 || warp.traced) return context.leave(Pause::reschedule);
+  const Path& path = warp.paths.front();
+  if (path.wait != Wait::none || path.reconvergence != nullptr) {
     return context.leave(Pause::reschedule);
-  warp->polling = false;
-  context.enter(*context.grid, block, *warp);
+  }
+  warp.polling = false;
+  context.switch_to(warp);
   context.active = path.lanes;
   return path.next;
 }

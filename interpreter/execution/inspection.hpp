@@ -11,8 +11,6 @@
 
 namespace warpstep {
 
-class WarpContext;
-
 /// The innermost entry of the divergence stack that holds the lane; null once the lane has ended.
 [[nodiscard]] const Path* path_of(const Warp& warp, unsigned lane);
 
@@ -29,9 +27,6 @@ class WarpContext;
                                           Register reg);
 void write_register(Warp& warp, unsigned lane, std::size_t frame, Register reg,
                     std::uint64_t value);
-
-/// The generic address that a load, store or atomic would touch.
-[[nodiscard]] Address address_of(const WarpContext& warp, const Instruction& in, unsigned lane);
 
 /// The names that special_register knows: "%tid.x", "%laneid", ...
 [[nodiscard]] std::vector<std::string_view> special_register_names();

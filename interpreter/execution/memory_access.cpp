@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "interpreter/execution/environment.hpp"
+#include "interpreter/execution/sandbox.hpp"
 #include "interpreter/execution/warp_context.hpp"
 #include "interpreter/memory/address_map.hpp"
 
@@ -45,6 +46,13 @@ bool all_alike(const Address* addresses) {
   return differences >> kClusterRankShift == 0;
 }
 
+/// The lanes of an access that go to one destination, with their addresses in its space.
+struct Part {
+  AccessMode mode;
+  LaneMask lanes;
+  const Address* addresses;
+};
+
 /// Calls `visit(access, owner)` for the lanes that go to each destination.
 template <class Visit>
 void split_by_destination(WarpContext& warp, AccessMode mode, LaneMask lanes,
@@ -53,7 +61,7 @@ void split_by_destination(WarpContext& warp, AccessMode mode, LaneMask lanes,
                           !std::has_single_bit(lanes) && !all_alike(addresses);
   while (lanes != 0) {
     const Destination to = destination_of(warp, mode.space, addresses[lowest_lane(lanes)]);
-    MemoryAccess access{mode, lanes, addresses, to.owner->slot};
+    Part access{mode, lanes, addresses};
     access.mode.space = to.space;
     for (const unsigned lane : EachLane{may_differ ? lanes : 0}) {
       if (destination_of(warp, mode.space, addresses[lane]) != to) access.lanes &= ~lane_bit(lane);
@@ -74,7 +82,7 @@ bool fits(const MappedRange& range, Address address, unsigned size) {
 }
 
 MappedRange whole_space(WarpContext& warp, AccessMode mode, Block& owner) {
-  if (mode.space == Space::global) return warp.ranges.back();
+  if (mode.space == Space::global) return warp.ranges[kGeneralSite];
   if (mode.space == Space::shared) return {0, owner.shared.size(), owner.shared.data()};
   if (mode.space == Space::local) return {0, warp.warp->local_stride, warp.warp->local.data()};
   if (mode.kind != AccessKind::load) return {};
@@ -92,15 +100,26 @@ MappedRange whole_space(WarpContext& warp, AccessMode mode, Block& owner) {
              address + window_of(mode.space));
 }
 
-void resolve(WarpContext& warp, const MemoryAccess& access, Block& owner, LanePointers& pointers) {
+void resolve_in_sandbox(Sandbox& sandbox, const Part& access, LanePointers& pointers) {
+  for (const unsigned lane : EachLane{access.lanes}) {
+    const Address address = access.addresses[lane];
+    if ((address & (access.mode.alignment - 1U)) != 0) throw BatchAbandoned();
+    pointers[lane] = sandbox.bytes_for(address, access.mode);
+  }
+}
+
+void resolve(WarpContext& warp, const Part& access, Block& owner, LanePointers& pointers) {
   const AccessMode mode = access.mode;
+  if (mode.space == Space::global && warp.environment->sandbox != nullptr) {
+    return resolve_in_sandbox(*warp.environment->sandbox, access, pointers);
+  }
   MappedRange range = whole_space(warp, mode, owner);
   const std::uint64_t lane_stride = mode.space == Space::local ? warp.warp->local_stride : 0;
   for (const unsigned lane : EachLane{access.lanes}) {
     const Address address = access.addresses[lane];
     if (!fits(range, address, mode.size)) {
       if (mode.space == Space::global) {
-        range = warp.ranges.back() = warp.environment->memory->mapped_range(address);
+        range = warp.ranges[kGeneralSite] = warp.environment->memory->mapped_range(address);
       }
       if (!fits(range, address, mode.size)) refuse(warp, mode, lane, address, false);
     }
@@ -109,30 +128,44 @@ void resolve(WarpContext& warp, const MemoryAccess& access, Block& owner, LanePo
   }
 }
 
-}  // namespace
-
-LaneMask WarpContext::report(AccessMode mode, LaneMask lanes, const Address* addresses) {
+/// Returns the lanes that observers left in.
+LaneMask report(WarpContext& warp, const Part& part, const Block& owner) {
+  Lanes<std::uint32_t> offsets;
+  std::copy_n(part.addresses, kWarpSize, offsets.begin());
   LaneMask kept = 0;
-  split_by_destination(*this, mode, lanes, addresses, [&](MemoryAccess& access, Block& /*owner*/) {
-    const LaneMask offered = access.lanes;
-    for (Observer* observer : environment->memory_observers) observer->on_access(*this, access);
+  for (LaneMask left = part.lanes; left != 0;) {
+    const Address base = part.addresses[lowest_lane(left)] >> 32 << 32;
+    LaneMask offered = 0;
+    for (const unsigned lane : EachLane{left}) {
+      offered |= part.addresses[lane] - offsets[lane] == base ? lane_bit(lane) : 0;
+    }
+    left &= ~offered;
+    MemoryAccess access{part.mode, offered, base, offsets.data(), false, owner.slot};
+    for (Observer* observer : warp.environment->memory_observers) observer->on_access(warp, access);
     kept |= access.lanes & offered;
-    if (access.mode.space == Space::global || access.mode.space == Space::shared) allow_switch();
-  });
+  }
+  if (part.mode.space == Space::global || part.mode.space == Space::shared) warp.allow_switch();
   return kept;
 }
 
+}  // namespace
+
 LanePointers WarpContext::access(AccessMode mode, LaneMask lanes, const Address* addresses) {
   LanePointers pointers;
-  const bool is_reported = mode.kind == AccessKind::load ? reports_loads : reports_writes;
-  const LaneMask kept = is_reported ? report(mode, lanes, addresses) : lanes;
+  LaneMask kept = lanes;
+  if (reports(mode.kind)) {
+    kept = 0;
+    split_by_destination(*this, mode, lanes, addresses, [&](const Part& part, Block& owner) {
+      kept |= report(*this, part, owner);
+    });
+  }
   for (const unsigned lane : EachLane{lanes & ~kept}) {
     std::vector<std::byte>& zeros = environment->void_bytes[lane];
     zeros.resize(UINT16_MAX);
     std::fill_n(zeros.begin(), mode.size, std::byte{0});
     pointers[lane] = zeros.data();
   }
-  split_by_destination(*this, mode, kept, addresses, [&](MemoryAccess& access, Block& owner) {
+  split_by_destination(*this, mode, kept, addresses, [&](const Part& access, Block& owner) {
     resolve(*this, access, owner, pointers);
   });
   return pointers;

@@ -43,10 +43,16 @@ struct MemoryAccess {
   AccessMode mode;
   /// An observer may take lanes out. Those neither fault nor write, and they read zeros.
   LaneMask lanes = 0;
-  /// Addresses in that space, for each lane in `lanes`.
-  const Address* addresses = nullptr;
+  /// Lane n is at base + offsets[n] in that space. All 32 offsets can be read, and mean nothing for
+  /// other lanes. Lanes that are too far apart for this come as separate accesses.
+  Address base = 0;
+  const std::uint32_t* offsets = nullptr;
+  /// If set, offsets[n] is n * mode.size for each lane in `lanes`. They may be so without it.
+  bool is_consecutive = false;
   /// For shared memory, the slot of the block that owns it.
   std::uint32_t block = 0;
+
+  [[nodiscard]] Address address(unsigned lane) const { return base + offsets[lane]; }
 };
 
 }  // namespace warpstep

@@ -1,6 +1,7 @@
 // How checkers, debuggers and tracers follow a device. An observer never changes the schedule.
 #pragma once
 
+#include <memory>
 #include <string_view>
 
 #include "interpreter/base/ids.hpp"
@@ -8,6 +9,7 @@
 
 namespace warpstep {
 
+class BatchObserver;
 class WarpContext;
 struct Allocation;
 struct AsyncEvent;
@@ -64,6 +66,8 @@ struct MaskProblem {
 struct Interest {
   /// on_block_begin, on_block_end, on_sync, on_async and on_mask_problem.
   bool sync = false;
+  /// With `sync`: the events diverge and exit. Exits that a cluster's barrier counts come anyway.
+  bool paths = false;
   /// on_access.
   bool memory = false;
   /// on_access for stores and atomics in global memory. Other accesses may come too.
@@ -71,6 +75,8 @@ struct Interest {
   /// before_instruction for watched instructions. It also makes the device count instructions, and
   /// stop when asked.
   bool instructions = false;
+
+  friend bool operator==(const Interest&, const Interest&) = default;
 };
 
 class Observer {
@@ -121,6 +127,28 @@ class Observer {
   /// For watched instructions, and all those of a traced warp. The active lanes are not yet
   /// narrowed by the guard. A stop that is requested here comes before the instruction runs.
   virtual void before_instruction(WarpContext& /*warp*/, const Instruction& /*in*/) {}
+
+  /// Blocks run in parallel only while at most one observer has any Interest, and that one gives a
+  /// stand-in here. It is asked between blocks, for a few stand-ins for each thread, and those are
+  /// gone some milliseconds later, before it hears anything again.
+  [[nodiscard]] virtual std::unique_ptr<BatchObserver> follow_batches(const Grid& grid);
 };
+
+/// Follows, on another thread, batches of one grid's blocks that run ahead of their turn. It hears
+/// the events of its own Interest, for one block at a time, all in slot 0 of a table of their own.
+/// Meanwhile other batches run and are committed, and the observer that made it hears nothing. To
+/// have a batch run again in its turn, heard by that observer, throw BatchAbandoned.
+class BatchObserver : public Observer {
+ public:
+  /// Whatever it heard before was committed, or did not happen.
+  virtual void begin_batch() = 0;
+  /// Called for one batch at a time, in the order of their blocks, before the batch's writes reach
+  /// memory. False abandons the batch.
+  [[nodiscard]] virtual bool commit() = 0;
+};
+
+inline std::unique_ptr<BatchObserver> Observer::follow_batches(const Grid& /*grid*/) {
+  return nullptr;
+}
 
 }  // namespace warpstep

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "interpreter/base/hardware.hpp"
 #include "interpreter/execution/executor.hpp"
 #include "interpreter/memory/address_map.hpp"
 
@@ -13,7 +14,6 @@ using Varies = SpecialRegister::Varies;
 using Value = std::uint64_t;
 using Thread = const ThreadView&;
 
-constexpr Value kMultiprocessors = 132;
 constexpr Value kCyclesPerLoopTrip = 64;
 
 Dim3 tid(Thread t) { return t.grid.launch().block.index_at(t.warp * kWarpSize + t.lane); }
@@ -81,8 +81,8 @@ constexpr std::array kRegisters = {
   word("%lanemask_gt", Varies::by_thread, [](Thread t) -> Value { return ~first_lanes(t.lane + 1); }),
   word("%warpid", Varies::by_thread, [](Thread t) -> Value { return t.warp; }),
   word("%nwarpid", Varies::by_launch, always<64>),
-  word("%smid", Varies::by_block, [](Thread t) { return nctaid(t).place_of(ctaid(t)) % kMultiprocessors; }),
-  word("%nsmid", Varies::by_launch, always<kMultiprocessors>),
+  word("%smid", Varies::by_block, [](Thread t) { return nctaid(t).place_of(ctaid(t)) % kMultiprocessorCount; }),
+  word("%nsmid", Varies::by_launch, always<kMultiprocessorCount>),
   SpecialRegister{"%gridid", Varies::by_launch, Width::wide, [](Thread t) { return t.grid.number + 1; }},
   word("%dynamic_smem_size", Varies::by_launch, [](Thread t) -> Value { return t.grid.launch().dynamic_shared_bytes; }),
   word("%total_smem_size", Varies::by_launch, [](Thread t) { return round_up(shared_bytes(t), 128); }),

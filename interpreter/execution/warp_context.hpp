@@ -1,6 +1,7 @@
 // What a handler or an observer sees of the running warp.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <vector>
@@ -54,6 +55,11 @@ class WarpContext {
   void enter(const Grid& of_grid, Block& of_block, Warp& to_warp) {
     grid = &of_grid;
     block = &of_block;
+    ranges[kSharedSite] = {0, of_block.shared.size(), of_block.shared.data()};
+    switch_to(to_warp);
+  }
+  /// The same for another warp of this block.
+  void switch_to(Warp& to_warp) {
     warp = &to_warp;
     registers = to_warp.row<std::byte>(0);
   }
@@ -69,10 +75,11 @@ class WarpContext {
   /// The way to memory: tells observers, faults on a bad address, and returns where each lane's
   /// bytes are. Nothing may be written before every access of the instruction has been through it.
   [[nodiscard]] LanePointers access(AccessMode mode, LaneMask lanes, const Address* addresses);
-  /// The first half of that: tells observers, and returns the lanes that they left in.
-  [[nodiscard]] LaneMask report(AccessMode mode, LaneMask lanes, const Address* addresses);
   /// access() for one lane.
   [[nodiscard]] std::byte* access(AccessMode mode, unsigned lane, Address address);
+  [[nodiscard]] bool reports(AccessKind kind) const {
+    return kind == AccessKind::load ? reports_loads : reports_writes;
+  }
 
   /// Ends the kernel. It throws, and leaves the warp in front of the instruction.
   [[noreturn]] void fault(Fault::Kind kind, unsigned lane, std::string reason,
@@ -113,7 +120,8 @@ class WarpContext {
   bool stop_wanted = false;
   /// A warp-wide instruction goes on without the lanes that it still waits for.
   bool giving_up = false;
-  /// Nobody watches and seed 0 rules, so a handler may go straight on with the block's next warp.
+  /// No debugger watches and seed 0 rules, so a handler may go straight on with the block's next
+  /// warp.
   bool may_hand_over = false;
 
   Warp* warp = nullptr;
@@ -125,9 +133,11 @@ class WarpContext {
 
   /// Room for results before they are merged into the active lanes.
   alignas(64) std::array<Lanes<std::uint64_t>, 4> scratch{};
-  /// For each Instruction::site, the range of global memory that it last touched.
-  static constexpr unsigned kSites = 64;
-  std::array<MappedRange, kSites> ranges{};
+  /// For each Instruction::site, memory that it may touch directly, as it last did.
+  std::array<MappedRange, kSiteCount> ranges{};
+  void forget_global_ranges() {
+    std::fill(ranges.begin() + kGeneralSite, ranges.end(), MappedRange{});
+  }
 };
 
 /// Makes a handler of a function after which the next instruction follows.

@@ -176,6 +176,12 @@ inline constexpr HandlerSet for_each_isa = {lanewise_detail::run_portable<Body>,
                                             lanewise_detail::run_avx2<Body>,
                                             lanewise_detail::run_avx512<Body>};
 
+/// The same where AVX-512 would gain too little to be worth its build time.
+template <class Body>
+inline constexpr HandlerSet up_to_avx2 = {lanewise_detail::run_portable<Body>,
+                                          lanewise_detail::run_avx2<Body>,
+                                          lanewise_detail::run_avx2<Body>};
+
 /// For common instructions: all 32 lanes at once, with the vector instructions of each ISA.
 template <auto Meaning>
 inline constexpr HandlerSet vectorized = for_each_isa<lanewise_detail::Loop<Meaning>>;

@@ -31,8 +31,11 @@ enum class Idiom : std::uint8_t {
   jump,
   branch,
   plain_access,  // a weak ld or st
+  blind_atomic,  // no loop waits on its results, so it can do without them
   negate,
+  add32,
   add64,
+  shift_left32,
   shift_left64,
   widen_signed,
   widen_unsigned,

@@ -18,7 +18,27 @@ alignas(64) inline constexpr Lanes<LaneMask> kLaneBits = [] {
 
 /// Rows are aligned to 64 bytes.
 struct PortableRows {
-  static constexpr bool kCanPick = false;
+  static constexpr bool kHasAvx2 = false;
+
+  template <class Bits>
+  static void copy(Bits* __restrict to, const Bits* __restrict from) {
+    using Vector [[gnu::vector_size(32), gnu::aligned(4)]] = Bits;
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < kWarpSize * sizeof(Bits) / sizeof(Vector); ++i) {
+      reinterpret_cast<Vector*>(to)[i] = reinterpret_cast<const Vector*>(from)[i];
+    }
+  }
+
+  /// Whether each key is `Step` more than the one before, wrapping round.
+  template <unsigned Step, class Key>
+  static bool steps_by(const Key* keys) {
+    using Bits = std::make_unsigned_t<Key>;
+    Bits strays = 0;
+    for (Bits lane = 0; lane < kWarpSize; ++lane) {
+      strays |= (static_cast<Bits>(keys[lane]) - lane * Step) ^ static_cast<Bits>(keys[0]);
+    }
+    return strays == 0;
+  }
 
   /// Copies the cells of `lanes`.
   template <class Bits>
@@ -53,7 +73,26 @@ struct PortableRows {
 struct ScalarRows : PortableRows {};
 
 struct Avx2Rows : PortableRows {
-  static constexpr bool kCanPick = true;
+  static constexpr bool kHasAvx2 = true;
+
+  template <unsigned Step, class Key>
+  WARPSTEP_AVX2 static bool steps_by(const Key* keys) {
+    using Bits = std::make_unsigned_t<Key>;
+    using Vector [[gnu::vector_size(32)]] = Bits;
+    using Four = long long __attribute__((vector_size(32)));
+    constexpr unsigned kLanes = sizeof(Vector) / sizeof(Bits);
+    const Vector first = Vector{} + static_cast<Bits>(keys[0]);
+    Vector strays = {};
+#pragma GCC unroll 8
+    for (unsigned start = 0; start < kWarpSize; start += kLanes) {
+      Vector steps;
+#pragma GCC unroll 8
+      for (unsigned lane = 0; lane < kLanes; ++lane) steps[lane] = (start + lane) * Step;
+      strays |= (*reinterpret_cast<const Vector*>(keys + start) - steps) ^ first;
+    }
+    return __builtin_ia32_ptestz256(reinterpret_cast<Four>(strays),
+                                    reinterpret_cast<Four>(strays)) != 0;
+  }
 
   WARPSTEP_AVX2 static void permute(std::uint32_t* to, const std::uint32_t* from,
                                     const std::uint32_t* lanes) {
@@ -77,16 +116,18 @@ struct Avx2Rows : PortableRows {
   /// Loads each group of eight words from the 32 bytes at its start, which the group's first key
   /// stands for. Neighbouring words' keys are `1 << shift` apart. Does nothing unless all lie
   /// within.
-  WARPSTEP_AVX2 static bool pick(std::uint32_t* to, const std::array<const std::byte*, 4>& starts,
+  WARPSTEP_AVX2 static bool pick(std::uint32_t* to, const std::byte* bytes,
+                                 const std::array<std::uint64_t, 4>& starts,
                                  const std::uint32_t* keys, int shift) {
     using Eight = int __attribute__((vector_size(32), may_alias, aligned(4)));
     using Four = long long __attribute__((vector_size(32)));
+    using Keys = std::uint32_t __attribute__((vector_size(32), may_alias));
     Eight steps[4];  // NOLINT(*-avoid-c-arrays): std::array would drop the attributes
     Eight all = {};
 #pragma GCC unroll 4
     for (std::size_t group = 0; group < 4; ++group) {
-      steps[group] =
-          *reinterpret_cast<const Eight*>(keys + 8 * group) - static_cast<int>(keys[8 * group]);
+      steps[group] = reinterpret_cast<Eight>(*reinterpret_cast<const Keys*>(keys + 8 * group) -
+                                             keys[8 * group]);
       all |= steps[group];
     }
     if (__builtin_ia32_ptestz256(reinterpret_cast<Four>(all),
@@ -95,7 +136,7 @@ struct Avx2Rows : PortableRows {
 #pragma GCC unroll 4
     for (std::size_t group = 0; group < 4; ++group) {
       *reinterpret_cast<Eight*>(to + 8 * group) = __builtin_ia32_permvarsi256(
-          *reinterpret_cast<const Eight*>(starts[group]), steps[group] >> shift);
+          *reinterpret_cast<const Eight*>(bytes + starts[group]), steps[group] >> shift);
     }
     return true;
   }

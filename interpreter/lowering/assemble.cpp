@@ -4,6 +4,7 @@
 #include "interpreter/instructions/core/addressing.hpp"
 #include "interpreter/instructions/core/control.hpp"
 #include "interpreter/instructions/core/moves.hpp"
+#include "interpreter/lowering/liveness.hpp"
 #include "interpreter/lowering/passes.hpp"
 
 namespace warpstep {
@@ -16,7 +17,8 @@ class Assembler {
         program_(draft.program),
         calls_(calls),
         allocation_(allocation),
-        label_places_(draft.label_count) {}
+        label_places_(draft.label_count),
+        is_read_(draft.values.size()) {}
 
   void run() {
     std::size_t count = 0;
@@ -30,6 +32,7 @@ class Assembler {
     for (const std::uint32_t index : calls_.top_down()) {
       for (Operation& operation : draft_.functions[index].code) {
         if (operation.flow == Flow::call) link_call(index, operation);
+        for_each_read(operation, [&](Value value) { is_read_[value.id] = true; });
         if (!is_label(operation)) program_.code.push_back(encode(operation));
       }
       if (program_.fidelity == Fidelity::exact) describe_registers(draft_.functions[index]);
@@ -91,13 +94,13 @@ class Assembler {
     return in;
   }
 
-  /// Entry 0 stays empty, for the spaces that are not global, and the last serves the general way.
   std::uint16_t site_for(const Operation& operation) {
-    const auto addressing = mode_of<Addressing>(operation);
-    const bool may_be_global = addressing.space == ptx::Space::generic ||
-                               addressing.space == ptx::Space::global ||
-                               addressing.space == ptx::Space::constant;
-    return may_be_global ? 1 + sites_++ % (WarpContext::kSites - 2) : 0;
+    const ptx::Space space = mode_of<Addressing>(operation).space;
+    if (space == ptx::Space::shared) return kSharedSite;
+    if (space == ptx::Space::local || space == ptx::Space::param) return kPrivateSite;
+    constexpr unsigned kFirst = kGeneralSite + 1;
+    const bool writes = operation.flow != Flow::load;
+    return kFirst + 2 * (sites_[writes]++ % ((kSiteCount - kFirst) / 2)) + writes;
   }
 
   void describe_registers(const FunctionDraft& function) const {
@@ -121,8 +124,11 @@ class Assembler {
     }
     for (const Operation& operation : draft_.launch_prologue)
       program_.launch_prologue.push_back(encode(operation));
-    for (const Operation& operation : draft_.block_prologue)
+    for (const Operation& operation : draft_.block_prologue) {
       program_.block_prologue.push_back(encode(operation));
+      const Value value = operation.results.front();
+      if (is_read_[value.id]) program_.block_values.push_back(reg(value));
+    }
   }
 
   Draft& draft_;
@@ -130,7 +136,10 @@ class Assembler {
   const CallGraph& calls_;
   const SlotAllocation& allocation_;
   std::vector<std::size_t> label_places_;
-  unsigned sites_ = 0;
+  /// How many loads, and how many other accesses, have a site.
+  std::array<unsigned, 2> sites_{};
+  /// By value: the code reads it.
+  std::vector<bool> is_read_;
 };
 
 }  // namespace

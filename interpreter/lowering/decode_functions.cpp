@@ -19,6 +19,8 @@ const Instruction* do_nothing(WarpContext& /*warp*/, const Instruction& in) { re
 /// Tells the optimiser about the statements that addresses and conditions are made of.
 Idiom idiom_of(std::string_view name) {
   if (name == "add.s64" || name == "add.u64") return Idiom::add64;
+  if (name == "add.s32" || name == "add.u32") return Idiom::add32;
+  if (name == "shl.b32") return Idiom::shift_left32;
   if (name == "shl.b64") return Idiom::shift_left64;
   if (name == "mul.wide.s32") return Idiom::multiply_wide_signed;
   if (name == "mul.wide.u32") return Idiom::multiply_wide_unsigned;

@@ -29,6 +29,9 @@ inline constexpr std::uint32_t kFirstSharedAddress = 1024;
 /// in its cluster.
 inline constexpr unsigned kClusterRankShift = 24;
 
+/// Other global memory can be touched by the program's own threads too.
+constexpr bool is_in_device_arena(Address address) { return address - kDeviceArena < kArenaSize; }
+
 /// Global and constant addresses are generic ones already.
 constexpr Address window_of(ptx::Space space) {
   switch (space) {

@@ -47,7 +47,7 @@ bool GlobalMemory::free(Address address) {
   if (found == allocations_.end()) return false;
   const Allocation& allocation = found->second;
   if (takes_gpu_memory(allocation.kind, address)) used_[allocation.ordinal] -= allocation.size;
-  if (segments_->release(allocation)) ++generation_;
+  segments_->release(allocation);
   allocations_.erase(found);
   return true;
 }

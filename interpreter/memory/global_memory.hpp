@@ -82,8 +82,6 @@ class GlobalMemory {
   [[nodiscard]] const std::map<Address, Allocation>& allocations() const { return allocations_; }
   /// Empty where nothing is mapped.
   [[nodiscard]] MappedRange mapped_range(Address address) const;
-  /// Changes whenever a mapped range goes away.
-  [[nodiscard]] std::uint64_t generation() const { return generation_; }
   /// The bytes, if all are mapped; else null.
   [[nodiscard]] std::byte* bytes_at(Address address, std::uint64_t size) const;
 
@@ -98,7 +96,6 @@ class GlobalMemory {
   std::map<Address, Allocation> allocations_;
   std::map<int, std::uint64_t> used_;
   std::uint64_t capacity_;
-  std::uint64_t generation_ = 0;
 };
 
 }  // namespace warpstep

@@ -128,13 +128,12 @@ auto GlobalMemory::Segments::place_fixed(const AllocationRequest& request) -> Se
   return size <= original->range.size - skip ? map_shared(address, size, original, skip) : nullptr;
 }
 
-bool GlobalMemory::Segments::release(const Allocation& allocation) {
+void GlobalMemory::Segments::release(const Allocation& allocation) {
   Segment& segment = *segment_at(allocation.address);
   const bool is_open_pool = segment.range.address + segment.range.size == pool_end_;
-  if (--segment.allocations != 0 || is_open_pool) return false;
+  if (--segment.allocations != 0 || is_open_pool) return;
   unmap(segment);
   segments_.erase(Address{segment.range.address});
-  return true;
 }
 
 MappedRange GlobalMemory::Segments::range_at(Address address) const {

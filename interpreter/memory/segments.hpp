@@ -19,8 +19,7 @@ class GlobalMemory::Segments {
 
   /// Fills in the allocation's address, bytes and file offset. False if there is no room.
   bool place(const AllocationRequest& request, Allocation& allocation);
-  /// True if a mapping went away.
-  bool release(const Allocation& allocation);
+  void release(const Allocation& allocation);
   [[nodiscard]] MappedRange range_at(Address address) const;
   int file();
 

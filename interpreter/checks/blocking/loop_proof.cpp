@@ -236,7 +236,7 @@ void LoopProof::on_access(const WarpContext& warp, const MemoryAccess& access) {
   if (loop == nullptr) return;
   LaneMask varying = 0;
   for (const unsigned lane : EachLane{access.lanes}) {
-    const Address address = access.addresses[lane];
+    const Address address = access.address(lane);
     const bool spoils = mode.kind != AccessKind::load && has_lane(loop->stores_varying, lane);
     if (mode.space == Space::local) {
       std::vector<LaneMask>& local = loop->marks.local;

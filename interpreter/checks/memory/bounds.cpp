@@ -153,7 +153,7 @@ const Object* Bounds::meant_object(const Window& window, const WarpContext& warp
 LaneMask Bounds::move_or_report(Window& window, const WarpContext& warp, MemoryAccess& access,
                                 std::uint32_t site, LaneMask lanes) {
   const unsigned lane = lowest_lane(lanes);
-  const Address address = access.addresses[lane];
+  const Address address = access.address(lane);
   const auto lies_inside = [&](Address at) {
     const bool may_move = !window.is_fixed || window.object->holds(at, window.size);
     return may_move && move(window, warp, at) && window.object->holds(at, window.size);
@@ -161,7 +161,7 @@ LaneMask Bounds::move_or_report(Window& window, const WarpContext& warp, MemoryA
   if (lies_inside(address)) return 0;
   LaneMask strays = lane_bit(lane);
   for (const unsigned other : EachLane{lanes & ~strays}) {
-    if (!lies_inside(access.addresses[other])) strays |= lane_bit(other);
+    if (!lies_inside(access.address(other))) strays |= lane_bit(other);
   }
   // Neighbouring mappings of one reserved range may share an access.
   if (address - kReservationArena < kArenaSize && regions_.global_at(address) != nullptr &&
@@ -217,7 +217,7 @@ bool Bounds::drop_misaligned(const Window& window, const WarpContext& warp, Memo
   const unsigned alignment = access.mode.alignment;
   LaneMask misaligned = 0;
   for (const unsigned lane : EachLane{lanes}) {
-    const Address address = access.addresses[lane];
+    const Address address = access.address(lane);
     if (address % alignment != 0 && address - window.base <= window.last)
       misaligned |= lane_bit(lane);
   }
@@ -225,7 +225,7 @@ bool Bounds::drop_misaligned(const Window& window, const WarpContext& warp, Memo
   lanes &= ~misaligned;
   const unsigned lane = lowest_lane(misaligned);
   const auto describe_it = [&] {
-    const Address address = access.addresses[lane];
+    const Address address = access.address(lane);
     Finding finding{.message = fmt::format("{} at byte {} of {} is not aligned to {} bytes",
                                            describe(access.mode), address - window.object->address,
                                            describe(*window.object), alignment),

@@ -27,11 +27,13 @@ class Bounds {
         window.size != access.mode.size || window.generation != regions_.generation()) {
       aim(window, warp, access, site);
     }
+    Lanes<Address> addresses;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) addresses[lane] = access.address(lane);
     Touch touch;  // NOLINT(*-member-init): every field is set before it is read
     touch.footprint.size = access.mode.size;
     for (LaneMask left = access.lanes; left != 0; left &= ~touch.footprint.lanes) {
       touch.footprint.lanes = window.is_empty ? 0 : left;
-      if (!window.is_empty) scan_(touch.footprint, access.addresses, window.base, window.last);
+      if (!window.is_empty) scan_(touch.footprint, addresses.data(), window.base, window.last);
       if (touch.footprint.lanes == 0) {
         left &= ~move_or_report(window, warp, access, site, left);
       } else if (((touch.footprint.offset_bits | window.base) & (access.mode.alignment - 1U)) ==

@@ -35,7 +35,7 @@ class ThreadOrder::FlagAccess {
     // `red` gives nothing back, so it forms no acquire pattern.
     const bool reads = kind != AccessKind::store && warp_.current->info->result_count != 0;
     for (const unsigned lane : EachLane{access_.lanes}) {
-      const Address address = access_.addresses[lane];
+      const Address address = access_.address(lane);
       if (reads) read(lane, address);
       if (kind == AccessKind::store) flags_.erase(address);
       if (publishes) publish(lane, address);

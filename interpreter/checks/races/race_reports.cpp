@@ -31,7 +31,7 @@ bool writes_same_value(const WarpContext& warp, const MemoryAccess& access, cons
   const std::optional<StoredBytes> mine = stored_bytes(warp, access.mode, conflict.lane);
   if (!mine) return false;
   if (conflict.simultaneous) return mine == stored_bytes(warp, access.mode, conflict.earlier_lane);
-  const std::uint64_t offset = access.addresses[conflict.lane] - region.object->address;
+  const std::uint64_t offset = access.address(conflict.lane) - region.object->address;
   return std::memcmp(mine->data(), region.bytes + offset, access.mode.size) == 0;
 }
 
@@ -161,7 +161,7 @@ void RaceReports::report_lanes(const WarpContext& warp, const MemoryAccess& acce
     if (is_clash(access, later, conflict.earlier)) {
       // One store of one value by many lanes is a single write on every GPU.
       if (!same_value || !conflict.simultaneous) {
-        const std::uint64_t offset = access.addresses[conflict.lane] - region.object->address;
+        const std::uint64_t offset = access.address(conflict.lane) - region.object->address;
         region.clashes.try_emplace(offset, Clash{later, conflict, access.mode.size, same_value});
       }
       continue;
@@ -208,7 +208,7 @@ void RaceReports::report_ended_owner(const WarpContext& warp, const MemoryAccess
   if (!reporter_.wants(Kind::race)) return;
   const unsigned lane = lowest_lane(touch.footprint.lanes);
   reporter_.report({Kind::race, {sites_.id_at(warp)}}, {warp.ref(), lane}, [&] {
-    const Spot spot{touch.region->object, access.addresses[lane], access.mode.size};
+    const Spot spot{touch.region->object, access.address(lane), access.mode.size};
     Finding finding{
         .message = fmt::format("{} of {} races with the end of block {}, which owns it",
                                name_of(access.mode.kind), spot.text(), to_string(owner.index)),

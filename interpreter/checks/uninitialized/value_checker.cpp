@@ -51,7 +51,7 @@ class ValueChecker::Bytes {
  public:
   Bytes(ValueChecker& checker, const WarpContext& warp, const MemoryAccess& access,
         const Touch& touch)
-      : touch_(touch), addresses_(access.addresses), size_(touch.footprint.size) {
+      : touch_(touch), access_(access), size_(touch.footprint.size) {
     if (access.mode.space == Space::shared) blames_ = &checker.blocks_[access.block].shared_blames;
     if (touch.region != nullptr) return;
     WarpState& state = checker.state_of(warp);
@@ -124,7 +124,8 @@ class ValueChecker::Bytes {
 
  private:
   [[nodiscard]] std::uint64_t key(unsigned lane, unsigned byte) const {
-    return (addresses_[lane] + byte) / kBlameGranule * kWarpSize + (local_ != nullptr ? lane : 0);
+    return (access_.address(lane) + byte) / kBlameGranule * kWarpSize +
+           (local_ != nullptr ? lane : 0);
   }
 
   [[nodiscard]] bool is_uniform() const {
@@ -145,7 +146,7 @@ class ValueChecker::Bytes {
   }
 
   const Touch& touch_;
-  const Address* addresses_;
+  const MemoryAccess& access_;
   std::uint64_t size_;
   LaneMask* local_ = nullptr;
   std::unordered_map<std::uint64_t, Blame>* blames_ = nullptr;
@@ -225,7 +226,7 @@ void ValueChecker::load(WarpContext& warp, const MemoryAccess& access, std::uint
   const auto blame_at = [&](unsigned byte, unsigned size) {
     if (const Blame* earlier = bytes.blame(lane, byte)) return *earlier;
     return Blame{site, static_cast<std::uint16_t>(warp.warp->index * kWarpSize + lane),
-                 static_cast<std::uint16_t>(size), access.addresses[lane] + byte / size * size,
+                 static_cast<std::uint16_t>(size), access.address(lane) + byte / size * size,
                  access.mode.space};
   };
   const InstructionInfo& info = *warp.current->info;
@@ -291,7 +292,7 @@ void ValueChecker::update(WarpContext& warp, const MemoryAccess& access, std::ui
     blame = earlier != nullptr
                 ? *earlier
                 : Blame{site, static_cast<std::uint16_t>(warp.warp->index * kWarpSize + lane),
-                        access.mode.size, access.addresses[lane], access.mode.space};
+                        access.mode.size, access.address(lane), access.mode.space};
   }
   if (!blame) return;
   blame->computed = true;

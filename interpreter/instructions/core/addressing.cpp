@@ -1,43 +1,23 @@
 #include "interpreter/instructions/core/addressing.hpp"
 
-#include <algorithm>
-#include <limits>
-#include <utility>
-
-#include "interpreter/execution/inspection.hpp"
+#include "interpreter/execution/environment.hpp"
+#include "interpreter/execution/executor.hpp"
+#include "interpreter/memory/address_map.hpp"
 
 namespace warpstep {
 namespace {
 
-/// Keeps an access from being reported twice, and restores the active lanes, even after a fault.
-class AlreadyReported {
- public:
-  AlreadyReported(WarpContext& warp, LaneMask lanes)
-      : warp_(warp),
-        active_(std::exchange(warp.active, lanes)),
-        loads_(std::exchange(warp.reports_loads, false)),
-        writes_(std::exchange(warp.reports_writes, false)) {}
-  AlreadyReported(const AlreadyReported&) = delete;
-  AlreadyReported& operator=(const AlreadyReported&) = delete;
-  ~AlreadyReported() {
-    warp_.active = active_;
-    warp_.reports_loads = loads_;
-    warp_.reports_writes = writes_;
-  }
-
- private:
-  WarpContext& warp_;
-  LaneMask active_;
-  bool loads_;
-  bool writes_;
-};
+/// Until a block has gone round some loop, none of its reads can be polling.
+bool has_looped(const Block& block) { return block.quantum != kQuantum || block.quanta != 0; }
 
 }  // namespace
 
-Value decode_address(Decoder& decoder, const ptx::Operand& operand, ptx::Space space,
+Value decode_address(Decoder& decoder, const ptx::Operand& operand, AccessMode mode,
                      Addressing& addressing) {
+  const ptx::Space space = mode.space;
   auto [base, offset] = decoder.address_parts(operand, space);
   addressing.space = space;
+  addressing.size_shift = std::countr_zero(mode.size);
   if (base.width == Width::word && space == ptx::Space::shared) {
     addressing.form = AddressForm::word;
   } else if (base.width == Width::word || offset != static_cast<std::int32_t>(offset)) {
@@ -93,7 +73,7 @@ Lanes<Address> lane_addresses(const WarpContext& warp, const Instruction& in) {
     fill(warp.row<Address>(parts[0].slot), [&](Address key) { return key + offset; });
   } else {
     const Address start = *warp.row<Address>(parts[0].slot) + offset;
-    const int shift = std::countr_zero(in.detail<AccessMode>().size);
+    const int shift = addressing.size_shift;
     const auto indexed = [&](auto key) { return start + (static_cast<Address>(key) << shift); };
     addressing.form == AddressForm::signed_index
         ? fill(warp.row<std::int32_t>(parts[1].slot), indexed)
@@ -102,23 +82,10 @@ Lanes<Address> lane_addresses(const WarpContext& warp, const Instruction& in) {
   return addresses;
 }
 
-Address address_of(const WarpContext& warp, const Instruction& in, unsigned lane) {
-  return lane_addresses(warp, in)[lane] + window_of(in.mode<Addressing>().space);
-}
-
-const Instruction* run_reported(WarpContext& warp, const Instruction& in) {
+const Instruction* run_polled(WarpContext& warp, const Instruction& in, Handler read) {
+  if (!has_looped(*warp.block)) return read(warp, in);
   const Lanes<Address> addresses = lane_addresses(warp, in);
-  const LaneMask kept = warp.report(in.detail<AccessMode>(), warp.active, addresses.data());
-  for (const unsigned lane : EachLane{warp.active & ~kept}) {
-    for (const Register result : in.info->results()) warp.warp->set(result, lane, 0);
-  }
-  const AlreadyReported reported(warp, kept);
-  return kept != 0 ? in.info->unguarded(warp, in) : &in + 1;
-}
-
-void note_polled_results(WarpContext& warp, const Instruction& in,
-                         const Lanes<Address>& addresses) {
-  if (!has_looped(*warp.block)) return;
+  read(warp, in);
   std::uint64_t digest = warp.active;
   for (const unsigned lane : EachLane{warp.active}) {
     digest = digest * 0x9e3779b97f4a7c15 + addresses[lane];
@@ -131,7 +98,8 @@ void note_polled_results(WarpContext& warp, const Instruction& in,
   const ptx::Space space = in.mode<Addressing>().space;
   const bool is_global = space == ptx::Space::global ||
                          (space == ptx::Space::generic && space_of(first) == ptx::Space::global);
-  if (is_global && first - kDeviceArena >= kArenaSize) warp.environment->polled_host_memory = true;
+  if (is_global && !is_in_device_arena(first)) warp.environment->polled_host_memory = true;
+  return &in + 1;
 }
 
 }  // namespace warpstep

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <utility>
 
-#include "interpreter/instructions/core/addressing.hpp"
 #include "interpreter/instructions/core/atomic_operations.hpp"
+#include "interpreter/instructions/core/spread.hpp"
 #include "interpreter/instructions/lanewise.hpp"
 
 namespace warpstep {
@@ -20,8 +20,8 @@ struct Atomic {
   AccessMode mode;
   /// Null for compare-and-swap.
   AtomicFunction function = nullptr;
-  /// Something reads the old value, so a loop may be waiting on it.
-  bool is_read = false;
+  /// For one whose old value a loop may be waiting on: the handler that does the rest.
+  Handler run = nullptr;
 };
 
 /// Replaces the cell by `update(old)`, and returns the old value. The program's own threads may be
@@ -44,7 +44,7 @@ void update_lane(WarpContext& warp, const Instruction& in, unsigned lane, Addres
   const unsigned count = in.mode<Addressing>().count;
   const std::span<const Register> data = in.info->sources().subspan(1);
   const Space space = atomic.mode.space == Space::generic ? space_of(address) : atomic.mode.space;
-  const bool is_host_memory = space == Space::global && address - kDeviceArena >= kArenaSize;
+  const bool is_host_memory = space == Space::global && !is_in_device_arena(address);
   const auto operand = [&](unsigned i) { return static_cast<T>(warp.warp->get(data[i], lane)); };
 
   std::array<T, 8> old{};
@@ -67,8 +67,8 @@ void update_lane(WarpContext& warp, const Instruction& in, unsigned lane, Addres
 }
 
 template <class T>
-[[gnu::noinline]] const Instruction* update_lanes(WarpContext& warp, const Instruction& in,
-                                                  LaneMask lanes) {
+[[gnu::noinline]] const Instruction* update_generally(WarpContext& warp, const Instruction& in) {
+  const LaneMask lanes = warp.active;
   const auto& atomic = in.detail<Atomic>();
   const Lanes<Address> addresses = lane_addresses(warp, in);
   const LanePointers pointers = warp.access(atomic.mode, lanes, addresses.data());
@@ -82,75 +82,112 @@ template <class T>
   for (const unsigned lane : std::span(order).first(count)) {
     update_lane<T>(warp, in, lane, addresses[lane], pointers[lane]);
   }
-  if (atomic.is_read) note_polled_results(warp, in, addresses);
   return &in + 1;
+}
+
+/// Counters, sums and the like: one operand, whose lanes take effect in ascending order.
+template <class T, bool AddsIntegers>
+struct Accumulation {
+  /// What it needs besides the lanes' offsets and operands.
+  struct Target {
+    std::byte* bytes;
+    AtomicFunction function;
+    LaneMask lanes;
+    bool is_consecutive;
+    bool in_global;
+  };
+
+  /// One that waits for a sandbox's commit.
+  struct Deferred {
+    Lanes<T> operands;
+    Target target;
+    Lanes<std::uint32_t> offsets;
+
+    void apply() const { update<false>(target, offsets.data(), operands.data(), nullptr); }
+  };
+
+  template <bool Returns>
+  [[gnu::always_inline]] static void update(const Target target, const std::uint32_t* offsets,
+                                            const T* operands, T* olds) {
+    const auto update_lane = [&](std::size_t lane, std::size_t offset) {
+      T& cell = *reinterpret_cast<T*>(target.bytes + offset);
+      const T old = cell;
+      cell = AddsIntegers ? old + operands[lane]
+                          : static_cast<T>(target.function(old, operands[lane], target.in_global));
+      if constexpr (Returns) olds[lane] = old;
+    };
+    if (!AddsIntegers || target.lanes != kAllLanes) {
+      for (const unsigned lane : EachLane{target.lanes}) update_lane(lane, offsets[lane]);
+    } else if (target.is_consecutive) {
+      WARPSTEP_LANE_LOOP
+      for (std::size_t lane = 0; lane < kWarpSize; ++lane) update_lane(lane, lane * sizeof(T));
+    } else {
+#pragma GCC unroll 8
+      for (std::size_t lane = 0; lane < kWarpSize; ++lane) update_lane(lane, offsets[lane]);
+    }
+  }
+
+  template <class Isa>
+  [[gnu::always_inline]] static const Instruction* run(WarpContext& warp, const Instruction& in) {
+    const unsigned first = in.info->result_count;
+    Spread spread;  // NOLINT(*-member-init)
+    if (warp.environment->chance != nullptr ||
+        !locate<Isa>(warp, in, &in.slots[first], first == 0 ? Use::accumulated : Use::written,
+                     spread)) {
+      return update_generally<T>(warp, in);
+    }
+    const Target target{spread.bytes, in.detail<Atomic>().function, spread.lanes,
+                        spread.is_consecutive, spread.is_global};
+    const T* operands = warp.row<T>(in.slots[first + 1]);
+    T* olds = first != 0 ? warp.row<T>(in.slots[0]) : nullptr;
+    if (spread.use == Use::accumulated) {
+      auto& deferred = warp.environment->sandbox->defer<Deferred>();
+      deferred.target = target;
+      Isa::copy(deferred.operands.data(), operands);
+      Isa::copy(deferred.offsets.data(), spread.offsets);
+    } else if (spread.use == Use::written || spread.is_host_visible) {
+      update_carefully(warp, spread, target.function, operands, olds);
+    } else if (olds != nullptr) {
+      update<true>(target, spread.offsets, operands, olds);
+    } else {
+      update<false>(target, spread.offsets, operands, nullptr);
+    }
+    return &in + 1;
+  }
+
+  /// For global memory that lies behind a sandbox, or that the program's threads share.
+  [[gnu::noinline]] static void update_carefully(WarpContext& warp, const Spread& spread,
+                                                 AtomicFunction function, const T* operands,
+                                                 T* olds) {
+    Sandbox* sandbox = warp.environment->sandbox;
+    for (const unsigned lane : EachLane{spread.lanes}) {
+      std::byte* home = spread.bytes + spread.offsets[lane];
+      std::byte* memory = sandbox != nullptr ? sandbox->borrow(home, sizeof(T), true) : home;
+      const T old = update_cell<T>(memory, spread.is_host_visible,
+                                   [&](T value) { return function(value, operands[lane], true); });
+      if (olds != nullptr) olds[lane] = old;
+    }
+  }
+};
+
+const Instruction* update_polled(WarpContext& warp, const Instruction& in) {
+  return run_polled(warp, in, in.detail<Atomic>().run);
 }
 
 template <class T>
-const Instruction* update(WarpContext& warp, const Instruction& in) {
-  return update_lanes<T>(warp, in, warp.active);
+Handler handler_for(VectorIsa isa, bool accumulates, bool adds_integers) {
+  if (!accumulates) return update_generally<T>;
+  return (adds_integers ? up_to_avx2<Accumulation<T, true>>
+                        : up_to_avx2<Accumulation<T, false>>)[static_cast<unsigned>(isa)];
 }
 
-/// Adds to 32 consecutive words at once, if that is what the lanes name.
-template <class Place>
-bool add_to_row(const WarpContext& warp, const Place& place, const std::uint32_t* operands,
-                std::uint32_t* olds) {
-  if (warp.active != kAllLanes || place.keys[1] - place.keys[0] != 4 ||
-      !place.holds(place.offset(0), kWarpSize) ||
-      !keys_step_by<4>(place.keys, place.keys[0], kAllLanes)) {
-    return false;
-  }
-  auto* cells = reinterpret_cast<std::uint32_t*>(place.bytes + place.offset(0));
-  WARPSTEP_LANE_LOOP
-  for (unsigned lane = 0; lane < kWarpSize; ++lane)
-    olds[lane] = std::exchange(cells[lane], cells[lane] + operands[lane]);
-  return true;
-}
-
-/// Counters and sums: one 32-bit operand, in index order, with no loop waiting on the old value.
-template <AddressForm Form, bool AddsIntegers>
-const Instruction* accumulate(WarpContext& warp, const Instruction& in) {
-  const auto& atomic = in.detail<Atomic>();
-  if (warp.environment->chance != nullptr || (atomic.is_read && has_looped(*warp.block))) {
-    return update<std::uint32_t>(warp, in);
-  }
-  if (warp.reports_writes) return run_reported(warp, in);
-  const unsigned first = in.info->result_count;
-  const Window<Form, 4> place(warp, in, &in.slots[first]);
-  const bool in_global = place.bytes != warp.block->shared.data();
-  if (in_global && (place.bytes != warp.ranges[in.site].bytes ||
-                    warp.ranges[in.site].address - kDeviceArena >= kArenaSize)) {
-    return update<std::uint32_t>(warp, in);
-  }
-  const AtomicFunction function = atomic.function;
-  const auto* operands = warp.row<std::uint32_t>(in.slots[first + 1]);
-  auto* olds = first != 0 ? warp.row<std::uint32_t>(in.slots[0])
-                          : reinterpret_cast<std::uint32_t*>(warp.scratch[0].data());
-  if (AddsIntegers && add_to_row(warp, place, operands, olds)) return &in + 1;
-  for (LaneMask left = warp.active; left != 0; left &= left - 1) {
-    const unsigned lane = lowest_lane(left);
-    const auto offset = place.offset(lane);
-    if (!place.holds(offset)) return update_lanes<std::uint32_t>(warp, in, left);
-    auto& cell = *reinterpret_cast<std::uint32_t*>(place.bytes + offset);
-    const std::uint32_t old = cell;
-    cell = AddsIntegers ? old + operands[lane]
-                        : static_cast<std::uint32_t>(function(old, operands[lane], in_global));
-    olds[lane] = old;
-  }
-  return &in + 1;
-}
-
-Handler choose_handler(const Atomic& atomic, Addressing addressing, bool adds_integers) {
+Handler choose_handler(VectorIsa isa, const Atomic& atomic, Addressing addressing,
+                       bool adds_integers) {
   const unsigned size = atomic.mode.size / addressing.count;
-  if (size != 4) return size == 2 ? update<std::uint16_t> : update<std::uint64_t>;
-  if (atomic.function == nullptr || addressing.count != 1) {
-    return update<std::uint32_t>;
-  }
-  if (addressing.form == AddressForm::word) {
-    return adds_integers ? accumulate<AddressForm::word, true>
-                         : accumulate<AddressForm::word, false>;
-  }
-  return adds_integers ? accumulate<AddressForm::wide, true> : accumulate<AddressForm::wide, false>;
+  const bool accumulates = atomic.function != nullptr && addressing.count == 1;
+  if (size == 2) return update_generally<std::uint16_t>;
+  return size == 4 ? handler_for<std::uint32_t>(isa, accumulates, adds_integers)
+                   : handler_for<std::uint64_t>(isa, accumulates, adds_integers);
 }
 
 /// How often the function's text names each register.
@@ -197,7 +234,7 @@ void decode_atomic(Decoder& decoder) {
   const unsigned data_operands = swaps ? 2 : 1;
   decoder.expect_operands(first + 1 + data_operands + (has_policy ? 1 : 0));
   Addressing addressing{.count = static_cast<std::uint8_t>(type == Type::b128 ? 2 : length)};
-  Values sources = {decode_address(decoder, decoder.operand(first), atomic.mode.space, addressing)};
+  Values sources = {decode_address(decoder, decoder.operand(first), atomic.mode, addressing)};
   for (unsigned i = 1; i <= data_operands; ++i) {
     const Values more = decoder.sources(decoder.operand(first + i), type);
     sources.insert(sources.end(), more.begin(), more.end());
@@ -207,12 +244,13 @@ void decode_atomic(Decoder& decoder) {
       results.size() != first * addressing.count) {
     decoder.reject("its vectors have the wrong length");
   }
-  atomic.is_read = Returns && is_read_later(decoder, decoder.operand(0));
+  const bool is_polled = Returns && is_read_later(decoder, decoder.operand(0));
   const bool adds_integers = operation == AtomicOperation::add && !ptx::is_float(type);
-  decoder.emit(choose_handler(atomic, addressing, adds_integers), Flow::atomic, results, sources)
-      .with_mode(addressing)
-      .with_detail(atomic)
-      .address_count = 1;
+  atomic.run = choose_handler(decoder.isa(), atomic, addressing, adds_integers);
+  Operation& update =
+      decoder.emit(is_polled ? update_polled : atomic.run, Flow::atomic, results, sources);
+  update.with_mode(addressing).with_detail(atomic).address_count = 1;
+  if (!is_polled) update.idiom = Idiom::blind_atomic;
 }
 
 constexpr std::array kInstructions = {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "interpreter/execution/environment.hpp"
 #include "interpreter/execution/paths.hpp"
 #include "interpreter/execution/warp_context.hpp"
 #include "interpreter/instructions/function_builder.hpp"
@@ -64,7 +65,7 @@ const Instruction* call_indirectly(WarpContext& warp, const Instruction& in) {
   }
   const std::uint16_t depth = begin_call(warp, in);
   for (unsigned way = count; way-- > 0;) {
-    if (count > 1)
+    if (count > 1 && warp.environment->reports_paths)
       warp.notify(SyncEvent{.kind = SyncEvent::Kind::diverge, .lanes = ways[way].lanes});
     ways[way].depth = depth;
     warp.warp->paths.push_back(ways[way]);

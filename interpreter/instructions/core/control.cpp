@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "interpreter/execution/barriers.hpp"
+#include "interpreter/execution/environment.hpp"
 #include "interpreter/execution/executor.hpp"
 #include "interpreter/execution/paths.hpp"
 #include "interpreter/instructions/core/calls.hpp"
@@ -35,7 +36,8 @@ const Instruction* leave_diverged(WarpContext& warp, bool is_backward) {
 }
 
 void report_divergence(WarpContext& warp, LaneMask taken) {
-  if (warp.reports_sync) warp.notify(SyncEvent{.kind = SyncEvent::Kind::diverge, .lanes = taken});
+  if (!warp.reports_sync || !warp.environment->reports_paths) return;
+  warp.notify(SyncEvent{.kind = SyncEvent::Kind::diverge, .lanes = taken});
 }
 
 [[gnu::noinline]] const Instruction* diverge(WarpContext& warp, const Instruction& in,
@@ -84,9 +86,19 @@ const Instruction* branch_by_index(WarpContext& warp, const Instruction& in) {
   return leave_diverged(warp, in.mode<BranchMode>().is_backward);
 }
 
+[[gnu::noinline]] const Instruction* end_path(WarpContext& warp) {
+  return warp.leave(end_lanes(warp) ? Pause::reschedule : Pause::switch_path);
+}
+
 const Instruction* end_thread(WarpContext& warp, const Instruction& /*in*/) {
-  const bool woke_others = end_lanes(warp);
-  return hand_over(warp, woke_others ? Pause::reschedule : Pause::switch_path);
+  Block& block = *warp.block;
+  if (!may_pass_on(warp) || block.busy_barriers != 0 || warp.environment->reports_paths ||
+      warp.grid->program->uses_cluster_barrier) {
+    return end_path(warp);
+  }
+  end_warp(block, *warp.warp);
+  block.ready_warps &= ~lane_bit(warp.warp->index);
+  return pass_on(warp);
 }
 
 const Instruction* trap(WarpContext& warp, const Instruction& /*in*/) {

@@ -128,7 +128,7 @@ void emit_memory_access(Decoder& decoder, Form form, const ptx::Operand& where,
   }
   Addressing addressing{.count = static_cast<std::uint8_t>(form.count),
                         .is_signed = ptx::is_signed(form.type)};
-  const Value address = decode_address(decoder, where, form.mode.space, addressing);
+  const Value address = decode_address(decoder, where, form.mode, addressing);
   emit_transfer(decoder, form.mode, addressing, address, data);
 }
 
@@ -202,7 +202,9 @@ void emit_local_store(Decoder& decoder, Value address, std::int32_t offset, Valu
   const auto size = static_cast<std::uint8_t>(bytes_in(data));
   const AccessMode mode{
       .space = Space::local, .kind = AccessKind::store, .alignment = size, .size = size};
-  emit_transfer(decoder, mode, {offset, Space::local}, address, {data});
+  Addressing addressing{offset, Space::local};
+  addressing.size_shift = std::countr_zero(size);
+  emit_transfer(decoder, mode, addressing, address, {data});
 }
 
 std::span<const InstructionSpec> load_and_store_instructions() { return kInstructions; }

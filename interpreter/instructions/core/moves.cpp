@@ -51,9 +51,9 @@ T insert(T base, Word part, Field field) {
 
 Wide sum(Wide a, Wide b) { return a + b; }
 
-template <class Index>
-Wide element_address(Wide base, Index index, Scaling scaling) {
-  return base + (static_cast<Wide>(index) << scaling.shift);
+template <class Index, class Base = Wide>
+Base element_address(Base base, Index index, Scaling scaling) {
+  return base + (static_cast<Base>(index) << scaling.shift);
 }
 
 bool points_into(Wide generic, Space space) { return space_of(generic) == space; }
@@ -329,6 +329,10 @@ void fill_register(WarpContext& warp, Register reg, std::uint64_t bits) {
 Handler element_address_handler(VectorIsa isa, bool is_signed) {
   return (is_signed ? vectorized<element_address<std::int32_t>>
                     : vectorized<element_address<Word>>)[static_cast<unsigned>(isa)];
+}
+
+Handler shifted_sum_handler(VectorIsa isa) {
+  return vectorized<element_address<Word, Word>>[static_cast<unsigned>(isa)];
 }
 
 Handler fill_handler() { return straight<fill_constant>; }

@@ -5,6 +5,7 @@
 
 #include "interpreter/execution/barriers.hpp"
 #include "interpreter/execution/environment.hpp"
+#include "interpreter/execution/executor.hpp"
 #include "interpreter/execution/paths.hpp"
 #include "interpreter/instructions/core/addressing.hpp"
 #include "interpreter/instructions/function_builder.hpp"
@@ -23,7 +24,7 @@ void wait_in(WarpContext& warp, const Instruction& in, Wait wait) {
 
 /// Operands: a reduction's result, then the barrier, the thread count and a reduction's predicate.
 template <bool Reduces>
-const Instruction* arrive(WarpContext& warp, const Instruction& in) {
+[[gnu::noinline]] const Instruction* arrive(WarpContext& warp, const Instruction& in) {
   constexpr unsigned kFirst = Reduces ? 1 : 0;
   const auto mode = in.mode<BarrierMode>();
   const unsigned lane = lowest_lane(warp.active);
@@ -61,7 +62,40 @@ const Instruction* arrive(WarpContext& warp, const Instruction& in) {
                           !warp.environment->independent_threads ||
                           waiting_lanes(state, Wait::barrier, number) == state.live;
   const bool opened = whole_warp && arrive_at_barrier(warp, id);
-  return hand_over(warp, opened ? Pause::reschedule : Pause::switch_path);
+  return warp.leave(opened ? Pause::reschedule : Pause::switch_path);
+}
+
+[[gnu::noinline]] const Instruction* open_and_pass_on(WarpContext& warp) {
+  open_barrier(warp, 0);
+  return pass_on(warp);
+}
+
+/// The usual case of __syncthreads(): a whole warp waits at barrier 0 for all the others.
+const Instruction* wait_with_whole_warp(WarpContext& warp, const Instruction& in) {
+  Block& block = *warp.block;
+  Path& path = warp.warp->paths.front();
+  path.next = &in;
+  path.wait = Wait::barrier;
+  path.barrier = 0;
+  const std::uint32_t own = lane_bit(warp.warp->index);
+  Barrier& barrier = block.barriers[0];
+  barrier.expected = 0;
+  barrier.arrived |= own;
+  block.busy_barriers |= 1;
+  block.ready_warps &= ~own;
+  return (block.live_warps & ~barrier.arrived) == 0 ? open_and_pass_on(warp) : pass_on(warp);
+}
+
+[[gnu::noinline]] const Instruction* report_and_wait(WarpContext& warp, const Instruction& in) {
+  warp.notify(SyncEvent{.kind = SyncEvent::Kind::barrier_arrive,
+                        .lanes = warp.active,
+                        .aligned = in.mode<BarrierMode>().aligned});
+  return wait_with_whole_warp(warp, in);
+}
+
+const Instruction* synchronize_block(WarpContext& warp, const Instruction& in) {
+  if (!may_pass_on(warp)) return arrive<false>(warp, in);
+  return warp.reports_sync ? report_and_wait(warp, in) : wait_with_whole_warp(warp, in);
 }
 
 const Instruction* arrive_in_cluster(WarpContext& warp, const Instruction& in) {
@@ -90,6 +124,8 @@ void leave_cluster_barrier(WarpContext& warp, const Instruction& /*in*/) {
 /// Memory is always coherent here, so a fence matters only to the checkers.
 void fence(WarpContext& warp, const Instruction& in) {
   const auto mode = in.mode<AccessMode>();
+  // The host would not see a sandbox's writes in order.
+  if (mode.scope == Scope::system && warp.environment->sandbox != nullptr) throw BatchAbandoned();
   if (!warp.reports_sync) return;
   warp.notify(SyncEvent{.lanes = warp.active, .order = mode.order, .scope = mode.scope});
 }
@@ -119,9 +155,10 @@ void decode_barrier(Decoder& decoder) {
   const Value id = decoder.source(first, Type::u32);
   Values sources = {id, mode.has_thread_count ? decoder.source(first + 1, Type::u32) : id};
   if (first != 0) sources.push_back(decoder.source(decoder.operand_count() - 1, Type::pred));
-  decoder.emit(first != 0 ? arrive<true> : arrive<false>, Flow::other, results, sources)
-      .with_mode(mode)
-      .may_wait = true;
+  const bool is_plain =
+      mode.waits && !mode.has_thread_count && id == decoder.constant(0, Width::word);
+  const Handler run = first != 0 ? arrive<true> : is_plain ? synchronize_block : arrive<false>;
+  decoder.emit(run, Flow::other, results, sources).with_mode(mode).may_wait = true;
 }
 
 void decode_cluster_barrier(Decoder& decoder) {

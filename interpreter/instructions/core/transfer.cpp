@@ -1,7 +1,10 @@
+// Three ways, each of which hands what it cannot do to the next: a row that whole vectors can move,
+// any lanes within one piece of memory, and the general way.
 #include "interpreter/instructions/core/transfer.hpp"
 
 #include <cstring>
 
+#include "interpreter/instructions/core/spread.hpp"
 #include "interpreter/instructions/lanewise.hpp"
 
 namespace warpstep {
@@ -17,237 +20,312 @@ T read(const std::byte* from) {
   return value;
 }
 
-/// Moves one lane's `count` elements between memory and the registers in `slots`.
-template <AccessKind Kind, class T>
-void move_lane(const WarpContext& warp, const Slot* slots, unsigned count, bool is_signed,
-               unsigned lane, std::byte* memory) {
-  for (unsigned i = 0; i < count; ++i, memory += sizeof(T)) {
-    CellOf<T>& cell = warp.row<CellOf<T>>(slots[i])[lane];
-    if constexpr (Kind == AccessKind::store) {
-      const auto value = static_cast<T>(cell);
-      std::memcpy(memory, &value, sizeof value);
-    } else if (sizeof(T) < 4 && is_signed) {
-      cell = static_cast<CellOf<T>>(read<std::make_signed_t<T>>(memory));
-    } else {
-      cell = read<T>(memory);
-    }
-  }
+/// The bit that a load extends, or 0.
+template <class T>
+CellOf<T> sign_of(const Instruction& in) {
+  return sizeof(T) < 4 && in.mode<Addressing>().is_signed ? CellOf<T>{1} << (8 * sizeof(T) - 1) : 0;
 }
 
-/// Visits lanes until `visit` says no, and returns those not done. Where stores collide, an H100
-/// keeps the lowest lane of the last group that 128 bytes serve, so that one comes last.
-template <AccessKind Kind, class Visit>
-[[gnu::always_inline]] inline LaneMask in_memory_order(LaneMask lanes, unsigned size, Visit visit) {
+template <class Cell>
+Cell extended(Cell bits, Cell sign) {
+  return (bits ^ sign) - sign;
+}
+
+/// Moves one element between memory and a register's cell.
+template <AccessKind Kind, class T>
+void move_element(CellOf<T>& cell, std::byte* memory, CellOf<T> sign) {
   if constexpr (Kind == AccessKind::load) {
-    for (; lanes != 0; lanes &= lanes - 1) {
-      if (!visit(lowest_lane(lanes))) break;
-    }
+    cell = extended<CellOf<T>>(read<T>(memory), sign);
   } else {
-    const unsigned group = size <= 4 ? kWarpSize : 128 / size;
-    for (unsigned first = 0; first < kWarpSize; first += group) {
-      while (const LaneMask left = lanes & (first_lanes(group) << first)) {
-        const unsigned lane = std::bit_width(left) - 1;
-        if (!visit(lane)) return lanes;
-        lanes &= ~lane_bit(lane);
-      }
-    }
+    const auto value = static_cast<T>(cell);
+    std::memcpy(memory, &value, sizeof value);
   }
-  return lanes;
 }
 
-/// Any access at all, for the given lanes.
+/// Where stores collide, an H100 keeps the lowest lane of the last group that 128 bytes serve, so
+/// that one comes last.
+template <class Visit>
+[[gnu::always_inline]] inline void in_memory_order(LaneMask lanes, unsigned size, Visit visit) {
+  const unsigned group = size <= 4 ? kWarpSize : 128 / size;
+  for (unsigned first = 0; first < kWarpSize; first += group) {
+    for (LaneMask left = lanes & (first_lanes(group) << first); left != 0;) {
+      const unsigned lane = std::bit_width(left) - 1;
+      visit(lane);
+      left ^= lane_bit(lane);
+    }
+  }
+}
+
 template <AccessKind Kind, class T>
-[[gnu::noinline]] const Instruction* transfer_generally(WarpContext& warp, const Instruction& in,
-                                                        LaneMask lanes) {
-  const auto addressing = in.mode<Addressing>();
+[[gnu::noinline]] const Instruction* transfer_generally(WarpContext& warp, const Instruction& in) {
   const AccessMode mode = in.detail<AccessMode>();
-  std::array<Slot, 8> slots{};
   const unsigned first = Kind == AccessKind::load ? 0 : in.info->address_count;
-  for (unsigned i = 0; i < addressing.count; ++i) slots[i] = in.slot(first + i);
-  const Lanes<Address> addresses = lane_addresses(warp, in);
-  const LanePointers pointers = warp.access(mode, lanes, addresses.data());
-  in_memory_order<Kind>(lanes, mode.size, [&](unsigned lane) {
-    move_lane<Kind, T>(warp, slots.data(), addressing.count, addressing.is_signed, lane,
-                       pointers[lane]);
-    return true;
+  const LanePointers pointers = warp.access(mode, warp.active, lane_addresses(warp, in).data());
+  in_memory_order(warp.active, mode.size, [&](unsigned lane) {
+    for (unsigned i = 0; i < mode.size / sizeof(T); ++i) {
+      move_element<Kind, T>(warp.row<CellOf<T>>(in.slot(first + i))[lane],
+                            pointers[lane] + i * sizeof(T), sign_of<T>(in));
+    }
   });
-  if (Kind == AccessKind::load && mode.order != Order::weak)
-    note_polled_results(warp, in, addresses);
   return &in + 1;
 }
 
-template <AccessKind Kind, class T>
-const Instruction* transfer_all_generally(WarpContext& warp, const Instruction& in) {
-  return transfer_generally<Kind, T>(warp, in, warp.active);
+/// Moves the lanes' bytes between the sandbox and `staged`, where they are consecutive.
+template <AccessKind Kind>
+[[gnu::noinline]] void stage(Sandbox& sandbox, const Spread& spread, unsigned size,
+                             std::byte* staged) {
+  const auto move = [&](unsigned lane, unsigned count) {
+    std::byte* home = spread.bytes + spread.offsets[lane];
+    Kind == AccessKind::load ? sandbox.read(home, count * size, staged + lane * size)
+                             : sandbox.write(home, count * size, staged + lane * size);
+  };
+  if (spread.is_consecutive && spread.lanes == kAllLanes) return move(0, kWarpSize);
+  // Neighbours go together. Since they do not collide, their order does not matter.
+  unsigned start = 0;
+  unsigned count = 0;
+  in_memory_order(spread.lanes, size, [&](unsigned lane) {
+    if (count != 0 && (lane + 1 != start || spread.offsets[lane] + size != spread.offsets[start])) {
+      move(start, std::exchange(count, 0));
+    }
+    start = lane;
+    ++count;
+  });
+  if (count != 0) move(start, count);
 }
 
-/// A weak access of `Count` elements a lane, where all lanes touch one piece of memory.
-template <AccessKind Kind, AddressForm Form, class T, unsigned Count>
-struct Transfer {
+/// `Count` elements for each lane, all in one piece of memory.
+template <AccessKind Kind, class T, unsigned Count>
+struct SpreadTransfer {
   static constexpr bool kLoads = Kind == AccessKind::load;
   static constexpr unsigned kSize = sizeof(T) * Count;
-  using Place = Window<Form, kSize>;
+  /// Up to this many lanes are quicker one by one.
+  static constexpr unsigned kFewLanes = 6;
   using Cell = CellOf<T>;
-  static constexpr unsigned kAddressSlot = kLoads ? Count : 0;
-  static constexpr unsigned kDataSlot = kLoads ? 0 : (Place::kIndexed ? 2 : 1);
+  using Rows = std::array<Cell*, Count>;
 
-  template <class Rows>
+  template <class Isa>
   [[gnu::always_inline]] static const Instruction* run(WarpContext& warp, const Instruction& in) {
-    if (kLoads ? warp.reports_loads : warp.reports_writes) return run_reported(warp, in);
-    const Place place(warp, in, &in.slots[kAddressSlot]);
-    if constexpr (!std::is_same_v<Rows, ScalarRows>) {
-      if (move_rows<Rows>(warp, in, place)) return &in + 1;
+    Spread spread;  // NOLINT(*-member-init)
+    if (!locate<Isa>(warp, in, &in.slots[kLoads ? Count : 0], kLoads ? Use::read : Use::written,
+                     spread)) {
+      return transfer_generally<Kind, T>(warp, in);
     }
-    const bool is_signed = in.mode<Addressing>().is_signed;
-    const LaneMask left = in_memory_order<Kind>(warp.active, kSize, [&](unsigned lane) {
-      const auto offset = place.offset(lane);
-      if (!place.holds(offset)) return false;
-      move_lane<Kind, T>(warp, &in.slots[kDataSlot], Count, is_signed, lane,
-                         place.bytes + offset + lane * place.lane_stride);
-      return true;
-    });
-    return left == 0 ? &in + 1 : transfer_generally<Kind, T>(warp, in, left);
+    Rows rows;
+    const unsigned first = kLoads ? 0 : 1 + is_indexed(in.mode<Addressing>().form);
+    for (unsigned i = 0; i < Count; ++i) rows[i] = warp.row<Cell>(in.slots[first + i]);
+    if constexpr (kLoads) {
+      load<Isa>(warp, in, spread, rows);
+    } else {
+      store(warp, spread, rows);
+    }
+    return &in + 1;
   }
 
-  /// The patterns that whole vectors can serve.
-  template <class Rows>
-  [[gnu::always_inline]] static bool move_rows(WarpContext& warp, const Instruction& in,
-                                               const Place& place) {
-    const LaneMask active = warp.active;
-    const unsigned low = lowest_lane(active);
-    const unsigned high = std::bit_width(active) - 1;
-    const auto first = place.offset(low);
-    const auto span = place.offset(high) - first;
-    if (high - low < 4 || (!kLoads && active != kAllLanes)) return false;
-
-    Cell* const row = warp.row<Cell>(in.slots[kDataSlot]);
-    const bool direct = (active | in.spare_lanes) == kAllLanes;
-    Cell* const cells = direct ? row : reinterpret_cast<Cell*>(warp.scratch[0].data());
-    if (span == (high - low) * kSize && place.lane_stride == 0) {
-      if (!place.holds(first - low * kSize, kWarpSize) ||
-          !keys_step_by<Place::kKeyStep>(place.keys, place.keys[low] - low * Place::kKeyStep,
-                                         active)) {
-        return false;
+  template <class Isa>
+  [[gnu::always_inline]] static void load(WarpContext& warp, const Instruction& in,
+                                          const Spread& spread, const Rows& rows) {
+    const Cell sign = sign_of<T>(in);
+    const bool is_staged = spread.use != Use::read;
+    if (!is_staged && lane_count(spread.lanes) <= kFewLanes) {
+      for (const unsigned lane : EachLane{spread.lanes}) {
+        move_lane(rows, lane, spread.bytes + spread.offsets[lane], sign);
       }
-      move_each(cells, place.bytes + (first - low * kSize),
-                std::integral_constant<unsigned, kSize>());
-    } else if (span == 0 && place.holds(first) &&
-               keys_step_by<0>(place.keys, place.keys[low], active)) {
-      if (place.lane_stride != 0) {
-        move_each(cells, place.bytes + first, place.lane_stride);
-      } else if constexpr (kLoads) {
-        std::fill_n(cells, kWarpSize, read<T>(place.bytes + first));
-      } else {
-        return false;
-      }
-    } else if (!load_clustered<Rows>(warp, cells, place)) {
-      return false;
+      return;
     }
-    if (!direct) Rows::merge(row, cells, active);
-    return true;
+    const bool direct = (spread.lanes | (in.spare_lanes & ~warp.active)) == kAllLanes;
+    Rows cells = rows;
+    for (unsigned i = 0; i < Count && !direct; ++i) {
+      cells[i] = reinterpret_cast<Cell*>(warp.scratch[i].data());
+    }
+    alignas(64) std::array<std::byte, kWarpSize * kSize> staged;  // NOLINT(*-member-init)
+    if (is_staged) stage<Kind>(*warp.environment->sandbox, spread, kSize, staged.data());
+    if (is_staged || spread.is_consecutive) {
+      move_consecutive(cells, is_staged ? staged.data() : spread.bytes, sign);
+    } else {
+      for (unsigned i = 0; i < Count; ++i) {
+        gather(cells[i], spread.bytes + i * sizeof(T), spread.offsets, sign,
+               std::make_index_sequence<32 / sizeof(Cell)>());
+      }
+    }
+    for (unsigned i = 0; i < Count && !direct; ++i) Isa::merge(rows[i], cells[i], spread.lanes);
   }
 
-  template <class Stride>
-  [[gnu::always_inline]] static void move_each(Cell* __restrict cells, std::byte* __restrict memory,
-                                               Stride stride) {
+  [[gnu::always_inline]] static void store(WarpContext& warp, const Spread& spread,
+                                           const Rows& rows) {
+    const bool is_staged = spread.use != Use::read;
+    if (!is_staged && !(spread.is_consecutive && spread.lanes == kAllLanes)) {
+      return in_memory_order(spread.lanes, kSize,
+                             [&, bytes = spread.bytes, offsets = spread.offsets](unsigned lane) {
+                               move_lane(rows, lane, bytes + offsets[lane], 0);
+                             });
+    }
+    alignas(64) std::array<std::byte, kWarpSize * kSize> staged;  // NOLINT(*-member-init)
+    move_consecutive(rows, is_staged ? staged.data() : spread.bytes, 0);
+    if (is_staged) stage<Kind>(*warp.environment->sandbox, spread, kSize, staged.data());
+  }
+
+  [[gnu::always_inline]] static void move_lane(const Rows& rows, std::size_t lane,
+                                               std::byte* memory, Cell sign) {
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < Count; ++i) {
+      move_element<Kind, T>(rows[i][lane], memory + i * sizeof(T), sign);
+    }
+  }
+
+  [[gnu::always_inline]] static void move_consecutive(const Rows rows, std::byte* memory,
+                                                      Cell sign) {
     WARPSTEP_LANE_LOOP
     for (std::size_t lane = 0; lane < kWarpSize; ++lane) {
-      T* element = reinterpret_cast<T*>(memory + lane * stride);
-      kLoads ? cells[lane] = *element : * element = static_cast<T>(cells[lane]);
+      move_lane(rows, lane, memory + lane * kSize, sign);
     }
+  }
+
+  /// It stores whole vectors, or the next instruction's loads would wait for the parts.
+  template <std::size_t... Lane>
+  [[gnu::always_inline]] static void gather(Cell* cells, const std::byte* bytes,
+                                            const std::uint32_t* offsets, Cell sign,
+                                            std::index_sequence<Lane...> /*unused*/) {
+    using Vector [[gnu::vector_size(32)]] = Cell;
+#pragma GCC unroll 1
+    for (unsigned first = 0; first < kWarpSize; first += sizeof...(Lane)) {
+      const Vector vector = (Vector{read<T>(bytes + offsets[first + Lane])...} ^ sign) - sign;
+      std::memcpy(cells + first, &vector, sizeof vector);
+    }
+  }
+};
+
+/// One register, whose 32 lanes all have addresses in a pattern, be they active or not.
+template <AccessKind Kind, AddressForm Form, class T>
+struct RowTransfer {
+  static constexpr bool kLoads = Kind == AccessKind::load;
+  static constexpr unsigned kShift = std::countr_zero(sizeof(T));
+  static constexpr unsigned kKeyStep = is_indexed(Form) ? 1 : sizeof(T);
+
+  template <class Isa>
+  [[gnu::always_inline]] static const Instruction* run(WarpContext& warp, const Instruction& in) {
+    if (!warp.reports(Kind) && move<Isa>(warp, in)) [[likely]] {
+      return &in + 1;
+    }
+    Handler next = up_to_avx2<SpreadTransfer<Kind, T, 1>>[Isa::kHasAvx2];
+    // Inlined, the other way's stack frame would slow this one down.
+    asm("" : "+r"(next));
+    return next(warp, in);
+  }
+
+  template <class Isa>
+  [[gnu::always_inline]] static bool move(WarpContext& warp, const Instruction& in) {
+    const Keys<Form> keys(warp, in, &in.slots[kLoads ? 1 : 0], kShift);
+    const MappedRange& range = warp.ranges[Form == AddressForm::word ? kSharedSite : in.site];
+    T* const row = warp.row<T>(in.slots[kLoads ? 0 : 1 + is_indexed(Form)]);
+    const bool direct = (warp.active | (kLoads ? in.spare_lanes : 0)) == kAllLanes;
+    const Address first = keys.address(0);
+    const Address span = keys.address(kWarpSize - 1) - first;
+    if (first % sizeof(T) != 0) return false;
+    if (span == (kWarpSize - 1) * sizeof(T)) {
+      if (!holds(range, first, kWarpSize) || !Isa::template steps_by<kKeyStep>(keys.row))
+        return false;
+      T* const memory = reinterpret_cast<T*>(range.bytes + (first - range.address));
+      // Others may be writing the neighbouring bytes of global memory.
+      if (!direct && !kLoads && Form != AddressForm::word) return false;
+      direct ? Isa::copy(kLoads ? row : memory, kLoads ? memory : row)
+             : Isa::merge(kLoads ? row : memory, kLoads ? memory : row, warp.active);
+      return true;
+    }
+    if (!kLoads || !direct) return false;
+    if (span == 0 && Isa::template steps_by<0>(keys.row)) {
+      if (!holds(range, first, 1)) return false;
+      std::fill_n(row, kWarpSize, read<T>(range.bytes + (first - range.address)));
+      return true;
+    }
+    return load_clustered<Isa>(row, keys, range);
+  }
+
+  static bool holds(const MappedRange& range, Address address, unsigned elements) {
+    const std::uint64_t skip = address - range.address;
+    return skip < range.size && skip + elements * sizeof(T) <= range.size;
   }
 
   /// Tiles and short rows: each eight lanes read from within eight words, in any order.
-  template <class Rows>
-  [[gnu::always_inline]] static bool load_clustered(WarpContext& warp, Cell* cells,
-                                                    const Place& place) {
-    if constexpr (kLoads && kSize == 4 && Rows::kCanPick) {
-      using Key = typename Place::Key;
-      constexpr Key kStrays = ~(7 * Place::kKeyStep);
-      const Key* keys = place.keys;
-      if (warp.active != kAllLanes || ((keys[7] - keys[0]) & kStrays) != 0 ||
-          place.lane_stride != 0)
-        return false;
-      auto* picks = reinterpret_cast<std::uint32_t*>(warp.scratch[1].data());
-      std::array<const std::byte*, 4> starts{};
+  template <class Isa>
+  [[gnu::always_inline]] static bool load_clustered(T* row, const Keys<Form>& keys,
+                                                    const MappedRange& range) {
+    if constexpr (kLoads && sizeof(T) == 4 && Form != AddressForm::wide && Isa::kHasAvx2) {
+      if (keys.address(7) - keys.address(0) > 7 * sizeof(T)) return false;
+      std::array<std::uint64_t, 4> starts{};
+      std::uint64_t bits = 0;
+      std::uint64_t last = 0;
 #pragma GCC unroll 4
       for (unsigned group = 0; group < 4; ++group) {
-        if (!place.holds(place.offset(8 * group), 8)) return false;
-        starts[group] = place.bytes + place.offset(8 * group);
+        starts[group] = keys.address(8 * group) - range.address;
+        bits |= is_indexed(Form) ? static_cast<std::uint32_t>(keys.row[8 * group]) >> 30
+                                 : starts[group];
+        last = std::max(last, starts[group]);
       }
-      if constexpr (sizeof(Key) == 4) {
-        return Rows::pick(cells, starts, keys, std::countr_zero(Place::kKeyStep));
-      } else {
-        Key high = 0;
-        WARPSTEP_LANE_LOOP
-        for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-          picks[lane] = static_cast<std::uint32_t>(keys[lane]);
-          high |= keys[lane] ^ keys[0];
-        }
-        return high >> 32 == 0 && Rows::pick(cells, starts, picks, 2);
-      }
+      // An index near the end of its range could wrap round.
+      return bits % 4 == 0 && holds(range, range.address + last, 8) &&
+             Isa::pick(row, range.bytes, starts, reinterpret_cast<const std::uint32_t*>(keys.row),
+                       std::countr_zero(kKeyStep));
     }
     return false;
   }
 };
 
-template <AccessKind Kind, AddressForm Form, class T, unsigned Count>
-Handler quick_handler([[maybe_unused]] VectorIsa isa) {
-  using Body = Transfer<Kind, Form, T, Count>;
-  if constexpr (Count == 1 && sizeof(T) >= 4) {
-    return for_each_isa<Body>[static_cast<unsigned>(isa)];
-  } else if constexpr (!Body::Place::kIndexed && sizeof(T) * Count <= 16) {
-    return lanewise_detail::run_scalar<Body>;
-  }
-  return nullptr;
-}
-
-template <AccessKind Kind, class T, unsigned Count>
-Handler by_form(VectorIsa isa, AddressForm form) {
+template <AccessKind Kind, class T>
+const HandlerSet& row_handlers(AddressForm form) {
   switch (form) {
     case AddressForm::word:
-      return quick_handler<Kind, AddressForm::word, T, Count>(isa);
+      return for_each_isa<RowTransfer<Kind, AddressForm::word, T>>;
     case AddressForm::wide:
-      return quick_handler<Kind, AddressForm::wide, T, Count>(isa);
+      return for_each_isa<RowTransfer<Kind, AddressForm::wide, T>>;
     case AddressForm::signed_index:
-      return quick_handler<Kind, AddressForm::signed_index, T, Count>(isa);
+      return for_each_isa<RowTransfer<Kind, AddressForm::signed_index, T>>;
     case AddressForm::unsigned_index:
       break;
   }
-  return quick_handler<Kind, AddressForm::unsigned_index, T, Count>(isa);
+  return for_each_isa<RowTransfer<Kind, AddressForm::unsigned_index, T>>;
 }
 
 template <AccessKind Kind, class T>
-Handler by_count(VectorIsa isa, AccessMode mode, Addressing addressing) {
-  Handler quick = nullptr;
-  if (Kind == AccessKind::store || mode.order == Order::weak) {
-    if (addressing.count == 1) quick = by_form<Kind, T, 1>(isa, addressing.form);
-    if (addressing.count == 2) quick = by_form<Kind, T, 2>(isa, addressing.form);
-    if (addressing.count == 4) quick = by_form<Kind, T, 4>(isa, addressing.form);
+Handler by_count(unsigned isa, Addressing addressing) {
+  if (addressing.count == 1) {
+    if constexpr (sizeof(T) >= 4) return row_handlers<Kind, T>(addressing.form)[isa];
+    return up_to_avx2<SpreadTransfer<Kind, T, 1>>[isa];
   }
-  if (quick != nullptr || addressing.form >= AddressForm::signed_index) return quick;
-  return transfer_all_generally<Kind, T>;
+  if (addressing.count == 2) return up_to_avx2<SpreadTransfer<Kind, T, 2>>[isa];
+  if constexpr (4 * sizeof(T) <= kLargestSpreadElement) {
+    if (addressing.count == 4) return up_to_avx2<SpreadTransfer<Kind, T, 4>>[isa];
+  }
+  return transfer_generally<Kind, T>;
 }
 
 template <AccessKind Kind>
-Handler by_size(VectorIsa isa, AccessMode mode, Addressing addressing) {
-  switch (mode.size / addressing.count) {
+Handler by_size(VectorIsa isa, Addressing addressing) {
+  const auto index = static_cast<unsigned>(isa);
+  switch ((1U << addressing.size_shift) / addressing.count) {
     case 1:
-      return by_count<Kind, std::uint8_t>(isa, mode, addressing);
+      return by_count<Kind, std::uint8_t>(index, addressing);
     case 2:
-      return by_count<Kind, std::uint16_t>(isa, mode, addressing);
+      return by_count<Kind, std::uint16_t>(index, addressing);
     case 4:
-      return by_count<Kind, std::uint32_t>(isa, mode, addressing);
+      return by_count<Kind, std::uint32_t>(index, addressing);
     default:
-      return by_count<Kind, std::uint64_t>(isa, mode, addressing);
+      return by_count<Kind, std::uint64_t>(index, addressing);
   }
+}
+
+/// A volatile or ordered load, which a loop may be waiting on.
+template <VectorIsa Isa>
+const Instruction* load_polled(WarpContext& warp, const Instruction& in) {
+  return run_polled(warp, in, by_size<AccessKind::load>(Isa, in.mode<Addressing>()));
 }
 
 }  // namespace
 
 Handler transfer_handler(VectorIsa isa, AccessMode mode, Addressing addressing) {
-  return mode.kind == AccessKind::load ? by_size<AccessKind::load>(isa, mode, addressing)
-                                       : by_size<AccessKind::store>(isa, mode, addressing);
+  if (mode.kind == AccessKind::store) return by_size<AccessKind::store>(isa, addressing);
+  if (mode.order == Order::weak) return by_size<AccessKind::load>(isa, addressing);
+  return isa == VectorIsa::portable ? load_polled<VectorIsa::portable>
+                                    : load_polled<VectorIsa::avx2>;
 }
 
 }  // namespace warpstep

@@ -5,7 +5,7 @@
 
 namespace warpstep {
 
-/// The quickest handler for this access. Null if there is none for its address form.
+/// The quickest handler for this access.
 [[nodiscard]] Handler transfer_handler(VectorIsa isa, AccessMode mode, Addressing addressing);
 
 }  // namespace warpstep

@@ -98,7 +98,11 @@ void remove_dead_code(const Draft& draft, FunctionDraft& function, Usage& usage)
     return draft[value].storage == Storage::variable && usage.reads(value) == 0;
   };
   for (auto operation = function.code.rbegin(); operation != function.code.rend(); ++operation) {
-    const Values& results = operation->results;
+    Values& results = operation->results;
+    if (operation->idiom == Idiom::blind_atomic &&
+        std::all_of(results.begin(), results.end(), is_unread)) {
+      results.clear();
+    }
     const bool copies_itself = operation->flow == Flow::copy && results == operation->sources;
     if (copies_itself ||
         (is_pure(operation->flow) && std::all_of(results.begin(), results.end(), is_unread))) {

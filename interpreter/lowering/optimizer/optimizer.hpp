@@ -43,7 +43,7 @@ class Inliner {
 };
 
 /// Makes operations read what their sources were copied from, reuses results, moves what is fixed
-/// for a launch into its prologue, and folds arithmetic into addresses and branches.
+/// for a launch or a block into a prologue, and folds arithmetic into addresses and branches.
 class Simplifier {
  public:
   explicit Simplifier(Draft& draft) : draft_(draft) {}
@@ -62,10 +62,13 @@ class Simplifier {
   /// The operation that wrote the value, if running it again here would give the same.
   [[nodiscard]] const Operation* definition_of(Value value) const;
   [[nodiscard]] Value original_of(Value value) const;
+  /// The value that a prologue computes instead, if one can.
+  std::optional<Value> hoist(const Operation& operation, const Computation& computation);
   void reuse_or_hoist(Operation& operation);
   void fold_condition(Operation& branch) const;
   void fold_address(Operation& access) const;
   [[nodiscard]] std::optional<std::uint64_t> constant_of(Value value) const;
+  void fold_shift(Operation& sum) const;
   void fold_scaling(Operation& sum) const;
   /// The 32-bit index, if `scaled` is one times a power of two.
   [[nodiscard]] std::optional<std::pair<Value, Scaling>> index_of(Value scaled) const;

@@ -10,6 +10,8 @@ namespace {
 
 /// Each takes a register in every warp, and time at every launch.
 constexpr std::size_t kMostHoisted = 192;
+/// These take time in every block, whether it needs them or not.
+constexpr std::size_t kMostForBlock = 32;
 
 void become_copy(Operation& operation, VectorIsa isa, Value from) {
   const Origin origin = operation.origin;
@@ -33,6 +35,7 @@ void Simplifier::simplify(FunctionDraft& function, const Usage& usage) {
     for (Value& source : operation.sources) source = original_of(source);
     if (operation.guard) operation.guard = original_of(*operation.guard);
     if (operation.idiom == Idiom::branch) fold_condition(operation);
+    if (operation.idiom == Idiom::add32) fold_shift(operation);
     if (operation.idiom == Idiom::add64) fold_scaling(operation);
     if (operation.idiom == Idiom::plain_access) fold_address(operation);
     const bool is_plain =
@@ -72,26 +75,34 @@ Value Simplifier::original_of(Value value) const {
                                                                  : value;
 }
 
+std::optional<Value> Simplifier::hoist(const Operation& operation, const Computation& computation) {
+  ValueInfo info{operation.results.front().width, Storage::launch, true};
+  for (const Value source : operation.sources) {
+    const Storage storage = draft_[source].storage;
+    if (storage == Storage::variable || storage == Storage::global) return std::nullopt;
+    if (storage == Storage::block) info.storage = storage;
+    info.uniform &= draft_[source].uniform;
+  }
+  if (const auto found = hoisted_.find(computation); found != hoisted_.end()) return found->second;
+  const bool by_block = info.storage == Storage::block;
+  std::vector<Operation>& prologue = by_block ? draft_.block_prologue : draft_.launch_prologue;
+  if (by_block ? !info.uniform || prologue.size() >= kMostForBlock
+               : hoisted_.size() >= kMostHoisted) {
+    return std::nullopt;
+  }
+  const Value value = hoisted_[computation] = draft_.add_value(info);
+  prologue.emplace_back(operation).results = {value};
+  return value;
+}
+
 void Simplifier::reuse_or_hoist(Operation& operation) {
   const Values& sources = operation.sources;
   Computation computation{operation.run, operation.immediate, operation.detail.get(), {}};
-  bool is_invariant = true;
-  bool is_uniform = true;
-  for (const Value source : sources) {
-    std::get<3>(computation).push_back(source.id);
-    is_invariant &=
-        draft_[source].storage == Storage::constant || draft_[source].storage == Storage::launch;
-    is_uniform &= draft_[source].uniform;
+  for (const Value source : sources) std::get<3>(computation).push_back(source.id);
+  if (const std::optional<Value> hoisted = hoist(operation, computation)) {
+    return become_copy(operation, draft_.isa, *hoisted);
   }
   const Value result = operation.results.front();
-  if (is_invariant && (hoisted_.size() < kMostHoisted || hoisted_.contains(computation))) {
-    const auto [entry, is_new] = hoisted_.try_emplace(computation);
-    if (is_new) {
-      entry->second = draft_.add_value({result.width, Storage::launch, is_uniform});
-      draft_.launch_prologue.emplace_back(operation).results = {entry->second};
-    }
-    return become_copy(operation, draft_.isa, entry->second);
-  }
   auto& [earlier, time] = computed_[computation];
   const auto is_unchanged = [this, since = time](Value source) {
     return is_unchanged_since(source, since);
@@ -150,6 +161,19 @@ void Simplifier::fold_scaling(Operation& sum) const {
   }
 }
 
+void Simplifier::fold_shift(Operation& sum) const {
+  for (const unsigned shifted : {1, 0}) {
+    const Operation* step = definition_of(sum.sources[shifted]);
+    if (step == nullptr || step->idiom != Idiom::shift_left32) continue;
+    const std::uint64_t shift = constant_of(step->sources[1]).value_or(32);
+    if (shift >= 32) continue;
+    sum.run = shifted_sum_handler(draft_.isa);
+    sum.sources = {sum.sources[1 - shifted], step->sources[0]};
+    sum.with_mode(Scaling{static_cast<std::uint8_t>(shift)}).idiom = Idiom::none;
+    return;
+  }
+}
+
 void Simplifier::fold_address(Operation& access) const {
   auto addressing = mode_of<Addressing>(access);
   if (addressing.form != AddressForm::wide) return;
@@ -167,9 +191,8 @@ void Simplifier::fold_address(Operation& access) const {
   const auto mode = *static_cast<const AccessMode*>(access.detail.get());
   const auto scaling = mode_of<Scaling>(*sum);
   addressing.form = scaling.is_signed ? AddressForm::signed_index : AddressForm::unsigned_index;
-  const Handler run = transfer_handler(draft_.isa, mode, addressing);
-  if (run == nullptr || 1 << scaling.shift != mode.size) return;
-  access.run = run;
+  if (scaling.shift != addressing.size_shift) return;
+  access.run = transfer_handler(draft_.isa, mode, addressing);
   access.with_mode(addressing).address_count = 2;
   access.sources.front() = sum->sources[1];
   access.sources.insert(access.sources.begin(), sum->sources[0]);

@@ -1,0 +1,89 @@
+#include "interpreter/device/parallel/batch.hpp"
+
+#include "interpreter/execution/executor.hpp"
+
+namespace warpstep {
+namespace {
+
+/// What these do depends on the blocks before.
+class NoServices final : public DeviceServices {
+ public:
+  void print(std::string_view /*text*/) override { throw BatchAbandoned(); }
+  Address allocate(WarpContext& /*warp*/, std::uint64_t /*size*/,
+                   std::uint64_t /*alignment*/) override {
+    throw BatchAbandoned();
+  }
+  bool free(WarpContext& /*warp*/, Address /*address*/) override { throw BatchAbandoned(); }
+  Address allocate_internal(WarpContext& /*warp*/, std::uint64_t /*size*/) override {
+    throw BatchAbandoned();
+  }
+  void free_internal(Address /*address*/) override { throw BatchAbandoned(); }
+  StreamId new_stream() override { throw BatchAbandoned(); }
+  WorkId submit(WarpContext& /*warp*/, Work /*work*/) override { throw BatchAbandoned(); }
+};
+
+DeviceServices& no_services() {
+  static NoServices services;
+  return services;
+}
+
+}  // namespace
+
+Batch::Batch(const Environment& device, Uses& uses)
+    : sandbox_(*device.memory, uses),
+      blocks_(1),
+      environment_{.memory = device.memory,
+                   .blocks = &blocks_,
+                   .services = &no_services(),
+                   .sandbox = &sandbox_,
+                   .independent_threads = device.independent_threads} {
+  blocks_.front().cluster = {0};
+}
+
+void Batch::set_observer(std::unique_ptr<BatchObserver> observer) {
+  if (observer_) audience_.remove(*observer_);
+  observer_ = std::move(observer);
+  if (observer_) audience_.add(*observer_);
+}
+
+void Batch::forget_memory() {
+  sandbox_.forget_openings();
+  context_.forget_global_ranges();
+}
+
+bool Batch::run(const Grid& grid, std::uint64_t first, std::uint64_t count,
+                const std::function<bool()>& must_stop) {
+  sandbox_.clear();
+  context_.giving_up = false;
+  try {
+    if (observer_) observer_->begin_batch();
+    for (std::uint64_t number = first; number < first + count; ++number) {
+      if (!run_one(grid, grid.block_in(number, 0), must_stop)) return false;
+    }
+    return true;
+  } catch (const std::exception&) {
+    // A fault too: it may come of stale memory, and if not, it comes again in the block's turn.
+    return false;
+  }
+}
+
+bool Batch::run_one(const Grid& grid, Dim3 index, const std::function<bool()>& must_stop) {
+  Block& block = blocks_.front();
+  prepare_block(context_, grid, block, index);
+  for (Observer* observer : environment_.sync_observers) observer->on_block_begin(grid, block);
+  while (run_block(context_, grid, block) != TurnEnd::reschedule) {
+    if (must_stop()) return false;
+  }
+  if (block.live_warps != 0) return false;
+  finish_block(context_, grid, block);
+  for (Observer* observer : environment_.sync_observers) observer->on_block_end(grid, block);
+  return true;
+}
+
+bool Batch::commit() {
+  if (!sandbox_.is_up_to_date() || (observer_ && !observer_->commit())) return false;
+  sandbox_.commit();
+  return true;
+}
+
+}  // namespace warpstep

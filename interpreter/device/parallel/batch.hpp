@@ -1,0 +1,39 @@
+// Some consecutive blocks of a grid that run ahead of their turn, with a device of their own.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "interpreter/device/audience.hpp"
+#include "interpreter/execution/sandbox.hpp"
+
+namespace warpstep {
+
+class Batch {
+ public:
+  Batch(const Environment& device, Uses& uses);
+
+  /// The stand-in for the device's observer, or null.
+  void set_observer(std::unique_ptr<BatchObserver> observer);
+  /// Call when allocations or their uses may have changed.
+  void forget_memory();
+
+  /// False unless each block ran to its end without waiting for another, a fault, or a call on the
+  /// device. `must_stop` is asked now and then.
+  [[nodiscard]] bool run(const Grid& grid, std::uint64_t first, std::uint64_t count,
+                         const std::function<bool()>& must_stop);
+  /// Once all earlier blocks have had their effect. False if these must run again.
+  [[nodiscard]] bool commit();
+
+ private:
+  bool run_one(const Grid& grid, Dim3 index, const std::function<bool()>& must_stop);
+
+  Sandbox sandbox_;
+  BlockTable blocks_;
+  Environment environment_;
+  WarpContext context_{environment_};
+  Audience audience_{context_};
+  std::unique_ptr<BatchObserver> observer_;
+};
+
+}  // namespace warpstep

@@ -1,0 +1,136 @@
+#include "interpreter/device/parallel/run_ahead.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace warpstep {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::uint64_t kNever = ~std::uint64_t{0};
+constexpr unsigned kBatchesPerThread = 3;
+/// Long enough to hide the hand-over, and short enough that its writes stay in the cache.
+constexpr auto kBatchTime = 25us;
+/// The time that blocks are watched for, and the least that must be left to be worth waking
+/// threads.
+constexpr auto kFirstLook = 40us;
+constexpr auto kLeastWork = 400us;
+/// The program's calls, signals and --timeout are not served during a relay.
+constexpr auto kShortestRelay = 8ms;
+constexpr auto kLongestRelay = 250ms;
+constexpr auto kLongestPause = 10s;
+/// Learning that a launch updates its arrays in place is no reason to stand back.
+constexpr unsigned kFreeWidenings = 8;
+
+}  // namespace
+
+std::uint64_t RunAhead::try_blocks(const Grid& grid) {
+  const Clock::time_point now = Clock::now();
+  if (grid.id != grid_) begin_grid(grid, now);
+  if (grid.cursor < next_try_) return 0;
+  const std::uint64_t left = grid.cluster_count() - grid.cursor;
+  if (!machine_.options.eager_jobs && grid.cursor > serial_from_) {
+    const std::uint64_t watched = grid.cursor - serial_from_;
+    if (now - serial_since_ < kFirstLook) {
+      next_try_ = grid.cursor + watched;
+      return 0;
+    }
+    block_time_ = std::max<Clock::duration>((now - serial_since_) / watched, 1ns);
+    if (left < static_cast<std::uint64_t>(kLeastWork / block_time_) ||
+        block_time_ > kLongestRelay) {
+      stand_back(grid.cursor, now, 4 * kLeastWork);
+      return 0;
+    }
+  }
+  const auto threads = static_cast<unsigned>(std::min<std::uint64_t>(machine_.options.jobs, left));
+  if (threads < 2 || !grid.started_early.empty() ||
+      !prepare_batches(grid, std::size_t{threads} * kBatchesPerThread)) {
+    release_observers();
+    next_try_ = kNever;
+    return 0;
+  }
+  const std::uint64_t count = run_relay(grid, threads, Clock::now());
+  return count == 0 && next_try_ == grid.cursor ? try_blocks(grid) : count;
+}
+
+void RunAhead::begin_grid(const Grid& grid, Clock::time_point now) {
+  uses_.clear();
+  grid_ = grid.id;
+  block_time_ = pause_ = {};
+  widenings_ = 0;
+  serial_since_ = now;
+  serial_from_ = grid.cursor;
+  const Launch& launch = grid.launch();
+  const bool blocks_meet = launch.cooperative || launch.cluster.volume() != 1;
+  next_try_ = blocks_meet ? kNever : grid.cursor + (machine_.options.eager_jobs ? 0 : 1);
+}
+
+void RunAhead::stand_back(std::uint64_t cursor, Clock::time_point now, Clock::duration time) {
+  serial_since_ = now;
+  serial_from_ = cursor;
+  next_try_ = cursor + 1 + (machine_.options.eager_jobs ? 0 : time / block_time_);
+}
+
+void RunAhead::release_observers() {
+  for (; prepared_batches_ != 0; --prepared_batches_) {
+    batches_[prepared_batches_ - 1].set_observer(nullptr);
+  }
+}
+
+bool RunAhead::prepare_batches(const Grid& grid, std::size_t count) {
+  Observer* follower = nullptr;
+  for (Observer* observer : machine_.environment.observers) {
+    const Interest interest = observer->interest();
+    if (interest == Interest{}) continue;
+    if (interest.instructions || std::exchange(follower, observer) != nullptr) return false;
+  }
+  for (; prepared_batches_ < count; ++prepared_batches_) {
+    if (batches_.size() == prepared_batches_) batches_.emplace_back(machine_.environment, uses_);
+    if (follower == nullptr) continue;
+    std::unique_ptr<BatchObserver> stand_in = follower->follow_batches(grid);
+    if (!stand_in) return false;
+    batches_[prepared_batches_].set_observer(std::move(stand_in));
+  }
+  return true;
+}
+
+std::uint64_t RunAhead::run_relay(const Grid& grid, unsigned threads, Clock::time_point start) {
+  std::vector<std::vector<Batch*>> batches(threads);
+  for (unsigned i = 0; i < threads * kBatchesPerThread; ++i) {
+    batches_[i].forget_memory();
+    batches[i % threads].push_back(&batches_[i]);
+  }
+  const Clock::duration length =
+      std::clamp<Clock::duration>(16 * block_time_, kShortestRelay, kLongestRelay);
+  Relay relay(grid,
+              {.batch_time = machine_.options.eager_jobs ? 0us : kBatchTime,
+               .block_time = block_time_,
+               .last_start = start + length,
+               .deadline = start + 4 * kLongestRelay},
+              std::move(batches));
+  crew_.run(threads, [&](unsigned thread) { relay.work(thread); });
+  release_observers();
+
+  const Clock::time_point now = Clock::now();
+  const std::uint64_t cursor = grid.cursor + relay.committed();
+  const Clock::duration loss =
+      now - start - block_time_ * static_cast<std::int64_t>(relay.committed());
+  const bool has_learnt = uses_.widen() && ++widenings_ <= kFreeWidenings;
+  if (has_learnt || (!relay.has_failed() && (loss < 0ns || machine_.options.eager_jobs))) {
+    pause_ = {};
+    serial_since_ = now;
+    next_try_ = serial_from_ = cursor;
+  } else {
+    // Without a failure, later blocks may just be longer, and a short look shows that.
+    const Clock::duration least = relay.has_failed() ? 8 * loss : 2 * kFirstLook;
+    pause_ = loss < 0ns
+                 ? 0ns
+                 : std::clamp<Clock::duration>(std::max(least, 3 * pause_), 0ns, kLongestPause);
+    stand_back(cursor, now, pause_);
+  }
+  blocks_run_ += relay.committed();
+  return relay.committed();
+}
+
+}  // namespace warpstep

@@ -1,0 +1,217 @@
+#include "interpreter/execution/sandbox.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <span>
+#include <utility>
+
+namespace warpstep {
+namespace {
+
+constexpr std::size_t kLineBytes = 128;
+/// A block that needs more runs in its turn.
+constexpr std::size_t kMostLines = 16384;
+constexpr std::size_t kMostDeferred = 4096;
+constexpr std::size_t kBuckets = 2 * kMostLines;
+
+/// One bit for each byte of a line.
+using ByteMask = __uint128_t;
+constexpr ByteMask kWholeLine = ~ByteMask{0};
+
+std::size_t place_in_line(const std::byte* home) {
+  return reinterpret_cast<std::uintptr_t>(home) % kLineBytes;
+}
+
+ByteMask mask_of(std::size_t first, std::size_t size) {
+  return kWholeLine >> (kLineBytes - size) << first;
+}
+
+bool has_byte(ByteMask mask, std::size_t byte) { return (mask >> byte & 1) != 0; }
+
+// One sandbox may fetch a line while another commits it. It then finds out at its own commit.
+
+template <class T>
+void load_shared(std::byte* to, std::byte* home) {
+  const T value = std::atomic_ref(*reinterpret_cast<T*>(home)).load(std::memory_order_relaxed);
+  std::memcpy(to, &value, sizeof value);
+}
+
+template <class T>
+void store_shared(std::byte* home, const std::byte* from) {
+  T value;
+  std::memcpy(&value, from, sizeof value);
+  std::atomic_ref(*reinterpret_cast<T*>(home)).store(value, std::memory_order_relaxed);
+}
+
+}  // namespace
+
+Use Uses::claim(Address allocation, Use wanted) {
+  const std::lock_guard lock(mutex_);
+  const Use use = uses_.try_emplace(allocation, wanted).first->second;
+  if (use == wanted || use == Use::written) return use;
+  too_narrow_.push_back(allocation);
+  throw BatchAbandoned();
+}
+
+bool Uses::widen() {
+  for (const Address allocation : too_narrow_) uses_[allocation] = Use::written;
+  return !std::exchange(too_narrow_, {}).empty();
+}
+
+void Uses::clear() {
+  uses_.clear();
+  too_narrow_.clear();
+}
+
+struct Sandbox::Line {
+  /// As the blocks see it, and as it was fetched.
+  alignas(64) std::array<std::byte, kLineBytes> bytes;
+  std::array<std::byte, kLineBytes> original;
+  ByteMask written;
+  /// Read before they were written.
+  ByteMask relied_on;
+  std::byte* home;
+  std::uint32_t bucket;
+
+  void note_read(ByteMask mask) {
+    if (relied_on == 0 && (mask & ~written) != 0) fetch();
+    relied_on |= mask & ~written;
+  }
+
+  void fetch() {
+    for (std::size_t at = 0; at < kLineBytes; at += 8) {
+      load_shared<std::uint64_t>(&original[at], home + at);
+    }
+    if (written == 0) {
+      bytes = original;
+      return;
+    }
+    for (std::size_t at = 0; at < kLineBytes; ++at) {
+      if (!has_byte(written, at)) bytes[at] = original[at];
+    }
+  }
+
+  [[nodiscard]] bool is_up_to_date() const {
+    if (relied_on == 0 || std::memcmp(home, original.data(), kLineBytes) == 0) return true;
+    for (std::size_t at = 0; at < kLineBytes; ++at) {
+      if (home[at] != original[at] && has_byte(relied_on, at)) return false;
+    }
+    return true;
+  }
+
+  void commit() const {
+    if (written == kWholeLine) {
+      for (std::size_t at = 0; at < kLineBytes; at += 8) {
+        store_shared<std::uint64_t>(home + at, &bytes[at]);
+      }
+      return;
+    }
+    std::size_t at = 0;
+    for (ByteMask left = written; left != 0; left >>= 8, at += 8) {
+      const auto eight = static_cast<std::uint8_t>(left);
+      if (eight == 0xff) store_shared<std::uint64_t>(home + at, &bytes[at]);
+      for (const unsigned byte : EachLane{eight == 0xff ? 0U : eight}) {
+        store_shared<std::uint8_t>(home + at + byte, &bytes[at + byte]);
+      }
+    }
+  }
+};
+
+Sandbox::Sandbox(const GlobalMemory& memory, Uses& uses)
+    : memory_(memory),
+      uses_(uses),
+      lines_(new Line[kMostLines]),
+      deferred_(new Deferred[kMostDeferred]),
+      buckets_(kBuckets) {}
+
+Sandbox::~Sandbox() = default;
+
+Sandbox::Opening Sandbox::look_up(Address address, Use wanted) const {
+  const Allocation* allocation = memory_.find(address);
+  // A reserved range may show the same memory at several addresses.
+  const bool may_alias = address - kReservationArena < kArenaSize;
+  if (allocation == nullptr || (may_alias && wanted != Use::read)) throw BatchAbandoned();
+  return {{allocation->address, allocation->size, allocation->bytes},
+          uses_.claim(allocation->address, wanted)};
+}
+
+[[gnu::always_inline]] inline Sandbox::Line& Sandbox::line_of(std::byte* home) {
+  home -= place_in_line(home);
+  // Eight neighbours get neighbouring buckets, so that streams stay in the cache.
+  const std::uintptr_t number = reinterpret_cast<std::uintptr_t>(home) / kLineBytes;
+  std::size_t bucket = (((number >> 3) * 0x9e3779b97f4a7c15 >> 40 << 3) + number % 8) % kBuckets;
+  for (; buckets_[bucket] != 0; bucket = (bucket + 9) % kBuckets) {
+    if (Line& line = lines_[buckets_[bucket] - 1]; line.home == home) return line;
+  }
+  if (line_count_ == kMostLines) throw BatchAbandoned();
+  __builtin_prefetch(home, 1, 2);
+  __builtin_prefetch(home + kLineBytes / 2, 1, 2);
+  Line& line = lines_[line_count_++];
+  buckets_[bucket] = static_cast<std::uint16_t>(line_count_);
+  line.written = line.relied_on = 0;
+  line.home = home;
+  line.bucket = static_cast<std::uint32_t>(bucket);
+  return line;
+}
+
+void Sandbox::read(std::byte* home, std::size_t size, std::byte* to) {
+  for (std::size_t part = 0; size != 0; home += part, to += part, size -= part) {
+    const std::size_t first = place_in_line(home);
+    part = std::min(size, kLineBytes - first);
+    Line& line = line_of(home);
+    line.note_read(mask_of(first, part));
+    std::memmove(to, &line.bytes[first], part);
+  }
+}
+
+void Sandbox::write(std::byte* home, std::size_t size, const std::byte* from) {
+  for (std::size_t part = 0; size != 0; home += part, from += part, size -= part) {
+    const std::size_t first = place_in_line(home);
+    part = std::min(size, kLineBytes - first);
+    Line& line = line_of(home);
+    line.written |= mask_of(first, part);
+    std::memmove(&line.bytes[first], from, part);
+  }
+}
+
+std::byte* Sandbox::borrow(std::byte* home, std::size_t size, bool writes) {
+  const std::size_t first = place_in_line(home);
+  if (first + size > kLineBytes) throw BatchAbandoned();
+  Line& line = line_of(home);
+  line.note_read(mask_of(first, size));
+  if (writes) line.written |= mask_of(first, size);
+  return &line.bytes[first];
+}
+
+std::byte* Sandbox::bytes_for(Address address, AccessMode mode) {
+  const bool writes = mode.kind != AccessKind::load;
+  const auto& [range, use] = open(kGeneralSite, address, mode, writes ? Use::written : Use::read);
+  if (mode.size > range.size - (address - range.address)) throw BatchAbandoned();
+  std::byte* home = range.bytes + (address - range.address);
+  return use == Use::read || mode.size == 0 ? home : borrow(home, mode.size, writes);
+}
+
+Sandbox::Deferred& Sandbox::add_deferred() {
+  if (deferred_count_ == kMostDeferred) throw BatchAbandoned();
+  return deferred_[deferred_count_++];
+}
+
+bool Sandbox::is_up_to_date() const {
+  return std::all_of(lines_.get(), lines_.get() + line_count_,
+                     [](const Line& line) { return line.is_up_to_date(); });
+}
+
+void Sandbox::commit() const {
+  for (const Line& line : std::span(lines_.get(), line_count_)) line.commit();
+  for (const Deferred& deferred : std::span(deferred_.get(), deferred_count_)) {
+    deferred.apply(deferred.change.data());
+  }
+}
+
+void Sandbox::clear() {
+  for (const Line& line : std::span(lines_.get(), line_count_)) buckets_[line.bucket] = 0;
+  line_count_ = deferred_count_ = 0;
+}
+
+}  // namespace warpstep

@@ -1,0 +1,117 @@
+// Global memory as blocks see it while they run ahead of their turn.
+//
+// They write nothing. Allocations that the launch only reads are read in place. The others are seen
+// through private copies of their lines, and when the blocks' turn comes, they were right if every
+// byte that they read still has that value. Only then are their writes committed.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "interpreter/code/instruction.hpp"
+#include "interpreter/execution/environment.hpp"
+#include "interpreter/memory/address_map.hpp"
+#include "interpreter/memory/global_memory.hpp"
+
+namespace warpstep {
+
+/// What a launch does with an allocation.
+enum class Use : std::uint8_t {
+  read,
+  /// Only atomics whose old value nobody reads: they wait for the commit, and never conflict.
+  accumulated,
+  written,
+};
+
+/// What all sandboxes of a launch have found out. An allocation's first access decides its use.
+class Uses {
+ public:
+  /// The allocation's use. If that rules out what is `wanted`, it throws BatchAbandoned.
+  Use claim(Address allocation, Use wanted);
+  /// While no sandbox is in use: allows what was ruled out, and says whether there was any.
+  bool widen();
+  void clear();
+
+ private:
+  std::mutex mutex_;
+  std::map<Address, Use> uses_;
+  std::vector<Address> too_narrow_;
+};
+
+/// Whatever it cannot do throws BatchAbandoned.
+class Sandbox {
+ public:
+  struct Opening {
+    MappedRange range;
+    Use use = Use::read;
+  };
+
+  Sandbox(const GlobalMemory& memory, Uses& uses);
+  Sandbox(const Sandbox&) = delete;
+  Sandbox& operator=(const Sandbox&) = delete;
+  ~Sandbox();
+
+  /// The allocation at an address.
+  const Opening& open(unsigned site, Address address, AccessMode mode, Use wanted) {
+    // The host may be watching these, and must see them in order.
+    if (wanted != Use::read && mode.order != Order::weak && !is_in_device_arena(address)) {
+      throw BatchAbandoned();
+    }
+    Opening& opening = openings_[site];
+    if (address - opening.range.address >= opening.range.size ||
+        (opening.use != wanted && opening.use != Use::written)) {
+      opening = look_up(address, wanted);
+    }
+    return opening;
+  }
+  /// After allocations or their uses have changed.
+  void forget_openings() { openings_.fill({}); }
+
+  /// For bytes of a written allocation.
+  void read(std::byte* home, std::size_t size, std::byte* to);
+  void write(std::byte* home, std::size_t size, const std::byte* from);
+  /// Where they can be touched until clear(). They count as read, whether they are or not.
+  [[nodiscard]] std::byte* borrow(std::byte* home, std::size_t size, bool writes);
+  /// The same for any allocation.
+  [[nodiscard]] std::byte* bytes_for(Address address, AccessMode mode);
+
+  /// Room for a change to an accumulated allocation. The commit calls its `apply`.
+  template <class Change>
+  [[nodiscard]] Change& defer() {
+    static_assert(sizeof(Change) <= sizeof(Deferred::change) && std::is_trivial_v<Change>);
+    Deferred& deferred = add_deferred();
+    deferred.apply = [](const void* change) { static_cast<const Change*>(change)->apply(); };
+    return *new (deferred.change.data()) Change;
+  }
+
+  /// These two are for one sandbox at a time, while others may be in use.
+  [[nodiscard]] bool is_up_to_date() const;
+  void commit() const;
+  void clear();
+
+ private:
+  struct Line;
+  struct Deferred {
+    alignas(64) std::array<std::byte, 448> change;
+    void (*apply)(const void* change);
+  };
+
+  [[nodiscard]] Opening look_up(Address address, Use wanted) const;
+  Line& line_of(std::byte* home);
+  Deferred& add_deferred();
+
+  const GlobalMemory& memory_;
+  Uses& uses_;
+  std::array<Opening, kSiteCount> openings_{};
+  // Not vectors, so that the pages of unused ones are never touched.
+  std::unique_ptr<Line[]> lines_;         // NOLINT(*-avoid-c-arrays)
+  std::unique_ptr<Deferred[]> deferred_;  // NOLINT(*-avoid-c-arrays)
+  std::size_t line_count_ = 0;
+  std::size_t deferred_count_ = 0;
+  /// An open hash table of lines: 1 + the index of one, or 0.
+  std::vector<std::uint16_t> buckets_;
+};
+
+}  // namespace warpstep
