@@ -25,6 +25,16 @@ void copy_vectors(void* to, const void* from) {
   }
 }
 
+/// Compilers zero a row with `rep stos`, which takes longer to start than this does to finish.
+template <class Row>
+void clear_vectors(Row& row) {
+  constexpr EightInts kZeros{};
+#pragma GCC unroll 8
+  for (std::size_t at = 0; at < sizeof row; at += sizeof kZeros) {
+    copy_vectors<sizeof kZeros>(reinterpret_cast<std::byte*>(&row) + at, &kZeros);
+  }
+}
+
 /// widen() and narrow() of eight f16 values, rounding to nearest. kNan32 narrows to the GPU's NaN;
 /// the bits of other NaNs are left open.
 struct PortableHalves {

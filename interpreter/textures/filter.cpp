@@ -47,10 +47,8 @@ struct alignas(32) Partials {
   Lanes<int> exponents;
 
   void clear() {
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-      sums[lane] = 0;
-      exponents[lane] = kSingle.least_exponent;
-    }
+    numeric::clear_vectors(sums);
+    exponents.fill(kSingle.least_exponent);
   }
 
   /// The accumulator's exponent moves in steps of four, and what falls off its end is rounded down.
@@ -103,8 +101,10 @@ void filter_floats(std::span<const Tap> taps, const Words* values, const Words* 
   for (unsigned gap = 1; gap < count; gap *= 2) {
     for (unsigned i = 0; i < count; i += 2 * gap) planes[i].add(planes[i + gap], precision);
   }
-  Lanes<float> infinities{};
-  Lanes<std::uint32_t> any_positive{};
+  Lanes<float> infinities;
+  Lanes<std::uint32_t> any_positive;
+  numeric::clear_vectors(infinities);
+  numeric::clear_vectors(any_positive);
   for (std::size_t i = 0; i < taps.size(); ++i) {
     for (unsigned lane = 0; lane < kWarpSize; ++lane) {
       const float value = float_of(values[i][lane]);
@@ -134,7 +134,8 @@ std::uint32_t filtered_fraction(TexelFormat format, std::int32_t sum) {
 
 void filter_fractions(TexelFormat format, std::span<const Tap> taps, const Words* texels,
                       Words& results) {
-  Lanes<std::int32_t> sums{};
+  Lanes<std::int32_t> sums;
+  numeric::clear_vectors(sums);
   for (std::size_t i = 0; i < taps.size(); ++i) {
     for (unsigned lane = 0; lane < kWarpSize; ++lane) {
       sums[lane] += taps[i].weights[lane] * static_cast<std::int32_t>(texels[i][lane]);
@@ -149,6 +150,13 @@ void filter_taps(Reading reading, TexelFormat format, std::span<const Tap> taps,
                  const Words* texels, Words& results) {
   if (reading == Reading::unsigned_fraction || reading == Reading::signed_fraction) {
     return filter_fractions(format, taps, texels, results);
+  }
+  if (reading == Reading::f32 && taps.size() == 1) {
+    // At the centres of texels nothing is lost, but for denormals and the payloads of NaNs.
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      results[lane] = bits_of(numeric::with_gpu_nan(numeric::flushed(float_of(texels[0][lane]))));
+    }
+    return;
   }
   Texels values;
   Texels sizes;

@@ -110,7 +110,7 @@ class Level {
     for (unsigned axis = 0; axis < dimensions_; ++axis) {
       split_between_centres(axis, axes_[axis].mode == AddressMode::clamp && !is_seamless_);
     }
-    if (dimensions_ == 1) axes_[1].fractions.fill(0);
+    if (dimensions_ == 1) numeric::clear_vectors(axes_[1].fractions);
     if (dimensions_ < 3) return add_plane(0, lanes_, weights, plane);
     Row<int> near;
     Row<int> far;
@@ -327,9 +327,10 @@ class Level {
 struct Blend {
   unsigned level = 0;
   LaneMask lanes;
-  Row<int> coarser{};
+  Row<int> coarser;
 
   Blend(const Descriptor& texture, const Lookups& lookups, LaneMask all) : lanes(all) {
+    numeric::clear_vectors(coarser);
     const bool blends = texture.sampler.mipmap_filter == Filter::linear;
     for (const unsigned lane : EachLane{texture.image.levels > 1 ? all : 0}) {
       const int detail = level_of_detail(texture, lookups, lane) + (blends ? 0 : kWholeWeight / 2);

@@ -41,13 +41,13 @@ using Index = std::array<std::int64_t, 3>;
 /// The operands of a warp, each a row with a cell for every lane.
 struct Lookups {
   /// Floats, or integers for fetch(). For a cubemap, a direction.
-  std::array<const void*, 3> place{};
-  std::array<const std::int32_t*, 3> offset{};
-  const std::uint32_t* layer = nullptr;
-  /// Of the same type as the place. With neither this nor gradients, the level is 0 and takes no
+  std::array<const void*, 3> place;
+  std::array<const std::int32_t*, 3> offset;
+  const std::uint32_t* layer;
+  /// Of the same type as the place. If this and the gradients are null, the level is 0 and takes no
   /// bias.
-  const void* level = nullptr;
-  std::array<std::array<const void*, 3>, 2> gradients{};
+  const void* level;
+  std::array<std::array<const void*, 3>, 2> gradients;
 };
 
 /// One lane's floats in three rows.

@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include "interpreter/instructions/texture/objects.hpp"
-#include "interpreter/numeric/narrow_float.hpp"
+#include "interpreter/numeric/vectors.hpp"
 #include "interpreter/textures/filter.hpp"
 
 namespace warpstep::texture {
@@ -32,14 +32,16 @@ struct Mode {
 textures::Lookups lookups_of(const WarpContext& warp, const Instruction& in, Detail detail) {
   const std::span<const Register> sources = in.info->sources();
   const auto row = [&](unsigned index) { return warp.row<std::int32_t>(sources[index].slot); };
-  textures::Lookups lookups{.layer = warp.row<std::uint32_t>(sources[kLayerSource].slot)};
-  if (detail == Detail::level) lookups.level = row(kDetailSource);
+  textures::Lookups lookups;
+  lookups.layer = warp.row<std::uint32_t>(sources[kLayerSource].slot);
+  lookups.level = detail == Detail::level ? row(kDetailSource) : nullptr;
   for (unsigned axis = 0; axis < 3; ++axis) {
     lookups.place[axis] = row(kPlaceSource + axis);
     lookups.offset[axis] = row(kOffsetSource + axis);
-    if (detail != Detail::gradients) continue;
-    lookups.gradients[0][axis] = row(kDetailSource + axis);
-    lookups.gradients[1][axis] = row(kDetailSource + 3 + axis);
+    for (unsigned i = 0; i < 2; ++i) {
+      lookups.gradients[i][axis] =
+          detail == Detail::gradients ? row(kDetailSource + 3 * i + axis) : nullptr;
+    }
   }
   return lookups;
 }
@@ -89,7 +91,7 @@ void read_and_filter(WarpContext& warp, const Mode& mode, const Descriptor& text
       reader.read(i, texels);
       filter(texture, i, footprint, texels, mode.isa, results[i]);
     } else {
-      for (std::uint32_t& word : results[i]) word = 0;
+      numeric::clear_vectors(results[i]);
     }
   }
 }
