@@ -11,23 +11,26 @@ Checker::Checker(Device& device, Options options)
 
 Checker::~Checker() = default;
 
-const std::vector<Finding>& Checker::findings() const { return monitor_->reporter_.findings(); }
+const std::vector<Finding>& Checker::findings() const {
+  return monitor_->blocks_.reporter.findings();
+}
 
 void Checker::on_finding(std::function<void(const Finding&, const Occasion&)> listener) {
   monitor_->options_.on_finding = std::move(listener);
 }
 
 std::vector<GuardedRange> Checker::guarded_ranges() const {
-  if (!monitor_->reporter_.wants(Kind::race)) return {};
-  return monitor_->races_.guarded_ranges();
+  if (!monitor_->blocks_.reporter.wants(Kind::race)) return {};
+  return monitor_->blocks_.races.guarded_ranges();
 }
 
 void Checker::host_access(Address address, bool is_write, HostSite site) {
-  monitor_->races_.on_host_access(address, is_write ? AccessKind::store : AccessKind::load, site);
+  monitor_->blocks_.races.on_host_access(address, is_write ? AccessKind::store : AccessKind::load,
+                                         site);
 }
 
 void Checker::assume_written(Address address, std::uint64_t size) {
-  Region* region = monitor_->regions_.global_at(address);
+  Region* region = monitor_->allocations_.global_at(address);
   if (region == nullptr) return;
   const std::uint64_t offset = address - region->object->address;
   region->defined.define(offset, std::min(size, region->object->size - offset));
@@ -36,8 +39,8 @@ void Checker::assume_written(Address address, std::uint64_t size) {
 std::vector<std::pair<Address, std::uint64_t>> Checker::unwritten(Address address,
                                                                   std::uint64_t size) const {
   std::vector<std::pair<Address, std::uint64_t>> parts;
-  const Region* region = monitor_->regions_.global_at(address);
-  if (region == nullptr || region->defined.all() || !monitor_->follows_values_) return parts;
+  const Region* region = monitor_->allocations_.global_at(address);
+  if (region == nullptr || region->defined.all() || !monitor_->blocks_.follows_values) return parts;
   const Address start = region->object->address;
   for (Address at = address; at < std::min(address + size, start + region->object->size); ++at) {
     if (region->defined.undefined(at - start, 1) == 0) continue;
@@ -48,7 +51,7 @@ std::vector<std::pair<Address, std::uint64_t>> Checker::unwritten(Address addres
 }
 
 void Checker::excuse_leak(Address address) {
-  auto& globals = monitor_->regions_.globals();
+  auto& globals = monitor_->allocations_.globals();
   if (const auto found = globals.find(address); found != globals.end()) {
     found->second.is_excused = true;
   }

@@ -1,10 +1,9 @@
 // The one observer behind a Checker: it hands each event to the checkers that need it.
 #pragma once
 
+#include "interpreter/checks/batch_checker.hpp"
 #include "interpreter/checks/blocking/deadlocks.hpp"
-#include "interpreter/checks/blocking/meetings.hpp"
-#include "interpreter/checks/memory/transfers.hpp"
-#include "interpreter/checks/uninitialized/value_checker.hpp"
+#include "interpreter/checks/races/transfers.hpp"
 
 namespace warpstep::checks {
 
@@ -36,6 +35,7 @@ class Monitor final : public Observer {
   void on_mask_problem(WarpContext& warp, const MaskProblem& problem) override;
   void on_access(WarpContext& warp, MemoryAccess& access) override;
   void before_instruction(WarpContext& warp, const Instruction& in) override;
+  [[nodiscard]] std::unique_ptr<BatchObserver> follow_batches(const Grid& grid) override;
 
  private:
   friend class Checker;
@@ -49,26 +49,18 @@ class Monitor final : public Observer {
   Options options_;
   /// Some checker needs to see the warps run.
   bool is_enabled_;
-  bool follows_values_;
-  bool follows_accesses_;
   /// A debugger traces warps too, and restores them from checkpoints, so they stay traced for good.
   bool is_debugged_;
   /// The program did not get to clean up, so what is left is no leak.
   bool was_cut_short_ = false;
   bool is_proving_ = false;
 
-  CodeSites sites_;
-  Reporter reporter_{options_, sites_};
-  Regions regions_{sites_};
-  WorkOrder works_;
-  ThreadOrder threads_{works_};
-  Bounds bounds_;
-  Lifetimes lifetimes_{regions_, reporter_};
-  RaceChecker races_{device_, options_, regions_, sites_, reporter_, works_, threads_};
-  Transfers transfers_{regions_, reporter_, races_, lifetimes_};
-  ValueChecker values_{regions_, sites_, reporter_, bounds_};
-  Meetings meetings_{sites_, reporter_};
-  Deadlocks deadlocks_{device_, regions_, sites_, reporter_};
+  Allocations allocations_;
+  BlockCheckers blocks_{device_, options_, allocations_};
+  std::vector<std::shared_ptr<BatchChecker>> batch_checkers_;
+  Lifetimes lifetimes_{allocations_, blocks_.reporter};
+  Transfers transfers_{allocations_, blocks_.reporter, blocks_.races, lifetimes_};
+  Deadlocks deadlocks_{device_, allocations_, blocks_.shared, blocks_.sites, blocks_.reporter};
 };
 
 }  // namespace warpstep::checks

@@ -63,6 +63,10 @@ std::uint32_t CodeSites::id_of(const Grid& grid, const std::vector<const Instruc
   return entry->second;
 }
 
+std::uint32_t CodeSites::id_outside_calls(const WarpContext& warp) {
+  return id_of(*warp.grid, {warp.current});
+}
+
 std::uint32_t CodeSites::id_in_call(const WarpContext& warp) {
   const std::vector<Path>& paths = warp.warp->paths;
   const LaneMask lanes = paths.back().lanes;

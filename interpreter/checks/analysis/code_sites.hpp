@@ -39,12 +39,14 @@ class CodeSites {
   }
 
   /// The running instruction's site.
-  std::uint32_t id_at(const WarpContext& warp) {
+  [[gnu::always_inline]] std::uint32_t id_at(const WarpContext& warp) {
     const std::vector<Path>& paths = warp.warp->paths;
     if (!paths.empty() && paths.back().depth != 0) return id_in_call(warp);
-    ProgramFacts& program = facts(*warp.grid);
-    std::uint32_t& id = program.outer_sites[program.program->index_of(*warp.current)];
-    if (id == 0) id = id_of(*warp.grid, {warp.current});
+    const Grid& grid = *warp.grid;
+    std::uint32_t& id = facts(grid).outer_sites[grid.program->index_of(*warp.current)];
+    if (id == 0) [[unlikely]] {
+      id = id_outside_calls(warp);
+    }
     return id;
   }
   std::uint32_t id_of(const Grid& grid, const std::vector<const Instruction*>& stack);
@@ -61,6 +63,7 @@ class CodeSites {
   };
 
   void select(const std::shared_ptr<const Program>& program);
+  std::uint32_t id_outside_calls(const WarpContext& warp);
   std::uint32_t id_in_call(const WarpContext& warp);
 
   std::map<const Program*, ProgramFacts> programs_;

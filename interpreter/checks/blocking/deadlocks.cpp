@@ -6,6 +6,7 @@
 
 #include "interpreter/device/device.hpp"
 #include "interpreter/execution/inspection.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::checks {
 namespace {
@@ -72,10 +73,10 @@ void Deadlocks::on_work(const Work& work, bool begins) {
 std::string Deadlocks::describe_poll(const Grid& grid, const Poll& poll, Waiters& waiters) {
   const Object* object = nullptr;
   if (poll.mode.space == ptx::Space::shared) {
-    for (const Object& each : regions_.shared_objects(grid)) {
+    for (const Object& each : shared_.objects(grid)) {
       if (each.holds(poll.address, 1)) object = &each;
     }
-  } else if (const Region* region = regions_.global_at(poll.address)) {
+  } else if (const Region* region = allocations_.global_at(poll.address)) {
     object = region->object;
   }
   if (object == nullptr) return "polling memory that nothing will change";

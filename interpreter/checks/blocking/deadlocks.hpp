@@ -8,8 +8,13 @@ namespace warpstep::checks {
 
 class Deadlocks {
  public:
-  Deadlocks(Device& device, Regions& regions, CodeSites& sites, Reporter& reporter)
-      : device_(device), regions_(regions), sites_(sites), reporter_(reporter) {}
+  Deadlocks(Device& device, Allocations& allocations, SharedRegions& shared, CodeSites& sites,
+            Reporter& reporter)
+      : device_(device),
+        allocations_(allocations),
+        shared_(shared),
+        sites_(sites),
+        reporter_(reporter) {}
 
   /// Null unless one is being attempted.
   [[nodiscard]] LoopProof* proof() const { return proof_.get(); }
@@ -27,7 +32,8 @@ class Deadlocks {
   [[nodiscard]] std::string describe_poll(const Grid& grid, const Poll& poll, Waiters& waiters);
 
   Device& device_;
-  Regions& regions_;
+  Allocations& allocations_;
+  SharedRegions& shared_;
   CodeSites& sites_;
   Reporter& reporter_;
   std::unique_ptr<LoopProof> proof_;

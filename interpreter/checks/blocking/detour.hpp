@@ -4,7 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "interpreter/checks/shadow/regions.hpp"
+#include "interpreter/checks/analysis/code_sites.hpp"
+#include "interpreter/checks/shadow/region.hpp"
 
 namespace warpstep::checks {
 

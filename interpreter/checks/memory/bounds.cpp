@@ -7,13 +7,13 @@
 #include "interpreter/checks/shadow/variables.hpp"
 #include "interpreter/execution/inspection.hpp"
 #include "interpreter/memory/address_map.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::checks {
 namespace {
 
 using ptx::Space;
 
-constexpr std::uint64_t kWindowStep = std::uint64_t{1} << 31;
 /// A loop that runs off its array may never end on the zeros that it is given. After this many
 /// stray accesses by one launch, they fault as on a GPU.
 constexpr std::uint64_t kMostStrays = std::uint64_t{1} << 20;
@@ -45,14 +45,42 @@ void describe_wild(Finding& finding, std::string_view what, Space space, Address
 
 }  // namespace
 
-void Bounds::Window::frame(const Object& target, Address address) {
+void Bounds::Window::frame(const Object& target) {
   object = &target;
+  base = target.address;
+  last = target.size - size;
   is_empty = target.size < size;
-  if (is_empty) return;
-  origin = target.holds(address, size) ? (address - target.address) / kWindowStep * kWindowStep : 0;
-  base = target.address + origin;
-  last = static_cast<std::uint32_t>(std::min(target.size - origin - size, kWindowStep - 1));
-  if (space == Space::local) origin = target.address;
+  is_host_visible = target.is_host_visible();
+}
+
+bool Bounds::next_touch(Window& window, const WarpContext& warp, MemoryAccess& access,
+                        std::uint32_t site, LaneMask& left, Touch& touch) {
+  while (left != 0) {
+    LaneMask inside = 0;
+    LaneMask misaligned = 0;
+    std::uint64_t offset_bits = 0;
+    for (const unsigned lane : EachLane{left}) {
+      const Address address = access.address(lane);
+      if (!window.holds(address)) continue;
+      inside |= lane_bit(lane);
+      if ((address & (access.mode.alignment - 1U)) != 0) misaligned |= lane_bit(lane);
+      offset_bits |= address - window.base;
+    }
+    if (inside == 0) {
+      left &= ~move_or_report(window, warp, access, site, left);
+    } else if (misaligned != 0) {
+      left &= ~misaligned;
+      report_misaligned(window, warp, access, site, misaligned);
+    } else {
+      left &= ~inside;
+      touch = touch_of(window, access);
+      touch.footprint.lanes = inside;
+      touch.footprint.alignment_bits |= static_cast<std::uint32_t>(offset_bits);
+      if (window.space == Space::local) touch.footprint.origin = access.base;
+      return true;
+    }
+  }
+  return false;
 }
 
 const Bounds::Expectation& Bounds::expectation(std::uint32_t site) {
@@ -87,14 +115,14 @@ const Object* Bounds::local_object_at(std::uint32_t site) {
 void Bounds::aim(Window& window, const WarpContext& warp, const MemoryAccess& access,
                  std::uint32_t site) {
   window = {.work = warp.grid->id,
-            .generation = regions_.generation(),
+            .generation = allocations_.generation(),
             .size = access.mode.size,
             .space = access.mode.space};
   // Other agents' addresses are not the operands of the running instruction.
   if (access.mode.agent != Agent::thread || !reporter_.wants(Kind::out_of_bounds)) return;
   const Expectation& expected = expectation(site);
   if (window.space == Space::local && expected.local) {
-    window.frame(*expected.local, 0);
+    window.frame(*expected.local);
     window.is_fixed = true;
   } else if (window.space == Space::shared && expected.shared != nullptr) {
     const Program& program = *warp.grid->program;
@@ -120,31 +148,31 @@ bool Bounds::move(Window& window, const WarpContext& warp, Address address) {
     stack_.size = warp.warp->local_stride;
     // A stack that has grown says nothing of the other warps', so the window is not kept.
     if (stack_.size != warp.grid->program->local_bytes) window.work = 0;
-    window.frame(stack_, address);
+    window.frame(stack_);
     return true;
   }
   if (window.space == Space::global) {
-    Region* region = regions_.global_at(address);
+    Region* region = allocations_.global_at(address);
     if (region == nullptr) return false;
     window.region = region;
-    window.frame(*region->object, address);
+    window.frame(*region->object);
     return true;
   }
-  const std::vector<Object>& objects = regions_.shared_objects(*warp.grid);
+  const std::vector<Object>& objects = shared_.objects(*warp.grid);
   const auto found = std::find_if(objects.begin(), objects.end(), [&](const Object& object) {
     return object.address == address || object.holds(address, 1);
   });
   if (found == objects.end()) return false;
   window.shared_index = static_cast<std::uint32_t>(found - objects.begin());
-  window.frame(*found, address);
+  window.frame(*found);
   return true;
 }
 
 const Object* Bounds::meant_object(const Window& window, const WarpContext& warp, Address address) {
   if (window.is_fixed || window.space == Space::local) return window.object;
-  if (window.space == Space::global) return regions_.nearest_global(address);
+  if (window.space == Space::global) return allocations_.nearest_global(address);
   const Object* below = nullptr;
-  for (const Object& object : regions_.shared_objects(*warp.grid)) {
+  for (const Object& object : shared_.objects(*warp.grid)) {
     if (below == nullptr || object.address <= address) below = &object;
   }
   return below;
@@ -164,13 +192,13 @@ LaneMask Bounds::move_or_report(Window& window, const WarpContext& warp, MemoryA
     if (!lies_inside(access.address(other))) strays |= lane_bit(other);
   }
   // Neighbouring mappings of one reserved range may share an access.
-  if (address - kReservationArena < kArenaSize && regions_.global_at(address) != nullptr &&
-      regions_.global_at(address + window.size - 1) != nullptr) {
+  if (address - kReservationArena < kArenaSize && allocations_.global_at(address) != nullptr &&
+      allocations_.global_at(address + window.size - 1) != nullptr) {
     return lane_bit(lane);
   }
 
-  const bool is_freed =
-      window.space == Space::global && !window.is_fixed && regions_.freed_at(address) != nullptr;
+  const bool is_freed = window.space == Space::global && !window.is_fixed &&
+                        allocations_.freed_at(address) != nullptr;
   const Kind kind = is_freed ? Kind::use_after_free : Kind::out_of_bounds;
   const auto describe_it = [&] {
     const Spot spot{meant_object(window, warp, address), address, window.size, &warp.launch()};
@@ -191,7 +219,7 @@ bool Bounds::may_go_on(const WarpContext& warp) {
 }
 
 Finding Bounds::describe_stray(Site site, Space space, const Spot& spot) const {
-  const FreedObject* freed = space == Space::global ? regions_.freed_at(spot.address) : nullptr;
+  const FreedObject* freed = space == Space::global ? allocations_.freed_at(spot.address) : nullptr;
   if (freed != nullptr && spot.object == &freed->object) {
     return describe_freed_use(std::move(site), spot, *freed, reporter_);
   }
@@ -212,18 +240,10 @@ Finding Bounds::describe_stray(Site site, Space space, const Spot& spot) const {
   return finding;
 }
 
-bool Bounds::drop_misaligned(const Window& window, const WarpContext& warp, MemoryAccess& access,
-                             std::uint32_t site, LaneMask& lanes) {
+void Bounds::report_misaligned(const Window& window, const WarpContext& warp, MemoryAccess& access,
+                               std::uint32_t site, LaneMask lanes) {
   const unsigned alignment = access.mode.alignment;
-  LaneMask misaligned = 0;
-  for (const unsigned lane : EachLane{lanes}) {
-    const Address address = access.address(lane);
-    if (address % alignment != 0 && address - window.base <= window.last)
-      misaligned |= lane_bit(lane);
-  }
-  if (misaligned == 0) return false;
-  lanes &= ~misaligned;
-  const unsigned lane = lowest_lane(misaligned);
+  const unsigned lane = lowest_lane(lanes);
   const auto describe_it = [&] {
     const Address address = access.address(lane);
     Finding finding{.message = fmt::format("{} at byte {} of {} is not aligned to {} bytes",
@@ -236,19 +256,18 @@ bool Bounds::drop_misaligned(const Window& window, const WarpContext& warp, Memo
   };
   if (reporter_.wants(Kind::misaligned) &&
       reporter_.report({Kind::misaligned, {site}}, {warp.ref(), lane}, describe_it)) {
-    access.lanes &= ~misaligned;
+    access.lanes &= ~lanes;
   }
-  return true;
 }
 
 void Bounds::report_range(Address address, std::uint64_t size, AccessKind kind, HostSite site) {
   const Kind found =
-      regions_.freed_at(address) != nullptr ? Kind::use_after_free : Kind::out_of_bounds;
+      allocations_.freed_at(address) != nullptr ? Kind::use_after_free : Kind::out_of_bounds;
   if (!reporter_.wants(found)) return;
   reporter_.report({found, {site, true}}, {}, [&] {
     return describe_stray(
         reporter_.host_site(fmt::format("an API call's {}-byte {}", size, name_of(kind)), site),
-        Space::global, {regions_.nearest_global(address), address, size});
+        Space::global, {allocations_.nearest_global(address), address, size});
   });
 }
 
@@ -258,7 +277,7 @@ void Bounds::report_fault(const Fault& fault, const Grid& grid, const Block& blo
   const Warp& warp = block.warps[fault.warp.warp];
   const std::uint32_t site = sites_.id_of(grid, call_stack(warp, fault.lane, fault.instruction));
   const bool was_announced = stray_work_ == grid.id && strays_ > kMostStrays;
-  const bool is_freed = regions_.freed_at(fault.address) != nullptr;
+  const bool is_freed = allocations_.freed_at(fault.address) != nullptr;
   if (!reporter_.wants(kind) || was_announced || is_freed) return;
   reporter_.report({kind, {site}}, {fault.warp, fault.lane}, [&] {
     const Dim3 thread = grid.launch().block.index_at(warp.index * kWarpSize + fault.lane);

@@ -5,17 +5,10 @@
 
 namespace warpstep::checks {
 
-/// The lanes of an access that lie in one region.
-struct Touch {
-  /// Null for local memory, where offsets are addresses.
-  Region* region;
-  Footprint footprint;
-};
-
 class Bounds {
  public:
-  Bounds(Regions& regions, CodeSites& sites, Reporter& reporter, VectorIsa isa)
-      : regions_(regions), sites_(sites), reporter_(reporter), scan_(footprint_scan(isa)) {}
+  Bounds(Allocations& allocations, SharedRegions& shared, CodeSites& sites, Reporter& reporter)
+      : allocations_(allocations), shared_(shared), sites_(sites), reporter_(reporter) {}
 
   /// Calls `visit(touch)` for each region. Lanes that are reported are taken out of the access, so
   /// that the kernel goes on.
@@ -24,29 +17,13 @@ class Bounds {
     if (site >= windows_.size()) windows_.resize(2 * site);
     Window& window = windows_[site];
     if (window.work != warp.grid->id || window.space != access.mode.space ||
-        window.size != access.mode.size || window.generation != regions_.generation()) {
+        window.size != access.mode.size || window.generation != allocations_.generation()) {
       aim(window, warp, access, site);
     }
-    Lanes<Address> addresses;
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) addresses[lane] = access.address(lane);
-    Touch touch;  // NOLINT(*-member-init): every field is set before it is read
-    touch.footprint.size = access.mode.size;
-    for (LaneMask left = access.lanes; left != 0; left &= ~touch.footprint.lanes) {
-      touch.footprint.lanes = window.is_empty ? 0 : left;
-      if (!window.is_empty) scan_(touch.footprint, addresses.data(), window.base, window.last);
-      if (touch.footprint.lanes == 0) {
-        left &= ~move_or_report(window, warp, access, site, left);
-      } else if (((touch.footprint.offset_bits | window.base) & (access.mode.alignment - 1U)) ==
-                     0 ||
-                 !drop_misaligned(window, warp, access, site, left)) {
-        touch.footprint.origin = window.origin;
-        touch.region = access.mode.space == ptx::Space::shared
-                           ? &regions_.shared(access.block, window.shared_index)
-                           : window.region;
-        visit(touch);
-      } else {
-        touch.footprint.lanes = 0;
-      }
+    Touch touch;
+    if (is_plain(window, access, touch)) return visit(touch);
+    for (LaneMask left = access.lanes; next_touch(window, warp, access, site, left, touch);) {
+      visit(touch);
     }
   }
 
@@ -65,24 +42,53 @@ class Bounds {
     Address variable = 0;
     std::optional<std::uint64_t> argument_offset;
   };
-  /// The part of an object where a site's last access lay.
+  /// The object where a site's last access lay.
   struct Window {
     WorkId work = 0;
     std::uint64_t generation = 0;
+    /// The object's address, and the last offset that an access may have.
     Address base = 0;
-    std::uint64_t origin = 0;
+    std::uint64_t last = 0;
     Region* region = nullptr;
     const Object* object = nullptr;
-    std::uint32_t last = 0;
     std::uint32_t shared_index = 0;
     std::uint16_t size = 0;
     ptx::Space space = ptx::Space::generic;
     bool is_empty = true;
+    bool is_host_visible = false;
     /// The site may touch no other object.
     bool is_fixed = false;
 
-    void frame(const Object& target, Address address);
+    void frame(const Object& target);
+    [[nodiscard]] bool holds(Address address) const { return !is_empty && address - base <= last; }
   };
+
+  [[nodiscard]] Touch touch_of(const Window& window, const MemoryAccess& access) {
+    const bool is_shared = window.space == ptx::Space::shared;
+    return {.region = is_shared ? &shared_.at(access.block, window.shared_index) : window.region,
+            .footprint = {.offsets = access.offsets,
+                          .origin = access.base - window.base,
+                          .lanes = access.lanes,
+                          .size = window.size,
+                          .alignment_bits = window.size,
+                          .is_consecutive = access.is_consecutive},
+            .is_host_visible = window.is_host_visible};
+  }
+  /// The usual case: every lane lies in the window, at a multiple of its size.
+  [[nodiscard]] bool is_plain(const Window& window, const MemoryAccess& access, Touch& touch) {
+    const unsigned size = window.size;
+    if (window.is_empty || access.mode.alignment > size ||
+        ((window.base | size) & (size - 1)) != 0) {
+      return false;
+    }
+    touch = touch_of(window, access);
+    if (!lanes_fit(touch.footprint, window.last, size)) return false;
+    if (window.space == ptx::Space::local) touch.footprint.origin = access.base;
+    return true;
+  }
+  /// Deals with some of the lanes that are `left`, until it has a touch or none is.
+  bool next_touch(Window& window, const WarpContext& warp, MemoryAccess& access, std::uint32_t site,
+                  LaneMask& left, Touch& touch);
 
   const Expectation& expectation(std::uint32_t site);
   void aim(Window& window, const WarpContext& warp, const MemoryAccess& access, std::uint32_t site);
@@ -90,17 +96,17 @@ class Bounds {
   /// Returns the lanes that it has dealt with: none if the window now holds the first of `lanes`.
   LaneMask move_or_report(Window& window, const WarpContext& warp, MemoryAccess& access,
                           std::uint32_t site, LaneMask lanes);
-  bool drop_misaligned(const Window& window, const WarpContext& warp, MemoryAccess& access,
-                       std::uint32_t site, LaneMask& lanes);
+  void report_misaligned(const Window& window, const WarpContext& warp, MemoryAccess& access,
+                         std::uint32_t site, LaneMask lanes);
   [[nodiscard]] const Object* meant_object(const Window& window, const WarpContext& warp,
                                            Address address);
   [[nodiscard]] Finding describe_stray(Site site, ptx::Space space, const Spot& spot) const;
   bool may_go_on(const WarpContext& warp);
 
-  Regions& regions_;
+  Allocations& allocations_;
+  SharedRegions& shared_;
   CodeSites& sites_;
   Reporter& reporter_;
-  FootprintScan scan_;
   std::vector<Window> windows_;
   std::unordered_map<std::uint32_t, Expectation> expectations_;
   Object stack_{ptx::Space::local};

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "text/text.hpp"
+
 namespace warpstep::checks {
 namespace {
 
@@ -20,12 +22,12 @@ void Lifetimes::report_invalid_free(Address address, const Caller& caller,
   reporter_.report({Kind::invalid_free, party_of(caller)}, occasion, [&] {
     Finding finding{.sites = {site_of(caller, "free", reporter_)}};
     const Object* object = nullptr;
-    if (const FreedObject* freed = regions_.freed_at(address)) {
+    if (const FreedObject* freed = allocations_.freed_at(address)) {
       object = &freed->object;
       finding.message = fmt::format("{} is freed a second time", describe(*object));
       finding.fix = "Free each allocation once, and clear the other pointers to it.";
       finding.sites.push_back(site_of(freed->freed, "first freed", reporter_));
-    } else if (const Region* region = regions_.global_at(address)) {
+    } else if (const Region* region = allocations_.global_at(address)) {
       object = region->object;
       const std::uint64_t offset = address - object->address;
       finding.message = offset != 0
@@ -57,7 +59,7 @@ void Lifetimes::report_early_free(const Object& object, HostSite site, Party use
 }
 
 void Lifetimes::report_late_transfer(Address address, AccessKind kind, HostSite site) {
-  const FreedObject* freed = regions_.freed_at(address);
+  const FreedObject* freed = allocations_.freed_at(address);
   if (freed == nullptr || !reporter_.wants(Kind::use_after_free)) return;
   reporter_.report({Kind::use_after_free, {site, true}}, {}, [&] {
     const std::string role = fmt::format("{} by a copy or fill", name_of(kind));
@@ -68,7 +70,7 @@ void Lifetimes::report_late_transfer(Address address, AccessKind kind, HostSite 
 
 void Lifetimes::report_leaks() {
   if (!reporter_.wants(Kind::leak)) return;
-  for (const auto& [address, global] : regions_.globals()) {
+  for (const auto& [address, global] : allocations_.globals()) {
     const Object& object = global.object;
     if (global.is_excused || !can_leak(object.kind)) continue;
     reporter_.report({Kind::leak, party_of(object.allocated)}, {}, [&] {

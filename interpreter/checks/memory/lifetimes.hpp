@@ -7,7 +7,8 @@ namespace warpstep::checks {
 
 class Lifetimes {
  public:
-  Lifetimes(Regions& regions, Reporter& reporter) : regions_(regions), reporter_(reporter) {}
+  Lifetimes(Allocations& allocations, Reporter& reporter)
+      : allocations_(allocations), reporter_(reporter) {}
 
   void report_invalid_free(Address address, const Caller& caller, const Occasion& occasion);
   /// A stream frees memory that another stream's work has used, with nothing to order the two.
@@ -17,7 +18,7 @@ class Lifetimes {
   void report_leaks();
 
  private:
-  Regions& regions_;
+  Allocations& allocations_;
   Reporter& reporter_;
 };
 

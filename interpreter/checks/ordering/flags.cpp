@@ -32,6 +32,7 @@ class ThreadOrder::FlagAccess {
     const bool publishes = kind != AccessKind::load &&
                            (releases(access_.mode.order) || self_.order.has_fenced(index_));
     if (flags_.empty() && !publishes && !reaches_host_) return;
+    if (publishes && !is_shared_) threads_.works_.find(warp_.grid->id)->has_released = true;
     // `red` gives nothing back, so it forms no acquire pattern.
     const bool reads = kind != AccessKind::store && warp_.current->info->result_count != 0;
     for (const unsigned lane : EachLane{access_.lanes}) {

@@ -38,14 +38,25 @@ void ThreadOrder::begin_block(const Grid& grid, const Block& block) {
                      static_cast<std::uint32_t>(launch.grid.place_of(block.index)),
                      launch.block.volume());
   state->epoch = ++serial_;
+  state->is_resident = true;
   state->learnt_from_other_work = false;
 }
 
 void ThreadOrder::end_block(const Block& block) {
   BlockState& state = *blocks_[block.slot];
+  state.is_resident = false;
   if (!state.learnt_from_other_work) return;
   state.order.sync_block();
   works_.find(block.grid)->learnt.join(state.order.known());
+}
+
+std::vector<Key> ThreadOrder::resident_blocks() const {
+  std::vector<Key> keys;
+  for (const std::unique_ptr<BlockState>& state : blocks_) {
+    if (state && state->is_resident) keys.push_back(state->order.key());
+  }
+  std::sort(keys.begin(), keys.end());
+  return keys;
 }
 
 ThreadOrder::BlockState& ThreadOrder::elaborate(std::uint32_t slot) {
@@ -189,8 +200,10 @@ void ThreadOrder::on_mbarrier(const WarpContext& warp, const AsyncEvent& event) 
 }
 
 void ThreadOrder::locate_landing(Viewpoint& viewpoint) const {
-  viewpoint.access = landing_->access;
-  viewpoint.common = &landing_->before;
+  viewpoint = {.access = landing_->access,
+               .works = &works_,
+               .common = &landing_->before,
+               .instruction = landing_->access.site};
 }
 
 }  // namespace warpstep::checks

@@ -33,7 +33,12 @@ class ThreadOrder {
   }
   void locate(const WarpContext& warp, Viewpoint& viewpoint) const {
     blocks_[warp.block->slot]->order.locate(warp.warp->index, viewpoint);
+    viewpoint.instruction = reinterpret_cast<std::uintptr_t>(warp.current) / sizeof(Instruction);
   }
+  /// The keys of the blocks that have begun and not ended, in order.
+  [[nodiscard]] std::vector<Key> resident_blocks() const;
+  /// Some word in global memory holds what a thread or a stream has released.
+  [[nodiscard]] bool has_flags() const { return !flags_.empty(); }
   /// The operation between land_begin and land_end.
   void locate_landing(Viewpoint& viewpoint) const;
   [[nodiscard]] bool is_landing() const { return landing_ != nullptr; }
@@ -67,6 +72,7 @@ class ThreadOrder {
   struct BlockState {
     BlockOrder order;
     std::uint64_t epoch = 0;
+    bool is_resident = false;
     bool learnt_from_other_work = false;
     /// Whether anything below is in use.
     bool is_elaborate = false;

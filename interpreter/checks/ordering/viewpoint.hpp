@@ -27,6 +27,9 @@ enum class Actor : std::uint8_t {
 
 /// One warp instruction's, or one API call's, access to one region.
 struct Access {
+  /// The block of a retired access whose thread has been forgotten: it is no running block.
+  static constexpr std::uint32_t kSomeBlock = ~std::uint32_t{0};
+
   /// A CodeSite's id; for an API call or the host, a HostSite.
   std::uint32_t site = 0;
   /// For an asynchronous copy, its number in the block.
@@ -38,6 +41,9 @@ struct Access {
   Strength strength = Strength::weak;
   Actor actor = Actor::thread;
 
+  friend bool operator==(const Access&, const Access&) = default;
+
+  [[nodiscard]] bool has_thread() const { return block != kSomeBlock; }
   [[nodiscard]] bool writes() const { return kind != AccessKind::load; }
   [[nodiscard]] bool in_kernel() const { return actor <= Actor::async_copy; }
   [[nodiscard]] bool in_block_of(const Access& other) const {
@@ -78,6 +84,8 @@ struct Viewpoint {
   const Knowledge* common = nullptr;
   /// What each lane knows besides; null if none does.
   const Lanes<Knowledge>* lanes = nullptr;
+  /// Differs between neighbouring instructions, for caches.
+  unsigned instruction = 0;
 
   /// The lanes of `earlier` that cannot race with any lane of this access.
   [[nodiscard]] LaneMask harmless_lanes(const Access& earlier) const;

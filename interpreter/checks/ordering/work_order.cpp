@@ -22,7 +22,8 @@ bool WorkInfo::same_cluster(std::uint32_t a, std::uint32_t b) const {
 void WorkOrder::submit(WorkId id, const Work& work, const Knowledge& launcher) {
   WorkInfo& info = works_[id];
   info = {.id = id, .stream = work.stream, .parent = work.parent, .site = work.site};
-  const WorkInfo* parent = find(work.parent);
+  WorkInfo* parent = find(work.parent);
+  if (parent != nullptr) parent->has_released = true;
   info.from_host = parent != nullptr ? parent->from_host : host_;
   info.before = info.from_host;
   info.before.join(launcher);

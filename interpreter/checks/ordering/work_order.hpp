@@ -25,6 +25,8 @@ struct WorkInfo {
   Dim3 block;
   Dim3 cluster;
   int ordinal = 0;
+  /// A thread has released to others outside its cluster, by a flag or a launch.
+  bool has_released = false;
 
   /// What is known when it begins.
   Knowledge before;

@@ -1,5 +1,7 @@
 #include "interpreter/checks/races/race_checker.hpp"
 
+#include <utility>
+
 #include "interpreter/device/device.hpp"
 
 namespace warpstep::checks {
@@ -10,12 +12,12 @@ constexpr std::size_t kMostHostSpans = 32;
 
 }  // namespace
 
-RaceChecker::RaceChecker(const Device& device, const Options& options, Regions& regions,
+RaceChecker::RaceChecker(const Device& device, const Options& options, Allocations& allocations,
                          CodeSites& sites, Reporter& reporter, WorkOrder& works,
                          ThreadOrder& threads)
     : device_(device),
       options_(options),
-      regions_(regions),
+      allocations_(allocations),
       sites_(sites),
       works_(works),
       threads_(threads),
@@ -23,29 +25,10 @@ RaceChecker::RaceChecker(const Device& device, const Options& options, Regions& 
   viewpoint_.works = &works;
 }
 
-std::uint32_t RaceChecker::begin_access(const WarpContext& warp, const MemoryAccess& access) {
-  const AccessMode& mode = access.mode;
-  Access& self = viewpoint_.access;
-  if (threads_.is_landing()) {
-    threads_.locate_landing(viewpoint_);
-    viewpoint_.horizon = {};
-    viewpoint_.lanes = nullptr;
-  } else {
-    threads_.locate(warp, viewpoint_);
-    self.site = sites_.id_at(warp);
-    self.actor = Actor::thread;
-  }
-  self.kind = mode.kind;
-  self.strength =
-      strength_of(mode.order, mode.agent == Agent::mbarrier ? Scope::system : mode.scope);
-  return self.site;
-}
-
 void RaceChecker::visit(Region& region, const WorkInfo& work, bool fine_grained) {
   std::vector<Visitor>& visitors = region.visitors;
   std::erase_if(visitors, [&](const Visitor& other) { return works_.find(other.work) == nullptr; });
   if (visitors.empty()) region.history.forget();
-  if (region.defined.all()) region.history.expect_dense();
 
   Visitor self{work.id, region.history.next_id(), region.history.next_id()};
   std::erase_if(visitors, [&](const Visitor& other) {
@@ -68,12 +51,22 @@ void RaceChecker::visit(Region& region, const WorkInfo& work, bool fine_grained)
   visitors.push_back(std::move(self));
 }
 
-void RaceChecker::make_room(Region& region) {
+void RaceChecker::make_room(Region& region, const Access& access) {
   std::vector<AccessId*> ids = {&region.circumstances.ordered_below};
   for (Visitor& visitor : region.visitors) {
     ids.insert(ids.end(), {&visitor.first, &visitor.first_inherited});
   }
-  region.history.compact(ids);
+  std::optional<std::vector<Key>> resident;
+  region.history.make_room(ids, [&](const Access& earlier) {
+    const WorkInfo* work = works_.find(earlier.work);
+    if (work == nullptr) return true;
+    // A debugger wants the thread of every access.
+    if (work->has_released || options_.record_positions || earlier.in_block_of(access))
+      return false;
+    if (!resident) resident = threads_.resident_blocks();
+    return !std::binary_search(resident->begin(), resident->end(),
+                               block_key(earlier.work, earlier.block));
+  });
 }
 
 void RaceChecker::enter_shared(const WarpContext& warp, const MemoryAccess& access,
@@ -102,34 +95,65 @@ void RaceChecker::note_for_host(Region& region, const Access& access, std::uint6
   guarded_.insert(region.object->address);
 }
 
-void RaceChecker::on_touch(const WarpContext& warp, const MemoryAccess& access,
-                           const Touch& touch) {
+inline void RaceChecker::enter(const Viewpoint& viewpoint, const Touch& touch) {
   Region& region = *touch.region;
-  if (access.mode.space == ptx::Space::shared) {
-    if (region.epoch != threads_.shared_epoch(access.block)) enter_shared(warp, access, region);
-    if (!region.clashes.empty()) reports_.settle_clashes(warp, access.mode.kind, touch);
-    if (access.block != warp.block->slot && !threads_.is_landing() &&
-        device_.blocks()[access.block].live_warps == 0) {
-      reports_.report_ended_owner(warp, access, touch, device_.blocks()[access.block]);
-    }
-  } else {
-    if (region.visitor != warp.grid->id) {
-      visit(region, *works_.find(warp.grid->id), sites_.facts(*warp.grid).fine_grained);
-    }
-    if (region.object->is_host_visible() && access.mode.order == Order::weak) {
-      Span span;
-      for (const unsigned lane : EachLane{touch.footprint.lanes}) {
-        span.cover(touch.footprint.offset(lane), access.mode.size);
-      }
-      note_for_host(region, viewpoint_.access, span.begin, span.end - span.begin);
-    }
-  }
-  if (region.history.is_crowded()) make_room(region);
+  if (region.history.is_crowded()) make_room(region, viewpoint.access);
   if (options_.record_positions) region.circumstances.position = device_.position();
-  region.history.add(viewpoint_, region.circumstances, touch.footprint, conflicts_);
-  if (conflicts_.empty()) return;
-  reports_.report_lanes(warp, access, viewpoint_.access, region, conflicts_);
-  conflicts_.clear();
+  region.history.add(viewpoint, region.circumstances, touch.footprint, conflicts_);
+}
+
+void RaceChecker::report_conflicts(const WarpContext& warp, const MemoryAccess& access,
+                                   Region& region) {
+  reports_.report_lanes(warp, access, viewpoint_.access, region, std::exchange(conflicts_, {}));
+}
+
+void RaceChecker::on_shared_touch(const WarpContext& warp, const MemoryAccess& access,
+                                  const Touch& touch) {
+  Region& region = *touch.region;
+  if (region.epoch != threads_.shared_epoch(access.block)) enter_shared(warp, access, region);
+  if (!region.clashes.empty()) reports_.settle_clashes(warp, access.mode.kind, touch);
+  if (access.block != warp.block->slot && !threads_.is_landing() &&
+      device_.blocks()[access.block].live_warps == 0) {
+    reports_.report_ended_owner(warp, access, touch, device_.blocks()[access.block]);
+  }
+  enter(viewpoint_, touch);
+  if (!conflicts_.empty()) report_conflicts(warp, access, region);
+}
+
+void RaceChecker::enter_global(const Grid& grid, const Viewpoint& viewpoint, const Touch& touch) {
+  if (early_.count != 0 && early_.grid == grid.id) [[unlikely]] {
+    if (--early_.count == 0) conflicts_ = std::exchange(early_.conflicts, {});
+    return;
+  }
+  Region& region = *touch.region;
+  if (region.visitor != grid.id) {
+    visit(region, *works_.find(grid.id), sites_.facts(grid).fine_grained);
+  }
+  if (touch.is_host_visible && viewpoint.access.strength == Strength::weak) {
+    Span span;
+    touch.footprint.for_each_range(
+        [&](std::uint64_t offset, std::uint64_t length) { span.cover(offset, length); });
+    note_for_host(region, viewpoint.access, span.begin, span.end - span.begin);
+  }
+  enter(viewpoint, touch);
+}
+
+void RaceChecker::on_global_touch(const WarpContext& warp, const MemoryAccess& access,
+                                  const Touch& touch) {
+  enter_global(*warp.grid, viewpoint_, touch);
+  if (!conflicts_.empty()) report_conflicts(warp, access, *touch.region);
+}
+
+bool RaceChecker::enter_early(const Grid& grid, const Viewpoint& viewpoint, const Touch& touch) {
+  enter_global(grid, viewpoint, touch);
+  if (conflicts_.empty()) return true;
+  early_.conflicts = std::exchange(conflicts_, {});
+  return false;
+}
+
+void RaceChecker::expect_again(const Grid& grid, std::uint64_t count) {
+  if (std::exchange(early_.grid, grid.id) != grid.id) early_.count = 0;
+  early_.count += count;
 }
 
 void RaceChecker::on_transfer(const WorkInfo& work, AccessKind kind, Region& region,
@@ -146,7 +170,7 @@ void RaceChecker::on_transfer(const WorkInfo& work, AccessKind kind, Region& reg
     threads_.stream_writes_flag(work, region.object->address + offset);
   }
   if (region.object->is_host_visible()) note_for_host(region, viewpoint.access, offset, length);
-  if (region.history.is_crowded()) make_room(region);
+  if (region.history.is_crowded()) make_room(region, viewpoint.access);
   if (options_.record_positions) region.circumstances.position = 0;
   region.history.add(viewpoint, region.circumstances, offset, length, conflicts_);
   for (const Conflict& conflict : conflicts_) {
@@ -162,7 +186,7 @@ std::vector<GuardedRange> RaceChecker::guarded_ranges() {
   if (guarded_.empty()) return ranges;
   const Knowledge host = works_.any_host_thread();
   std::erase_if(guarded_, [&](Address address) {
-    const Region* region = regions_.global_at(address);
+    const Region* region = allocations_.global_at(address);
     if (region == nullptr) return true;
     const std::size_t count = ranges.size();
     for (const Visitor& visitor : region->visitors) {
@@ -182,7 +206,7 @@ std::vector<GuardedRange> RaceChecker::guarded_ranges() {
 }
 
 void RaceChecker::on_host_access(Address address, AccessKind kind, HostSite site) {
-  Region* region = regions_.global_at(address);
+  Region* region = allocations_.global_at(address);
   if (region == nullptr) return;
   const Knowledge host = works_.any_host_thread();
   // Strong, so that the flags which kernels touch by volatile or atomic accesses are exempt.

@@ -3,7 +3,6 @@
 
 #include <set>
 
-#include "interpreter/checks/memory/bounds.hpp"
 #include "interpreter/checks/ordering/thread_order.hpp"
 #include "interpreter/checks/races/race_reports.hpp"
 
@@ -11,12 +10,35 @@ namespace warpstep::checks {
 
 class RaceChecker {
  public:
-  RaceChecker(const Device& device, const Options& options, Regions& regions, CodeSites& sites,
-              Reporter& reporter, WorkOrder& works, ThreadOrder& threads);
+  RaceChecker(const Device& device, const Options& options, Allocations& allocations,
+              CodeSites& sites, Reporter& reporter, WorkOrder& works, ThreadOrder& threads);
 
-  /// Sets out who makes an access, for each on_touch of it. Returns the site that is to blame.
-  std::uint32_t begin_access(const WarpContext& warp, const MemoryAccess& access);
-  void on_touch(const WarpContext& warp, const MemoryAccess& access, const Touch& touch);
+  /// Sets out who makes an access, for each touch of it. Returns the site that is to blame.
+  std::uint32_t begin_access(const WarpContext& warp, const MemoryAccess& access) {
+    const AccessMode& mode = access.mode;
+    Access& self = viewpoint_.access;
+    if (threads_.is_landing()) [[unlikely]] {
+      threads_.locate_landing(viewpoint_);
+    } else {
+      threads_.locate(warp, viewpoint_);
+      self.site = sites_.id_at(warp);
+      self.actor = Actor::thread;
+    }
+    self.kind = mode.kind;
+    self.strength =
+        strength_of(mode.order, mode.agent == Agent::mbarrier ? Scope::system : mode.scope);
+    return self.site;
+  }
+  void on_shared_touch(const WarpContext& warp, const MemoryAccess& access, const Touch& touch);
+  void on_global_touch(const WarpContext& warp, const MemoryAccess& access, const Touch& touch);
+  [[nodiscard]] const Viewpoint& viewpoint() const { return viewpoint_; }
+
+  /// A touch of global memory by a block that ran ahead, now that its turn has come. False if it
+  /// conflicts with anything, which only a running warp can report.
+  [[nodiscard]] bool enter_early(const Grid& grid, const Viewpoint& viewpoint, const Touch& touch);
+  /// The grid's last `count` such touches will be made again, and must not enter twice.
+  void expect_again(const Grid& grid, std::uint64_t count);
+
   /// One row of a copy or a fill. `data` holds what a write is about to store, if that is at hand.
   void on_transfer(const WorkInfo& work, AccessKind kind, Region& region, std::uint64_t offset,
                    std::uint64_t length, const std::byte* data);
@@ -29,20 +51,30 @@ class RaceChecker {
 
  private:
   void visit(Region& region, const WorkInfo& work, bool fine_grained);
-  void make_room(Region& region);
+  void make_room(Region& region, const Access& access);
+  /// These leave what the access races with in `conflicts_`.
+  void enter(const Viewpoint& viewpoint, const Touch& touch);
+  void enter_global(const Grid& grid, const Viewpoint& viewpoint, const Touch& touch);
+  void report_conflicts(const WarpContext& warp, const MemoryAccess& access, Region& region);
   void enter_shared(const WarpContext& warp, const MemoryAccess& access, Region& region);
   void note_for_host(Region& region, const Access& access, std::uint64_t offset,
                      std::uint64_t length);
 
   const Device& device_;
   const Options& options_;
-  Regions& regions_;
+  Allocations& allocations_;
   CodeSites& sites_;
   WorkOrder& works_;
   ThreadOrder& threads_;
   RaceReports reports_;
   Viewpoint viewpoint_;
   std::vector<Conflict> conflicts_;
+  /// The touches that are expected again, and what the last of them conflicts with.
+  struct {
+    WorkId grid = 0;
+    std::uint64_t count = 0;
+    std::vector<Conflict> conflicts;
+  } early_;
   /// Regions that the host can touch, and that may have visitors which it has not waited for.
   std::set<Address> guarded_;
 };

@@ -106,6 +106,7 @@ Site RaceReports::site_of(const Access& access, std::optional<unsigned> lane,
                           std::string_view prefix) const {
   std::string role = fmt::format("{}{}", prefix, deed(access));
   if (!access.in_kernel()) return reporter_.host_site(std::move(role), access.site);
+  if (!access.has_thread()) return reporter_.device_site(std::move(role), access.site, {}, {});
   const WorkInfo& work = *works_.find(access.work);
   std::optional<Dim3> thread;
   if (lane) thread = work.block.index_at(access.warp * kWarpSize + *lane);
@@ -130,7 +131,7 @@ void RaceReports::report(const Access& later, const Conflict& conflict, const Sp
                          Occasion occasion, bool same_value) {
   const Access& earlier = conflict.earlier;
   Site other;
-  if (options_.record_positions && earlier.in_kernel()) {
+  if (options_.record_positions && earlier.in_kernel() && earlier.has_thread()) {
     other = site_of(earlier, conflict.earlier_lane, "");
     occasion.other = {conflict.earlier_position, earlier.work, *other.block, *other.thread};
   }

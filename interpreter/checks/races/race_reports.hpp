@@ -1,7 +1,7 @@
 // Turns conflicts into findings.
 #pragma once
 
-#include "interpreter/checks/memory/bounds.hpp"
+#include "interpreter/checks/reporting/spot.hpp"
 
 namespace warpstep::checks {
 

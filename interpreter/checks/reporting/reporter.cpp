@@ -116,8 +116,4 @@ std::string describe_lanes(LaneMask lanes) {
   return text;
 }
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace warpstep::checks

@@ -66,7 +66,5 @@ class Reporter {
 [[nodiscard]] std::string describe(const AccessMode& mode);
 /// "lane 3", "lanes 0-7, 12".
 [[nodiscard]] std::string describe_lanes(LaneMask lanes);
-/// "1 byte", "2 bytes".
-[[nodiscard]] std::string counted(std::uint64_t count, std::string_view noun);
 
 }  // namespace warpstep::checks

@@ -4,6 +4,7 @@
 
 #include "interpreter/checks/shadow/variables.hpp"
 #include "interpreter/memory/address_map.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::checks {
 namespace {

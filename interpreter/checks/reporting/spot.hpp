@@ -2,7 +2,8 @@
 #pragma once
 
 #include "interpreter/checks/reporting/reporter.hpp"
-#include "interpreter/checks/shadow/regions.hpp"
+#include "interpreter/checks/shadow/allocations.hpp"
+#include "interpreter/checks/shadow/shared_regions.hpp"
 
 namespace warpstep::checks {
 

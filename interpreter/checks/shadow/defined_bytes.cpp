@@ -32,7 +32,7 @@ void in_pieces(std::uint64_t length, Visit visit) {
 }  // namespace
 
 void DefinedBytes::reset(std::uint64_t size, bool defined) {
-  if (size != size_) bits_.reset();
+  if (size != size_) bits_ = {};
   size_ = size;
   undefined_ = defined ? 0 : size;
 }
@@ -51,14 +51,25 @@ bool DefinedBytes::all(std::uint64_t offset, std::uint64_t length) const {
   return any == 0;
 }
 
+bool DefinedBytes::all(const Footprint& footprint) const {
+  if (all()) return true;
+  bool result = true;
+  footprint.for_each_range(
+      [&](std::uint64_t offset, std::uint64_t length) { result = result && all(offset, length); });
+  return result;
+}
+
+void DefinedBytes::spell_out() {
+  if (undefined_ != 0 && undefined_ != size_) return;
+  const bool is_fresh = bits_.empty();
+  if (is_fresh) bits_.resize(bitmap_bytes(size_));
+  if (!is_fresh || all()) std::memset(&bits_[0], all() ? 0xff : 0, bitmap_bytes(size_));
+}
+
 void DefinedBytes::assign(std::uint64_t offset, unsigned length, std::uint64_t undefined_now) {
   const std::uint64_t before = undefined(offset, length);
   if (before == undefined_now) return;
-  if (undefined_ == 0 || undefined_ == size_) {
-    const bool is_fresh = !bits_;
-    if (is_fresh) bits_ = zeroed_array<std::uint8_t>(bitmap_bytes(size_));
-    if (!is_fresh || all()) std::memset(bits_.get(), all() ? 0xff : 0, bitmap_bytes(size_));
-  }
+  spell_out();
   const std::uint64_t word = word_at(&bits_[offset / 8]) ^ (before ^ undefined_now) << offset % 8;
   std::memcpy(&bits_[offset / 8], &word, sizeof word);
   undefined_ -= before == low_bits(length) ? length : std::popcount(before);
@@ -70,13 +81,22 @@ void DefinedBytes::define(std::uint64_t offset, std::uint64_t length) {
   if (all()) return;
   // Most writes are of whole words of the bitmap, to bytes that had no value.
   constexpr unsigned kWordBits = 64;
-  for (; undefined_ != size_ && offset % 8 == 0 && length >= kWordBits;
-       offset += kWordBits, length -= kWordBits) {
-    const std::uint64_t before = word_at(&bits_[offset / 8]);
-    if (before != UINT64_MAX) undefined_ -= before == 0 ? kWordBits : std::popcount(~before);
-    std::memset(&bits_[offset / 8], 0xff, sizeof before);
+  spell_out();
+  std::uint8_t* bits = &bits_[0];
+  std::uint64_t gained = 0;
+  for (; offset % 8 == 0 && length >= kWordBits; offset += kWordBits, length -= kWordBits) {
+    const std::uint64_t before = word_at(bits + offset / 8);
+    if (before != UINT64_MAX) gained += before == 0 ? kWordBits : std::popcount(~before);
+    std::memset(bits + offset / 8, 0xff, sizeof before);
   }
+  undefined_ -= gained;
   in_pieces(length, [&](std::uint64_t done, unsigned count) { assign(offset + done, count, 0); });
+}
+
+void DefinedBytes::define(const Footprint& footprint) {
+  if (all()) return;
+  footprint.for_each_range(
+      [&](std::uint64_t offset, std::uint64_t length) { define(offset, length); });
 }
 
 void DefinedBytes::copy(std::uint64_t offset, const DefinedBytes& from, std::uint64_t from_offset,

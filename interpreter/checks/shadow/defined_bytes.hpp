@@ -3,7 +3,8 @@
 
 #include <cstdint>
 
-#include "interpreter/checks/shadow/zeroed_array.hpp"
+#include "interpreter/checks/base/footprint.hpp"
+#include "interpreter/checks/base/zeroed_array.hpp"
 
 namespace warpstep::checks {
 
@@ -17,15 +18,20 @@ class DefinedBytes {
 
   [[nodiscard]] bool all() const { return undefined_ == 0; }
   [[nodiscard]] bool all(std::uint64_t offset, std::uint64_t length) const;
+  [[nodiscard]] bool all(const Footprint& footprint) const;
   /// Bit n is set if byte `offset + n` is undefined.
   [[nodiscard]] std::uint64_t undefined(std::uint64_t offset, unsigned length) const;
 
   void define(std::uint64_t offset, std::uint64_t length);
+  void define(const Footprint& footprint);
   void assign(std::uint64_t offset, unsigned length, std::uint64_t undefined);
   void copy(std::uint64_t offset, const DefinedBytes& from, std::uint64_t from_offset,
             std::uint64_t length);
 
  private:
+  /// Brings `bits_` up to date.
+  void spell_out();
+
   /// One bit a byte, set where it is defined. Out of date while all bytes are in one state.
   ZeroedArray<std::uint8_t> bits_;
   std::uint64_t size_ = 0;

@@ -1,7 +1,8 @@
 // Objects for the variables of PTX, with the names and shapes that debug information adds.
 #pragma once
 
-#include "interpreter/checks/shadow/regions.hpp"
+#include "interpreter/checks/analysis/code_sites.hpp"
+#include "interpreter/checks/shadow/region.hpp"
 #include "ptx/debug_info.hpp"
 
 namespace warpstep::checks {

@@ -1,7 +1,5 @@
 #include "interpreter/checks/uninitialized/value_checker.hpp"
 
-#include <fmt/core.h>
-
 #include <utility>
 
 #include "interpreter/checks/analysis/statements.hpp"
@@ -12,7 +10,6 @@ namespace {
 using ptx::Space;
 
 constexpr unsigned kWidestOperands = 32;
-constexpr std::uint64_t kBlameGranule = 4;
 constexpr std::string_view kStored = "is stored to global memory";
 
 /// Bit n of `bytes` becomes byte n.
@@ -46,111 +43,14 @@ bool prints(const WarpContext& warp) {
 
 }  // namespace
 
-/// The definedness of what one Touch covers, in any space.
-class ValueChecker::Bytes {
- public:
-  Bytes(ValueChecker& checker, const WarpContext& warp, const MemoryAccess& access,
-        const Touch& touch)
-      : touch_(touch), access_(access), size_(touch.footprint.size) {
-    if (access.mode.space == Space::shared) blames_ = &checker.blocks_[access.block].shared_blames;
-    if (touch.region != nullptr) return;
-    WarpState& state = checker.state_of(warp);
-    if (state.local.size() < warp.warp->local_stride) state.local.resize(warp.warp->local_stride);
-    local_ = state.local.data();
-    blames_ = &state.local_blames;
-  }
-
-  /// A quick test, which may say no though they are.
-  [[nodiscard]] bool all_defined() const {
-    const Footprint& footprint = touch_.footprint;
-    if (local_ == nullptr) {
-      const DefinedBytes& defined = touch_.region->defined;
-      return defined.all() || (footprint.is_run && defined.all(footprint.first_offset(),
-                                                               size_ * footprint.run_lanes()));
-    }
-    if (!is_uniform()) return false;
-    LaneMask defined = kAllLanes;
-    for (unsigned n = 0; n < size_; ++n) defined &= local_[footprint.first_offset() + n];
-    return (footprint.lanes & ~defined) == 0;
-  }
-
-  void define_all() const {
-    const Footprint& footprint = touch_.footprint;
-    if (local_ != nullptr && is_uniform())
-      return define_local(footprint.first_offset(), footprint.lanes);
-    if (local_ == nullptr && footprint.is_run) {
-      return touch_.region->defined.define(footprint.first_offset(), size_ * footprint.run_lanes());
-    }
-    for (const unsigned lane : EachLane{footprint.lanes}) {
-      if (local_ != nullptr) define_local(footprint.offset(lane), lane_bit(lane));
-      if (local_ == nullptr) touch_.region->defined.define(footprint.offset(lane), size_);
-    }
-  }
-
-  /// Of a lane's first bytes, as many as fit in a mask.
-  [[nodiscard]] std::uint64_t undefined(unsigned lane) const {
-    const std::uint64_t offset = touch_.footprint.offset(lane);
-    const auto count =
-        static_cast<unsigned>(std::min<std::uint64_t>(size_, DefinedBytes::kMaskBytes));
-    if (local_ == nullptr) return touch_.region->defined.undefined(offset, count);
-    std::uint64_t bytes = 0;
-    for (unsigned n = 0; n < count; ++n) {
-      bytes |= static_cast<std::uint64_t>(!has_lane(local_[offset + n], lane)) << n;
-    }
-    return bytes;
-  }
-
-  void assign(unsigned lane, std::uint64_t undefined) const {
-    const std::uint64_t offset = touch_.footprint.offset(lane);
-    if (local_ == nullptr) {
-      if (touch_.region->sees_all_writes) touch_.region->defined.assign(offset, size_, undefined);
-      return;
-    }
-    for (unsigned n = 0; n < size_; ++n) {
-      LaneMask& defined = local_[offset + n];
-      defined = (undefined >> n & 1) != 0 ? defined & ~lane_bit(lane) : defined | lane_bit(lane);
-    }
-  }
-
-  /// Global memory keeps no blame: only copies get there, and their next load is named.
-  void blame(unsigned lane, unsigned byte, const Blame& blame) const {
-    if (blames_ != nullptr) (*blames_)[key(lane, byte)] = blame;
-  }
-  [[nodiscard]] const Blame* blame(unsigned lane, unsigned byte) const {
-    if (blames_ == nullptr) return nullptr;
-    const auto found = blames_->find(key(lane, byte));
-    return found != blames_->end() ? &found->second : nullptr;
-  }
-
- private:
-  [[nodiscard]] std::uint64_t key(unsigned lane, unsigned byte) const {
-    return (access_.address(lane) + byte) / kBlameGranule * kWarpSize +
-           (local_ != nullptr ? lane : 0);
-  }
-
-  [[nodiscard]] bool is_uniform() const {
-    const Footprint& footprint = touch_.footprint;
-    std::uint32_t common = ~std::uint32_t{0};
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-      common &= footprint.offsets[lane];
-    }
-    if (common == footprint.offset_bits) return true;
-    for (const unsigned lane : EachLane{footprint.lanes}) {
-      if (footprint.offsets[lane] != footprint.offset_bits) return false;
-    }
-    return true;
-  }
-
-  void define_local(std::uint64_t offset, LaneMask lanes) const {
-    for (unsigned n = 0; n < size_; ++n) local_[offset + n] |= lanes;
-  }
-
-  const Touch& touch_;
-  const MemoryAccess& access_;
-  std::uint64_t size_;
-  LaneMask* local_ = nullptr;
-  std::unordered_map<std::uint64_t, Blame>* blames_ = nullptr;
-};
+TouchedBytes ValueChecker::bytes_of(const WarpContext& warp, const MemoryAccess& access,
+                                    const Touch& touch) {
+  if (access.mode.space == Space::global) return {touch, nullptr, nullptr};
+  if (touch.region != nullptr) return {touch, nullptr, &blocks_[access.block].shared_blames};
+  WarpState& state = state_of(warp);
+  if (state.local.size() < warp.warp->local_stride) state.local.resize(warp.warp->local_stride);
+  return {touch, state.local.data(), &state.local_blames};
+}
 
 void ValueChecker::begin_block(const Block& block) {
   if (block.slot >= blocks_.size()) blocks_.resize(block.slot + 1);
@@ -169,9 +69,9 @@ void ValueChecker::begin_frame(const WarpContext& warp, LaneMask lanes, Address 
   WarpState& state = state_of(warp);
   const Address end = std::min<Address>(address + size, state.local.size());
   for (Address at = address; at < end; ++at) state.local[at] &= ~lanes;
-  for (Address at = address; at < end && !state.local_blames.empty(); at += kBlameGranule) {
+  for (Address at = address; at < end && !state.local_blames.empty(); at += Blames::kGranule) {
     for (const unsigned lane : EachLane{lanes}) {
-      state.local_blames.erase(at / kBlameGranule * kWarpSize + lane);
+      state.local_blames.erase(at, lane);
     }
   }
 }
@@ -186,12 +86,12 @@ void ValueChecker::follow_touch(WarpContext& warp, const MemoryAccess& access, s
                                 const Touch& touch) {
   const AccessMode& mode = access.mode;
   if (mode.agent == Agent::async_copy) return follow_copy(access, touch);
-  Bytes bytes(*this, warp, access, touch);
+  const TouchedBytes bytes = bytes_of(warp, access, touch);
   const bool is_tainted = mode.agent == Agent::thread && mode.kind != AccessKind::load &&
                           !state_of(warp).stored.empty();
   if (!is_tainted && mode.kind == AccessKind::store) return bytes.define_all();
   if (!is_tainted && bytes.all_defined()) return;
-  last_blamed_ = 0;
+  reports_.begin_instruction();
   for (const unsigned lane : EachLane{touch.footprint.lanes}) {
     if (mode.kind == AccessKind::load) load(warp, access, site, bytes, lane);
     if (mode.kind == AccessKind::store) store(warp, access, bytes, lane);
@@ -203,11 +103,11 @@ void ValueChecker::follow_copy(const MemoryAccess& access, const Touch& touch) {
   if (touch.region == nullptr) return;
   if (access.mode.kind == AccessKind::load) {
     copy_source_.region = touch.region->defined.all() ? nullptr : touch.region;
-    copy_source_.footprint = touch.footprint;
+    copy_source_.footprint.keep(touch.footprint);
     return;
   }
   const Region* source = std::exchange(copy_source_.region, nullptr);
-  const Footprint& from = copy_source_.footprint;
+  const Footprint& from = copy_source_.footprint.get();
   const Footprint& to = touch.footprint;
   for (const unsigned lane : EachLane{to.lanes}) {
     if (source != nullptr && touch.region->sees_all_writes && from.size == to.size &&
@@ -220,7 +120,7 @@ void ValueChecker::follow_copy(const MemoryAccess& access, const Touch& touch) {
 }
 
 void ValueChecker::load(WarpContext& warp, const MemoryAccess& access, std::uint32_t site,
-                        Bytes& bytes, unsigned lane) {
+                        const TouchedBytes& bytes, unsigned lane) {
   const std::uint64_t undefined = bytes.undefined(lane);
   if (undefined == 0) return;
   const auto blame_at = [&](unsigned byte, unsigned size) {
@@ -231,8 +131,8 @@ void ValueChecker::load(WarpContext& warp, const MemoryAccess& access, std::uint
   };
   const InstructionInfo& info = *warp.current->info;
   if (access.mode.agent == Agent::library && prints(warp)) {
-    return report(warp, lane, blame_at(std::countr_zero(undefined), access.mode.size),
-                  "is printed");
+    return reports_.report(warp, lane, blame_at(std::countr_zero(undefined), access.mode.size),
+                           "is printed");
   }
   const unsigned piece = info.flow == Flow::other ? 0 : piece_size(access.mode, info.result_count);
   for (unsigned index = 0; piece != 0 && index < info.result_count; ++index) {
@@ -244,8 +144,8 @@ void ValueChecker::load(WarpContext& warp, const MemoryAccess& access, std::uint
   }
 }
 
-void ValueChecker::store(const WarpContext& warp, const MemoryAccess& access, Bytes& bytes,
-                         unsigned lane) {
+void ValueChecker::store(const WarpContext& warp, const MemoryAccess& access,
+                         const TouchedBytes& bytes, unsigned lane) {
   const std::vector<Taint>& stored = state_of(warp).stored;
   const unsigned piece = piece_size(access.mode, stored.size());
   if (piece == 0) return bytes.define_all();
@@ -255,7 +155,7 @@ void ValueChecker::store(const WarpContext& warp, const MemoryAccess& access, By
     const Blame& blame = stored[index].blames[lane];
     const std::uint64_t own = narrow(stored[index].bits[lane], piece, blame.computed);
     if (own != 0 && blame.computed && access.mode.space == Space::global) {
-      report(warp, lane, blame, kStored);
+      reports_.report(warp, lane, blame, kStored);
       continue;
     }
     undefined |= own << index * piece;
@@ -267,7 +167,7 @@ void ValueChecker::store(const WarpContext& warp, const MemoryAccess& access, By
 }
 
 void ValueChecker::update(WarpContext& warp, const MemoryAccess& access, std::uint32_t site,
-                          Bytes& bytes, unsigned lane) {
+                          const TouchedBytes& bytes, unsigned lane) {
   if (access.mode.agent != Agent::thread || access.mode.size > kWidestOperands) return;
   const ptx::Instruction& statement = *warp.current->info->origin.statement;
   const std::vector<Taint>& stored = state_of(warp).stored;
@@ -297,7 +197,7 @@ void ValueChecker::update(WarpContext& warp, const MemoryAccess& access, std::ui
   if (!blame) return;
   blame->computed = true;
   const bool is_global = access.mode.space == Space::global;
-  if (is_global) report(warp, lane, *blame, kStored);
+  if (is_global) reports_.report(warp, lane, *blame, kStored);
   bytes.assign(lane, is_global ? 0 : all);
   bytes.blame(lane, 0, *blame);
 }
@@ -321,8 +221,8 @@ void ValueChecker::demand(const WarpContext& warp, Register reg, LaneMask lanes,
   const Taint* taint = registers.find(reg, lanes);
   if (taint == nullptr) return;
   const unsigned lane = lowest_lane(taint->lanes & lanes);
-  last_blamed_ = 0;
-  report(warp, lane, taint->blames[lane], use);
+  reports_.begin_instruction();
+  reports_.report(warp, lane, taint->blames[lane], use);
   registers.clear(reg, lanes);
 }
 
@@ -362,47 +262,6 @@ void ValueChecker::before_instruction(const WarpContext& warp, const Instruction
   // Recursion puts registers back unseen.
   const bool restores = info.flow == Flow::ret && !warp.warp->saved.empty();
   if (info.flow == Flow::exit || restores) state.registers.clear(lanes);
-}
-
-const Object* ValueChecker::object_of(const WarpContext& warp, const Blame& blame) {
-  if (blame.space == Space::local) return bounds_.local_object_at(blame.site);
-  if (blame.space == Space::global) {
-    const Region* region = regions_.global_at(blame.address);
-    return region != nullptr ? region->object : nullptr;
-  }
-  for (const Object& object : regions_.shared_objects(*warp.grid)) {
-    if (object.holds(blame.address, 1)) return &object;
-  }
-  return nullptr;
-}
-
-void ValueChecker::report(const WarpContext& warp, unsigned lane, const Blame& blame,
-                          std::string_view use) {
-  const Kind kind = blame.is_shuffle() ? Kind::warp_mask : Kind::uninitialized;
-  if (!reporter_.wants(kind) || std::exchange(last_blamed_, blame.site) == blame.site) return;
-  // One undefined value has many uses, so findings fold by where it came from.
-  reporter_.report({kind, {blame.site}, {}, 1}, {warp.ref(), lane}, [&] {
-    Finding finding{.sites = {reporter_.device_site(fmt::format("the value {}", use), warp, lane),
-                              reporter_.device_site(
-                                  blame.is_shuffle() ? "shuffle" : "uninitialised read", blame.site,
-                                  warp.block->index, warp.launch().block.index_at(blame.thread))}};
-    if (blame.is_shuffle()) {
-      finding.message =
-          fmt::format("a value shuffled from a lane that takes no part in the shuffle {}", use);
-      finding.fix = "Keep every source lane running and in the mask, or ignore what it gives.";
-      return finding;
-    }
-    const Spot spot{object_of(warp, blame), blame.address, blame.size, &warp.launch()};
-    finding.message = fmt::format(
-        "a value {} uninitialised {} {}", blame.computed ? "computed from" : "read from",
-        spot.object != nullptr ? spot.text() : fmt::format("{} memory", ptx::name_of(blame.space)),
-        use);
-    finding.fix = blame.space == Space::global
-                      ? "Fill the allocation first, with cudaMemset, a copy or a kernel."
-                      : "Give every element a value before it is read.";
-    if (spot.object != nullptr) spot.annotate(finding, reporter_);
-    return finding;
-  });
 }
 
 }  // namespace warpstep::checks

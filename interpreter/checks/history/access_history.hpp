@@ -4,24 +4,13 @@
 #include <span>
 #include <vector>
 
-#include "interpreter/checks/ordering/viewpoint.hpp"
-#include "interpreter/checks/shadow/cells.hpp"
-#include "interpreter/checks/shadow/footprint.hpp"
+#include "interpreter/checks/history/allowance.hpp"
+#include "interpreter/checks/history/conflict.hpp"
+#include "interpreter/checks/history/recording.hpp"
 
 namespace warpstep::checks {
 
-/// An earlier access that nothing orders with the one at hand.
-struct Conflict {
-  Access earlier;
-  std::uint64_t earlier_position = 0;
-  unsigned earlier_lane = 0;
-  unsigned lane = 0;
-  std::uint64_t offset = 0;
-  /// Both are lanes of one instruction.
-  bool simultaneous = false;
-  /// Memory holds what the earlier access wrote.
-  bool wrote_last = false;
-};
+class Checking;
 
 /// What the caller knows about all accesses to the region by one piece of work.
 struct Circumstances {
@@ -41,19 +30,26 @@ struct Circumstances {
 
 class AccessHistory {
  public:
-  void reset(std::uint64_t bytes);
-  void expect_dense() { cells_.expect_dense(); }
+  /// With an allowance, the history keeps within a few times the bytes that are touched. Where it
+  /// must, it then forgets which thread made a retired access.
+  void reset(std::uint64_t bytes, Allowance* allowance = nullptr);
   /// Everything so far comes before everything that follows.
   void forget();
 
-  [[nodiscard]] AccessId next_id() const {
-    return first_id_ + static_cast<AccessId>(accesses_.size());
+  [[nodiscard]] AccessId next_id() const { return table_.next_id(); }
+  /// If so, make_room() must come before the next access.
+  [[nodiscard]] bool is_crowded() const {
+    return table_.size() >= access_room_ || bytes_in_use() >= byte_room_;
   }
-  [[nodiscard]] bool is_crowded() const { return accesses_.size() >= room_; }
-  /// Drops the accesses that no cell holds, and renumbers the rest and the given ids.
-  void compact(std::span<AccessId* const> ids);
-  /// The latest access by this work that is still known.
-  [[nodiscard]] const Access* latest_by(WorkId work) const;
+  /// It may renumber the accesses, and then the given ids too.
+  void make_room(std::span<AccessId* const> ids, const IsRetired& is_retired);
+  /// Drops the accesses that no cell holds; with `is_retired`, also those accesses' threads.
+  void compact(std::span<AccessId* const> ids, const IsRetired* is_retired);
+  [[nodiscard]] std::uint64_t bytes_in_use() const {
+    return table_.bytes_in_use() + cells_.row_bytes();
+  }
+  /// The latest access by this work that is still known. It names no warp.
+  [[nodiscard]] const Access* latest_by(WorkId work) const { return table_.latest_by(work); }
 
   /// These record an access, and add what it races with to `conflicts`.
   void add(const Viewpoint& viewpoint, const Circumstances& circumstances,
@@ -64,25 +60,11 @@ class AccessHistory {
   void probe(const Viewpoint& viewpoint, std::uint64_t offset, std::vector<Conflict>& conflicts);
 
  private:
-  class Checking;
-  class Recording;
-
-  /// What recording an access needs.
-  struct Entry {
-    AccessId id = 0;
-    AccessId ordered_below = 0;
-    Horizon horizon;
-    bool keeps_more = false;
-    bool may_saturate = false;
-  };
   // An access that cannot conflict with any before it need not enter the cells until one comes that
   // could conflict with it. Most reads of shared memory, and most copies, never do.
   struct DeferredLanes {
-    DeferredLanes(const Entry& its_entry, const Footprint& its_footprint)
-        : entry(its_entry), footprint(its_footprint) {}
-
+    KeptFootprint footprint;
     Entry entry;
-    Footprint footprint;
   };
   struct DeferredRange {
     Entry entry;
@@ -90,26 +72,32 @@ class AccessHistory {
     std::uint64_t length = 0;
   };
 
-  [[nodiscard]] const Access& access_at(AccessId id) const { return accesses_[id - first_id_]; }
   [[nodiscard]] bool is_harmless(const Access& access, const Circumstances& circumstances) const;
-  [[gnu::always_inline]] inline Entry enter(const Viewpoint& viewpoint,
-                                            const Circumstances& circumstances);
+  void enter(const Viewpoint& viewpoint, const Circumstances& circumstances, Entry& entry);
   void record(const Entry& entry, const Footprint& footprint, Checking* checking);
   void record(const Entry& entry, std::uint64_t offset, std::uint64_t length, Checking* checking);
   void record_deferred();
-  void set_room();
+  /// Sets the next limits. False if the history is over its share and cannot borrow the rest.
+  bool find_room();
 
-  Cells cells_;
-  std::uint64_t bytes_ = 0;
-  std::vector<Access> accesses_;
-  std::vector<std::uint64_t> positions_;
-  AccessId first_id_ = 1;
-  std::size_t room_ = 0;
+  AccessTable table_;
+  std::uint32_t access_room_ = 0;
+  std::uint64_t byte_room_ = 0;
   AccessId newest_write_ = 0;
   /// The newest access that is not atomic with all other strong ones.
   AccessId newest_exposed_ = 0;
-  std::vector<DeferredLanes> deferred_lanes_;
+  ZeroedArray<DeferredLanes> deferred_lanes_;
+  std::size_t deferred_lane_count_ = 0;
   std::vector<DeferredRange> deferred_ranges_;
+  Cells cells_;
+
+  std::uint64_t bytes_ = 0;
+  /// The accesses that the last compaction left.
+  std::uint32_t held_ = 0;
+  Allowance* allowance_ = nullptr;
+  Loan loan_;
+  /// It has had to forget threads.
+  bool is_coarse_ = false;
 };
 
 }  // namespace warpstep::checks

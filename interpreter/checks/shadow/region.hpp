@@ -1,13 +1,12 @@
-// Every allocation and shared variable, with what the checkers keep about its bytes.
+// An allocation or a shared variable, with what the checkers keep about its bytes.
 #pragma once
 
-#include <deque>
 #include <map>
-#include <memory>
+#include <string>
 
-#include "interpreter/checks/analysis/code_sites.hpp"
-#include "interpreter/checks/shadow/access_history.hpp"
+#include "interpreter/checks/history/access_history.hpp"
 #include "interpreter/checks/shadow/defined_bytes.hpp"
+#include "interpreter/memory/global_memory.hpp"
 
 namespace warpstep::checks {
 
@@ -98,57 +97,12 @@ struct Region {
   std::map<std::uint64_t, Clash> clashes;
 };
 
-struct FreedObject {
-  Object object;
-  Caller freed;
-};
-
-class Regions {
- public:
-  explicit Regions(CodeSites& sites) : sites_(sites) {}
-
-  Region& add(const Allocation& allocation, const Caller& caller);
-  /// Tells the module's scalars from its arrays. None of them can leak, not even a managed one.
-  void describe_variables(const LinkedModule& module);
-  void remove(Address address, const Caller& caller);
-
-  /// The live allocation that holds the address.
-  [[nodiscard]] Region* global_at(Address address);
-  [[nodiscard]] const FreedObject* freed_at(Address address) const;
-  /// The live or freed allocation that a stray address was most likely meant for.
-  [[nodiscard]] const Object* nearest_global(Address address) const;
-  /// Changes whenever a Region or an Object goes away.
-  [[nodiscard]] std::uint64_t generation() const { return generation_; }
-
-  struct Global {
-    Object object;
-    Region region;
-    /// Leaving it allocated is no leak.
-    bool is_excused = false;
-  };
-  [[nodiscard]] std::map<Address, Global>& globals() { return globals_; }
-
-  /// A grid's shared variables in address order, the same for all its blocks.
-  [[nodiscard]] const std::vector<Object>& shared_objects(const Grid& grid);
-  void begin_block(const Grid& grid, Block& block);
-  [[nodiscard]] Region& shared(std::uint32_t slot, std::size_t index) {
-    return blocks_[slot].regions[index];
-  }
-
- private:
-  using LayoutKey = std::pair<const Program*, std::uint32_t>;
-  struct BlockRegions {
-    const std::vector<Object>* layout = nullptr;
-    std::vector<Region> regions;
-  };
-
-  CodeSites& sites_;
-  std::map<Address, Global> globals_;
-  std::map<Address, FreedObject> freed_;
-  std::deque<Address> freed_order_;
-  std::uint64_t generation_ = 1;
-  std::map<LayoutKey, std::vector<Object>> layouts_;
-  std::vector<BlockRegions> blocks_;
+/// The lanes of an access that lie in one region.
+struct Touch {
+  /// Null for local memory, where offsets are addresses.
+  Region* region = nullptr;
+  Footprint footprint;
+  bool is_host_visible = false;
 };
 
 }  // namespace warpstep::checks

@@ -1,8 +1,7 @@
-#include "interpreter/checks/shadow/regions.hpp"
+#include "interpreter/checks/shadow/allocations.hpp"
 
 #include <utility>
 
-#include "interpreter/checks/shadow/variables.hpp"
 #include "interpreter/memory/address_map.hpp"
 #include "ptx/demangle.hpp"
 
@@ -46,7 +45,7 @@ auto* entry_holding(Map& objects, Address address) {
 
 }  // namespace
 
-Region& Regions::add(const Allocation& allocation, const Caller& caller) {
+Region& Allocations::add(const Allocation& allocation, const Caller& caller) {
   while (const FreedObject* earlier = freed_at(allocation.address)) {
     freed_.erase(earlier->object.address);
   }
@@ -62,11 +61,11 @@ Region& Regions::add(const Allocation& allocation, const Caller& caller) {
   region.sees_all_writes = allocation.address - kDeviceArena < kArenaSize;
   region.defined.reset(allocation.size,
                        !region.sees_all_writes || !starts_undefined(allocation.kind));
-  region.history.reset(allocation.size);
+  region.history.reset(allocation.size, &allowance_);
   return region;
 }
 
-void Regions::describe_variables(const LinkedModule& module) {
+void Allocations::describe_variables(const LinkedModule& module) {
   for (const Unit& unit : module.units) {
     for (std::size_t index = 0; index < unit.variable_addresses.size(); ++index) {
       const auto found = globals_.find(unit.variable_addresses[index]);
@@ -78,7 +77,7 @@ void Regions::describe_variables(const LinkedModule& module) {
   }
 }
 
-void Regions::remove(Address address, const Caller& caller) {
+void Allocations::remove(Address address, const Caller& caller) {
   const auto found = globals_.find(address);
   if (found == globals_.end()) return;
   // Registered pages are the program's again, and not freed.
@@ -94,44 +93,20 @@ void Regions::remove(Address address, const Caller& caller) {
   }
 }
 
-Region* Regions::global_at(Address address) {
+Region* Allocations::global_at(Address address) {
   Global* global = entry_holding(globals_, address);
   return global != nullptr ? &global->region : nullptr;
 }
 
-const FreedObject* Regions::freed_at(Address address) const {
+const FreedObject* Allocations::freed_at(Address address) const {
   return entry_holding(freed_, address);
 }
 
-const Object* Regions::nearest_global(Address address) const {
+const Object* Allocations::nearest_global(Address address) const {
   const Object* nearest = nullptr;
   find_nearer(globals_, address, nearest);
   find_nearer(freed_, address, nearest);
   return nearest;
-}
-
-const std::vector<Object>& Regions::shared_objects(const Grid& grid) {
-  const std::uint32_t dynamic_bytes = grid.launch().dynamic_shared_bytes;
-  const auto [layout, is_new] = layouts_.try_emplace({grid.program.get(), dynamic_bytes});
-  if (is_new) layout->second = shared_layout(sites_.facts(grid), dynamic_bytes);
-  return layout->second;
-}
-
-void Regions::begin_block(const Grid& grid, Block& block) {
-  if (block.slot >= blocks_.size()) blocks_.resize(block.slot + 1);
-  BlockRegions& state = blocks_[block.slot];
-  const std::vector<Object>& layout = shared_objects(grid);
-  const bool is_new = std::exchange(state.layout, &layout) != &layout;
-  state.regions.resize(layout.size());
-  for (std::size_t index = 0; index < layout.size(); ++index) {
-    const Object& object = layout[index];
-    Region& region = state.regions[index];
-    region.object = &object;
-    region.bytes = block.shared.data() + object.address;
-    region.defined.reset(object.size, object.kind == MemoryKind::internal);
-    if (!region.clashes.empty()) region.clashes.clear();
-    if (is_new) region.history.reset(object.size);
-  }
 }
 
 }  // namespace warpstep::checks

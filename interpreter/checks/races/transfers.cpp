@@ -1,4 +1,4 @@
-#include "interpreter/checks/memory/transfers.hpp"
+#include "interpreter/checks/races/transfers.hpp"
 
 namespace warpstep::checks {
 namespace {
@@ -28,7 +28,7 @@ Transfers::Piece Transfers::piece_at(const Endpoint& endpoint, std::uint64_t ski
                                      std::uint64_t length, const WorkInfo& info, AccessKind kind) {
   if (endpoint.host != nullptr) return {.length = length};
   const Address address = endpoint.address + skip;
-  Region* region = regions_.global_at(address);
+  Region* region = allocations_.global_at(address);
   if (region == nullptr) {
     lifetimes_.report_late_transfer(address, kind, info.site);
     return {.length = length};
@@ -71,7 +71,7 @@ void Transfers::transfer(const WorkInfo& info, const Endpoint& to, const Endpoin
 }
 
 void Transfers::free(const WorkInfo& info, Address address) {
-  const Region* region = regions_.global_at(address);
+  const Region* region = allocations_.global_at(address);
   const Access* use = region != nullptr ? races_.unordered_use(*region, info) : nullptr;
   if (use == nullptr || !reporter_.wants(Kind::use_after_free)) return;
   lifetimes_.report_early_free(*region->object, info.site, RaceReports::party_of(*use),

@@ -8,8 +8,8 @@ namespace warpstep::checks {
 
 class Transfers {
  public:
-  Transfers(Regions& regions, Reporter& reporter, RaceChecker& races, Lifetimes& lifetimes)
-      : regions_(regions), reporter_(reporter), races_(races), lifetimes_(lifetimes) {}
+  Transfers(Allocations& allocations, Reporter& reporter, RaceChecker& races, Lifetimes& lifetimes)
+      : allocations_(allocations), reporter_(reporter), races_(races), lifetimes_(lifetimes) {}
 
   /// Before the work has any effect.
   void begin(const WorkInfo& info, const Work& work);
@@ -27,7 +27,7 @@ class Transfers {
   void transfer(const WorkInfo& info, const Endpoint& to, const Endpoint* from, Extent extent);
   void free(const WorkInfo& info, Address address);
 
-  Regions& regions_;
+  Allocations& allocations_;
   Reporter& reporter_;
   RaceChecker& races_;
   Lifetimes& lifetimes_;

@@ -1,0 +1,266 @@
+#include "interpreter/checks/history/access_history.hpp"
+
+#include "interpreter/checks/history/checking.hpp"
+
+namespace warpstep::checks {
+namespace {
+
+constexpr std::uint32_t kLeastAccessRoom = 256;
+/// Ids start again when forgotten accesses have used so many.
+constexpr AccessId kMostForgottenIds = kAccessIdLimit / 8;
+constexpr std::uint32_t kMostAccessRoom = kAccessIdLimit - kMostForgottenIds - 1;
+constexpr std::size_t kMostDeferred = 2048;
+
+/// A history's share, for its lines too. With the memory itself and the map of its defined bytes,
+/// that makes about 5.4 bytes for each that is touched.
+constexpr std::uint64_t kShareForEachLineOfBytes = 136;
+constexpr std::uint64_t kLeastShare = 16384;
+/// Four planes and the saturation of the reads.
+constexpr std::uint64_t kFixedBytesForEachLine = 4 * sizeof(Line) + sizeof(std::uint32_t);
+
+/// Lanes that make more runs than this are quicker taken one by one.
+constexpr unsigned kMostRuns = 4;
+
+bool has_few_runs(LaneMask starts) {
+  for (unsigned run = 0; run < kMostRuns; ++run) starts &= starts - 1;
+  return starts == 0;
+}
+
+bool is_universal(const Access& access, const Circumstances& circumstances) {
+  return access.strength >= circumstances.universal && access.strength != Strength::is_volatile;
+}
+
+[[gnu::noinline]] void record_granules(const Run& run, Recording& recording, Checking& checking) {
+  for (std::uint64_t index = run.index; index < run.end(); ++index) {
+    const unsigned lane = lane_of(run.cell_at(index));
+    checking.check(index, lane);
+    recording.record(index, lane);
+  }
+}
+
+[[gnu::always_inline]] inline void record_run(Run run, Recording& recording, Checking* checking) {
+  while (true) {
+    const Run head = run.head_in_line();
+    if (checking == nullptr || checking->clears(head)) {
+      recording.record(head);
+    } else {
+      record_granules(head, recording, *checking);
+    }
+    if (head.count == run.count) return;
+    run.drop(head.count);
+  }
+}
+
+/// Lanes of any size, in any order.
+[[gnu::noinline]] void record_lanes(const Entry& entry, const Footprint& footprint, unsigned shift,
+                                    Recording& recording, Checking* checking) {
+  const std::uint32_t granules = footprint.size >> shift;
+  if (granules == 1 && checking == nullptr) return recording.record_scattered(footprint);
+  for (const unsigned lane : EachLane{footprint.lanes}) {
+    const std::uint64_t index = footprint.offset(lane) >> shift;
+    if (granules == 1) {
+      checking->check(index, lane);
+      recording.record(index, lane);
+    } else {
+      record_run({index, granules, entry.cell + lane, Run::kOneLane}, recording, checking);
+    }
+  }
+}
+
+/// Tells the conflicts between lanes of one instruction from those with an earlier turn of it.
+void mark_simultaneous(const Access& access, const Footprint& footprint,
+                       std::vector<Conflict>& conflicts) {
+  for (Conflict& conflict : conflicts) {
+    const unsigned other = conflict.earlier_lane;
+    conflict.simultaneous = conflict.earlier == access && other < conflict.lane &&
+                            has_lane(footprint.lanes, other) &&
+                            conflict.offset - footprint.offset(other) < footprint.size;
+  }
+}
+
+}  // namespace
+
+void AccessHistory::reset(std::uint64_t bytes, Allowance* allowance) {
+  *this = {};
+  bytes_ = bytes;
+  allowance_ = allowance;
+  loan_ = Loan(allowance);
+  cells_.reset(bytes);
+  find_room();
+}
+
+void AccessHistory::forget() {
+  table_.forget();
+  if (is_coarse_ || loan_.is_taken() || table_.first_id() >= kMostForgottenIds) {
+    return reset(bytes_, allowance_);
+  }
+  cells_.forget_below(first_cell(table_.first_id()));
+  deferred_lane_count_ = 0;
+  deferred_ranges_.clear();
+  held_ = 0;
+}
+
+bool AccessHistory::find_room() {
+  const std::uint64_t lines = cells_.lines_touched();
+  // Enough accesses between two compactions to pay for the second.
+  access_room_ = std::clamp<std::uint64_t>(2 * held_ + lines, kLeastAccessRoom, kMostAccessRoom);
+
+  const std::uint64_t share =
+      kLeastShare + lines * ((kShareForEachLineOfBytes << cells_.shift()) - kFixedBytesForEachLine);
+  const std::uint64_t used = bytes_in_use();
+  const std::uint64_t wanted = used + used / 8;
+  const std::uint64_t room = share + loan_.resize(wanted - std::min(wanted, share));
+  byte_room_ = std::max(room, wanted);
+  return used <= room;
+}
+
+void AccessHistory::make_room(std::span<AccessId* const> ids, const IsRetired& is_retired) {
+  const auto has_room = [&] { return find_room() && table_.size() < access_room_; };
+  if (has_room()) return;
+  if (!is_coarse_) {
+    cells_.close_rows();
+    if (has_room()) return;
+    compact(ids, nullptr);
+    if (find_room() && table_.size() < kAccessIdLimit / 2) return;
+  }
+  compact(ids, &is_retired);
+  find_room();
+}
+
+void AccessHistory::compact(std::span<AccessId* const> ids, const IsRetired* is_retired) {
+  record_deferred();
+  is_coarse_ |= is_retired != nullptr;
+  Renumbering renumbering(table_.first_id(), table_.size());
+  cells_.mark_held(renumbering);
+  table_.compact(renumbering, is_retired);
+  cells_.renumber(renumbering, is_coarse_);
+  for (AccessId* id : ids) *id = renumbering.boundary(*id);
+  for (AccessId* id : {&newest_write_, &newest_exposed_}) *id = renumbering.boundary(*id);
+  held_ = table_.size();
+}
+
+inline bool AccessHistory::is_harmless(const Access& access,
+                                       const Circumstances& circumstances) const {
+  const AccessId floor = std::max(circumstances.ordered_below, table_.first_id());
+  if (!access.writes() && newest_write_ < floor) return true;
+  if (newest_exposed_ < floor && is_universal(access, circumstances)) return true;
+  // A kernel's plain store can race with itself.
+  return !access.in_kernel() && next_id() <= floor;
+}
+
+[[gnu::always_inline]] inline void AccessHistory::enter(const Viewpoint& viewpoint,
+                                                        const Circumstances& circumstances,
+                                                        Entry& entry) {
+  const Access& access = viewpoint.access;
+  const Cell cell = table_.enter(access, viewpoint.instruction, circumstances.position);
+  const bool universal = is_universal(access, circumstances);
+  const bool is_weak = access.strength == Strength::weak;
+  if (access.writes()) newest_write_ = std::max(newest_write_, id_of(cell));
+  if (!universal) newest_exposed_ = std::max(newest_exposed_, id_of(cell));
+  const bool is_usual = access.writes() ? universal : is_weak;
+  entry = {.cell = cell,
+           .floor = std::max(circumstances.ordered_below, table_.first_id()),
+           .work = access.work,
+           .horizon = viewpoint.horizon,
+           .writes = access.writes(),
+           .replaces = access.writes() && is_weak,
+           .keeps_more = circumstances.fine_grained,
+           .may_saturate = is_usual && circumstances.alone && !circumstances.fine_grained};
+}
+
+void AccessHistory::record(const Entry& entry, const Footprint& footprint, Checking* checking) {
+  if (footprint.size == 0) return;
+  cells_.fit(footprint.alignment_bits);
+  const unsigned shift = cells_.shift();
+  Recording recording(cells_, table_, entry);
+  const bool is_aligned = (footprint.alignment_bits & (footprint.size - 1)) == 0;
+  const LaneMask starts = footprint.run_starts();
+  if (!is_aligned || !has_few_runs(starts)) {
+    return record_lanes(entry, footprint, shift, recording, checking);
+  }
+  const unsigned spread = std::countr_zero(footprint.size) - shift;
+  for (const unsigned lane : EachLane{starts}) {
+    record_run(
+        {footprint.offset(lane) >> shift,
+         std::uint64_t{footprint.run_lanes(lane, starts)} << spread, entry.cell + lane, spread},
+        recording, checking);
+  }
+}
+
+void AccessHistory::record(const Entry& entry, std::uint64_t offset, std::uint64_t length,
+                           Checking* checking) {
+  if (length == 0) return;
+  const std::uint64_t end = offset + length;
+  cells_.fit(offset | (end == bytes_ ? 0 : end));
+  const std::uint64_t index = offset >> cells_.shift();
+  const std::uint64_t last = (end - 1) >> cells_.shift();
+  Recording recording(cells_, table_, entry);
+  record_run({index, last - index + 1, entry.cell, Run::kOneLane}, recording, checking);
+}
+
+void AccessHistory::record_deferred() {
+  for (const DeferredRange& range : deferred_ranges_) {
+    record(range.entry, range.offset, range.length, nullptr);
+  }
+  for (std::size_t index = 0; index < deferred_lane_count_; ++index) {
+    record(deferred_lanes_[index].entry, deferred_lanes_[index].footprint.get(), nullptr);
+  }
+  deferred_ranges_.clear();
+  deferred_lane_count_ = 0;
+}
+
+void AccessHistory::add(const Viewpoint& viewpoint, const Circumstances& circumstances,
+                        const Footprint& footprint, std::vector<Conflict>& conflicts) {
+  const bool harmless = is_harmless(viewpoint.access, circumstances);
+  if (harmless && circumstances.short_lived) {
+    if (deferred_lane_count_ == kMostDeferred) record_deferred();
+    deferred_lanes_.reach(deferred_lane_count_);
+    DeferredLanes& deferred = deferred_lanes_[deferred_lane_count_++];
+    enter(viewpoint, circumstances, deferred.entry);
+    deferred.footprint.keep(footprint);
+    return;
+  }
+  Entry entry;
+  enter(viewpoint, circumstances, entry);
+  if (harmless && !entry.writes) return record(entry, footprint, nullptr);
+  if (deferred_lane_count_ != 0 || !deferred_ranges_.empty()) {
+    cells_.fit(footprint.alignment_bits);
+    record_deferred();
+  }
+  Checking checking(cells_, table_, viewpoint, entry.floor, conflicts);
+  record(entry, footprint, harmless ? nullptr : &checking);
+  if (!conflicts.empty()) mark_simultaneous(viewpoint.access, footprint, conflicts);
+}
+
+void AccessHistory::add(const Viewpoint& viewpoint, const Circumstances& circumstances,
+                        std::uint64_t offset, std::uint64_t length,
+                        std::vector<Conflict>& conflicts) {
+  const bool harmless = is_harmless(viewpoint.access, circumstances);
+  Entry entry;
+  enter(viewpoint, circumstances, entry);
+  if (!harmless) {
+    record_deferred();
+    Checking checking(cells_, table_, viewpoint, entry.floor, conflicts);
+    return record(entry, offset, length, &checking);
+  }
+  // A copy that is repeated in a stream stands for its earlier turns.
+  while (!deferred_ranges_.empty()) {
+    const DeferredRange& last = deferred_ranges_.back();
+    if (last.offset != offset || last.length != length || id_of(last.entry.cell) >= entry.floor ||
+        last.entry.writes != entry.writes) {
+      break;
+    }
+    deferred_ranges_.pop_back();
+  }
+  if (deferred_ranges_.size() == kMostDeferred) record_deferred();
+  deferred_ranges_.push_back({entry, offset, length});
+}
+
+void AccessHistory::probe(const Viewpoint& viewpoint, std::uint64_t offset,
+                          std::vector<Conflict>& conflicts) {
+  record_deferred();
+  Checking(cells_, table_, viewpoint, table_.first_id(), conflicts)
+      .check(offset >> cells_.shift(), 0);
+}
+
+}  // namespace warpstep::checks

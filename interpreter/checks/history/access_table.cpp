@@ -1,0 +1,75 @@
+#include "interpreter/checks/history/access_table.hpp"
+
+#include <map>
+#include <tuple>
+
+namespace warpstep::checks {
+namespace {
+
+/// Without ids for all the accesses that are held, the older ones go.
+constexpr std::uint32_t kMostHeld = kAccessIdLimit / 2;
+
+auto class_of(const Access& access) {
+  return std::tuple(access.work, access.site, access.kind, access.strength, access.actor);
+}
+
+}  // namespace
+
+AccessId AccessTable::append(const Access& access, const std::optional<std::uint64_t>& position) {
+  accesses_.reach(size_);
+  accesses_[size_] = access;
+  accesses_[size_].warp = access.warp / kWarpsInAccess * kWarpsInAccess;
+  if (position) positions_.push_back(*position);
+  return first_id_ + size_++;
+}
+
+const Access* AccessTable::latest_by(WorkId work) const {
+  for (std::uint32_t index = size_; index-- != 0;) {
+    if (accesses_[index].work == work) return &accesses_[index];
+  }
+  return nullptr;
+}
+
+void AccessTable::compact(Renumbering& renumbering, const IsRetired* is_retired) {
+  const auto merges = [&](const Access& access) {
+    return is_retired != nullptr && access.in_kernel() &&
+           (!access.has_thread() || (*is_retired)(access));
+  };
+  std::uint32_t named = 0;
+  for (std::uint32_t index = 0; size_ > kMostHeld && index < size_; ++index) {
+    if (renumbering.is_held(index) && !merges(accesses_[index])) ++named;
+  }
+
+  std::map<decltype(class_of({})), AccessId> classes;
+  std::uint32_t kept = 0;
+  for (std::uint32_t index = 0; index < size_; ++index) {
+    Access access = accesses_[index];
+    const AccessId next = kept + 1;
+    if (!renumbering.is_held(index)) {
+      renumbering.drop(index, next);
+      continue;
+    }
+    if (merges(access)) {
+      const auto [entry, is_new] = classes.try_emplace(class_of(access), next);
+      renumbering.merge(index, entry->second, next);
+      if (!is_new) continue;
+      access.block = Access::kSomeBlock;
+    } else if (named > kMostHeld) {
+      --named;
+      renumbering.drop(index, next);
+      continue;
+    } else {
+      renumbering.move(index, next);
+    }
+    if (!positions_.empty()) positions_[kept] = positions_[index];
+    accesses_[kept++] = access;
+  }
+  renumbering.drop(size_, kept + 1);
+  // The rows of cells may need the memory next.
+  if (is_retired != nullptr) accesses_.resize(kept);
+  if (!positions_.empty()) positions_.resize(kept);
+  first_id_ = 1;
+  size_ = kept;
+}
+
+}  // namespace warpstep::checks

@@ -1,0 +1,76 @@
+// The accesses that a region's cells name.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "interpreter/checks/base/zeroed_array.hpp"
+#include "interpreter/checks/history/renumbering.hpp"
+#include "interpreter/checks/ordering/viewpoint.hpp"
+
+namespace warpstep::checks {
+
+/// Whether an access's block has ended, and nothing can come after it but by coming after all of
+/// its grid. Such accesses of one site differ only in how a finding names them.
+using IsRetired = std::function<bool(const Access&)>;
+
+class AccessTable {
+ public:
+  [[nodiscard]] AccessId first_id() const { return first_id_; }
+  [[nodiscard]] AccessId next_id() const { return first_id_ + size_; }
+  [[nodiscard]] std::uint32_t size() const { return size_; }
+  /// With what it takes to compact them.
+  [[nodiscard]] std::uint64_t bytes_in_use() const {
+    return size_ * (sizeof(Access) + Renumbering::kBytesForEachAccess);
+  }
+
+  /// Returns the cell of the access's lane 0. An access with a position shares its id with none.
+  Cell enter(const Access& access, unsigned instruction,
+             const std::optional<std::uint64_t>& position) {
+    AccessId& recent = recent_[instruction % recent_.size()];
+    if (recent - first_id_ >= size_ || !stands_for(accesses_[recent - first_id_], access) ||
+        position) {
+      recent = append(access, position);
+    }
+    return first_cell(recent) + access.warp % kWarpsInAccess * kWarpSize;
+  }
+  [[nodiscard]] Access at(Cell cell) const {
+    Access access = accesses_[id_of(cell) - first_id_];
+    access.warp += warp_of(cell);
+    return access;
+  }
+  [[nodiscard]] std::uint64_t position_of(Cell cell) const {
+    return positions_.empty() ? 0 : positions_[id_of(cell) - first_id_];
+  }
+  /// It names no warp.
+  [[nodiscard]] const Access* latest_by(WorkId work) const;
+
+  /// Drops every access. Ids go on from where they were.
+  void forget() {
+    first_id_ = next_id();
+    size_ = 0;
+    positions_.clear();
+  }
+  /// Drops the accesses that are not held, merges the retired ones if that test is given, and
+  /// numbers the rest from 1.
+  void compact(Renumbering& renumbering, const IsRetired* is_retired);
+
+ private:
+  static bool stands_for(const Access& entry, const Access& access) {
+    return entry.site == access.site && entry.time == access.time && entry.in_block_of(access) &&
+           entry.warp == access.warp / kWarpsInAccess * kWarpsInAccess &&
+           entry.kind == access.kind && entry.strength == access.strength &&
+           entry.actor == access.actor;
+  }
+  AccessId append(const Access& access, const std::optional<std::uint64_t>& position);
+
+  /// Each has the first of its warps.
+  ZeroedArray<Access> accesses_;
+  std::vector<std::uint64_t> positions_;
+  AccessId first_id_ = 1;
+  std::uint32_t size_ = 0;
+  /// By Viewpoint::instruction.
+  std::array<AccessId, 64> recent_{};
+};
+
+}  // namespace warpstep::checks

@@ -1,0 +1,286 @@
+#include "interpreter/checks/history/cells.hpp"
+
+#include <bit>
+
+namespace warpstep::checks {
+namespace {
+
+constexpr std::uint64_t kLinesInPage = 512;
+constexpr std::uint64_t kUsualOpenRows = 512;
+/// So many cells make up for opening a row and closing it again.
+constexpr std::uint64_t kCellsThatPay = 8;
+
+bool is_empty(Line line) { return line.form == Line::run && line.base == 0; }
+
+/// Calls `visit(line, number)` for each line that is not empty.
+template <class Visit>
+void for_each_line(Plane& plane, std::uint64_t line_count, Visit visit) {
+  for (const std::uint64_t page : plane.pages) {
+    const std::uint64_t end = std::min(line_count, (page + 1) * kLinesInPage);
+    for (std::uint64_t number = page * kLinesInPage; number < end; ++number) {
+      if (!is_empty(plane.lines[number])) visit(plane.lines[number], number);
+    }
+  }
+}
+
+}  // namespace
+
+void Cells::reset(std::uint64_t bytes) {
+  *this = {};
+  bytes_ = bytes;
+}
+
+void Cells::forget_below(Cell least) {
+  oldest_ = least;
+  if (!reads.more.empty()) reads.more = {};
+  if (!writes.more.empty()) writes.more = {};
+}
+
+std::uint64_t Cells::lines_touched() const {
+  return std::max(reads.first.lines_in_use, writes.first.lines_in_use);
+}
+
+Run Cells::run_in_row(Line line, const Run& like, Cell least) const {
+  const unsigned begin = like.index % kCellsInLine;
+  Row expanded;
+  if (line.form != Line::open) expand(line, expanded);
+  const Cell* cells = &(line.form == Line::open ? rows_[line.place] : expanded)[begin];
+  Run run{like.index, 1, cells[0], like.spread};
+  if (run.first < least) {
+    run.first = 0;
+    while (run.count < like.count && cells[run.count] < least) ++run.count;
+    return run;
+  }
+  while (run.count < like.count && cells[run.count] == run.cell_at(run.end()) &&
+         lane_of(cells[run.count]) >= lane_of(run.first)) {
+    ++run.count;
+  }
+  return run;
+}
+
+void Cells::fill_part(Plane& plane, const Run& run) {
+  written_ += run.count;
+  Row& row = writable(plane, run.index / kCellsInLine, run.first);
+  const unsigned begin = run.index % kCellsInLine;
+  const auto end = static_cast<unsigned>(begin + run.count);
+  const unsigned spread = std::min(run.spread, 31U);
+  const Cell origin = run.first - (begin >> spread);
+  for (std::size_t column = begin; column < end; ++column) {
+    row[column] = origin + (static_cast<Cell>(column) >> spread);
+  }
+}
+
+void Cells::allocate(Plane& plane) const {
+  plane.lines.resize(line_count());
+  plane.is_listed.resize(line_count() / kLinesInPage + 1);
+}
+
+void Cells::begin_use(Plane& plane, std::uint64_t number) {
+  ++plane.lines_in_use;
+  const std::uint64_t page = number / kLinesInPage;
+  if (!std::exchange(plane.is_listed[page], true)) plane.pages.push_back(page);
+}
+
+void Cells::release(Line line) {
+  if (line.form == Line::narrow) {
+    rows_.release_narrow(line.place);
+  } else {
+    rows_.release(line.place);
+  }
+}
+
+void Cells::expand(Line line, Row& __restrict row) const {
+  if (line.base < oldest_) {
+    row = {};
+  } else if (line.form == Line::shared) {
+    const Row& stored = rows_[line.place];
+    for (unsigned column = 0; column < kCellsInLine; ++column) {
+      row[column] = from_difference(stored[column], line.base);
+    }
+  } else if (line.form == Line::run) {
+    const unsigned spread = std::min<unsigned>(line.place, 31);
+    for (unsigned column = 0; column < kCellsInLine; ++column) {
+      row[column] = line.base + (column >> spread);
+    }
+  } else {
+    for (unsigned column = 0; column < kCellsInLine; ++column) row[column] = cell_in(line, column);
+  }
+}
+
+void Cells::open(Plane& plane, std::uint64_t number) {
+  if (opened_.size() >= std::max(most_open_, std::min(plane.lines_in_use / 4, kUsualOpenRows))) {
+    const bool thrashes =
+        reopened_ > opened_.size() / 4 && written_ < kCellsThatPay * opened_.size();
+    if (thrashes) most_open_ = 2 * opened_.size();
+    close_rows();
+  }
+  const Line old = plane.lines.empty() ? Line{} : plane.lines[number];
+  if (old.form != Line::run && old.base >= oldest_) ++reopened_;
+  const RowPool::Place place = rows_.take();
+  expand(old, rows_[place]);
+  Line& line = vacate(plane, number);
+  line = {old.base, Line::open, place};
+  opened_.push_back(&line);
+}
+
+Line Cells::closed(RowPool::Place place) {
+  Row& row = rows_[place];
+  const auto oldest = static_cast<std::int32_t>(oldest_);
+  std::int32_t newest = 0;
+  for (Cell& cell : row) {
+    const auto plain = static_cast<std::int32_t>(cell);
+    cell = plain < oldest ? 0 : cell;
+    newest = std::max(newest, plain);
+  }
+  const auto base = static_cast<Cell>(newest);
+  for (Cell& cell : row) cell = to_difference(cell, base);
+  return {base, Line::shared, rows_.share(place)};
+}
+
+void Cells::close_rows() {
+  for (Line* line : opened_) {
+    if (line->form == Line::open) *line = closed(line->place);
+  }
+  opened_.clear();
+  reopened_ = written_ = 0;
+}
+
+std::optional<Line> Cells::narrowed(const Row& row) {
+  Cell threads = 0;
+  Cell newest = 0;
+  for (const Cell cell : row) {
+    threads |= cell % kThreadsInAccess;
+    newest = std::max(newest, cell);
+  }
+  if (threads != 0) return std::nullopt;
+  std::array<std::uint8_t, kCellsInLine> indices{};
+  for (unsigned column = 0; column < kCellsInLine; ++column) {
+    const std::optional<std::uint8_t> index = palette_->index_of(row[column]);
+    if (!index) return std::nullopt;
+    indices[column] = *index;
+  }
+  const RowPool::Place place = rows_.take_narrow();
+  std::copy(indices.begin(), indices.end(), rows_.narrow(place));
+  return Line{newest, Line::narrow, place};
+}
+
+Line Cells::packed(const Row& row) {
+  Cell differences = 0;
+  for (const Cell cell : row) differences |= cell ^ row[0];
+  if (differences == 0) return {row[0], Line::run, Run::kOneLane};
+  if (const std::optional<Line> line = palette_ ? narrowed(row) : std::nullopt) return *line;
+  const RowPool::Place place = rows_.take();
+  rows_[place] = row;
+  return closed(place);
+}
+
+void Cells::weed_palette() {
+  std::array<bool, Palette::kSize> is_used{};
+  for (Plane* plane : planes()) {
+    for_each_line(*plane, line_count(), [&](Line line, std::uint64_t /*number*/) {
+      if (line.form != Line::narrow) return;
+      const std::uint8_t* indices = rows_.narrow(line.place);
+      for (unsigned column = 0; column < kCellsInLine; ++column) is_used[indices[column]] = true;
+    });
+  }
+  for (unsigned index = 0; index < Palette::kSize; ++index) {
+    if (!is_used[index]) palette_->cells[index] = 0;
+  }
+}
+
+void Cells::mark_held(Renumbering& renumbering) {
+  if (palette_) {
+    if (palette_->is_crowded()) weed_palette();
+    for (const Cell cell : palette_->cells) renumbering.hold(cell);
+  }
+  for (Plane* plane : planes()) {
+    for_each_line(*plane, line_count(), [&](Line line, std::uint64_t /*number*/) {
+      if (line.form == Line::run) return renumbering.hold(line.base);
+      if (line.form == Line::narrow) return;
+      Row row;
+      expand(line, row);
+      for (const Cell cell : row) renumbering.hold(cell);
+    });
+  }
+  for (const Track* track : {&reads, &writes}) {
+    for (const auto& [index, cells] : track->more) {
+      for (const Cell cell : cells) renumbering.hold(cell);
+    }
+  }
+}
+
+void Cells::renumber(Line& line, const Renumbering& renumbering) {
+  if (line.form == Line::run) {
+    const Cell last = renumbering(cell_in(line, kCellsInLine - 1));
+    line.base = renumbering(line.base);
+    if (line.base == last) line.place = Run::kOneLane;
+    return;
+  }
+  Row row;
+  expand(line, row);
+  release(line);
+  for (Cell& cell : row) cell = renumbering(cell);
+  line = packed(row);
+}
+
+void Cells::renumber(const Renumbering& renumbering, bool narrows) {
+  oldest_ = first_cell(1);
+  opened_.clear();
+  if (narrows && !palette_) palette_ = std::make_unique<Palette>();
+  Cell newest_narrow = 0;
+  for (unsigned index = 0; palette_ && index < Palette::kSize; ++index) {
+    palette_->cells[index] = renumbering(palette_->cells[index]);
+    newest_narrow = std::max(newest_narrow, palette_->cells[index]);
+  }
+  for (Plane* plane : planes()) {
+    plane->newest = 0;
+    for_each_line(*plane, line_count(), [&](Line& line, std::uint64_t /*number*/) {
+      if (line.form == Line::narrow) {
+        line.base = newest_narrow;
+      } else {
+        renumber(line, renumbering);
+      }
+      plane->newest = std::max(plane->newest, line.base);
+      if (is_empty(line)) --plane->lines_in_use;
+    });
+  }
+  for (Track* track : {&reads, &writes}) {
+    for (auto& [index, cells] : track->more) {
+      for (Cell& cell : cells) cell = renumbering(cell);
+    }
+  }
+}
+
+void Cells::refine(std::uint64_t bits) {
+  const std::uint64_t old_line_count = line_count();
+  const unsigned steps = shift_ - std::countr_zero(bits);
+  const unsigned factor = 1U << steps;
+  shift_ -= steps;
+  opened_.clear();
+  for (Plane* plane : planes()) {
+    Plane old = std::exchange(*plane, {});
+    for_each_line(old, old_line_count, [&](Line line, std::uint64_t number) {
+      Row coarse;
+      expand(line, coarse);
+      if (line.form != Line::run) release(line);
+      for (unsigned part = 0; part < factor && number * factor + part < line_count(); ++part) {
+        Row fine;
+        for (unsigned column = 0; column < kCellsInLine; ++column) {
+          fine[column] = coarse[(part * kCellsInLine + column) >> steps];
+        }
+        const Line finer = packed(fine);
+        if (is_empty(finer)) continue;
+        vacate(*plane, number * factor + part) = finer;
+        plane->newest = old.newest;
+      }
+    });
+  }
+  for (Track* track : {&reads, &writes}) {
+    track->saturated = {};
+    for (const auto& [index, cells] : std::exchange(track->more, {})) {
+      for (unsigned part = 0; part < factor; ++part) track->more[index * factor + part] = cells;
+    }
+  }
+}
+
+}  // namespace warpstep::checks

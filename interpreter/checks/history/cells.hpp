@@ -1,0 +1,177 @@
+// For each granule of a region, who touched it last; in far less memory than a cell for each.
+//
+// A line of 32 cells that one coalesced access filled takes 8 bytes. Any other is a row of its own
+// while it is being written, and is then stored relative to its newest cell. Threads mostly do what
+// their neighbours did, so those rows repeat, and are stored once.
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+
+#include "interpreter/checks/history/palette.hpp"
+#include "interpreter/checks/history/renumbering.hpp"
+#include "interpreter/checks/history/row_pool.hpp"
+#include "interpreter/checks/history/saturation.hpp"
+
+namespace warpstep::checks {
+
+struct Line {
+  enum Form : std::uint8_t {
+    run,     // `base` is the first cell, or 0 for an empty line; `place` is the spread
+    open,    // a row of cells
+    shared,  // a row of differences from `base`
+    narrow,  // a narrow row of indices into the palette
+  };
+  /// No cell holds a later access.
+  Cell base;
+  std::uint32_t form : 2;
+  std::uint32_t place : RowPool::kPlaceBits;
+};
+
+/// One cell for each granule.
+struct Plane {
+  ZeroedArray<Line> lines;
+  /// No cell holds a later access.
+  Cell newest = 0;
+  std::uint64_t lines_in_use = 0;
+  /// The pages of `lines` that have been written, as a list and as flags.
+  std::vector<std::uint64_t> pages;
+  ZeroedArray<bool> is_listed;
+};
+
+/// The reads, or the writes, of a region.
+struct Track {
+  /// The latest access, and the one furthest from it that is not known to come before it.
+  Plane first;
+  Plane second;
+  /// Further such accesses, where two may not stand for all.
+  std::unordered_map<std::uint64_t, std::vector<Cell>> more;
+  Saturation saturated;
+};
+
+/// Each `least` below is the first cell that matters to the caller.
+class Cells {
+ public:
+  void reset(std::uint64_t bytes);
+  /// Cells below this one will never matter again.
+  void forget_below(Cell least);
+
+  /// A granule is 2^shift() bytes: as many as every access so far allows.
+  [[nodiscard]] unsigned shift() const { return shift_; }
+  [[nodiscard]] std::uint64_t line_count() const { return (bytes_ >> shift_) / kCellsInLine + 1; }
+  /// Makes granules small enough for offsets and sizes with these bits.
+  void fit(std::uint64_t bits) {
+    if ((bits & ((1U << shift_) - 1)) != 0) refine(bits);
+  }
+
+  /// Whether the whole line that holds `index` is known to be below `least`.
+  [[nodiscard]] static bool is_stale(const Plane& plane, std::uint64_t index, Cell least) {
+    return plane.newest < least || plane.lines[index / kCellsInLine].base < least;
+  }
+  /// May be 0 in place of a cell below `least`.
+  [[nodiscard]] Cell at(const Plane& plane, std::uint64_t index, Cell least) const {
+    if (is_stale(plane, index, least)) return 0;
+    return cell_in(plane.lines[index / kCellsInLine], index % kCellsInLine);
+  }
+  /// The cells where `like` starts, as far as they are one run. Its `first` is 0 if they are all
+  /// below `least`. `like` lies in one line.
+  [[nodiscard]] Run run_at(const Plane& plane, const Run& like, Cell least) const {
+    if (is_stale(plane, like.index, least)) return {like.index, like.count};
+    const Line line = plane.lines[like.index / kCellsInLine];
+    if (line.form != Line::run) return run_in_row(line, like, least);
+    return {like.index, like.count, cell_in(line, like.index % kCellsInLine), line.place};
+  }
+
+  void set(Plane& plane, std::uint64_t index, Cell cell) {
+    ++written_;
+    writable(plane, index / kCellsInLine, cell)[index % kCellsInLine] = cell;
+  }
+  /// The run lies in one line.
+  void fill(Plane& plane, const Run& run) {
+    if (run.count != kCellsInLine) return fill_part(plane, run);
+    plane.newest = std::max(plane.newest, run.first);
+    vacate(plane, run.index / kCellsInLine) = {run.first, Line::run, run.spread};
+  }
+
+  /// Lets the rows that are being written be shared.
+  void close_rows();
+  void mark_held(Renumbering& renumbering);
+  /// `narrows` says that few different cells are left, so that a byte can stand for each.
+  void renumber(const Renumbering& renumbering, bool narrows);
+
+  [[nodiscard]] std::uint64_t row_bytes() const { return rows_.bytes_in_use(); }
+  /// At least so many lines of the region have been touched.
+  [[nodiscard]] std::uint64_t lines_touched() const;
+
+  Track reads;
+  Track writes;
+
+ private:
+  static constexpr unsigned kLargestShift = 4;
+  static constexpr std::size_t kLeastOpenRows = 64;
+
+  [[nodiscard]] Cell cell_in(Line line, unsigned column) const {
+    if (line.form == Line::open) return rows_[line.place][column];
+    if (line.form == Line::run) return line.base + (std::uint64_t{column} >> line.place);
+    if (line.form == Line::narrow) return palette_->cells[rows_.narrow(line.place)[column]];
+    return from_difference(rows_[line.place][column], line.base);
+  }
+  // An empty cell stays 0, whatever the base.
+  static Cell to_difference(Cell cell, Cell base) { return cell == 0 ? 0 : cell - base - 1; }
+  static Cell from_difference(Cell stored, Cell base) {
+    return stored == 0 ? 0 : stored + base + 1;
+  }
+
+  Row& writable(Plane& plane, std::uint64_t number, Cell newest) {
+    if (plane.lines.empty() || plane.lines[number].form != Line::open) open(plane, number);
+    Line& line = plane.lines[number];
+    line.base = std::max(line.base, newest);
+    plane.newest = std::max(plane.newest, newest);
+    return rows_[line.place];
+  }
+  /// For a caller who gives the line new contents.
+  Line& vacate(Plane& plane, std::uint64_t number) {
+    if (plane.lines.empty()) allocate(plane);
+    Line& line = plane.lines[number];
+    if (line.form != Line::run) {
+      release(line);
+    } else if (line.base == 0) {
+      begin_use(plane, number);
+    }
+    return line;
+  }
+
+  [[nodiscard]] std::array<Plane*, 4> planes() {
+    return {&reads.first, &reads.second, &writes.first, &writes.second};
+  }
+  [[nodiscard]] Run run_in_row(Line line, const Run& like, Cell least) const;
+  void fill_part(Plane& plane, const Run& run);
+  void allocate(Plane& plane) const;
+  static void begin_use(Plane& plane, std::uint64_t number);
+  void release(Line line);
+  void open(Plane& plane, std::uint64_t number);
+  void expand(Line line, Row& row) const;
+  /// Takes over a row from RowPool::take.
+  [[nodiscard]] Line closed(RowPool::Place place);
+  /// The smallest line that holds these cells.
+  [[nodiscard]] Line packed(const Row& row);
+  [[nodiscard]] std::optional<Line> narrowed(const Row& row);
+  void weed_palette();
+  void renumber(Line& line, const Renumbering& renumbering);
+  void refine(std::uint64_t bits);
+
+  std::uint64_t bytes_ = 0;
+  unsigned shift_ = kLargestShift;
+  Cell oldest_ = first_cell(1);
+  RowPool rows_;
+  /// Every open line, and some that no longer are.
+  std::vector<Line*> opened_;
+  std::size_t most_open_ = kLeastOpenRows;
+  /// How many of those had been closed before, and how many cells all have been given since.
+  std::size_t reopened_ = 0;
+  std::uint64_t written_ = 0;
+  /// Null until rows are narrowed.
+  std::unique_ptr<Palette> palette_;
+};
+
+}  // namespace warpstep::checks

@@ -1,0 +1,52 @@
+// The granules where one grid's further accesses of the usual kind need not be recorded.
+//
+// Their two cells are of two blocks that cannot synchronise. Whatever conflicts with a further such
+// access conflicts with one of them.
+#pragma once
+
+#include "interpreter/checks/base/zeroed_array.hpp"
+#include "interpreter/checks/history/cell.hpp"
+
+namespace warpstep::checks {
+
+/// Runs lie in one line.
+class Saturation {
+ public:
+  /// Starts again, unless it is about this work already.
+  void turn_to(std::uint32_t work) {
+    if (work != work_) [[unlikely]] {
+      *this = {};
+      work_ = work;
+    }
+  }
+
+  [[nodiscard]] bool has(std::uint64_t index) const {
+    return !lines_.empty() && (lines_[index / kCellsInLine] >> index % kCellsInLine & 1) != 0;
+  }
+  [[nodiscard]] bool has_all(const Run& run) const {
+    return !lines_.empty() && (~lines_[run.index / kCellsInLine] & bits_of(run)) == 0;
+  }
+  [[nodiscard]] bool has_any(const Run& run) const {
+    return !lines_.empty() && (lines_[run.index / kCellsInLine] & bits_of(run)) != 0;
+  }
+
+  void add(const Run& run, std::uint64_t line_count) {
+    if (lines_.empty()) lines_.resize(line_count);
+    lines_[run.index / kCellsInLine] |= bits_of(run);
+  }
+  void remove(const Run& run) {
+    if (has_any(run)) lines_[run.index / kCellsInLine] &= ~bits_of(run);
+  }
+
+ private:
+  static std::uint32_t bits_of(const Run& run) {
+    return static_cast<std::uint32_t>(((std::uint64_t{1} << run.count) - 1)
+                                      << run.index % kCellsInLine);
+  }
+
+  /// One bit for each granule.
+  ZeroedArray<std::uint32_t> lines_;
+  std::uint32_t work_ = 0;
+};
+
+}  // namespace warpstep::checks

@@ -1,0 +1,50 @@
+#include "interpreter/checks/uninitialized/value_reports.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace warpstep::checks {
+
+const Object* ValueReports::object_of(const WarpContext& warp, const Blame& blame) {
+  if (blame.space == ptx::Space::local) return bounds_.local_object_at(blame.site);
+  if (blame.space == ptx::Space::global) {
+    const Region* region = allocations_.global_at(blame.address);
+    return region != nullptr ? region->object : nullptr;
+  }
+  for (const Object& object : shared_.objects(*warp.grid)) {
+    if (object.holds(blame.address, 1)) return &object;
+  }
+  return nullptr;
+}
+
+void ValueReports::report(const WarpContext& warp, unsigned lane, const Blame& blame,
+                          std::string_view use) {
+  const Kind kind = blame.is_shuffle() ? Kind::warp_mask : Kind::uninitialized;
+  if (!reporter_.wants(kind) || std::exchange(last_blamed_, blame.site) == blame.site) return;
+  // One undefined value has many uses, so findings fold by where it came from.
+  reporter_.report({kind, {blame.site}, {}, 1}, {warp.ref(), lane}, [&] {
+    Finding finding{.sites = {reporter_.device_site(fmt::format("the value {}", use), warp, lane),
+                              reporter_.device_site(
+                                  blame.is_shuffle() ? "shuffle" : "uninitialised read", blame.site,
+                                  warp.block->index, warp.launch().block.index_at(blame.thread))}};
+    if (blame.is_shuffle()) {
+      finding.message =
+          fmt::format("a value shuffled from a lane that takes no part in the shuffle {}", use);
+      finding.fix = "Keep every source lane running and in the mask, or ignore what it gives.";
+      return finding;
+    }
+    const Spot spot{object_of(warp, blame), blame.address, blame.size, &warp.launch()};
+    finding.message = fmt::format(
+        "a value {} uninitialised {} {}", blame.computed ? "computed from" : "read from",
+        spot.object != nullptr ? spot.text() : fmt::format("{} memory", ptx::name_of(blame.space)),
+        use);
+    finding.fix = blame.space == ptx::Space::global
+                      ? "Fill the allocation first, with cudaMemset, a copy or a kernel."
+                      : "Give every element a value before it is read.";
+    if (spot.object != nullptr) spot.annotate(finding, reporter_);
+    return finding;
+  });
+}
+
+}  // namespace warpstep::checks
