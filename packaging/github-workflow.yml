@@ -23,7 +23,7 @@ jobs:
           scripts/setup build
           scripts/build -DBUILD_TESTING=OFF
           sudo cmake --install build
-          echo "$PWD/.tools/bin" >> "$GITHUB_PATH"
+          echo "$PWD/.tools/toolkit/bin" >> "$GITHUB_PATH"
 
       - name: Build
         run: |

@@ -11,7 +11,14 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.tools import ROOT, Compiler, Warpstep, find_tool
+from tests.support.tools import OWN_TOOLKIT, ROOT, Compiler, Warpstep, find_tool
+
+
+def pytest_configure() -> None:
+    """NVIDIA's installer tells the loader of NVRTC and the other libraries; pip does not."""
+    if OWN_TOOLKIT.is_dir():
+        folders = [os.environ.get("LD_LIBRARY_PATH"), f"{OWN_TOOLKIT}/lib"]
+        os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, folders))
 
 
 @pytest.fixture(scope="session")

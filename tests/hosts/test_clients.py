@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.tools import ROOT
+from tests.support.tools import OWN_TOOLKIT, ROOT
 
 EXAMPLES = ROOT / "examples/hosts/clients"
 SQUARES = "[0, 1, 4, 9, 16, 25]\n"
@@ -20,7 +20,7 @@ def python(warpstep, nvcc, tmp_path):
         pytest.fail(f"{path} is missing: run scripts/setup")
     toolkit = nvcc.path.resolve().parents[1]
     if not (toolkit / "include").exists():
-        toolkit = ROOT / ".tools/cuda/nvidia/cu13"
+        toolkit = OWN_TOOLKIT
     env = {
         "HOME": str(tmp_path),
         "XDG_CACHE_HOME": str(tmp_path),

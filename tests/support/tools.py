@@ -11,6 +11,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+# Where scripts/setup puts a CUDA toolkit, on a machine that has none.
+OWN_TOOLKIT = ROOT / ".tools/toolkit"
 Argument = str | int | os.PathLike[str]
 
 
@@ -44,7 +46,7 @@ def run(
 def find_tool(name: str) -> Path | None:
     """Looks on PATH, then where the CUDA toolkit and scripts/setup put programs."""
     folders = [os.environ["PATH"], "/usr/local/cuda/bin"]
-    folders += [f"{ROOT}/.tools/cuda/nvidia/cu13/bin", f"{ROOT}/.tools/bin"]
+    folders += [f"{OWN_TOOLKIT}/bin", f"{ROOT}/.tools/bin"]
     found = shutil.which(name, path=os.pathsep.join(folders))
     return Path(found) if found else None
 
