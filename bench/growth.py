@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Shows how time and warpstep's peak memory grow at ten times the work, under `run`.
 
-Each figure is the median of five runs.
+Each figure is the median of three runs.
 """
 
 import tempfile
@@ -12,9 +12,9 @@ from harness import NVCC, build, figures, parser_for, print_heading, print_row
 
 # name: (what is counted, the smaller count)
 WORKLOADS = {
-    "threads": ("Threads of a grid that touches no memory", 25_600_000),
+    "threads": ("Threads of a grid that touches no memory", 12_800_000),
     "elements": ("Words that one grid writes and another reads", 12_800_000),
-    "launches": ("Launches", 50_000),
+    "launches": ("Launches", 20_000),
     "allocations": ("Live allocations of 4 KiB", 5_000),
     "streams": ("Streams, each waiting for the last", 5_000),
     "nodes": ("Nodes of a captured graph", 10_000),
@@ -24,7 +24,7 @@ MIB = 1 << 20
 
 
 def medians(command: list[str]) -> dict[str, float]:
-    runs = [figures(command) for _ in range(5)]
+    runs = [figures(command) for _ in range(3)]
     return {key: median(run[key] for run in runs) for key in runs[0]}
 
 

@@ -14,6 +14,16 @@ using EightInts [[gnu::vector_size(32)]] = std::int32_t;
 using EightFloats [[gnu::vector_size(32)]] = float;
 using EightDoubles [[gnu::vector_size(64)]] = double;
 
+/// Four elements of each, from number `I` on, in turns.
+template <std::int16_t I>
+EightHalves interleaved(EightHalves a, EightHalves b) {
+#if defined(__clang__)
+  return __builtin_shufflevector(a, b, I, I + 8, I + 1, I + 9, I + 2, I + 10, I + 3, I + 11);
+#else
+  return __builtin_shuffle(a, b, EightHalves{I, I + 8, I + 1, I + 9, I + 2, I + 10, I + 3, I + 11});
+#endif
+}
+
 /// std::memcpy may move 16 bytes at a time, which stalls a wider read that follows.
 template <std::size_t Bytes>
 void copy_vectors(void* to, const void* from) {
@@ -48,18 +58,21 @@ struct PortableHalves {
   }
 };
 
-/// The same by the CPU's own instructions, which compilers do not use by themselves.
+/// The same by the CPU's own instructions, which compilers do not use by themselves, and for which
+/// they share no builtin.
 struct Avx2Halves {
   WARPSTEP_AVX2 static void widen(const std::uint16_t* from, float* to) {
     EightHalves halves;
     std::memcpy(&halves, from, sizeof halves);
-    const EightFloats floats = __builtin_ia32_vcvtph2ps256(halves);
+    EightFloats floats;
+    asm("vcvtph2ps %1, %0" : "=x"(floats) : "x"(halves));
     std::memcpy(to, &floats, sizeof floats);
   }
   WARPSTEP_AVX2 static void narrow(const float* from, std::uint16_t* to) {
     EightFloats floats;
     std::memcpy(&floats, from, sizeof floats);
-    const EightHalves halves = __builtin_ia32_vcvtps2ph256(floats, 0);
+    EightHalves halves;
+    asm("vcvtps2ph $0, %1, %0" : "=x"(halves) : "x"(floats));
     std::memcpy(to, &halves, sizeof halves);
   }
 };

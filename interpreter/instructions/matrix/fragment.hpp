@@ -122,7 +122,8 @@ inline void write_tile(const WarpContext& warp, Register reg, const Tile& tile) 
 
 /// Of a tile with 16-bit elements.
 [[nodiscard]] inline Tile transposed(const Tile& tile) {
-  using Line [[gnu::vector_size(16)]] = std::uint16_t;
+  using Line = numeric::EightHalves;
+  using numeric::interleaved;
   std::array<Line, kLines> lines;
   std::memcpy(lines.data(), tile.data(), sizeof tile);
   // Each interleaving rotates the six bits of an element's index by one.
@@ -131,8 +132,8 @@ inline void write_tile(const WarpContext& warp, Register reg, const Tile& tile) 
     const std::array<Line, kLines> old = lines;
 #pragma GCC unroll 4
     for (std::size_t i = 0; i < kLines / 2; ++i) {
-      lines[2 * i] = __builtin_shufflevector(old[i], old[i + 4], 0, 8, 1, 9, 2, 10, 3, 11);
-      lines[2 * i + 1] = __builtin_shufflevector(old[i], old[i + 4], 4, 12, 5, 13, 6, 14, 7, 15);
+      lines[2 * i] = interleaved<0>(old[i], old[i + 4]);
+      lines[2 * i + 1] = interleaved<4>(old[i], old[i + 4]);
     }
   }
   return std::bit_cast<Tile>(lines);
