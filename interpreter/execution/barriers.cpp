@@ -1,6 +1,7 @@
 #include "interpreter/execution/barriers.hpp"
 
 #include "interpreter/execution/environment.hpp"
+#include "interpreter/execution/executor.hpp"
 #include "interpreter/execution/paths.hpp"
 
 namespace warpstep {
@@ -21,6 +22,20 @@ void give_reduction(Warp& warp, const Path& path, const Barrier& barrier) {
 void resume(Path& path) {
   path.wait = Wait::none;
   ++path.next;
+}
+
+/// Resumes the warps that wait at the barrier with their only path, and returns the others.
+std::uint32_t resume_whole_warps(std::span<Warp> warps, std::uint8_t id) {
+  std::uint32_t others = 0;
+  for (Warp& warp : warps) {
+    Path* only = warp.paths.data();
+    if (has_one_path(warp) && only->wait == Wait::barrier && only->barrier == id) [[likely]] {
+      resume(*only);
+    } else {
+      others |= lane_bit(warp.index);
+    }
+  }
+  return others;
 }
 
 template <class Wakes>
@@ -45,23 +60,19 @@ void open_barrier(WarpContext& context, unsigned id) {
                              .barrier = static_cast<std::uint8_t>(id),
                              .thread_count = barrier.expected});
   }
-  std::uint32_t woken = 0;
-  for (const unsigned index : EachLane{barrier.arrived}) {
+  std::uint32_t others = barrier.arrived;
+  if (barrier.voters == 0 && others == first_lanes(block.warps.size())) {
+    others = resume_whole_warps(block.warps, static_cast<std::uint8_t>(id));
+    block.ready_warps |= barrier.arrived & ~others;
+  }
+  for (const unsigned index : EachLane{others}) {
     Warp& warp = block.warps[index];
-    if (Path* only = warp.paths.data(); warp.paths.size() == 1 && barrier.voters == 0 &&
-                                        only->wait == Wait::barrier && only->barrier == id)
-        [[likely]] {
-      resume(*only);
-      woken |= lane_bit(index);
-      continue;
-    }
     wake(block, warp, [&](const Path& path) {
       if (path.wait != Wait::barrier || path.barrier != id) return false;
       if (barrier.voters != 0) give_reduction(warp, path, barrier);
       return true;
     });
   }
-  block.ready_warps |= woken;
   barrier = {};
   block.busy_barriers &= ~lane_bit(id);
 }

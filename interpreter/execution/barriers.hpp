@@ -42,9 +42,9 @@ bool try_open_cluster_barrier(WarpContext& warp);
 
 /// Notes that a warp's last lanes have ended.
 inline void end_warp(Block& block, Warp& warp) {
+  block.live_warps &= ~lane_bit(warp.index);
   warp.live = 0;
   warp.paths.clear();
-  block.live_warps &= ~lane_bit(warp.index);
 }
 
 /// Ends the active lanes. True if a barrier opened, because it was waiting only for them.

@@ -234,7 +234,14 @@ void copy_to_other_warps(Block& block, Register reg) {
   if (reg.width == Width::wide) copy_to_other_warps<Lanes<std::uint64_t>>(block, reg.slot);
 }
 
-void prepare_for_launch(WarpContext& context, const Grid& grid, Block& block) {
+[[gnu::noinline]] void clear_memories(Warp& warp, std::uint32_t local_bytes) {
+  warp.local_stride = local_bytes;
+  if (local_bytes != 0) warp.local.assign(kWarpSize * local_bytes, std::byte{0});
+  warp.saved.clear();
+  if (warp.polls.count != 0) warp.polls = {};
+}
+
+[[gnu::noinline]] void prepare_for_launch(WarpContext& context, const Grid& grid, Block& block) {
   const Program& program = *grid.program;
   block.warps.resize((grid.launch().block.volume() + kWarpSize - 1) / kWarpSize);
   std::uint32_t index = 0;
@@ -267,20 +274,22 @@ void prepare_block(WarpContext& context, const Grid& grid, Block& block, Dim3 in
   block.quanta = block.clock = 0;
   block.attachments.clear();
 
-  auto threads = static_cast<unsigned>(grid.launch().block.volume());
+  const Path start{.next = program.code.data(), .lanes = kAllLanes};
+  const std::uint32_t local_bytes = program.local_bytes;
   for (Warp& warp : block.warps) {
-    warp.live = first_lanes(threads);
-    threads -= kWarpSize;
     warp.paths.clear();
-    warp.paths.push_back({.next = program.code.data(), .lanes = warp.live});
+    warp.paths.push_back(start);
+    warp.live = kAllLanes;
     warp.cluster_arrived = 0;
     warp.traced = warp.announced = warp.polling = false;
-    warp.local_stride = program.local_bytes;
-    if (program.local_bytes != 0) warp.local.assign(kWarpSize * warp.local_stride, std::byte{0});
-    warp.saved.clear();
-    if (warp.polls.count != 0) warp.polls = {};
     warp.attachments.clear();
+    if ((local_bytes | warp.local_stride | warp.polls.count) != 0 || !warp.saved.empty()) {
+      clear_memories(warp, local_bytes);
+    }
   }
+  Warp& last = block.warps.back();
+  last.live = last.paths.front().lanes =
+      first_lanes(grid.launch().block.volume() - last.index * kWarpSize);
   context.enter(grid, block, block.warps.front());
   run_prologue(context, program.block_prologue);
   for (const Register value : program.block_values) copy_to_other_warps(block, value);

@@ -38,26 +38,30 @@ inline std::uint32_t runnable_warps(Block& block) {
   return block.ready_warps & ~block.yielded_warps;
 }
 
+inline bool has_one_path(const Warp& warp) { return warp.paths.size() == 1; }
+
 /// Whether the running warp has one path, and a handler that ends its turn may call pass_on.
 inline bool may_pass_on(const WarpContext& context) {
-  return context.may_hand_over && context.limit == nullptr && context.warp->paths.size() == 1;
+  return context.may_hand_over && context.limit == nullptr && has_one_path(*context.warp);
 }
 
 /// Goes straight on with the warp that run_block would choose, if that is simple, and else halts.
-inline const Instruction* pass_on(WarpContext& context) {
-  Block& block = *context.block;
-  const std::uint32_t runnable = block.ready_warps & ~block.yielded_warps;
-  if (runnable == 0) return context.leave(Pause::reschedule);
+/// `ready` is the block's ready_warps.
+inline const Instruction* pass_on(WarpContext& context, Block& block, std::uint32_t ready) {
+  const std::uint32_t runnable = ready & ~block.yielded_warps;
+  if (runnable == 0) [[unlikely]]
+    return context.leave(Pause::reschedule);
   Warp& warp = block.warps[lowest_lane(runnable)];
-  if (warp.paths.size() != 1 || warp.traced) return context.leave(Pause::reschedule);
-  const Path& path = warp.paths.front();
-  if (path.wait != Wait::none || path.reconvergence != nullptr) {
+  const Path& path = *warp.paths.data();
+  if (!has_one_path(warp) || warp.traced || path.wait != Wait::none ||
+      path.reconvergence != nullptr) [[unlikely]] {
     return context.leave(Pause::reschedule);
   }
-  warp.polling = false;
-  context.switch_to(warp);
+  const Instruction* next = path.next;
   context.active = path.lanes;
-  return path.next;
+  context.switch_to(warp);
+  warp.polling = false;
+  return next;
 }
 
 /// Runs one PTX statement for the path that holds the lane, or for that lane alone. Returns whether

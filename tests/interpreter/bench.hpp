@@ -63,6 +63,10 @@ class Bench {
     return words;
   }
 
+  void set_words(const Words& words) const {
+    std::memcpy(buffer_->bytes, words.data(), buffer_->size);
+  }
+
   Device device;
 
  private:

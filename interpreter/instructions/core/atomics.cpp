@@ -85,8 +85,12 @@ template <class T>
   return &in + 1;
 }
 
+bool is_host_visible(const Spread& spread) {
+  return spread.space == Space::global && !is_in_device_arena(spread.address);
+}
+
 /// Counters, sums and the like: one operand, whose lanes take effect in ascending order.
-template <class T, bool AddsIntegers>
+template <class T, bool AddsIntegers, AddressForm... Form>
 struct Accumulation {
   /// What it needs besides the lanes' offsets and operands.
   struct Target {
@@ -122,7 +126,9 @@ struct Accumulation {
       WARPSTEP_LANE_LOOP
       for (std::size_t lane = 0; lane < kWarpSize; ++lane) update_lane(lane, lane * sizeof(T));
     } else {
-#pragma GCC unroll 8
+      // Loading each offset is quicker than taking it out of the vector that it was computed in.
+      asm("" : "+r"(offsets) : : "memory");
+#pragma GCC unroll 32
       for (std::size_t lane = 0; lane < kWarpSize; ++lane) update_lane(lane, offsets[lane]);
     }
   }
@@ -130,22 +136,23 @@ struct Accumulation {
   template <class Isa>
   [[gnu::always_inline]] static const Instruction* run(WarpContext& warp, const Instruction& in) {
     const unsigned first = in.info->result_count;
-    Spread spread;  // NOLINT(*-member-init)
+    Spread spread;
+    SpreadRoom room;
     if (warp.environment->chance != nullptr ||
-        !locate<Isa>(warp, in, &in.slots[first], first == 0 ? Use::accumulated : Use::written,
-                     spread)) {
+        !locate_any<Isa, Form...>(warp, in, &in.slots[first], sizeof(T),
+                                  first == 0 ? Use::accumulated : Use::written, spread, room)) {
       return update_generally<T>(warp, in);
     }
     const Target target{spread.bytes, in.detail<Atomic>().function, spread.lanes,
-                        spread.is_consecutive, spread.is_global};
+                        spread.is_consecutive, spread.space == Space::global};
     const T* operands = warp.row<T>(in.slots[first + 1]);
     T* olds = first != 0 ? warp.row<T>(in.slots[0]) : nullptr;
     if (spread.use == Use::accumulated) {
       auto& deferred = warp.environment->sandbox->defer<Deferred>();
       deferred.target = target;
-      Isa::copy(deferred.operands.data(), operands);
-      Isa::copy(deferred.offsets.data(), spread.offsets);
-    } else if (spread.use == Use::written || spread.is_host_visible) {
+      copy_row(deferred.operands.data(), operands);
+      copy_row(deferred.offsets.data(), spread.offsets);
+    } else if (spread.use == Use::written || is_host_visible(spread)) {
       update_carefully(warp, spread, target.function, operands, olds);
     } else if (olds != nullptr) {
       update<true>(target, spread.offsets, operands, olds);
@@ -156,14 +163,14 @@ struct Accumulation {
   }
 
   /// For global memory that lies behind a sandbox, or that the program's threads share.
-  [[gnu::noinline]] static void update_carefully(WarpContext& warp, const Spread& spread,
+  [[gnu::noinline]] static void update_carefully(WarpContext& warp, const Spread spread,
                                                  AtomicFunction function, const T* operands,
                                                  T* olds) {
     Sandbox* sandbox = warp.environment->sandbox;
     for (const unsigned lane : EachLane{spread.lanes}) {
       std::byte* home = spread.bytes + spread.offsets[lane];
       std::byte* memory = sandbox != nullptr ? sandbox->borrow(home, sizeof(T), true) : home;
-      const T old = update_cell<T>(memory, spread.is_host_visible,
+      const T old = update_cell<T>(memory, is_host_visible(spread),
                                    [&](T value) { return function(value, operands[lane], true); });
       if (olds != nullptr) olds[lane] = old;
     }
@@ -186,6 +193,11 @@ Handler choose_handler(VectorIsa isa, const Atomic& atomic, Addressing addressin
   const unsigned size = atomic.mode.size / addressing.count;
   const bool accumulates = atomic.function != nullptr && addressing.count == 1;
   if (size == 2) return update_generally<std::uint16_t>;
+  if (size == 4 && accumulates && adds_integers && isa != VectorIsa::portable) {
+    return addressing.form == AddressForm::word
+               ? lanewise_detail::run_avx2<Accumulation<std::uint32_t, true, AddressForm::word>>
+               : lanewise_detail::run_avx2<Accumulation<std::uint32_t, true, AddressForm::wide>>;
+  }
   return size == 4 ? handler_for<std::uint32_t>(isa, accumulates, adds_integers)
                    : handler_for<std::uint64_t>(isa, accumulates, adds_integers);
 }

@@ -96,9 +96,11 @@ const Instruction* end_thread(WarpContext& warp, const Instruction& /*in*/) {
       warp.grid->program->uses_cluster_barrier) {
     return end_path(warp);
   }
-  end_warp(block, *warp.warp);
-  block.ready_warps &= ~lane_bit(warp.warp->index);
-  return pass_on(warp);
+  Warp& state = *warp.warp;
+  const std::uint32_t ready = block.ready_warps & ~lane_bit(state.index);
+  end_warp(block, state);
+  block.ready_warps = ready;
+  return pass_on(warp, block, ready);
 }
 
 const Instruction* trap(WarpContext& warp, const Instruction& /*in*/) {

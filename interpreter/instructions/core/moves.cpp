@@ -88,7 +88,10 @@ void read_special(WarpContext& warp, const Instruction& in) {
 void read_clock(WarpContext& warp, const Instruction& in) {
   constexpr std::uint64_t kCyclesPerRead = 16;
   warp.block->clock += kCyclesPerRead;
-  read_special(warp, in);
+  const std::uint64_t now = in.mode<const SpecialRegister*>()->read(thread(warp, 0));
+  if ((warp.active | in.spare_lanes) == kAllLanes)
+    return fill_register(warp, in.info->operands.front(), now);
+  for (const unsigned lane : EachLane{warp.active}) warp.set(in, 0, lane, now);
 }
 
 void test_constant_space(WarpContext& warp, const Instruction& in) {

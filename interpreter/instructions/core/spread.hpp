@@ -1,8 +1,12 @@
 // Finds all of an instruction's bytes at once, when they lie in one piece of memory.
 #pragma once
 
+#include <algorithm>
+#include <limits>
+
 #include "interpreter/execution/sandbox.hpp"
 #include "interpreter/instructions/core/addressing.hpp"
+#include "interpreter/instructions/core/key_vectors.hpp"
 
 namespace warpstep {
 
@@ -10,32 +14,138 @@ inline constexpr unsigned kLargestSpreadElement = 16;
 
 /// Lane n has the aligned bytes at `bytes + offsets[n]`. Those of inactive lanes exist too.
 struct Spread {
-  std::byte* bytes;
-  const std::uint32_t* offsets;
+  std::byte* bytes = nullptr;
+  const std::uint32_t* offsets = nullptr;
   /// The active lanes that observers left in. The others' results have been zeroed.
-  LaneMask lanes;
+  LaneMask lanes = 0;
   /// Then offsets[n] is n times the size, for all 32.
-  bool is_consecutive;
-  bool is_global;
-  bool is_host_visible;
+  bool is_consecutive = false;
   /// Unless this is Use::read, the bytes must not be touched but through the sandbox.
-  Use use;
-  alignas(32) Lanes<std::uint32_t> room;
+  Use use = Use::read;
+  ptx::Space space = ptx::Space::global;
+  /// Of `bytes`, as the instruction names it.
+  Address address = 0;
 };
 
-/// Fills in the spread and tells observers of the access. If it returns false it has done neither,
-/// and the access must take the general way. `address` is the first slot of the address.
-using Locator = bool (*)(WarpContext& warp, const Instruction& in, const Slot* address, Use wanted,
-                         Spread& spread);
+/// Where a spread keeps its offsets.
+struct alignas(32) SpreadRoom : Lanes<std::uint32_t> {};
 
+namespace spread_detail {
+
+/// The offsets of consecutive elements, by the logarithm of their size.
+alignas(32) inline constexpr auto kSteps = [] {
+  std::array<Lanes<std::uint32_t>, std::bit_width(kLargestSpreadElement)> steps{};
+  for (unsigned shift = 0; shift < steps.size(); ++shift) {
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) steps[shift][lane] = lane << shift;
+  }
+  return steps;
+}();
+
+/// A piece of memory of at most 2 GiB. Its range has the instruction's own addresses.
+struct Window {
+  MappedRange range;
+  ptx::Space space = ptx::Space::global;
+  Use use = Use::read;
+};
+
+/// For an address that the instruction's site does not have. Empty if there is no memory there.
+[[gnu::noinline]] Window open_window(WarpContext& warp, const Instruction& in, Address address,
+                                     Use wanted);
+
+/// Tells observers, and returns the lanes that they left in.
+[[gnu::noinline]] LaneMask report(WarpContext& warp, const Instruction& in, Address base,
+                                  const std::uint32_t* offsets, ptx::Space space,
+                                  bool is_consecutive);
+
+/// The offsets of lanes that are in no pattern, from as near the range's start as the keys reach.
+template <class Isa, AddressForm Form>
+[[gnu::always_inline]] inline bool scatter(const Keys<Form>& keys, const MappedRange& range,
+                                           unsigned shift, Spread& spread, SpreadRoom& room) {
+  using Key = typename Keys<Form>::Key;
+  const Address below_size = (Address{1} << shift) - 1;
+  if (range.size <= below_size ||
+      ((range.address | (is_indexed(Form) ? keys.start : 0)) & below_size) != 0)
+    return false;
+  auto least = static_cast<std::int64_t>(range.address - keys.start) >> keys.shift;
+  auto span = static_cast<std::int64_t>(range.size - below_size - 1) >> keys.shift;
+  if constexpr (sizeof(Key) == 4) {
+    // A key that wraps round does not give the neighbouring address.
+    const std::int64_t most = std::min<std::int64_t>(least + span, std::numeric_limits<Key>::max());
+    if (is_indexed(Form)) least = std::max<std::int64_t>(least, std::numeric_limits<Key>::min());
+    span = most - least;
+  }
+  spread.address = keys.start + (static_cast<Address>(least) << keys.shift);
+  spread.offsets = room.data();
+  return span >= 0 && measure_keys<Isa>(keys.row, spread.lanes, static_cast<Key>(least),
+                                        static_cast<std::uint32_t>(span), below_size >> keys.shift,
+                                        keys.shift, room.data());
+}
+
+}  // namespace spread_detail
+
+/// Fills in the spread and tells observers of the access. If it returns false it has done neither,
+/// and the access must take the general way. `address` is the first slot of the address, and
+/// `shift` the logarithm of a lane's bytes.
+template <class Isa, AddressForm Form>
+[[gnu::always_inline]] inline bool locate(WarpContext& warp, const Instruction& in,
+                                          const Slot* address, unsigned shift, Use wanted,
+                                          Spread& spread, SpreadRoom& room) {
+  using namespace spread_detail;
+  const Keys<Form> keys(warp, in, address, shift);
+  Window window{warp.ranges[in.site],
+                in.site == kSharedSite ? ptx::Space::shared : ptx::Space::global};
+  const MappedRange& range = window.range;
+  spread.lanes = warp.active;
+  if (const Address first = keys.address(lowest_lane(spread.lanes));
+      first - range.address >= range.size) [[unlikely]] {
+    window = open_window(warp, in, first, wanted);
+  }
+  spread.address = keys.address(0);
+  spread.offsets = kSteps[shift].data();
+  const std::uint64_t skip = spread.address - range.address;
+  spread.is_consecutive =
+      keys.address(kWarpSize - 1) - spread.address == (kWarpSize - 1) << shift &&
+      skip < range.size && skip + (kWarpSize << shift) <= range.size &&
+      spread.address % (1U << shift) == 0 && steps_by<Isa>(keys.row, 1U << (shift - keys.shift));
+  if (!spread.is_consecutive && !scatter<Isa>(keys, range, shift, spread, room)) return false;
+  spread.bytes = range.bytes + (spread.address - range.address);
+  spread.space = window.space;
+  spread.use = window.use;
+  if (wanted == Use::read ? warp.reports_loads : warp.reports_writes) {
+    spread.lanes =
+        report(warp, in, spread.address, spread.offsets, spread.space, spread.is_consecutive);
+  }
+  if (spread.space == ptx::Space::local) [[unlikely]] {
+    const std::uint32_t stride = warp.warp->local_stride;
+    for (unsigned lane = 0; lane < kWarpSize; lane += 8) {
+      const auto eight = [&](const std::uint32_t* row) {
+        return reinterpret_cast<const EightWords*>(row + lane);
+      };
+      *reinterpret_cast<EightWords*>(&room[lane]) =
+          *eight(spread.offsets) + *eight(kSteps[0].data()) * stride;
+    }
+    spread.offsets = room.data();
+    spread.is_consecutive = false;
+  }
+  return true;
+}
+
+/// The same for any form, out of line.
+using Locator = bool (*)(WarpContext& warp, const Instruction& in, const Slot* address, Use wanted,
+                         Spread& spread, SpreadRoom& room);
 /// By whether the CPU has AVX2, and by AddressForm.
 extern const std::array<std::array<Locator, 4>, 2> kLocators;
 
-template <class Rows>
-[[gnu::always_inline]] inline bool locate(WarpContext& warp, const Instruction& in,
-                                          const Slot* address, Use wanted, Spread& spread) {
+/// `Form` is known for the commonest accesses, which are worth a handler for each.
+template <class Isa, AddressForm... Form>
+[[gnu::always_inline]] inline bool locate_any(WarpContext& warp, const Instruction& in,
+                                              const Slot* address, unsigned size, Use wanted,
+                                              Spread& spread, SpreadRoom& room) {
+  if constexpr (sizeof...(Form) == 1) {
+    return locate<Isa, Form...>(warp, in, address, std::countr_zero(size), wanted, spread, room);
+  }
   const auto form = static_cast<unsigned>(in.mode<Addressing>().form);
-  return kLocators[Rows::kHasAvx2][form](warp, in, address, wanted, spread);
+  return kLocators[Isa::kHasAvx2][form](warp, in, address, wanted, spread, room);
 }
 
 }  // namespace warpstep

@@ -67,23 +67,26 @@ template <bool Reduces>
 
 [[gnu::noinline]] const Instruction* open_and_pass_on(WarpContext& warp) {
   open_barrier(warp, 0);
-  return pass_on(warp);
+  return pass_on(warp, *warp.block, warp.block->ready_warps);
 }
 
 /// The usual case of __syncthreads(): a whole warp waits at barrier 0 for all the others.
-const Instruction* wait_with_whole_warp(WarpContext& warp, const Instruction& in) {
+[[gnu::always_inline]] inline const Instruction* wait_with_whole_warp(WarpContext& warp,
+                                                                      const Instruction& in) {
   Block& block = *warp.block;
+  Barrier& barrier = block.barriers[0];
   Path& path = warp.warp->paths.front();
+  const std::uint32_t own = lane_bit(warp.warp->index);
+  const std::uint32_t arrived = barrier.arrived | own;
+  const std::uint32_t ready = block.ready_warps & ~own;
   path.next = &in;
   path.wait = Wait::barrier;
   path.barrier = 0;
-  const std::uint32_t own = lane_bit(warp.warp->index);
-  Barrier& barrier = block.barriers[0];
+  barrier.arrived = arrived;
   barrier.expected = 0;
-  barrier.arrived |= own;
   block.busy_barriers |= 1;
-  block.ready_warps &= ~own;
-  return (block.live_warps & ~barrier.arrived) == 0 ? open_and_pass_on(warp) : pass_on(warp);
+  block.ready_warps = ready;
+  return (block.live_warps & ~arrived) == 0 ? open_and_pass_on(warp) : pass_on(warp, block, ready);
 }
 
 [[gnu::noinline]] const Instruction* report_and_wait(WarpContext& warp, const Instruction& in) {

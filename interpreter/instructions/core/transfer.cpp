@@ -72,7 +72,7 @@ template <AccessKind Kind, class T>
 
 /// Moves the lanes' bytes between the sandbox and `staged`, where they are consecutive.
 template <AccessKind Kind>
-[[gnu::noinline]] void stage(Sandbox& sandbox, const Spread& spread, unsigned size,
+[[gnu::noinline]] void stage(Sandbox& sandbox, const Spread spread, unsigned size,
                              std::byte* staged) {
   const auto move = [&](unsigned lane, unsigned count) {
     std::byte* home = spread.bytes + spread.offsets[lane];
@@ -94,7 +94,7 @@ template <AccessKind Kind>
 }
 
 /// `Count` elements for each lane, all in one piece of memory.
-template <AccessKind Kind, class T, unsigned Count>
+template <AccessKind Kind, class T, unsigned Count, AddressForm... Form>
 struct SpreadTransfer {
   static constexpr bool kLoads = Kind == AccessKind::load;
   static constexpr unsigned kSize = sizeof(T) * Count;
@@ -105,9 +105,10 @@ struct SpreadTransfer {
 
   template <class Isa>
   [[gnu::always_inline]] static const Instruction* run(WarpContext& warp, const Instruction& in) {
-    Spread spread;  // NOLINT(*-member-init)
-    if (!locate<Isa>(warp, in, &in.slots[kLoads ? Count : 0], kLoads ? Use::read : Use::written,
-                     spread)) {
+    Spread spread;
+    SpreadRoom room;
+    if (!locate_any<Isa, Form...>(warp, in, &in.slots[kLoads ? Count : 0], kSize,
+                                  kLoads ? Use::read : Use::written, spread, room)) {
       return transfer_generally<Kind, T>(warp, in);
     }
     Rows rows;
@@ -186,6 +187,8 @@ struct SpreadTransfer {
                                             const std::uint32_t* offsets, Cell sign,
                                             std::index_sequence<Lane...> /*unused*/) {
     using Vector [[gnu::vector_size(32)]] = Cell;
+    // Loading each offset is quicker than taking it out of the vector that it was computed in.
+    asm("" : "+r"(offsets) : : "memory");
 #pragma GCC unroll 1
     for (unsigned first = 0; first < kWarpSize; first += sizeof...(Lane)) {
       const Vector vector = (Vector{read<T>(bytes + offsets[first + Lane])...} ^ sign) - sign;
@@ -194,102 +197,138 @@ struct SpreadTransfer {
   }
 };
 
-/// One register, whose 32 lanes all have addresses in a pattern, be they active or not.
+template <class Body>
+[[gnu::noinline, gnu::flatten]] WARPSTEP_AVX2 const Instruction* run_apart(WarpContext& warp,
+                                                                           const Instruction& in) {
+  return Body::template run<Avx2Rows>(warp, in);
+}
+
+/// One register, whose 32 lanes all have addresses in a pattern, be they active or not. Each
+/// pattern has a function of its own, so that none needs a stack frame.
 template <AccessKind Kind, AddressForm Form, class T>
 struct RowTransfer {
   static constexpr bool kLoads = Kind == AccessKind::load;
-  static constexpr unsigned kShift = std::countr_zero(sizeof(T));
   static constexpr unsigned kKeyStep = is_indexed(Form) ? 1 : sizeof(T);
 
-  template <class Isa>
-  [[gnu::always_inline]] static const Instruction* run(WarpContext& warp, const Instruction& in) {
-    if (!warp.reports(Kind) && move<Isa>(warp, in)) [[likely]] {
+  struct Operands {
+    [[gnu::always_inline]] Operands(WarpContext& warp, const Instruction& in)
+        : keys(warp, in, &in.slots[kLoads ? 1 : 0], std::countr_zero(sizeof(T))),
+          range(warp.ranges[Form == AddressForm::word ? kSharedSite : in.site]) {
+      if (Form != AddressForm::word) keys.start -= range.address;
+    }
+
+    /// Whether so many aligned elements lie at this offset, in a range that is itself aligned.
+    [[nodiscard]] bool holds(std::uint64_t offset, unsigned elements) const {
+      return (offset & (sizeof(T) - 1 - (std::uint64_t{1} << 32))) == 0 &&
+             offset + elements * sizeof(T) <= range.size;
+    }
+    [[nodiscard]] T* memory(std::uint64_t offset) const {
+      return reinterpret_cast<T*>(range.bytes + offset);
+    }
+
+    /// Its addresses are offsets into the range.
+    Keys<Form> keys;
+    const MappedRange& range;
+  };
+
+  static T* row(WarpContext& warp, const Instruction& in) {
+    return warp.row<T>(in.slots[kLoads ? 0 : 1 + is_indexed(Form)]);
+  }
+  static bool writes_whole_row(const WarpContext& warp, const Instruction& in) {
+    return (warp.active | (kLoads ? in.spare_lanes : 0)) == kAllLanes;
+  }
+
+  [[gnu::flatten]] WARPSTEP_AVX2 static const Instruction* run(WarpContext& warp,
+                                                               const Instruction& in) {
+    if (warp.reports(Kind)) return spread(warp, in);
+    const Operands at(warp, in);
+    const std::uint64_t first = at.keys.address(0);
+    if (at.keys.address(kWarpSize - 1) - first != (kWarpSize - 1) * sizeof(T)) {
+      return kLoads ? load_nearby(warp, in) : spread(warp, in);
+    }
+    if (!at.holds(first, kWarpSize) || !steps_by<Avx2Rows>(at.keys.row, kKeyStep))
+      return spread(warp, in);
+    T* const to = kLoads ? row(warp, in) : at.memory(first);
+    const T* const from = kLoads ? at.memory(first) : row(warp, in);
+    if (writes_whole_row(warp, in)) [[likely]] {
+      copy_row(to, from);
+    } else if (kLoads || Form == AddressForm::word) {
+      Avx2Rows::merge(to, from, warp.active);
+    } else {
+      // Others may be writing the neighbouring bytes of global memory.
+      return spread(warp, in);
+    }
+    return &in + 1;
+  }
+
+  /// All lanes read one element; or, as in tiles, each eight read from within eight words.
+  [[gnu::noinline, gnu::flatten]] WARPSTEP_AVX2 static const Instruction* load_nearby(
+      WarpContext& warp, const Instruction& in) {
+    const Operands at(warp, in);
+    const std::uint64_t first = at.keys.address(0);
+    if (at.keys.address(7) - first > 7 * sizeof(T) || !writes_whole_row(warp, in))
+      return spread(warp, in);
+    if (at.keys.row[kWarpSize - 1] == at.keys.row[0] && steps_by<Avx2Rows>(at.keys.row, 0)) {
+      if (!at.holds(first, 1)) return spread(warp, in);
+      std::fill_n(row(warp, in), kWarpSize, *at.memory(first));
       return &in + 1;
     }
-    Handler next = up_to_avx2<SpreadTransfer<Kind, T, 1>>[Isa::kHasAvx2];
-    // Inlined, the other way's stack frame would slow this one down.
-    asm("" : "+r"(next));
-    return next(warp, in);
-  }
-
-  template <class Isa>
-  [[gnu::always_inline]] static bool move(WarpContext& warp, const Instruction& in) {
-    const Keys<Form> keys(warp, in, &in.slots[kLoads ? 1 : 0], kShift);
-    const MappedRange& range = warp.ranges[Form == AddressForm::word ? kSharedSite : in.site];
-    T* const row = warp.row<T>(in.slots[kLoads ? 0 : 1 + is_indexed(Form)]);
-    const bool direct = (warp.active | (kLoads ? in.spare_lanes : 0)) == kAllLanes;
-    const Address first = keys.address(0);
-    const Address span = keys.address(kWarpSize - 1) - first;
-    if (first % sizeof(T) != 0) return false;
-    if (span == (kWarpSize - 1) * sizeof(T)) {
-      if (!holds(range, first, kWarpSize) || !Isa::template steps_by<kKeyStep>(keys.row))
-        return false;
-      T* const memory = reinterpret_cast<T*>(range.bytes + (first - range.address));
-      // Others may be writing the neighbouring bytes of global memory.
-      if (!direct && !kLoads && Form != AddressForm::word) return false;
-      direct ? Isa::copy(kLoads ? row : memory, kLoads ? memory : row)
-             : Isa::merge(kLoads ? row : memory, kLoads ? memory : row, warp.active);
-      return true;
+    if constexpr (sizeof(T) == 4) {
+      if (load_clustered(row(warp, in), at)) return &in + 1;
     }
-    if (!kLoads || !direct) return false;
-    if (span == 0 && Isa::template steps_by<0>(keys.row)) {
-      if (!holds(range, first, 1)) return false;
-      std::fill_n(row, kWarpSize, read<T>(range.bytes + (first - range.address)));
-      return true;
-    }
-    return load_clustered<Isa>(row, keys, range);
+    return spread(warp, in);
   }
 
-  static bool holds(const MappedRange& range, Address address, unsigned elements) {
-    const std::uint64_t skip = address - range.address;
-    return skip < range.size && skip + elements * sizeof(T) <= range.size;
-  }
-
-  /// Tiles and short rows: each eight lanes read from within eight words, in any order.
-  template <class Isa>
-  [[gnu::always_inline]] static bool load_clustered(T* row, const Keys<Form>& keys,
-                                                    const MappedRange& range) {
-    if constexpr (kLoads && sizeof(T) == 4 && Form != AddressForm::wide && Isa::kHasAvx2) {
-      if (keys.address(7) - keys.address(0) > 7 * sizeof(T)) return false;
-      std::array<std::uint64_t, 4> starts{};
-      std::uint64_t bits = 0;
-      std::uint64_t last = 0;
+  WARPSTEP_AVX2 static bool load_clustered(T* cells, const Operands& at) {
+    using Key = std::make_unsigned_t<typename Keys<Form>::Key>;
+    using Ints = int __attribute__((vector_size(32), may_alias, aligned(4)));
+    std::array<std::uint64_t, 4> starts{};
+    std::uint64_t bits = 0;
+    std::uint64_t last = 0;
+    EightWords steps[4];  // NOLINT(*-avoid-c-arrays): std::array would drop the attributes
+    EightWords strays = {};
 #pragma GCC unroll 4
-      for (unsigned group = 0; group < 4; ++group) {
-        starts[group] = keys.address(8 * group) - range.address;
-        bits |= is_indexed(Form) ? static_cast<std::uint32_t>(keys.row[8 * group]) >> 30
-                                 : starts[group];
-        last = std::max(last, starts[group]);
-      }
+    for (unsigned group = 0; group < 4; ++group) {
+      const auto* keys = reinterpret_cast<const Key*>(at.keys.row) + 8 * group;
+      distances_of_eight(keys, keys[0], steps[group], strays);
+      starts[group] = at.keys.address(8 * group);
       // An index near the end of its range could wrap round.
-      return bits % 4 == 0 && holds(range, range.address + last, 8) &&
-             Isa::pick(row, range.bytes, starts, reinterpret_cast<const std::uint32_t*>(keys.row),
-                       std::countr_zero(kKeyStep));
+      bits |= is_indexed(Form) ? starts[group] | keys[0] >> 30 : starts[group];
+      last = std::max(last, starts[group]);
     }
-    return false;
+    strays |= (steps[0] | steps[1] | steps[2] | steps[3]) & ~(7 * kKeyStep);
+    if (bits % sizeof(T) != 0 || !at.holds(last, 8) || !is_zero(strays, Avx2Rows{})) return false;
+#pragma GCC unroll 4
+    for (unsigned group = 0; group < 4; ++group) {
+      reinterpret_cast<Ints*>(cells)[group] =
+          __builtin_ia32_permvarsi256(*reinterpret_cast<const Ints*>(at.memory(starts[group])),
+                                      reinterpret_cast<Ints>(steps[group] / kKeyStep));
+    }
+    return true;
+  }
+
+  static const Instruction* spread(WarpContext& warp, const Instruction& in) {
+    using Body = std::conditional_t<sizeof(T) == 4, SpreadTransfer<Kind, T, 1, Form>,
+                                    SpreadTransfer<Kind, T, 1>>;
+    return run_apart<Body>(warp, in);
   }
 };
 
 template <AccessKind Kind, class T>
-const HandlerSet& row_handlers(AddressForm form) {
-  switch (form) {
-    case AddressForm::word:
-      return for_each_isa<RowTransfer<Kind, AddressForm::word, T>>;
-    case AddressForm::wide:
-      return for_each_isa<RowTransfer<Kind, AddressForm::wide, T>>;
-    case AddressForm::signed_index:
-      return for_each_isa<RowTransfer<Kind, AddressForm::signed_index, T>>;
-    case AddressForm::unsigned_index:
-      break;
-  }
-  return for_each_isa<RowTransfer<Kind, AddressForm::unsigned_index, T>>;
-}
+constexpr std::array<Handler, 4> kRowHandlers = {
+    RowTransfer<Kind, AddressForm::word, T>::run, RowTransfer<Kind, AddressForm::wide, T>::run,
+    RowTransfer<Kind, AddressForm::signed_index, T>::run,
+    RowTransfer<Kind, AddressForm::unsigned_index, T>::run};
 
 template <AccessKind Kind, class T>
 Handler by_count(unsigned isa, Addressing addressing) {
   if (addressing.count == 1) {
-    if constexpr (sizeof(T) >= 4) return row_handlers<Kind, T>(addressing.form)[isa];
-    return up_to_avx2<SpreadTransfer<Kind, T, 1>>[isa];
+    if constexpr (sizeof(T) >= 4) {
+      return isa != 0 ? kRowHandlers<Kind, T>[static_cast<unsigned>(addressing.form)]
+                      : lanewise_detail::run_portable<SpreadTransfer<Kind, T, 1>>;
+    } else {
+      return up_to_avx2<SpreadTransfer<Kind, T, 1>>[isa];
+    }
   }
   if (addressing.count == 2) return up_to_avx2<SpreadTransfer<Kind, T, 2>>[isa];
   if constexpr (4 * sizeof(T) <= kLargestSpreadElement) {
