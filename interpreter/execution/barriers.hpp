@@ -14,6 +14,12 @@ struct BarrierMode {
   bool has_thread_count = false;
 };
 
+inline void wait_at_barrier(Path& path, const Instruction& in, std::uint8_t id) {
+  path.next = &in;
+  path.wait = Wait::barrier;
+  path.barrier = id;
+}
+
 void open_barrier(WarpContext& context, unsigned id);
 
 /// Opens the barrier if enough warps have arrived, and says whether it did.

@@ -45,6 +45,15 @@ struct Chance {
   std::uint64_t switches = 0;
 };
 
+/// See convoy.hpp. There is none while no block runs.
+struct Convoy {
+  /// Where the warps after the running one stand; null if there is no convoy.
+  const Instruction* start = nullptr;
+  /// Where those before it wait, or have ended.
+  const Instruction* goal = nullptr;
+  Warp* last = nullptr;
+};
+
 struct Environment {
   GlobalMemory* memory = nullptr;
   BlockTable* blocks = nullptr;
@@ -56,6 +65,7 @@ struct Environment {
   /// If set, the only forced switches to take.
   const std::vector<std::uint64_t>* allowed_switches = nullptr;
   bool independent_threads = true;
+  Convoy convoy;
 
   std::vector<Observer*> sync_observers;
   std::vector<Observer*> memory_observers;

@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "interpreter/execution/environment.hpp"
+#include "interpreter/execution/convoy.hpp"
 #include "interpreter/execution/inspection.hpp"
 #include "interpreter/execution/paths.hpp"
 
@@ -222,6 +222,18 @@ TurnEnd run_with_care(WarpContext& context) {
   return std::exchange(context.switch_wanted, false) ? TurnEnd::preempted : end;
 }
 
+/// Runs the warp that the context has entered, and those that it passes on to.
+TurnEnd run_and_pass_on(WarpContext& context, bool careful) {
+  struct Escort {
+    WarpContext& context;
+    ~Escort() { disband_convoy(context); }
+  };
+  const Escort escort{context};
+  if (careful || context.warp->traced) return run_with_care(context);
+  try_forming_convoy(context);
+  return run_paths<false>(context);
+}
+
 template <class Cells>
 void copy_to_other_warps(Block& block, Slot slot) {
   const Cells cells = *block.warps.front().row<Cells>(slot);
@@ -309,7 +321,7 @@ TurnEnd run_block(WarpContext& context, const Grid& grid, Block& block) {
     Warp& warp = block.warps[lowest_lane(runnable)];
     context.enter(grid, block, warp);
     warp.polling = false;
-    const TurnEnd end = careful || warp.traced ? run_with_care(context) : run_paths<false>(context);
+    const TurnEnd end = run_and_pass_on(context, careful);
     if (end != TurnEnd::reschedule) return end;
   }
   return TurnEnd::reschedule;

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "interpreter/instructions/core/atomic_operations.hpp"
-#include "interpreter/instructions/core/spread.hpp"
+#include "interpreter/instructions/core/row_operands.hpp"
 #include "interpreter/instructions/lanewise.hpp"
 
 namespace warpstep {
@@ -90,7 +90,7 @@ bool is_host_visible(const Spread& spread) {
 }
 
 /// Counters, sums and the like: one operand, whose lanes take effect in ascending order.
-template <class T, bool AddsIntegers, AddressForm... Form>
+template <class T, bool AddsIntegers>
 struct Accumulation {
   /// What it needs besides the lanes' offsets and operands.
   struct Target {
@@ -126,8 +126,6 @@ struct Accumulation {
       WARPSTEP_LANE_LOOP
       for (std::size_t lane = 0; lane < kWarpSize; ++lane) update_lane(lane, lane * sizeof(T));
     } else {
-      // Loading each offset is quicker than taking it out of the vector that it was computed in.
-      asm("" : "+r"(offsets) : : "memory");
 #pragma GCC unroll 32
       for (std::size_t lane = 0; lane < kWarpSize; ++lane) update_lane(lane, offsets[lane]);
     }
@@ -139,8 +137,8 @@ struct Accumulation {
     Spread spread;
     SpreadRoom room;
     if (warp.environment->chance != nullptr ||
-        !locate_any<Isa, Form...>(warp, in, &in.slots[first], sizeof(T),
-                                  first == 0 ? Use::accumulated : Use::written, spread, room)) {
+        !locate_any<Isa>(warp, in, &in.slots[first], sizeof(T),
+                         first == 0 ? Use::accumulated : Use::written, spread, room)) {
       return update_generally<T>(warp, in);
     }
     const Target target{spread.bytes, in.detail<Atomic>().function, spread.lanes,
@@ -177,6 +175,33 @@ struct Accumulation {
   }
 };
 
+/// The commonest: a whole warp adds 32-bit integers, and nobody wants the old values.
+template <AddressForm Form>
+[[gnu::flatten]] WARPSTEP_AVX2 const Instruction* count_up(WarpContext& warp,
+                                                           const Instruction& in) {
+  using Counting = Accumulation<std::uint32_t, true>;
+  const RowOperands<Form, std::uint32_t> at(warp, in, in.slots.data());
+  if (warp.active == kAllLanes && !warp.reports_writes && in.info->result_count == 0 &&
+      (Form == AddressForm::word || is_in_device_arena(at.range.address))) {
+    const auto* operands = warp.row<std::uint32_t>(in.slots[1]);
+    SpreadRoom room;
+    if (at.starts_nearby() && at.is_row()) {
+      Counting::update<false>({at.range.bytes + at.keys.address(0), nullptr, kAllLanes, true},
+                              nullptr, operands, nullptr);
+      return &in + 1;
+    }
+    if (std::byte* bytes = at.scatter(kAllLanes, room)) {
+      keep_in_memory(room);
+      Counting::update<false>({bytes, nullptr, kAllLanes, false}, room.data(), operands, nullptr);
+      return &in + 1;
+    }
+  }
+  Handler otherwise = lanewise_detail::run_avx2<Counting>;
+  // Inlined, it would give this function its stack frame.
+  asm("" : "+r"(otherwise));
+  return otherwise(warp, in);
+}
+
 const Instruction* update_polled(WarpContext& warp, const Instruction& in) {
   return run_polled(warp, in, in.detail<Atomic>().run);
 }
@@ -194,9 +219,8 @@ Handler choose_handler(VectorIsa isa, const Atomic& atomic, Addressing addressin
   const bool accumulates = atomic.function != nullptr && addressing.count == 1;
   if (size == 2) return update_generally<std::uint16_t>;
   if (size == 4 && accumulates && adds_integers && isa != VectorIsa::portable) {
-    return addressing.form == AddressForm::word
-               ? lanewise_detail::run_avx2<Accumulation<std::uint32_t, true, AddressForm::word>>
-               : lanewise_detail::run_avx2<Accumulation<std::uint32_t, true, AddressForm::wide>>;
+    return addressing.form == AddressForm::word ? count_up<AddressForm::word>
+                                                : count_up<AddressForm::wide>;
   }
   return size == 4 ? handler_for<std::uint32_t>(isa, accumulates, adds_integers)
                    : handler_for<std::uint64_t>(isa, accumulates, adds_integers);

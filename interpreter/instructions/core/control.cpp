@@ -6,8 +6,7 @@
 #include <algorithm>
 
 #include "interpreter/execution/barriers.hpp"
-#include "interpreter/execution/environment.hpp"
-#include "interpreter/execution/executor.hpp"
+#include "interpreter/execution/convoy.hpp"
 #include "interpreter/execution/paths.hpp"
 #include "interpreter/instructions/core/calls.hpp"
 #include "interpreter/instructions/function_builder.hpp"
@@ -86,21 +85,22 @@ const Instruction* branch_by_index(WarpContext& warp, const Instruction& in) {
   return leave_diverged(warp, in.mode<BranchMode>().is_backward);
 }
 
-[[gnu::noinline]] const Instruction* end_path(WarpContext& warp) {
-  return warp.leave(end_lanes(warp) ? Pause::reschedule : Pause::switch_path);
-}
-
-const Instruction* end_thread(WarpContext& warp, const Instruction& /*in*/) {
+[[gnu::noinline]] const Instruction* end_path(WarpContext& warp, const Instruction& in) {
+  if (const Instruction* next = lead_convoy(warp, in)) return next;
   Block& block = *warp.block;
   if (!may_pass_on(warp) || block.busy_barriers != 0 || warp.environment->reports_paths ||
       warp.grid->program->uses_cluster_barrier) {
-    return end_path(warp);
+    return warp.leave(end_lanes(warp) ? Pause::reschedule : Pause::switch_path);
   }
   Warp& state = *warp.warp;
   const std::uint32_t ready = block.ready_warps & ~lane_bit(state.index);
   end_warp(block, state);
   block.ready_warps = ready;
   return pass_on(warp, block, ready);
+}
+
+const Instruction* end_thread(WarpContext& warp, const Instruction& in) {
+  return can_follow_convoy(warp, in) ? follow_convoy(warp) : end_path(warp, in);
 }
 
 const Instruction* trap(WarpContext& warp, const Instruction& /*in*/) {

@@ -83,7 +83,8 @@ template <class Isa, class Key>
     furthest = distances > furthest ? distances : furthest;
     *reinterpret_cast<EightWords*>(offsets + lane) = distances << shift;
   }
-  strays |= (bits & forbidden) | ((furthest > span ? furthest : span + EightWords{}) ^ span);
+  const EightWords spans = EightWords{} + span;
+  strays |= (bits & forbidden) | ((furthest > spans ? furthest : spans) ^ spans);
   return is_zero(strays, Isa{});
 }
 

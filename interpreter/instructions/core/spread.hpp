@@ -30,6 +30,9 @@ struct Spread {
 /// Where a spread keeps its offsets.
 struct alignas(32) SpreadRoom : Lanes<std::uint32_t> {};
 
+/// Loading each offset is quicker than taking it out of the vector that it was computed in.
+inline void keep_in_memory(SpreadRoom& room) { asm("" : "+m"(room)); }
+
 namespace spread_detail {
 
 /// The offsets of consecutive elements, by the logarithm of their size.

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include "interpreter/execution/barriers.hpp"
-#include "interpreter/execution/environment.hpp"
+#include "interpreter/execution/convoy.hpp"
 #include "interpreter/execution/executor.hpp"
 #include "interpreter/execution/paths.hpp"
 #include "interpreter/instructions/core/addressing.hpp"
@@ -15,12 +15,6 @@ namespace {
 
 using ptx::Type;
 using Reduction = BarrierMode::Reduction;
-
-void wait_in(WarpContext& warp, const Instruction& in, Wait wait) {
-  Path& path = warp.warp->paths.back();
-  path.next = &in;
-  path.wait = wait;
-}
 
 /// Operands: a reduction's result, then the barrier, the thread count and a reduction's predicate.
 template <bool Reduces>
@@ -36,6 +30,7 @@ template <bool Reduces>
                fmt::format("barrier {} for {} threads: there are 16, and they count whole warps",
                            id, threads));
   }
+  disband_convoy(warp);
   Barrier& barrier = warp.block->barriers[id];
   barrier.expected = threads;
   if constexpr (Reduces) {
@@ -53,8 +48,7 @@ template <bool Reduces>
   }
   Warp& state = *warp.warp;
   if (mode.waits) {
-    wait_in(warp, in, Wait::barrier);
-    state.paths.back().barrier = number;
+    wait_at_barrier(state.paths.back(), in, number);
   } else {
     state.paths.back().next = &in + 1;
   }
@@ -67,21 +61,19 @@ template <bool Reduces>
 
 [[gnu::noinline]] const Instruction* open_and_pass_on(WarpContext& warp) {
   open_barrier(warp, 0);
+  if (!warp.reports_sync && !warp.reports_writes) try_forming_convoy(warp);
   return pass_on(warp, *warp.block, warp.block->ready_warps);
 }
 
 /// The usual case of __syncthreads(): a whole warp waits at barrier 0 for all the others.
-[[gnu::always_inline]] inline const Instruction* wait_with_whole_warp(WarpContext& warp,
-                                                                      const Instruction& in) {
+const Instruction* wait_with_whole_warp(WarpContext& warp, const Instruction& in) {
   Block& block = *warp.block;
   Barrier& barrier = block.barriers[0];
   Path& path = warp.warp->paths.front();
   const std::uint32_t own = lane_bit(warp.warp->index);
   const std::uint32_t arrived = barrier.arrived | own;
   const std::uint32_t ready = block.ready_warps & ~own;
-  path.next = &in;
-  path.wait = Wait::barrier;
-  path.barrier = 0;
+  wait_at_barrier(path, in, 0);
   barrier.arrived = arrived;
   barrier.expected = 0;
   block.busy_barriers |= 1;
@@ -89,16 +81,19 @@ template <bool Reduces>
   return (block.live_warps & ~arrived) == 0 ? open_and_pass_on(warp) : pass_on(warp, block, ready);
 }
 
-[[gnu::noinline]] const Instruction* report_and_wait(WarpContext& warp, const Instruction& in) {
-  warp.notify(SyncEvent{.kind = SyncEvent::Kind::barrier_arrive,
-                        .lanes = warp.active,
-                        .aligned = in.mode<BarrierMode>().aligned});
+[[gnu::noinline]] const Instruction* wait_for_block(WarpContext& warp, const Instruction& in) {
+  if (const Instruction* next = lead_convoy(warp, in)) return next;
+  if (!may_pass_on(warp)) return arrive<false>(warp, in);
+  if (warp.reports_sync) {
+    warp.notify(SyncEvent{.kind = SyncEvent::Kind::barrier_arrive,
+                          .lanes = warp.active,
+                          .aligned = in.mode<BarrierMode>().aligned});
+  }
   return wait_with_whole_warp(warp, in);
 }
 
 const Instruction* synchronize_block(WarpContext& warp, const Instruction& in) {
-  if (!may_pass_on(warp)) return arrive<false>(warp, in);
-  return warp.reports_sync ? report_and_wait(warp, in) : wait_with_whole_warp(warp, in);
+  return can_follow_convoy(warp, in) ? follow_convoy(warp) : wait_for_block(warp, in);
 }
 
 const Instruction* arrive_in_cluster(WarpContext& warp, const Instruction& in) {
@@ -113,7 +108,9 @@ const Instruction* arrive_in_cluster(WarpContext& warp, const Instruction& in) {
 
 const Instruction* wait_for_cluster(WarpContext& warp, const Instruction& in) {
   if ((warp.warp->cluster_arrived & warp.active) == 0) return &in + 1;
-  wait_in(warp, in, Wait::cluster_barrier);
+  Path& path = warp.warp->paths.back();
+  path.next = &in;
+  path.wait = Wait::cluster_barrier;
   return warp.leave(Pause::switch_path);
 }
 

@@ -1,9 +1,10 @@
-// Three ways, each of which hands what it cannot do to the next: a row that whole vectors can move,
-// any lanes within one piece of memory, and the general way.
+// What row_transfer.cpp does not take: any lanes within one piece of memory, and failing that, the
+// general way.
 #include "interpreter/instructions/core/transfer.hpp"
 
 #include <cstring>
 
+#include "interpreter/instructions/core/row_transfer.hpp"
 #include "interpreter/instructions/core/spread.hpp"
 #include "interpreter/instructions/lanewise.hpp"
 
@@ -111,6 +112,7 @@ struct SpreadTransfer {
                                   kLoads ? Use::read : Use::written, spread, room)) {
       return transfer_generally<Kind, T>(warp, in);
     }
+    keep_in_memory(room);
     Rows rows;
     const unsigned first = kLoads ? 0 : 1 + is_indexed(in.mode<Addressing>().form);
     for (unsigned i = 0; i < Count; ++i) rows[i] = warp.row<Cell>(in.slots[first + i]);
@@ -187,8 +189,6 @@ struct SpreadTransfer {
                                             const std::uint32_t* offsets, Cell sign,
                                             std::index_sequence<Lane...> /*unused*/) {
     using Vector [[gnu::vector_size(32)]] = Cell;
-    // Loading each offset is quicker than taking it out of the vector that it was computed in.
-    asm("" : "+r"(offsets) : : "memory");
 #pragma GCC unroll 1
     for (unsigned first = 0; first < kWarpSize; first += sizeof...(Lane)) {
       const Vector vector = (Vector{read<T>(bytes + offsets[first + Lane])...} ^ sign) - sign;
@@ -197,134 +197,24 @@ struct SpreadTransfer {
   }
 };
 
-template <class Body>
-[[gnu::noinline, gnu::flatten]] WARPSTEP_AVX2 const Instruction* run_apart(WarpContext& warp,
-                                                                           const Instruction& in) {
-  return Body::template run<Avx2Rows>(warp, in);
+template <AccessKind Kind, class T, AddressForm... Form>
+constexpr Handler kWithAvx2 = lanewise_detail::run_avx2<SpreadTransfer<Kind, T, 1, Form...>>;
+
+template <AccessKind Kind>
+constexpr std::array<std::array<Handler, 4>, 2> spread_handlers() {
+  using Word = std::uint32_t;
+  constexpr Handler kWide = kWithAvx2<Kind, std::uint64_t>;
+  return {{{kWithAvx2<Kind, Word, AddressForm::word>, kWithAvx2<Kind, Word, AddressForm::wide>,
+            kWithAvx2<Kind, Word, AddressForm::signed_index>,
+            kWithAvx2<Kind, Word, AddressForm::unsigned_index>},
+           {kWide, kWide, kWide, kWide}}};
 }
-
-/// One register, whose 32 lanes all have addresses in a pattern, be they active or not. Each
-/// pattern has a function of its own, so that none needs a stack frame.
-template <AccessKind Kind, AddressForm Form, class T>
-struct RowTransfer {
-  static constexpr bool kLoads = Kind == AccessKind::load;
-  static constexpr unsigned kKeyStep = is_indexed(Form) ? 1 : sizeof(T);
-
-  struct Operands {
-    [[gnu::always_inline]] Operands(WarpContext& warp, const Instruction& in)
-        : keys(warp, in, &in.slots[kLoads ? 1 : 0], std::countr_zero(sizeof(T))),
-          range(warp.ranges[Form == AddressForm::word ? kSharedSite : in.site]) {
-      if (Form != AddressForm::word) keys.start -= range.address;
-    }
-
-    /// Whether so many aligned elements lie at this offset, in a range that is itself aligned.
-    [[nodiscard]] bool holds(std::uint64_t offset, unsigned elements) const {
-      return (offset & (sizeof(T) - 1 - (std::uint64_t{1} << 32))) == 0 &&
-             offset + elements * sizeof(T) <= range.size;
-    }
-    [[nodiscard]] T* memory(std::uint64_t offset) const {
-      return reinterpret_cast<T*>(range.bytes + offset);
-    }
-
-    /// Its addresses are offsets into the range.
-    Keys<Form> keys;
-    const MappedRange& range;
-  };
-
-  static T* row(WarpContext& warp, const Instruction& in) {
-    return warp.row<T>(in.slots[kLoads ? 0 : 1 + is_indexed(Form)]);
-  }
-  static bool writes_whole_row(const WarpContext& warp, const Instruction& in) {
-    return (warp.active | (kLoads ? in.spare_lanes : 0)) == kAllLanes;
-  }
-
-  [[gnu::flatten]] WARPSTEP_AVX2 static const Instruction* run(WarpContext& warp,
-                                                               const Instruction& in) {
-    if (warp.reports(Kind)) return spread(warp, in);
-    const Operands at(warp, in);
-    const std::uint64_t first = at.keys.address(0);
-    if (at.keys.address(kWarpSize - 1) - first != (kWarpSize - 1) * sizeof(T)) {
-      return kLoads ? load_nearby(warp, in) : spread(warp, in);
-    }
-    if (!at.holds(first, kWarpSize) || !steps_by<Avx2Rows>(at.keys.row, kKeyStep))
-      return spread(warp, in);
-    T* const to = kLoads ? row(warp, in) : at.memory(first);
-    const T* const from = kLoads ? at.memory(first) : row(warp, in);
-    if (writes_whole_row(warp, in)) [[likely]] {
-      copy_row(to, from);
-    } else if (kLoads || Form == AddressForm::word) {
-      Avx2Rows::merge(to, from, warp.active);
-    } else {
-      // Others may be writing the neighbouring bytes of global memory.
-      return spread(warp, in);
-    }
-    return &in + 1;
-  }
-
-  /// All lanes read one element; or, as in tiles, each eight read from within eight words.
-  [[gnu::noinline, gnu::flatten]] WARPSTEP_AVX2 static const Instruction* load_nearby(
-      WarpContext& warp, const Instruction& in) {
-    const Operands at(warp, in);
-    const std::uint64_t first = at.keys.address(0);
-    if (at.keys.address(7) - first > 7 * sizeof(T) || !writes_whole_row(warp, in))
-      return spread(warp, in);
-    if (at.keys.row[kWarpSize - 1] == at.keys.row[0] && steps_by<Avx2Rows>(at.keys.row, 0)) {
-      if (!at.holds(first, 1)) return spread(warp, in);
-      std::fill_n(row(warp, in), kWarpSize, *at.memory(first));
-      return &in + 1;
-    }
-    if constexpr (sizeof(T) == 4) {
-      if (load_clustered(row(warp, in), at)) return &in + 1;
-    }
-    return spread(warp, in);
-  }
-
-  WARPSTEP_AVX2 static bool load_clustered(T* cells, const Operands& at) {
-    using Key = std::make_unsigned_t<typename Keys<Form>::Key>;
-    using Ints = int __attribute__((vector_size(32), may_alias, aligned(4)));
-    std::array<std::uint64_t, 4> starts{};
-    std::uint64_t bits = 0;
-    std::uint64_t last = 0;
-    EightWords steps[4];  // NOLINT(*-avoid-c-arrays): std::array would drop the attributes
-    EightWords strays = {};
-#pragma GCC unroll 4
-    for (unsigned group = 0; group < 4; ++group) {
-      const auto* keys = reinterpret_cast<const Key*>(at.keys.row) + 8 * group;
-      distances_of_eight(keys, keys[0], steps[group], strays);
-      starts[group] = at.keys.address(8 * group);
-      // An index near the end of its range could wrap round.
-      bits |= is_indexed(Form) ? starts[group] | keys[0] >> 30 : starts[group];
-      last = std::max(last, starts[group]);
-    }
-    strays |= (steps[0] | steps[1] | steps[2] | steps[3]) & ~(7 * kKeyStep);
-    if (bits % sizeof(T) != 0 || !at.holds(last, 8) || !is_zero(strays, Avx2Rows{})) return false;
-#pragma GCC unroll 4
-    for (unsigned group = 0; group < 4; ++group) {
-      reinterpret_cast<Ints*>(cells)[group] =
-          __builtin_ia32_permvarsi256(*reinterpret_cast<const Ints*>(at.memory(starts[group])),
-                                      reinterpret_cast<Ints>(steps[group] / kKeyStep));
-    }
-    return true;
-  }
-
-  static const Instruction* spread(WarpContext& warp, const Instruction& in) {
-    using Body = std::conditional_t<sizeof(T) == 4, SpreadTransfer<Kind, T, 1, Form>,
-                                    SpreadTransfer<Kind, T, 1>>;
-    return run_apart<Body>(warp, in);
-  }
-};
-
-template <AccessKind Kind, class T>
-constexpr std::array<Handler, 4> kRowHandlers = {
-    RowTransfer<Kind, AddressForm::word, T>::run, RowTransfer<Kind, AddressForm::wide, T>::run,
-    RowTransfer<Kind, AddressForm::signed_index, T>::run,
-    RowTransfer<Kind, AddressForm::unsigned_index, T>::run};
 
 template <AccessKind Kind, class T>
 Handler by_count(unsigned isa, Addressing addressing) {
   if (addressing.count == 1) {
     if constexpr (sizeof(T) >= 4) {
-      return isa != 0 ? kRowHandlers<Kind, T>[static_cast<unsigned>(addressing.form)]
+      return isa != 0 ? row_handler(Kind, addressing)
                       : lanewise_detail::run_portable<SpreadTransfer<Kind, T, 1>>;
     } else {
       return up_to_avx2<SpreadTransfer<Kind, T, 1>>[isa];
@@ -359,6 +249,9 @@ const Instruction* load_polled(WarpContext& warp, const Instruction& in) {
 }
 
 }  // namespace
+
+const std::array<std::array<std::array<Handler, 4>, 2>, 2> kSpreadHandlers = {
+    spread_handlers<AccessKind::load>(), spread_handlers<AccessKind::store>()};
 
 Handler transfer_handler(VectorIsa isa, AccessMode mode, Addressing addressing) {
   if (mode.kind == AccessKind::store) return by_size<AccessKind::store>(isa, addressing);

@@ -66,7 +66,8 @@ class Simplifier {
   std::optional<Value> hoist(const Operation& operation, const Computation& computation);
   void reuse_or_hoist(Operation& operation);
   void fold_condition(Operation& branch) const;
-  void fold_address(Operation& access) const;
+  void fold_address(Operation& access);
+  void study_address(Operation& access);
   [[nodiscard]] std::optional<std::uint64_t> constant_of(Value value) const;
   void fold_shift(Operation& sum) const;
   void fold_scaling(Operation& sum) const;

@@ -2,6 +2,7 @@
 
 #include "interpreter/instructions/core/control.hpp"
 #include "interpreter/instructions/core/moves.hpp"
+#include "interpreter/instructions/core/row_transfer.hpp"
 #include "interpreter/instructions/core/transfer.hpp"
 #include "interpreter/lowering/optimizer/optimizer.hpp"
 
@@ -174,8 +175,26 @@ void Simplifier::fold_shift(Operation& sum) const {
   }
 }
 
-void Simplifier::fold_address(Operation& access) const {
+void Simplifier::study_address(Operation& access) {
+  Value& keys = access.sources.front();
+  const Storage storage = draft_[keys].storage;
+  const std::optional<StudiedAccess> studied =
+      studied_access(draft_.isa, *static_cast<const AccessMode*>(access.detail.get()),
+                     mode_of<Addressing>(access));
+  if (!studied || keys.width != Width::word ||
+      (storage != Storage::launch && storage != Storage::constant))
+    return;
+  const Operation study{
+      .run = studied->study, .results = {{.width = Width::wide}}, .sources = {keys}};
+  if (const std::optional<Value> result = hoist(study, {study.run, 0, nullptr, {keys.id}})) {
+    keys = *result;
+    access.run = studied->access;
+  }
+}
+
+void Simplifier::fold_address(Operation& access) {
   auto addressing = mode_of<Addressing>(access);
+  if (addressing.form == AddressForm::word) return study_address(access);
   if (addressing.form != AddressForm::wide) return;
   const Operation* sum = definition_of(access.sources.front());
   for (; sum != nullptr && sum->idiom == Idiom::add64;
