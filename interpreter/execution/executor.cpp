@@ -30,9 +30,12 @@ void run_prologue(WarpContext& context, const Prologue& prologue) {
 void run_quickly(WarpContext& context, const Instruction* in) {
   const Instruction* const limit = context.limit;
   try {
+    // Several calls in a row spare most instructions the loop's own jump.
     do {
-      in = in->run(context, *in);
-    } while (in != limit);
+      if ((in = in->run(context, *in)) == limit) return;
+      if ((in = in->run(context, *in)) == limit) return;
+      if ((in = in->run(context, *in)) == limit) return;
+    } while ((in = in->run(context, *in)) != limit);
   } catch (FaultRaised& raised) {
     pin_fault(context, raised, in);
     throw;
@@ -286,11 +289,13 @@ void prepare_block(WarpContext& context, const Grid& grid, Block& block, Dim3 in
   block.quanta = block.clock = 0;
   block.attachments.clear();
 
-  const Path start{.next = program.code.data(), .lanes = kAllLanes};
+  const Instruction* const start = program.code.data();
   const std::uint32_t local_bytes = program.local_bytes;
   for (Warp& warp : block.warps) {
     warp.paths.clear();
-    warp.paths.push_back(start);
+    Path& path = warp.paths.emplace_back();
+    path.next = start;
+    path.lanes = kAllLanes;
     warp.live = kAllLanes;
     warp.cluster_arrived = 0;
     warp.traced = warp.announced = warp.polling = false;

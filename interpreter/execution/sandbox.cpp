@@ -80,8 +80,10 @@ struct Sandbox::Line {
   }
 
   void fetch() {
+    std::byte* const from = home;
+#pragma GCC unroll 16
     for (std::size_t at = 0; at < kLineBytes; at += 8) {
-      load_shared<std::uint64_t>(&original[at], home + at);
+      load_shared<std::uint64_t>(&original[at], from + at);
     }
     if (written == 0) {
       bytes = original;
@@ -102,8 +104,10 @@ struct Sandbox::Line {
 
   void commit() const {
     if (written == kWholeLine) {
+      std::byte* const to = home;
+#pragma GCC unroll 16
       for (std::size_t at = 0; at < kLineBytes; at += 8) {
-        store_shared<std::uint64_t>(home + at, &bytes[at]);
+        store_shared<std::uint64_t>(to + at, &bytes[at]);
       }
       return;
     }
@@ -166,6 +170,14 @@ void Sandbox::read(std::byte* home, std::size_t size, std::byte* to) {
 }
 
 void Sandbox::write(std::byte* home, std::size_t size, const std::byte* from) {
+  if (size != kLineBytes || place_in_line(home) != 0) return write_parts(home, size, from);
+  Line& line = line_of(home);
+  line.written = kWholeLine;
+  std::memcpy(line.bytes.data(), from, kLineBytes);
+}
+
+[[gnu::noinline]] void Sandbox::write_parts(std::byte* home, std::size_t size,
+                                            const std::byte* from) {
   for (std::size_t part = 0; size != 0; home += part, from += part, size -= part) {
     const std::size_t first = place_in_line(home);
     part = std::min(size, kLineBytes - first);

@@ -66,6 +66,14 @@ class Sandbox {
     }
     return opening;
   }
+  /// The aligned device memory that a site last opened for this use; else an empty range.
+  [[nodiscard]] const MappedRange& opened(unsigned site, Use use) const {
+    static constexpr MappedRange kNothing;
+    const Opening& opening = openings_[site];
+    const bool is_plain =
+        is_in_device_arena(opening.range.address) && opening.range.address % 16 == 0;
+    return opening.use == use && is_plain ? opening.range : kNothing;
+  }
   /// After allocations or their uses have changed.
   void forget_openings() { openings_.fill({}); }
 
@@ -100,6 +108,7 @@ class Sandbox {
 
   [[nodiscard]] Opening look_up(Address address, Use wanted) const;
   Line& line_of(std::byte* home);
+  void write_parts(std::byte* home, std::size_t size, const std::byte* from);
   Deferred& add_deferred();
 
   const GlobalMemory& memory_;

@@ -71,7 +71,8 @@ struct Result {
     cells[lane] = static_cast<Cell<T>>(value);
   }
   [[gnu::always_inline]] void finish(WarpContext& warp, const Instruction& in) {
-    if (direct) return;
+    if (direct) [[likely]]
+      return;
     using Bits = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
     Rows::merge(warp.row<Bits>(in.slots[Operand]), reinterpret_cast<Bits*>(cells), warp.active);
   }
@@ -80,14 +81,16 @@ struct Result {
 template <class Rows, unsigned Operand>
 struct Result<bool, Rows, Operand> {
   static constexpr unsigned kCount = 1;
-  std::int32_t* flags;
+  alignas(64) Lanes<std::int32_t> flags;
 
-  [[gnu::always_inline]] Result(WarpContext& warp, const Instruction& /*in*/, bool /*writes_all*/)
-      : flags(reinterpret_cast<std::int32_t*>(warp.scratch[Operand].data())) {}
-  [[gnu::always_inline]] void set(unsigned lane, bool value) const { flags[lane] = value ? -1 : 0; }
+  [[gnu::always_inline]] Result(WarpContext& /*warp*/, const Instruction& /*in*/,
+                                bool /*writes_all*/) {
+    if constexpr (std::is_same_v<Rows, ScalarRows>) flags = {};
+  }
+  [[gnu::always_inline]] void set(unsigned lane, bool value) { flags[lane] = value ? -1 : 0; }
   [[gnu::always_inline]] void finish(WarpContext& warp, const Instruction& in) const {
     LaneMask& mask = warp.predicate(in.slots[Operand]);
-    mask = (mask & ~warp.active) | (Rows::signs(flags) & warp.active);
+    mask = (mask & ~warp.active) | (Rows::signs(flags.data()) & warp.active);
   }
 };
 

@@ -20,26 +20,6 @@ alignas(64) inline constexpr Lanes<LaneMask> kLaneBits = [] {
 struct PortableRows {
   static constexpr bool kHasAvx2 = false;
 
-  template <class Bits>
-  static void copy(Bits* __restrict to, const Bits* __restrict from) {
-    using Vector [[gnu::vector_size(32), gnu::aligned(4)]] = Bits;
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < kWarpSize * sizeof(Bits) / sizeof(Vector); ++i) {
-      reinterpret_cast<Vector*>(to)[i] = reinterpret_cast<const Vector*>(from)[i];
-    }
-  }
-
-  /// Whether each key is `Step` more than the one before, wrapping round.
-  template <unsigned Step, class Key>
-  static bool steps_by(const Key* keys) {
-    using Bits = std::make_unsigned_t<Key>;
-    Bits strays = 0;
-    for (Bits lane = 0; lane < kWarpSize; ++lane) {
-      strays |= (static_cast<Bits>(keys[lane]) - lane * Step) ^ static_cast<Bits>(keys[0]);
-    }
-    return strays == 0;
-  }
-
   /// Copies the cells of `lanes`.
   template <class Bits>
   static void merge(Bits* __restrict to, const Bits* __restrict from, LaneMask lanes) {
@@ -75,25 +55,6 @@ struct ScalarRows : PortableRows {};
 struct Avx2Rows : PortableRows {
   static constexpr bool kHasAvx2 = true;
 
-  template <unsigned Step, class Key>
-  WARPSTEP_AVX2 static bool steps_by(const Key* keys) {
-    using Bits = std::make_unsigned_t<Key>;
-    using Vector [[gnu::vector_size(32)]] = Bits;
-    using Four = long long __attribute__((vector_size(32)));
-    constexpr unsigned kLanes = sizeof(Vector) / sizeof(Bits);
-    const Vector first = Vector{} + static_cast<Bits>(keys[0]);
-    Vector strays = {};
-#pragma GCC unroll 8
-    for (unsigned start = 0; start < kWarpSize; start += kLanes) {
-      Vector steps;
-#pragma GCC unroll 8
-      for (unsigned lane = 0; lane < kLanes; ++lane) steps[lane] = (start + lane) * Step;
-      strays |= (*reinterpret_cast<const Vector*>(keys + start) - steps) ^ first;
-    }
-    return __builtin_ia32_ptestz256(reinterpret_cast<Four>(strays),
-                                    reinterpret_cast<Four>(strays)) != 0;
-  }
-
   WARPSTEP_AVX2 static void permute(std::uint32_t* to, const std::uint32_t* from,
                                     const std::uint32_t* lanes) {
     using Eight = int __attribute__((vector_size(32), may_alias));
@@ -113,43 +74,16 @@ struct Avx2Rows : PortableRows {
     }
   }
 
-  /// Loads each group of eight words from the 32 bytes at its start, which the group's first key
-  /// stands for. Neighbouring words' keys are `1 << shift` apart. Does nothing unless all lie
-  /// within.
-  WARPSTEP_AVX2 static bool pick(std::uint32_t* to, const std::byte* bytes,
-                                 const std::array<std::uint64_t, 4>& starts,
-                                 const std::uint32_t* keys, int shift) {
-    using Eight = int __attribute__((vector_size(32), may_alias, aligned(4)));
-    using Four = long long __attribute__((vector_size(32)));
-    using Keys = std::uint32_t __attribute__((vector_size(32), may_alias));
-    Eight steps[4];  // NOLINT(*-avoid-c-arrays): std::array would drop the attributes
-    Eight all = {};
-#pragma GCC unroll 4
-    for (std::size_t group = 0; group < 4; ++group) {
-      steps[group] = reinterpret_cast<Eight>(*reinterpret_cast<const Keys*>(keys + 8 * group) -
-                                             keys[8 * group]);
-      all |= steps[group];
-    }
-    if (__builtin_ia32_ptestz256(reinterpret_cast<Four>(all),
-                                 reinterpret_cast<Four>(Eight{} + ~(7 << shift))) == 0)
-      return false;
-#pragma GCC unroll 4
-    for (std::size_t group = 0; group < 4; ++group) {
-      *reinterpret_cast<Eight*>(to + 8 * group) = __builtin_ia32_permvarsi256(
-          *reinterpret_cast<const Eight*>(bytes + starts[group]), steps[group] >> shift);
-    }
-    return true;
-  }
-
   WARPSTEP_AVX2 static LaneMask signs(const std::int32_t* flags) {
-    using Eight = float __attribute__((vector_size(32), may_alias));
-    LaneMask mask = 0;
-#pragma GCC unroll 4
-    for (unsigned lane = 0; lane < kWarpSize; lane += 8) {
-      const Eight eight = *reinterpret_cast<const Eight*>(flags + lane);
-      mask |= static_cast<LaneMask>(__builtin_ia32_movmskps256(eight)) << lane;
-    }
-    return mask;
+    using Eight = int __attribute__((vector_size(32), may_alias));
+    using Bytes = char __attribute__((vector_size(32)));
+    const auto* groups = reinterpret_cast<const Eight*>(flags);
+    // Packing keeps the signs, but works on each half of a vector by itself.
+    const Bytes packed =
+        __builtin_ia32_packsswb256(__builtin_ia32_packssdw256(groups[0], groups[1]),
+                                   __builtin_ia32_packssdw256(groups[2], groups[3]));
+    return __builtin_ia32_pmovmskb256(reinterpret_cast<Bytes>(__builtin_ia32_permvarsi256(
+        reinterpret_cast<Eight>(packed), Eight{0, 4, 1, 5, 2, 6, 3, 7})));
   }
 };
 

@@ -7,6 +7,7 @@
 #include "interpreter/instructions/arithmetic/families.hpp"
 #include "interpreter/instructions/arithmetic/floating.hpp"
 #include "interpreter/instructions/arithmetic/logic.hpp"
+#include "interpreter/instructions/arithmetic/nan_payloads.hpp"
 
 namespace warpstep::arithmetic {
 namespace {
@@ -254,6 +255,14 @@ Relation take_relation(Decoder& decoder, Type type) {
   }
   if (!relation) decoder.reject("it needs a relation that its type has, such as .eq");
   return static_cast<Relation>(*relation);
+}
+
+bool is_f32_comparison(Handler run) {
+  for (int relation = 0; relation <= (kNotEqual | kEqual | kUnordered); ++relation) {
+    if (has_handler(float_handlers<float>(static_cast<Relation>(relation), false), run))
+      return true;
+  }
+  return false;
 }
 
 Instructions comparison_instructions() { return kInstructions; }

@@ -1,5 +1,8 @@
 // The meanings of f32 and f64 arithmetic.
+#include <functional>
+
 #include "interpreter/instructions/arithmetic/floating.hpp"
+#include "interpreter/instructions/arithmetic/nan_payloads.hpp"
 #include "interpreter/instructions/lanewise.hpp"
 #include "interpreter/numeric/arithmetic.hpp"
 #include "interpreter/numeric/host_rounding.hpp"
@@ -98,7 +101,37 @@ Computation unsaturated(Decoder& decoder, FloatOp op, Type type, FloatMode mode,
           run[static_cast<u8>(decoder.isa())]};
 }
 
+template <class Operator, class... Floats>
+float on_host(Floats... operands) {
+  return Operator()(operands...);
+}
+
+float fused_on_host(float a, float b, float c) { return std::fma(a, b, c); }
+
 }  // namespace
+
+Handler with_any_nan(Handler run) {
+  static constexpr std::array<std::pair<FloatOp, HandlerSet>, 5> kOnHost = {{
+      {FloatOp::add, vectorized<on_host<std::plus<>, float, float>>},
+      {FloatOp::sub, vectorized<on_host<std::minus<>, float, float>>},
+      {FloatOp::mul, vectorized<on_host<std::multiplies<>, float, float>>},
+      {FloatOp::neg, vectorized<on_host<std::negate<>, float>>},
+      {FloatOp::fma, vectorized<fused_on_host>},
+  }};
+  for (const auto& [op, handlers] : kOnHost) {
+    for (std::size_t isa = 0; isa < handlers.size(); ++isa) {
+      if (plain_handlers<float>(op)[isa] == run) return handlers[isa];
+    }
+  }
+  return run;
+}
+
+bool is_f32_arithmetic(Handler run) {
+  for (u8 op = 0; op <= static_cast<u8>(FloatOp::neg); ++op) {
+    if (has_handler(plain_handlers<float>(static_cast<FloatOp>(op)), run)) return true;
+  }
+  return false;
+}
 
 HandlerSet saturation_handlers(Type type) {
   return by_float(type, []<class F>(F) { return vectorized_for_words<F, saturated<F>>(); });

@@ -175,32 +175,63 @@ struct Accumulation {
   }
 };
 
+/// Keeps a handler out of its caller, which then needs no stack frame of its own.
+template <class Body>
+[[gnu::noinline, gnu::flatten]] WARPSTEP_AVX2 const Instruction* run_apart(WarpContext& warp,
+                                                                           const Instruction& in) {
+  return Body::template run<Avx2Rows>(warp, in);
+}
+
 /// The commonest: a whole warp adds 32-bit integers, and nobody wants the old values.
 template <AddressForm Form>
-[[gnu::flatten]] WARPSTEP_AVX2 const Instruction* count_up(WarpContext& warp,
-                                                           const Instruction& in) {
-  using Counting = Accumulation<std::uint32_t, true>;
-  const RowOperands<Form, std::uint32_t> at(warp, in, in.slots.data());
-  if (warp.active == kAllLanes && !warp.reports_writes && in.info->result_count == 0 &&
-      (Form == AddressForm::word || is_in_device_arena(at.range.address))) {
-    const auto* operands = warp.row<std::uint32_t>(in.slots[1]);
-    SpreadRoom room;
-    if (at.starts_nearby() && at.is_row()) {
-      Counting::update<false>({at.range.bytes + at.keys.address(0), nullptr, kAllLanes, true},
-                              nullptr, operands, nullptr);
-      return &in + 1;
-    }
-    if (std::byte* bytes = at.scatter(kAllLanes, room)) {
-      keep_in_memory(room);
-      Counting::update<false>({bytes, nullptr, kAllLanes, false}, room.data(), operands, nullptr);
-      return &in + 1;
-    }
+struct Count {
+  using General = Accumulation<std::uint32_t, true>;
+  using Operands = RowOperands<Form, std::uint32_t>;
+
+  /// One that waits for a sandbox's commit.
+  struct DeferredRow {
+    Lanes<std::uint32_t> operands;
+    std::byte* bytes;
+
+    WARPSTEP_AVX2 void apply() const { add_row(bytes, operands.data()); }
+  };
+
+  [[gnu::always_inline]] static void add_row(std::byte* bytes, const std::uint32_t* operands) {
+    General::update<false>({bytes, nullptr, kAllLanes, true}, nullptr, operands, nullptr);
   }
-  Handler otherwise = lanewise_detail::run_avx2<Counting>;
-  // Inlined, it would give this function its stack frame.
-  asm("" : "+r"(otherwise));
-  return otherwise(warp, in);
-}
+
+  [[gnu::flatten]] WARPSTEP_AVX2 static const Instruction* run(WarpContext& warp,
+                                                               const Instruction& in) {
+    if (warp.active != kAllLanes || warp.reports_writes || in.info->result_count != 0) {
+      return run_apart<General>(warp, in);
+    }
+    const Operands at(warp, in, in.slots.data());
+    if (Form != AddressForm::word && !is_in_device_arena(at.range.address)) return defer(warp, in);
+    const auto* operands = warp.row<std::uint32_t>(in.slots[1]);
+    if (at.starts_nearby() && at.is_row()) {
+      add_row(at.range.bytes + at.keys.address(0), operands);
+      return &in + 1;
+    }
+    SpreadRoom room;
+    std::byte* bytes = at.scatter(kAllLanes, room);
+    if (bytes == nullptr) return run_apart<General>(warp, in);
+    keep_in_memory(room);
+    General::update<false>({bytes, nullptr, kAllLanes, false}, room.data(), operands, nullptr);
+    return &in + 1;
+  }
+
+  [[gnu::noinline, gnu::flatten]] WARPSTEP_AVX2 static const Instruction* defer(
+      WarpContext& warp, const Instruction& in) {
+    Sandbox* sandbox = warp.environment->sandbox;
+    if (sandbox == nullptr) return run_apart<General>(warp, in);
+    const Operands at(warp, in, in.slots.data(), sandbox->opened(in.site, Use::accumulated));
+    if (!at.is_row()) return run_apart<General>(warp, in);
+    auto& deferred = sandbox->defer<DeferredRow>();
+    deferred.bytes = at.range.bytes + at.keys.address(0);
+    copy_row(deferred.operands.data(), warp.row<std::uint32_t>(in.slots[1]));
+    return &in + 1;
+  }
+};
 
 const Instruction* update_polled(WarpContext& warp, const Instruction& in) {
   return run_polled(warp, in, in.detail<Atomic>().run);
@@ -219,8 +250,8 @@ Handler choose_handler(VectorIsa isa, const Atomic& atomic, Addressing addressin
   const bool accumulates = atomic.function != nullptr && addressing.count == 1;
   if (size == 2) return update_generally<std::uint16_t>;
   if (size == 4 && accumulates && adds_integers && isa != VectorIsa::portable) {
-    return addressing.form == AddressForm::word ? count_up<AddressForm::word>
-                                                : count_up<AddressForm::wide>;
+    return addressing.form == AddressForm::word ? Count<AddressForm::word>::run
+                                                : Count<AddressForm::wide>::run;
   }
   return size == 4 ? handler_for<std::uint32_t>(isa, accumulates, adds_integers)
                    : handler_for<std::uint64_t>(isa, accumulates, adds_integers);

@@ -11,8 +11,11 @@ struct RowOperands {
 
   /// `slots` are the address's own.
   [[gnu::always_inline]] RowOperands(WarpContext& warp, const Instruction& in, const Slot* slots)
-      : keys(warp, in, slots, std::countr_zero(sizeof(T))),
-        range(warp.ranges[Form == AddressForm::word ? kSharedSite : in.site]) {
+      : RowOperands(warp, in, slots,
+                    warp.ranges[Form == AddressForm::word ? kSharedSite : in.site]) {}
+  [[gnu::always_inline]] RowOperands(WarpContext& warp, const Instruction& in, const Slot* slots,
+                                     const MappedRange& in_range)
+      : keys(warp, in, slots, std::countr_zero(sizeof(T))), range(in_range) {
     if (Form != AddressForm::word) keys.start -= range.address;
   }
 

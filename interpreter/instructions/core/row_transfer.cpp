@@ -42,26 +42,63 @@ struct RowTransfer {
   }
 
   WARPSTEP_HANDLER run(WarpContext& warp, const Instruction& in) {
-    if (warp.reports(Kind)) return spread(warp, in);
+    if (warp.reports(Kind)) return run_carefully(warp, in);
     const Operands at = operands(warp, in);
     if (!at.starts_nearby()) return scattered(warp, in);
-    if (!at.is_row()) return kLoads ? load_nearby(warp, in) : spread(warp, in);
-    T* const to = kLoads ? row(warp, in) : at.memory(at.keys.address(0));
-    const T* const from = kLoads ? at.memory(at.keys.address(0)) : row(warp, in);
-    if (moves_whole_row(warp, in)) [[likely]] {
+    if (!at.is_row()) return kLoads ? load_nearby(warp, in) : run_unmapped(warp, in);
+    if (!moves_whole_row(warp, in)) return run_carefully(warp, in);
+    T* const memory = at.memory(at.keys.address(0));
+    kLoads ? copy_row(row(warp, in), memory) : copy_row(memory, row(warp, in));
+    return &in + 1;
+  }
+
+  /// For observers, and for some of the lanes.
+  WARPSTEP_HANDLER run_carefully(WarpContext& warp, const Instruction& in) {
+    const Operands at = operands(warp, in);
+    if (!at.starts_nearby() || !at.is_row()) return spread(warp, in);
+    T* const memory = at.memory(at.keys.address(0));
+    LaneMask lanes = warp.active;
+    if (warp.reports(Kind)) {
+      lanes = spread_detail::report(
+          warp, in, at.range.address + at.keys.address(0),
+          spread_detail::kSteps[std::countr_zero(sizeof(T))].data(),
+          in.site == kSharedSite ? ptx::Space::shared : ptx::Space::global, true);
+    }
+    T* const to = kLoads ? row(warp, in) : memory;
+    const T* const from = kLoads ? memory : row(warp, in);
+    if (lanes == kAllLanes) {
       copy_row(to, from);
     } else if (kLoads || Form == AddressForm::word) {
-      Avx2Rows::merge(to, from, warp.active);
+      Avx2Rows::merge(to, from, lanes);
     } else {
       // Others may be writing the neighbouring bytes of global memory.
-      return spread(warp, in);
+      for (const unsigned lane : EachLane{lanes}) to[lane] = from[lane];
     }
     return &in + 1;
+  }
+
+  /// In a sandbox, no site has the memory that the launch writes.
+  WARPSTEP_HANDLER run_unmapped(WarpContext& warp, const Instruction& in) {
+    if constexpr (Form != AddressForm::word) {
+      Sandbox* sandbox = warp.environment->sandbox;
+      if (sandbox == nullptr || warp.active != kAllLanes) return spread(warp, in);
+      const Operands at(warp, in, &in.slots[kLoads ? 1 : 0],
+                        sandbox->opened(in.site, Use::written));
+      if (at.is_row()) {
+        auto* home = reinterpret_cast<std::byte*>(at.memory(at.keys.address(0)));
+        auto* cells = reinterpret_cast<std::byte*>(row(warp, in));
+        kLoads ? sandbox->read(home, sizeof(Lanes<T>), cells)
+               : sandbox->write(home, sizeof(Lanes<T>), cells);
+        return &in + 1;
+      }
+    }
+    return spread(warp, in);
   }
 
   /// All lanes read one element; or, as in tiles, each eight read from within eight words.
   WARPSTEP_HANDLER load_nearby(WarpContext& warp, const Instruction& in) {
     const Operands at = operands(warp, in);
+    if (at.range.size == 0) return run_unmapped(warp, in);
     if (!moves_whole_row(warp, in)) return scattered(warp, in);
     if (at.keys.row[kWarpSize - 1] == at.keys.row[0] && steps_by<Avx2Rows>(at.keys.row, 0)) {
       if (!at.holds(at.keys.address(0), 1)) return spread(warp, in);
@@ -143,6 +180,8 @@ struct Study {
   /// pattern.
   std::uint64_t extent;
   bool is_row;
+  /// What each eight lanes read.
+  enum class Eights : std::uint8_t { runs, one_word, picks } eights;
 };
 static_assert(sizeof(Study) <= sizeof(Lanes<std::uint64_t>));
 
@@ -151,6 +190,8 @@ void study(WarpContext& warp, const Instruction& in) {
   const Lanes<Word>& keys = found.keys;
   const Word least = *std::min_element(keys.begin(), keys.end());
   bool fits = true;
+  bool are_runs = true;
+  bool are_alike = true;
   found.least = least;
   found.is_row = steps_by<PortableRows>(keys.data(), 4);
   for (unsigned lane = 0; lane < kWarpSize; ++lane) {
@@ -158,8 +199,12 @@ void study(WarpContext& warp, const Instruction& in) {
     if (lane % 8 == 0) start = *std::min_element(&keys[lane], &keys[lane] + 8) - least;
     found.picks[lane] = static_cast<std::uint8_t>((keys[lane] - least - start) / 4);
     fits &= keys[lane] % 4 == 0 && keys[lane] - least - start < 32;
+    are_runs &= found.picks[lane] == lane % 8;
+    are_alike &= found.picks[lane] == 0;
     found.extent = std::max(found.extent, start + std::uint64_t{32});
   }
+  using enum Study::Eights;
+  found.eights = are_runs ? runs : are_alike ? one_word : picks;
   if (!fits) found.extent = std::uint64_t{1} << 32;
   *warp.row<Study>(in.slots[0]) = found;
 }
@@ -174,9 +219,14 @@ struct StudiedTransfer {
     const Study& study = *warp.row<Study>(in.slots[kLoads ? 1 : 0]);
     std::byte* const memory = memory_of(warp, in, study);
     if (memory == nullptr) return Plain::run(warp, in);
+    move(warp, in, memory, study);
+    return &in + 1;
+  }
+
+  WARPSTEP_AVX2 static void move(WarpContext& warp, const Instruction& in, std::byte* memory,
+                                 const Study& study) {
     Word* const cells = Plain::row(warp, in);
     kLoads ? load(cells, memory, study) : copy_row(reinterpret_cast<Word*>(memory), cells);
-    return &in + 1;
   }
 
   /// For observers, and for some of the lanes.
@@ -185,7 +235,9 @@ struct StudiedTransfer {
     std::byte* const memory = memory_of(warp, in, study);
     if (memory == nullptr) return Plain::run(warp, in);
     const LaneMask lanes = warp.reports(Kind) ? report(warp, in, study) : warp.active;
-    if constexpr (kLoads) {
+    if (lanes == kAllLanes) {
+      move(warp, in, memory, study);
+    } else if constexpr (kLoads) {
       SpreadRoom loaded;
       load(loaded.data(), memory, study);
       Avx2Rows::merge(Plain::row(warp, in), loaded.data(), lanes);
@@ -215,13 +267,27 @@ struct StudiedTransfer {
 
   WARPSTEP_AVX2 static void load(Word* __restrict cells, const std::byte* memory,
                                  const Study& study) {
-    if (study.is_row) return copy_row(cells, reinterpret_cast<const Word*>(memory));
+    using enum Study::Eights;
+    if (study.eights == runs) return load_eights<runs>(cells, memory, study);
+    if (study.eights == one_word) return load_eights<one_word>(cells, memory, study);
+    load_eights<picks>(cells, memory, study);
+  }
+
+  template <Study::Eights Eights>
+  WARPSTEP_AVX2 static void load_eights(Word* __restrict cells, const std::byte* memory,
+                                        const Study& study) {
 #pragma GCC unroll 4
-    for (unsigned group = 0; group < 4; ++group) {
-      const __m128i picks =
-          _mm_loadl_epi64(reinterpret_cast<const __m128i*>(&study.picks[8 * group]));
-      reinterpret_cast<__m256i*>(cells)[group] =
-          pick_eight(memory + study.starts[group], _mm256_cvtepu8_epi32(picks));
+    for (std::size_t group = 0; group < 4; ++group) {
+      const std::byte* start = memory + study.starts[group];
+      __m256i& eight = reinterpret_cast<__m256i*>(cells)[group];
+      if constexpr (Eights == Study::Eights::runs) {
+        eight = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(start));
+      } else if constexpr (Eights == Study::Eights::one_word) {
+        eight = _mm256_set1_epi32(*reinterpret_cast<const int*>(start));
+      } else {
+        const auto* picks = reinterpret_cast<const __m128i*>(&study.picks[8 * group]);
+        eight = pick_eight(start, _mm256_cvtepu8_epi32(_mm_loadl_epi64(picks)));
+      }
     }
   }
 };

@@ -1,5 +1,6 @@
 // wgmma. Each of the four warps computes its 16 rows at once; only for observers does the reading
 // of shared memory go on until the wait.
+#include "interpreter/execution/convoy.hpp"
 #include "interpreter/instructions/async/traffic.hpp"
 #include "interpreter/instructions/matrix/product.hpp"
 #include "interpreter/instructions/matrix/shared_matrix.hpp"
@@ -27,7 +28,8 @@ struct Progress {
   std::vector<Reading> readings;
 };
 
-std::uint32_t warpgroup_of(const WarpContext& warp) {
+std::uint32_t warpgroup_of(WarpContext& warp) {
+  disband_convoy(warp);
   return warp.block->live_warps & 0xfU << (warp.warp->index / kWarpgroupWarps * kWarpgroupWarps);
 }
 

@@ -90,6 +90,8 @@ void straighten(FunctionDraft& function);
 void remove_dead_code(const Draft& draft, FunctionDraft& function, Usage& usage);
 /// Has an operation write straight to where its result is only copied.
 void merge_copies(FunctionDraft& function, Usage& usage);
+/// Once calls are inlined: see arithmetic/nan_payloads.hpp.
+void allow_any_nan(FunctionDraft& function);
 void trim_prologues(Draft& draft);
 
 }  // namespace warpstep

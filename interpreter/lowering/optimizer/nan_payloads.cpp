@@ -1,0 +1,46 @@
+#include "interpreter/instructions/arithmetic/nan_payloads.hpp"
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include "interpreter/lowering/optimizer/optimizer.hpp"
+
+namespace warpstep {
+namespace {
+
+/// The values of which something may read more than that they are a NaN.
+std::unordered_set<std::uint32_t> values_read_as_bits(const FunctionDraft& function) {
+  std::vector<std::uint32_t> pending;
+  std::unordered_multimap<std::uint32_t, std::uint32_t> copied_from;
+  for (const Operation& operation : function.code) {
+    if (operation.flow == Flow::copy) {
+      copied_from.emplace(operation.results.front().id, operation.sources.front().id);
+    } else if (!arithmetic::is_f32_arithmetic(operation.run) &&
+               !arithmetic::is_f32_comparison(operation.run)) {
+      for (const Value source : operation.sources) pending.push_back(source.id);
+    }
+  }
+  std::unordered_set<std::uint32_t> found;
+  while (!pending.empty()) {
+    const std::uint32_t id = pending.back();
+    pending.pop_back();
+    if (!found.insert(id).second) continue;
+    for (auto [copy, end] = copied_from.equal_range(id); copy != end; ++copy) {
+      pending.push_back(copy->second);
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+void allow_any_nan(FunctionDraft& function) {
+  const std::unordered_set<std::uint32_t> read_as_bits = values_read_as_bits(function);
+  for (Operation& operation : function.code) {
+    if (operation.flow == Flow::compute && !read_as_bits.contains(operation.results.front().id)) {
+      operation.run = arithmetic::with_any_nan(operation.run);
+    }
+  }
+}
+
+}  // namespace warpstep
