@@ -53,23 +53,6 @@ bool at_same_place(const Warp& warp, const Path& a, const Path& b) {
 
 }  // namespace
 
-Divergence::Divergence(Warp& warp, const Instruction* reconvergence)
-    : warp_(warp), pattern_(warp.paths.back()) {
-  if (reconvergence == nullptr || reconvergence == pattern_.reconvergence) {
-    warp.paths.pop_back();
-  } else {
-    warp.paths.back().next = reconvergence;
-    pattern_.reconvergence = reconvergence;
-  }
-}
-
-void Divergence::add(LaneMask lanes, const Instruction* next) {
-  if (next == pattern_.reconvergence) return;
-  Path& path = warp_.paths.emplace_back(pattern_);
-  path.lanes = lanes;
-  path.next = next;
-}
-
 void remove_lanes(Warp& warp, LaneMask lanes, unsigned depth) {
   for (Path& path : warp.paths) {
     if (path.depth >= depth) path.lanes &= ~lanes;

@@ -12,12 +12,30 @@ inline constexpr std::uint32_t kRepeatsBeforeRelease = 4;
 /// (null for the function's end). Give each way to add(), the one that runs first last.
 class Divergence {
  public:
-  Divergence(Warp& warp, const Instruction* reconvergence);
-  void add(LaneMask lanes, const Instruction* next);
+  Divergence(Warp& warp, const Instruction* reconvergence)
+      : warp_(warp),
+        reconvergence_(warp.paths.back().reconvergence),
+        depth_(warp.paths.back().depth) {
+    if (reconvergence == nullptr || reconvergence == reconvergence_) {
+      warp.paths.pop_back();
+    } else {
+      warp.paths.back().next = reconvergence_ = reconvergence;
+    }
+  }
+
+  void add(LaneMask lanes, const Instruction* next) {
+    if (next == reconvergence_) return;
+    Path& path = warp_.paths.emplace_back();
+    path.next = next;
+    path.reconvergence = reconvergence_;
+    path.lanes = lanes;
+    path.depth = depth_;
+  }
 
  private:
   Warp& warp_;
-  Path pattern_;
+  const Instruction* reconvergence_;
+  std::uint16_t depth_;
 };
 
 /// Takes lanes out of every entry at `depth` or deeper.

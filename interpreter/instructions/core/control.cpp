@@ -57,12 +57,27 @@ const Instruction* jump(WarpContext& warp, const Instruction& in) {
   return Backward ? loop_to(warp, in.target) : in.target;
 }
 
+LaneMask lanes_taking(const WarpContext& warp, const Instruction& branch) {
+  return (warp.predicate(branch.slots[0]) ^ branch.mode<BranchMode>().inversion) & warp.active;
+}
+
+/// For `if (...) { ... } __syncthreads();`: passes over the warps of a convoy that have nothing to
+/// do.
+[[gnu::noinline]] const Instruction* skip_idle_warps(WarpContext& warp, const Instruction& in) {
+  while (can_follow_convoy(warp, *in.target)) {
+    const Instruction* next = follow_convoy(warp);
+    if (next != &in || lanes_taking(warp, in) != warp.active) return next;
+  }
+  return in.target;
+}
+
 template <bool Backward>
 const Instruction* branch(WarpContext& warp, const Instruction& in) {
-  const LaneMask taken =
-      (warp.predicate(in.slots[0]) ^ in.mode<BranchMode>().inversion) & warp.active;
+  const LaneMask taken = lanes_taking(warp, in);
   if (taken == 0) return &in + 1;
-  return taken == warp.active ? jump<Backward>(warp, in) : diverge(warp, in, taken);
+  if (taken != warp.active) return diverge(warp, in, taken);
+  if (!Backward && in.target == warp.environment->convoy.goal) return skip_idle_warps(warp, in);
+  return jump<Backward>(warp, in);
 }
 
 const Instruction* branch_by_index(WarpContext& warp, const Instruction& in) {

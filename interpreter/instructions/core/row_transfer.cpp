@@ -19,6 +19,18 @@ WARPSTEP_AVX2 inline __m256i pick_eight(const void* memory, __m256i picks) {
                                      picks);
 }
 
+/// Later warps mostly go on where this one stops. With so many instructions between their accesses,
+/// the processor does not look far enough ahead by itself.
+template <class T>
+void prefetch_later_row(const T* row) {
+  constexpr std::uintptr_t kRowsAhead = 12;
+  const auto later = reinterpret_cast<std::uintptr_t>(row) + kRowsAhead * sizeof(Lanes<T>);
+#pragma GCC unroll 4
+  for (std::size_t line = 0; line < sizeof(Lanes<T>); line += sizeof(CacheLine)) {
+    __builtin_prefetch(reinterpret_cast<const void*>(later + line));
+  }
+}
+
 template <AccessKind Kind, AddressForm Form, class T>
 struct RowTransfer {
   static constexpr bool kLoads = Kind == AccessKind::load;
@@ -48,6 +60,7 @@ struct RowTransfer {
     if (!at.is_row()) return kLoads ? load_nearby(warp, in) : run_unmapped(warp, in);
     if (!moves_whole_row(warp, in)) return run_carefully(warp, in);
     T* const memory = at.memory(at.keys.address(0));
+    if (Form != AddressForm::word) prefetch_later_row(memory);
     kLoads ? copy_row(row(warp, in), memory) : copy_row(memory, row(warp, in));
     return &in + 1;
   }
@@ -64,6 +77,7 @@ struct RowTransfer {
           spread_detail::kSteps[std::countr_zero(sizeof(T))].data(),
           in.site == kSharedSite ? ptx::Space::shared : ptx::Space::global, true);
     }
+    if (Form != AddressForm::word) prefetch_later_row(memory);
     T* const to = kLoads ? row(warp, in) : memory;
     const T* const from = kLoads ? memory : row(warp, in);
     if (lanes == kAllLanes) {
