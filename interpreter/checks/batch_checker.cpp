@@ -3,12 +3,6 @@
 #include "interpreter/execution/environment.hpp"
 
 namespace warpstep::checks {
-namespace {
-
-/// Bounds the memory of a batch whose blocks turn out to be long.
-constexpr std::size_t kMostLoggedTouches = std::size_t{1} << 14;
-
-}  // namespace
 
 class BatchChecker::Listener final : public BatchObserver {
  public:
@@ -16,7 +10,7 @@ class BatchChecker::Listener final : public BatchObserver {
       : checker_(std::move(checker)), own_(checker_->own_), grid_(grid) {}
 
   [[nodiscard]] Interest interest() const override { return {.sync = true, .memory = true}; }
-  void begin_batch() override { checker_->logged_ = 0; }
+  void begin_batch() override { checker_->log_.clear(); }
   [[nodiscard]] bool commit() override { return checker_->commit(grid_); }
 
   void on_block_begin(const Grid& grid, Block& block) override { own_.begin_block(grid, block); }
@@ -29,8 +23,7 @@ class BatchChecker::Listener final : public BatchObserver {
     refuse_taint(warp);
   }
   void on_access(WarpContext& warp, MemoryAccess& access) override {
-    own_.on_access(warp, access,
-                   [&](std::uint32_t /*site*/, const Touch& touch) { checker_->log(touch); });
+    own_.on_access(warp, access);
     refuse_taint(warp);
   }
 
@@ -50,7 +43,9 @@ BatchChecker::BatchChecker(const Device& device, const Options& options, Allocat
                .same_value_races = options.same_value_races,
                .suppressed = [](const Finding& /*finding*/) -> bool { throw BatchAbandoned(); }},
       own_(device, options_, allocations),
-      serial_(serial) {}
+      serial_(serial) {
+  own_.log = &log_;
+}
 
 bool BatchChecker::can_follow(const Grid& grid, BlockCheckers& serial) {
   return !serial.sites.facts(grid).fine_grained && !serial.threads.has_flags();
@@ -64,17 +59,6 @@ std::unique_ptr<BatchObserver> BatchChecker::follow(std::shared_ptr<BatchChecker
   return std::make_unique<Listener>(std::move(checker), grid);
 }
 
-void BatchChecker::log(const Touch& touch) {
-  const Viewpoint& viewpoint = own_.races.viewpoint();
-  const bool knows_more = viewpoint.lanes != nullptr || !viewpoint.common->empty();
-  if (knows_more || touch.is_host_visible || logged_ == kMostLoggedTouches) throw BatchAbandoned();
-  log_.reach(logged_);
-  LoggedTouch& entry = log_[logged_++];
-  entry.footprint.keep(touch.footprint);
-  entry.region = touch.region;
-  entry.viewpoint = viewpoint;
-}
-
 std::uint32_t BatchChecker::serial_site(const Grid& grid, std::uint32_t site) {
   serial_sites_.reach(site);
   std::uint32_t& id = serial_sites_[site];
@@ -83,17 +67,17 @@ std::uint32_t BatchChecker::serial_site(const Grid& grid, std::uint32_t site) {
 }
 
 bool BatchChecker::commit(const Grid& grid) {
-  const Knowledge& before = serial_.works.find(grid.id)->before;
-  for (std::size_t index = 0; index < logged_; ++index) {
-    LoggedTouch& entry = log_[index];
-    const Touch touch{entry.region, entry.footprint.get()};
-    Viewpoint& viewpoint = entry.viewpoint;
-    viewpoint.access.site = serial_site(grid, viewpoint.access.site);
-    viewpoint.works = &serial_.works;
-    viewpoint.common = &before;
+  Viewpoint viewpoint{.works = &serial_.works, .common = &serial_.works.find(grid.id)->before};
+  for (std::size_t index = 0; index < log_.size(); ++index) {
+    TouchLog::Item& item = log_[index];
+    const Touch touch{item.region, item.footprint.get()};
+    viewpoint.access = item.access;
+    viewpoint.access.site = serial_site(grid, item.access.site);
+    viewpoint.horizon = item.horizon;
+    viewpoint.instruction = item.instruction;
 
     // Bytes that the batch has defined by now would be defined by now in its turn too.
-    DefinedBytes& defined = entry.region->defined;
+    DefinedBytes& defined = item.region->defined;
     const bool follows_values = serial_.follows_values && !defined.all();
     const bool is_store = viewpoint.access.kind == AccessKind::store;
     if (follows_values && !is_store && !defined.all(touch.footprint)) {

@@ -25,21 +25,13 @@ class BatchChecker {
  private:
   class Listener;
 
-  struct LoggedTouch {
-    KeptFootprint footprint;
-    Region* region = nullptr;
-    Viewpoint viewpoint;
-  };
-
-  void log(const Touch& touch);
   [[nodiscard]] bool commit(const Grid& grid);
   [[nodiscard]] std::uint32_t serial_site(const Grid& grid, std::uint32_t site);
 
   Options options_;
   BlockCheckers own_;
   BlockCheckers& serial_;
-  ZeroedArray<LoggedTouch> log_;
-  std::size_t logged_ = 0;
+  TouchLog log_;
   /// By the ids of `own_`; 0 until it is needed.
   ZeroedArray<std::uint32_t> serial_sites_;
 };

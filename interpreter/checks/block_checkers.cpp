@@ -1,9 +1,68 @@
 #include "interpreter/checks/block_checkers.hpp"
 
+#include "interpreter/device/device.hpp"
+#include "interpreter/execution/environment.hpp"
+
 namespace warpstep::checks {
+namespace {
+
+[[gnu::always_inline]] inline void check_touch(BlockCheckers& checkers, WarpContext& warp,
+                                               const MemoryAccess& access, std::uint32_t site,
+                                               const Touch& touch) {
+  if (checkers.log != nullptr && access.mode.space == ptx::Space::global) {
+    if (!checkers.log->add(checkers.races.viewpoint(), touch)) throw BatchAbandoned();
+    return;
+  }
+  if (checkers.follows_accesses && touch.region != nullptr)
+    checkers.races.on_touch(warp, access, touch);
+  if (checkers.follows_values) checkers.values.on_touch(warp, access, site, touch);
+}
+
+/// Returns whether the host can see any of the memory.
+[[gnu::noinline]] bool check_in_parts(BlockCheckers& checkers, WarpContext& warp,
+                                      MemoryAccess& access, std::uint32_t site) {
+  bool is_host_visible = false;
+  Touch touch;
+  for (LaneMask left = access.lanes; checkers.bounds.resolve(warp, access, site, left, touch);) {
+    check_touch(checkers, warp, access, site, touch);
+    is_host_visible |= touch.is_host_visible;
+  }
+  return is_host_visible;
+}
+
+/// Most of the time of `check` goes here, so the usual way through it makes no call.
+[[gnu::always_inline]] inline void check(BlockCheckers& checkers, WarpContext& warp,
+                                         MemoryAccess& access) {
+  const ptx::Space space = access.mode.space;
+  if (space == ptx::Space::param) return;
+  const bool may_race = space != ptx::Space::local;
+  const std::uint32_t site =
+      may_race ? checkers.races.begin_access(warp, access) : checkers.sites.id_at(warp);
+  Touch touch;
+  if (checkers.bounds.resolve_plainly(warp, access, site, touch)) [[likely]] {
+    check_touch(checkers, warp, access, site, touch);
+  } else {
+    touch.is_host_visible = check_in_parts(checkers, warp, access, site);
+  }
+  if (access.mode.order != Order::weak && may_race && access.mode.agent == Agent::thread) {
+    checkers.threads.on_strong_access(warp, access, touch.is_host_visible);
+  }
+}
+
+void check_portably(BlockCheckers& checkers, WarpContext& warp, MemoryAccess& access) {
+  check(checkers, warp, access);
+}
+
+WARPSTEP_AVX2 void check_with_avx2(BlockCheckers& checkers, WarpContext& warp,
+                                   MemoryAccess& access) {
+  check(checkers, warp, access);
+}
+
+}  // namespace
 
 BlockCheckers::BlockCheckers(const Device& device, Options& options, Allocations& allocations)
-    : follows_values(options.kinds.has(Kind::uninitialized) || options.kinds.has(Kind::warp_mask)),
+    : check_access(device.options().isa == VectorIsa::portable ? check_portably : check_with_avx2),
+      follows_values(options.kinds.has(Kind::uninitialized) || options.kinds.has(Kind::warp_mask)),
       follows_accesses(options.kinds.has(Kind::race) || options.kinds.has(Kind::use_after_free)),
       reporter(options, sites),
       bounds(allocations, shared, sites, reporter),

@@ -3,6 +3,7 @@
 
 #include "interpreter/checks/blocking/meetings.hpp"
 #include "interpreter/checks/races/race_checker.hpp"
+#include "interpreter/checks/races/touch_log.hpp"
 #include "interpreter/checks/uninitialized/value_checker.hpp"
 
 namespace warpstep::checks {
@@ -13,27 +14,11 @@ struct BlockCheckers {
   void begin_block(const Grid& grid, Block& block);
   void on_sync(const WarpContext& warp, const SyncEvent& event);
   void on_mask_problem(WarpContext& warp, const MaskProblem& problem);
+  void on_access(WarpContext& warp, MemoryAccess& access) { check_access(*this, warp, access); }
 
-  /// Checks all of an access but what it does to the regions of global memory, which other blocks
-  /// touch too: that is for `on_global(site, touch)`.
-  template <class OnGlobal>
-  void on_access(WarpContext& warp, MemoryAccess& access, OnGlobal on_global) {
-    const ptx::Space space = access.mode.space;
-    if (space == ptx::Space::param) return;
-    const bool may_race = space != ptx::Space::local;
-    const std::uint32_t site = may_race ? races.begin_access(warp, access) : sites.id_at(warp);
-    bool host_visible = false;
-    bounds.resolve(warp, access, site, [&](const Touch& touch) {
-      host_visible |= touch.is_host_visible;
-      if (space == ptx::Space::global) return on_global(site, touch);
-      if (may_race && follows_accesses) races.on_shared_touch(warp, access, touch);
-      if (follows_values) values.on_touch(warp, access, site, touch);
-    });
-    if (access.mode.order != Order::weak && may_race && access.mode.agent == Agent::thread) {
-      threads.on_strong_access(warp, access, host_visible);
-    }
-  }
-
+  /// If set, touches of global memory only go here, and one that cannot abandons the batch.
+  TouchLog* log = nullptr;
+  void (*const check_access)(BlockCheckers& checkers, WarpContext& warp, MemoryAccess& access);
   const bool follows_values;
   const bool follows_accesses;
   CodeSites sites;

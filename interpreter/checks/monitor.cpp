@@ -142,11 +142,7 @@ void Monitor::on_mask_problem(WarpContext& warp, const MaskProblem& problem) {
 
 void Monitor::on_access(WarpContext& warp, MemoryAccess& access) {
   if (LoopProof* proof = deadlocks_.proof()) proof->on_access(warp, access);
-  if (!is_enabled_) return;
-  blocks_.on_access(warp, access, [&](std::uint32_t site, const Touch& touch) {
-    if (blocks_.follows_accesses) blocks_.races.on_global_touch(warp, access, touch);
-    if (blocks_.follows_values) blocks_.values.on_touch(warp, access, site, touch);
-  });
+  if (is_enabled_) blocks_.on_access(warp, access);
 }
 
 void Monitor::before_instruction(WarpContext& warp, const Instruction& in) {

@@ -12,21 +12,22 @@ namespace {
 
 /// The history of a region that one kernel touches.
 struct KernelHistory {
-  KernelHistory(std::uint64_t bytes, Allowance* allowance) {
+  KernelHistory(std::uint64_t bytes, Allowance* allowance, bool short_lived = false) {
     works.submit(1, Work{}, {});
     history.reset(bytes, allowance);
+    history.set_circumstances(
+        {.universal = Strength::gpu, .alone = true, .short_lived = short_lived});
   }
 
   std::vector<Conflict> add(const Access& access, Time barrier, const Footprint& footprint) {
     std::vector<Conflict> conflicts;
     const Knowledge nothing;
-    history.add({access, {barrier}, &works, &nothing}, circumstances, footprint, conflicts);
+    history.add({access, {barrier}, &works, &nothing}, footprint, conflicts);
     return conflicts;
   }
 
   WorkOrder works;
   AccessHistory history;
-  Circumstances circumstances = {.universal = Strength::gpu, .alone = true};
 };
 
 struct Touched {
@@ -58,9 +59,7 @@ bool names(const Conflict& conflict, const Touched& earlier, const Touched& late
 
 class RandomKernel {
  public:
-  explicit RandomKernel(unsigned seed) : random_(seed) {
-    kernel_.circumstances.short_lived = below(2) == 0;
-  }
+  explicit RandomKernel(unsigned seed) : random_(seed) {}
 
   /// Runs up to its first race. True if there was one.
   bool run() {
@@ -98,7 +97,11 @@ class RandomKernel {
     for (unsigned lane = 0; lane < kWarpSize; ++lane) {
       offsets_[lane] = (start + lane * stride + lane / 16 * gap) * size % kBytes;
     }
-    return {.offsets = offsets_.data(), .lanes = lanes, .size = size, .alignment_bits = size};
+    const std::uint32_t origin = offsets_[0];
+    if (stride != 1 || gap != 0 || offsets_.back() < origin)
+      return {offsets_.data(), 0, lanes, size, size};
+    for (std::uint32_t& offset : offsets_) offset -= origin;
+    return {offsets_.data(), origin, lanes, size, size, true};
   }
 
   bool perform(const Access& access) {
@@ -106,7 +109,7 @@ class RandomKernel {
     const Time barrier = barriers_[access.block];
     std::vector<std::pair<Touched, Touched>> expected;
     for (const unsigned lane : EachLane{footprint.lanes}) {
-      const Touched touched{access, lane, offsets_[lane], footprint.size};
+      const Touched touched{access, lane, footprint.offset(lane), footprint.size};
       for (const Touched& earlier : all_) {
         if (races(earlier, touched, barrier)) expected.emplace_back(earlier, touched);
       }
@@ -124,7 +127,7 @@ class RandomKernel {
   }
 
   std::mt19937 random_;
-  KernelHistory kernel_{kBytes, nullptr};
+  KernelHistory kernel_{kBytes, nullptr, below(2) == 0};
   unsigned first_block_ = 0;
   std::array<Time, kSteps + 3> barriers_{};
   Lanes<std::uint32_t> offsets_{};

@@ -22,6 +22,8 @@ class RandomCells {
       fill();
     } else if (choice < 90) {
       scatter();
+    } else if (choice < 92) {
+      cells_.settle([](Cell cell) { return cell % 3 == 0 ? cell : 0; });
     } else if (choice < 94) {
       cells_.close_rows();
     } else if (choice < 98) {

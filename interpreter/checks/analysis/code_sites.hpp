@@ -33,7 +33,7 @@ struct CodeSite {
 class CodeSites {
  public:
   /// It keeps the program alive, for findings that name it later.
-  ProgramFacts& facts(const Grid& grid) {
+  [[gnu::always_inline]] ProgramFacts& facts(const Grid& grid) {
     if (current_ == nullptr || current_->program != grid.program) select(grid.program);
     return *current_;
   }

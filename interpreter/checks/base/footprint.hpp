@@ -1,11 +1,15 @@
 // The bytes of one region that a warp instruction touches.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 
 #include "interpreter/execution/memory_access.hpp"
+#include "interpreter/instructions/row_operations.hpp"
 
 namespace warpstep::checks {
+
+constexpr std::uint32_t all_if(bool condition) { return -static_cast<std::uint32_t>(condition); }
 
 struct Footprint {
   /// Lane n is at origin + offsets[n] in the region. They last only as long as the event.
@@ -22,12 +26,33 @@ struct Footprint {
   [[nodiscard]] std::uint64_t offset(unsigned lane) const { return origin + offsets[lane]; }
   [[nodiscard]] std::uint64_t first_offset() const { return offset(lowest_lane(lanes)); }
 
+  /// ORs together what `bits` makes of the lanes' `offsets`, in loops that are vectorised.
+  template <class Bits>
+  [[nodiscard, gnu::always_inline]] std::uint32_t gather_bits(Bits bits) const {
+    std::uint32_t all = 0;
+    if (lanes == kAllLanes) {
+#pragma GCC unroll 8
+      for (unsigned lane = 0; lane < kWarpSize; ++lane) all |= bits(offsets[lane]);
+      return all;
+    }
+#pragma GCC unroll 8
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      all |= bits(offsets[lane]) & ~all_if((lanes & kLaneBits[lane]) == 0);
+    }
+    return all;
+  }
   /// The lanes that are `step` bytes after the lane before them, if that takes part too.
   [[nodiscard]] LaneMask lanes_after(std::uint32_t step) const;
-  [[nodiscard]] bool is_uniform() const;
-  /// In a run, neighbouring lanes touch neighbouring bytes. These are the first lanes of all runs.
+  [[nodiscard]] bool is_uniform() const {
+    const std::uint32_t first = offsets[lowest_lane(lanes)];
+    return gather_bits([&](std::uint32_t offset) { return offset ^ first; }) == 0;
+  }
+  /// In a run, neighbouring lanes touch neighbouring bytes. These are the first lanes of runs
+  /// that hold all the lanes.
   [[nodiscard]] LaneMask run_starts() const {
-    return lanes & ~(is_consecutive ? lanes << 1 : lanes_after(size));
+    if (is_consecutive) return lanes & ~(lanes << 1);
+    const bool may_have_runs = offsets[2] - offsets[1] == size || offsets[18] - offsets[17] == size;
+    return may_have_runs ? lanes & ~lanes_after(size) : lanes;
   }
   /// The number of lanes in the run that starts at `lane`.
   [[nodiscard]] unsigned run_lanes(unsigned lane, LaneMask starts) const {
@@ -45,7 +70,7 @@ struct Footprint {
 /// A footprint that outlasts its event.
 class KeptFootprint {
  public:
-  void keep(const Footprint& footprint) {
+  [[gnu::always_inline]] void keep(const Footprint& footprint) {
     footprint_ = footprint;
     std::memcpy(offsets_.data(), footprint.offsets, sizeof offsets_);
   }
@@ -59,18 +84,26 @@ class KeptFootprint {
   Lanes<std::uint32_t> offsets_{};
 };
 
-/// Whether every lane is at an offset up to `last` that is a multiple of `alignment`. It is quick,
-/// and may say no where lanes are far apart.
-[[nodiscard]] bool scattered_lanes_fit(const Footprint& footprint, std::uint64_t last,
-                                       unsigned alignment);
-
-[[nodiscard]] inline bool lanes_fit(const Footprint& footprint, std::uint64_t last,
-                                    unsigned alignment) {
-  if (!footprint.is_consecutive) return scattered_lanes_fit(footprint, last, alignment);
-  const std::uint64_t low = footprint.origin + lowest_lane(footprint.lanes) * footprint.size;
-  const std::uint64_t high =
-      footprint.origin + (std::bit_width(footprint.lanes) - 1) * footprint.size;
-  return low <= last && high <= last && ((low | footprint.size) & (alignment - 1)) == 0;
+/// Whether every lane is at an offset up to `last` that is a multiple of the size, which is a power
+/// of two. It is quick, and may say no where lanes are far apart.
+[[nodiscard, gnu::always_inline]] inline bool lanes_fit(const Footprint& footprint,
+                                                        std::uint64_t last) {
+  const std::uint32_t odd = footprint.size - 1;
+  if ((footprint.origin & odd) != 0) return false;
+  if (footprint.is_consecutive) {
+    const unsigned high = std::bit_width(footprint.lanes) - 1;
+    return footprint.first_offset() <= last && footprint.offset(high) <= last;
+  }
+  constexpr std::int64_t kLargest = INT32_MAX;
+  const auto origin = static_cast<std::int64_t>(footprint.origin);
+  const std::int64_t least = std::max<std::int64_t>(-footprint.origin, 0);
+  const std::int64_t most = std::min<std::int64_t>(last - origin, kLargest);
+  if (least > most) return false;
+  const auto low = static_cast<std::uint32_t>(least);
+  const auto high = static_cast<std::uint32_t>(most) & ~odd;
+  const std::uint32_t bits =
+      footprint.gather_bits([&](std::uint32_t offset) { return (offset - low) | (high - offset); });
+  return (bits & (~kLargest | odd)) == 0;
 }
 
 }  // namespace warpstep::checks

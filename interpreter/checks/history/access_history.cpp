@@ -9,7 +9,6 @@ constexpr std::uint32_t kLeastAccessRoom = 256;
 /// Ids start again when forgotten accesses have used so many.
 constexpr AccessId kMostForgottenIds = kAccessIdLimit / 8;
 constexpr std::uint32_t kMostAccessRoom = kAccessIdLimit - kMostForgottenIds - 1;
-constexpr std::size_t kMostDeferred = 2048;
 
 /// A history's share, for its lines too. With the memory itself and the map of its defined bytes,
 /// that makes about 5.4 bytes for each that is touched.
@@ -18,16 +17,15 @@ constexpr std::uint64_t kLeastShare = 16384;
 /// Four planes and the saturation of the reads.
 constexpr std::uint64_t kFixedBytesForEachLine = 4 * sizeof(Line) + sizeof(std::uint32_t);
 
+/// So many cells settle at a time, while their rows are still in the cache.
+constexpr std::size_t kWaitingBatch = 4096;
+
 /// Lanes that make more runs than this are quicker taken one by one.
 constexpr unsigned kMostRuns = 4;
 
 bool has_few_runs(LaneMask starts) {
   for (unsigned run = 0; run < kMostRuns; ++run) starts &= starts - 1;
   return starts == 0;
-}
-
-bool is_universal(const Access& access, const Circumstances& circumstances) {
-  return access.strength >= circumstances.universal && access.strength != Strength::is_volatile;
 }
 
 [[gnu::noinline]] void record_granules(const Run& run, Recording& recording, Checking& checking) {
@@ -98,6 +96,13 @@ void AccessHistory::forget() {
   deferred_lane_count_ = 0;
   deferred_ranges_.clear();
   held_ = 0;
+  floor_ = table_.first_id();
+}
+
+void AccessHistory::set_circumstances(const Circumstances& circumstances) {
+  if (deferred_lane_count_ != 0) record_deferred();
+  circumstances_ = circumstances;
+  floor_ = std::max(circumstances.ordered_below, table_.first_id());
 }
 
 bool AccessHistory::find_room() {
@@ -116,6 +121,7 @@ bool AccessHistory::find_room() {
 
 void AccessHistory::make_room(std::span<AccessId* const> ids, const IsRetired& is_retired) {
   const auto has_room = [&] { return find_room() && table_.size() < access_room_; };
+  if (is_coarse_) settle(is_retired);
   if (has_room()) return;
   if (!is_coarse_) {
     cells_.close_rows();
@@ -124,7 +130,21 @@ void AccessHistory::make_room(std::span<AccessId* const> ids, const IsRetired& i
     if (find_room() && table_.size() < kAccessIdLimit / 2) return;
   }
   compact(ids, &is_retired);
+  settle(is_retired);
   find_room();
+}
+
+void AccessHistory::settle(const IsRetired& is_retired) {
+  std::unordered_map<AccessId, Cell> stand_ins;
+  cells_.settle([&](Cell cell) {
+    const auto [entry, is_new] = stand_ins.try_emplace(id_of(cell));
+    if (!is_new) return entry->second;
+    const Access access = table_.at(cell);
+    if (!access.in_kernel()) return entry->second = cell;
+    if (!access.has_thread() || is_retired(access)) entry->second = table_.stand_in_for(cell);
+    return entry->second;
+  });
+  waiting_room_ = kWaitingBatch + 2 * cells_.waiting();
 }
 
 void AccessHistory::compact(std::span<AccessId* const> ids, const IsRetired* is_retired) {
@@ -135,37 +155,22 @@ void AccessHistory::compact(std::span<AccessId* const> ids, const IsRetired* is_
   table_.compact(renumbering, is_retired);
   cells_.renumber(renumbering, is_coarse_);
   for (AccessId* id : ids) *id = renumbering.boundary(*id);
-  for (AccessId* id : {&newest_write_, &newest_exposed_}) *id = renumbering.boundary(*id);
+  for (AccessId* id : {&newest_write_, &newest_exposed_, &floor_}) *id = renumbering.boundary(*id);
   held_ = table_.size();
 }
 
-inline bool AccessHistory::is_harmless(const Access& access,
-                                       const Circumstances& circumstances) const {
-  const AccessId floor = std::max(circumstances.ordered_below, table_.first_id());
-  if (!access.writes() && newest_write_ < floor) return true;
-  if (newest_exposed_ < floor && is_universal(access, circumstances)) return true;
-  // A kernel's plain store can race with itself.
-  return !access.in_kernel() && next_id() <= floor;
-}
-
-[[gnu::always_inline]] inline void AccessHistory::enter(const Viewpoint& viewpoint,
-                                                        const Circumstances& circumstances,
-                                                        Entry& entry) {
-  const Access& access = viewpoint.access;
-  const Cell cell = table_.enter(access, viewpoint.instruction, circumstances.position);
-  const bool universal = is_universal(access, circumstances);
+inline Entry AccessHistory::entry_for(const Access& access, Cell cell,
+                                      const Horizon& horizon) const {
   const bool is_weak = access.strength == Strength::weak;
-  if (access.writes()) newest_write_ = std::max(newest_write_, id_of(cell));
-  if (!universal) newest_exposed_ = std::max(newest_exposed_, id_of(cell));
-  const bool is_usual = access.writes() ? universal : is_weak;
-  entry = {.cell = cell,
-           .floor = std::max(circumstances.ordered_below, table_.first_id()),
-           .work = access.work,
-           .horizon = viewpoint.horizon,
-           .writes = access.writes(),
-           .replaces = access.writes() && is_weak,
-           .keeps_more = circumstances.fine_grained,
-           .may_saturate = is_usual && circumstances.alone && !circumstances.fine_grained};
+  const bool is_usual = access.writes() ? is_universal(access) : is_weak;
+  return {.cell = cell,
+          .floor = floor_,
+          .work = access.work,
+          .horizon = horizon,
+          .writes = access.writes(),
+          .replaces = access.writes() && is_weak,
+          .keeps_more = circumstances_.fine_grained,
+          .may_saturate = is_usual && circumstances_.alone && !circumstances_.fine_grained};
 }
 
 void AccessHistory::record(const Entry& entry, const Footprint& footprint, Checking* checking) {
@@ -203,41 +208,31 @@ void AccessHistory::record_deferred() {
     record(range.entry, range.offset, range.length, nullptr);
   }
   for (std::size_t index = 0; index < deferred_lane_count_; ++index) {
-    record(deferred_lanes_[index].entry, deferred_lanes_[index].footprint.get(), nullptr);
+    DeferredLanes& lanes = deferred_lanes_[index];
+    record(entry_for(table_.at(lanes.cell), lanes.cell, lanes.horizon), lanes.footprint.get(),
+           nullptr);
   }
   deferred_ranges_.clear();
   deferred_lane_count_ = 0;
 }
 
-void AccessHistory::add(const Viewpoint& viewpoint, const Circumstances& circumstances,
-                        const Footprint& footprint, std::vector<Conflict>& conflicts) {
-  const bool harmless = is_harmless(viewpoint.access, circumstances);
-  if (harmless && circumstances.short_lived) {
-    if (deferred_lane_count_ == kMostDeferred) record_deferred();
-    deferred_lanes_.reach(deferred_lane_count_);
-    DeferredLanes& deferred = deferred_lanes_[deferred_lane_count_++];
-    enter(viewpoint, circumstances, deferred.entry);
-    deferred.footprint.keep(footprint);
-    return;
-  }
-  Entry entry;
-  enter(viewpoint, circumstances, entry);
-  if (harmless && !entry.writes) return record(entry, footprint, nullptr);
-  if (deferred_lane_count_ != 0 || !deferred_ranges_.empty()) {
+void AccessHistory::check_and_record(const Viewpoint& viewpoint, Cell cell,
+                                     const Footprint& footprint, std::vector<Conflict>* conflicts) {
+  const Entry entry = entry_for(viewpoint.access, cell, viewpoint.horizon);
+  if (has_deferred() && (conflicts != nullptr || entry.writes)) {
     cells_.fit(footprint.alignment_bits);
     record_deferred();
   }
-  Checking checking(cells_, table_, viewpoint, entry.floor, conflicts);
-  record(entry, footprint, harmless ? nullptr : &checking);
-  if (!conflicts.empty()) mark_simultaneous(viewpoint.access, footprint, conflicts);
+  if (conflicts == nullptr) return record(entry, footprint, nullptr);
+  Checking checking(cells_, table_, viewpoint, floor_, *conflicts);
+  record(entry, footprint, &checking);
+  if (!conflicts->empty()) mark_simultaneous(viewpoint.access, footprint, *conflicts);
 }
 
-void AccessHistory::add(const Viewpoint& viewpoint, const Circumstances& circumstances,
-                        std::uint64_t offset, std::uint64_t length,
+void AccessHistory::add(const Viewpoint& viewpoint, std::uint64_t offset, std::uint64_t length,
                         std::vector<Conflict>& conflicts) {
-  const bool harmless = is_harmless(viewpoint.access, circumstances);
-  Entry entry;
-  enter(viewpoint, circumstances, entry);
+  const bool harmless = is_harmless(viewpoint.access);
+  const Entry entry = entry_for(viewpoint.access, enter(viewpoint), viewpoint.horizon);
   if (!harmless) {
     record_deferred();
     Checking checking(cells_, table_, viewpoint, entry.floor, conflicts);

@@ -24,8 +24,6 @@ struct Circumstances {
   bool alone = false;
   /// A barrier is likely to make this access obsolete before anything conflicts with it.
   bool short_lived = false;
-  /// Device::position(), where that is to be kept.
-  std::optional<std::uint64_t> position;
 };
 
 class AccessHistory {
@@ -35,11 +33,14 @@ class AccessHistory {
   void reset(std::uint64_t bytes, Allowance* allowance = nullptr);
   /// Everything so far comes before everything that follows.
   void forget();
+  /// For the accesses that follow.
+  void set_circumstances(const Circumstances& circumstances);
 
   [[nodiscard]] AccessId next_id() const { return table_.next_id(); }
   /// If so, make_room() must come before the next access.
   [[nodiscard]] bool is_crowded() const {
-    return table_.size() >= access_room_ || bytes_in_use() >= byte_room_;
+    return table_.size() >= access_room_ || bytes_in_use() >= byte_room_ ||
+           (is_coarse_ && cells_.waiting() >= waiting_room_);
   }
   /// It may renumber the accesses, and then the given ids too.
   void make_room(std::span<AccessId* const> ids, const IsRetired& is_retired);
@@ -52,10 +53,26 @@ class AccessHistory {
   [[nodiscard]] const Access* latest_by(WorkId work) const { return table_.latest_by(work); }
 
   /// These record an access, and add what it races with to `conflicts`.
-  void add(const Viewpoint& viewpoint, const Circumstances& circumstances,
-           const Footprint& footprint, std::vector<Conflict>& conflicts);
-  void add(const Viewpoint& viewpoint, const Circumstances& circumstances, std::uint64_t offset,
-           std::uint64_t length, std::vector<Conflict>& conflicts);
+  [[gnu::always_inline]] void add(const Viewpoint& viewpoint, const Footprint& footprint,
+                                  std::vector<Conflict>& conflicts) {
+    const bool harmless = is_harmless(viewpoint.access);
+    const Cell cell = enter(viewpoint);
+    if (is_whole_line(footprint) &&
+        record_line(viewpoint, cell, footprint.origin >> cells_.shift(), harmless)) {
+      return;
+    }
+    if (!harmless || !circumstances_.short_lived) {
+      return check_and_record(viewpoint, cell, footprint, harmless ? nullptr : &conflicts);
+    }
+    if (deferred_lane_count_ == kMostDeferred) record_deferred();
+    deferred_lanes_.reach(deferred_lane_count_);
+    DeferredLanes& deferred = deferred_lanes_[deferred_lane_count_++];
+    deferred.footprint.keep(footprint);
+    deferred.cell = cell;
+    deferred.horizon = viewpoint.horizon;
+  }
+  void add(const Viewpoint& viewpoint, std::uint64_t offset, std::uint64_t length,
+           std::vector<Conflict>& conflicts);
   /// The same for one byte, without recording it.
   void probe(const Viewpoint& viewpoint, std::uint64_t offset, std::vector<Conflict>& conflicts);
 
@@ -64,7 +81,8 @@ class AccessHistory {
   // could conflict with it. Most reads of shared memory, and most copies, never do.
   struct DeferredLanes {
     KeptFootprint footprint;
-    Entry entry;
+    Cell cell = 0;
+    Horizon horizon;
   };
   struct DeferredRange {
     Entry entry;
@@ -72,17 +90,80 @@ class AccessHistory {
     std::uint64_t length = 0;
   };
 
-  [[nodiscard]] bool is_harmless(const Access& access, const Circumstances& circumstances) const;
-  void enter(const Viewpoint& viewpoint, const Circumstances& circumstances, Entry& entry);
+  static constexpr std::size_t kMostDeferred = 2048;
+
+  [[nodiscard]] bool is_universal(const Access& access) const {
+    return access.strength >= circumstances_.universal && access.strength != Strength::is_volatile;
+  }
+  /// Whether the access is known to conflict with nothing, wherever it lies.
+  [[nodiscard, gnu::always_inline]] bool is_harmless(const Access& access) const {
+    if (!access.writes() && newest_write_ < floor_) return true;
+    if (newest_exposed_ < floor_ && is_universal(access)) return true;
+    // A kernel's plain store can race with itself.
+    return !access.in_kernel() && next_id() <= floor_;
+  }
+  [[gnu::always_inline]] Cell enter(const Viewpoint& viewpoint) {
+    const Cell cell = table_.enter(viewpoint);
+    if (viewpoint.access.writes()) newest_write_ = std::max(newest_write_, id_of(cell));
+    if (!is_universal(viewpoint.access)) newest_exposed_ = std::max(newest_exposed_, id_of(cell));
+    return cell;
+  }
+  [[nodiscard]] bool has_deferred() const {
+    return deferred_lane_count_ != 0 || !deferred_ranges_.empty();
+  }
+
+  [[nodiscard, gnu::always_inline]] bool is_whole_line(const Footprint& footprint) const {
+    const std::uint32_t granule = 1U << cells_.shift();
+    return footprint.is_consecutive && footprint.lanes == kAllLanes && footprint.size == granule &&
+           (footprint.origin & (granule * kCellsInLine - 1)) == 0;
+  }
+  /// A short cut for the commonest access of all: a coalesced one, to a line that holds nothing but
+  /// what the same lanes did. False if that is not so.
+  [[nodiscard, gnu::always_inline]] bool record_line(const Viewpoint& viewpoint, Cell cell,
+                                                     std::uint64_t index, bool harmless) {
+    const Access& access = viewpoint.access;
+    const Cell least = first_cell(floor_);
+    const auto is_clear = [&](const Track& track) __attribute__((always_inline)) {
+      if (!Cells::is_stale(track.second, index, least)) return false;
+      if (Cells::is_stale(track.first, index, least)) return true;
+      const Line line = track.first.lines[index / kCellsInLine];
+      return line.form == Line::run && line.place == 0 && viewpoint.continues(table_.at(line.base));
+    };
+    const Run run{index, kCellsInLine, cell};
+    if (access.writes()) {
+      if (access.strength != Strength::weak || has_deferred() || !is_clear(cells_.writes) ||
+          !is_clear(cells_.reads)) {
+        return false;
+      }
+      cells_.fill(cells_.writes.first, run);
+      return true;
+    }
+    if (!Cells::is_stale(cells_.reads.first, index, least)) return false;
+    if (!harmless && (has_deferred() || !is_clear(cells_.writes))) return false;
+    cells_.fill(cells_.reads.first, run);
+    return true;
+  }
+
+  [[nodiscard]] Entry entry_for(const Access& access, Cell cell, const Horizon& horizon) const;
+  /// Without `conflicts`, the access is harmless.
+  void check_and_record(const Viewpoint& viewpoint, Cell cell, const Footprint& footprint,
+                        std::vector<Conflict>* conflicts);
   void record(const Entry& entry, const Footprint& footprint, Checking* checking);
   void record(const Entry& entry, std::uint64_t offset, std::uint64_t length, Checking* checking);
   void record_deferred();
   /// Sets the next limits. False if the history is over its share and cannot borrow the rest.
   bool find_room();
+  void settle(const IsRetired& is_retired);
 
   AccessTable table_;
+  Circumstances circumstances_;
+  /// Accesses with lower ids come before the next, or have been forgotten.
+  AccessId floor_ = 1;
   std::uint32_t access_room_ = 0;
   std::uint64_t byte_room_ = 0;
+  /// It has had to forget threads.
+  bool is_coarse_ = false;
+  std::size_t waiting_room_ = 0;
   AccessId newest_write_ = 0;
   /// The newest access that is not atomic with all other strong ones.
   AccessId newest_exposed_ = 0;
@@ -96,8 +177,6 @@ class AccessHistory {
   std::uint32_t held_ = 0;
   Allowance* allowance_ = nullptr;
   Loan loan_;
-  /// It has had to forget threads.
-  bool is_coarse_ = false;
 };
 
 }  // namespace warpstep::checks

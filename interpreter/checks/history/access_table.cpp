@@ -1,17 +1,10 @@
 #include "interpreter/checks/history/access_table.hpp"
 
-#include <map>
-#include <tuple>
-
 namespace warpstep::checks {
 namespace {
 
 /// Without ids for all the accesses that are held, the older ones go.
 constexpr std::uint32_t kMostHeld = kAccessIdLimit / 2;
-
-auto class_of(const Access& access) {
-  return std::tuple(access.work, access.site, access.kind, access.strength, access.actor);
-}
 
 }  // namespace
 
@@ -21,6 +14,17 @@ AccessId AccessTable::append(const Access& access, const std::optional<std::uint
   accesses_[size_].warp = access.warp / kWarpsInAccess * kWarpsInAccess;
   if (position) positions_.push_back(*position);
   return first_id_ + size_++;
+}
+
+Cell AccessTable::stand_in_for(Cell cell) {
+  Access access = at(cell);
+  const auto [entry, is_new] = stand_ins_.try_emplace(class_of(access));
+  // A later id than its accesses had only means that it is not taken to be ordered unasked.
+  access.block = Access::kSomeBlock;
+  if (is_new)
+    entry->second =
+        append(access, positions_.empty() ? std::nullopt : std::optional(position_of(cell)));
+  return first_cell(entry->second);
 }
 
 const Access* AccessTable::latest_by(WorkId work) const {
@@ -40,7 +44,7 @@ void AccessTable::compact(Renumbering& renumbering, const IsRetired* is_retired)
     if (renumbering.is_held(index) && !merges(accesses_[index])) ++named;
   }
 
-  std::map<decltype(class_of({})), AccessId> classes;
+  stand_ins_.clear();
   std::uint32_t kept = 0;
   for (std::uint32_t index = 0; index < size_; ++index) {
     Access access = accesses_[index];
@@ -50,7 +54,7 @@ void AccessTable::compact(Renumbering& renumbering, const IsRetired* is_retired)
       continue;
     }
     if (merges(access)) {
-      const auto [entry, is_new] = classes.try_emplace(class_of(access), next);
+      const auto [entry, is_new] = stand_ins_.try_emplace(class_of(access), next);
       renumbering.merge(index, entry->second, next);
       if (!is_new) continue;
       access.block = Access::kSomeBlock;

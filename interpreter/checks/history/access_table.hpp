@@ -2,7 +2,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
+#include <tuple>
 
 #include "interpreter/checks/base/zeroed_array.hpp"
 #include "interpreter/checks/history/renumbering.hpp"
@@ -25,12 +27,12 @@ class AccessTable {
   }
 
   /// Returns the cell of the access's lane 0. An access with a position shares its id with none.
-  Cell enter(const Access& access, unsigned instruction,
-             const std::optional<std::uint64_t>& position) {
-    AccessId& recent = recent_[instruction % recent_.size()];
+  [[gnu::always_inline]] Cell enter(const Viewpoint& viewpoint) {
+    const Access& access = viewpoint.access;
+    AccessId& recent = recent_[viewpoint.instruction % recent_.size()];
     if (recent - first_id_ >= size_ || !stands_for(accesses_[recent - first_id_], access) ||
-        position) {
-      recent = append(access, position);
+        viewpoint.position) {
+      recent = append(access, viewpoint.position);
     }
     return first_cell(recent) + access.warp % kWarpsInAccess * kWarpSize;
   }
@@ -45,7 +47,10 @@ class AccessTable {
   /// It names no warp.
   [[nodiscard]] const Access* latest_by(WorkId work) const;
 
-  /// Drops every access. Ids go on from where they were.
+  /// A cell that names no thread, and is otherwise like this one, whose access is retired.
+  [[nodiscard]] Cell stand_in_for(Cell cell);
+
+  /// Drops every access. Ids go on from where they were. There must be no stand-ins.
   void forget() {
     first_id_ = next_id();
     size_ = 0;
@@ -56,7 +61,12 @@ class AccessTable {
   void compact(Renumbering& renumbering, const IsRetired* is_retired);
 
  private:
-  static bool stands_for(const Access& entry, const Access& access) {
+  using Class = std::tuple<std::uint32_t, std::uint32_t, AccessKind, Strength, Actor>;
+
+  static Class class_of(const Access& access) {
+    return {access.work, access.site, access.kind, access.strength, access.actor};
+  }
+  [[gnu::always_inline]] static bool stands_for(const Access& entry, const Access& access) {
     return entry.site == access.site && entry.time == access.time && entry.in_block_of(access) &&
            entry.warp == access.warp / kWarpsInAccess * kWarpsInAccess &&
            entry.kind == access.kind && entry.strength == access.strength &&
@@ -69,6 +79,7 @@ class AccessTable {
   std::vector<std::uint64_t> positions_;
   AccessId first_id_ = 1;
   std::uint32_t size_ = 0;
+  std::map<Class, AccessId> stand_ins_;
   /// By Viewpoint::instruction.
   std::array<AccessId, 64> recent_{};
 };

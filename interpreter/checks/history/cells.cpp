@@ -6,6 +6,7 @@ namespace warpstep::checks {
 namespace {
 
 constexpr std::uint64_t kLinesInPage = 512;
+constexpr std::uint64_t kLeastWaitingRoom = std::uint64_t{1} << 15;
 constexpr std::uint64_t kUsualOpenRows = 512;
 /// So many cells make up for opening a row and closing it again.
 constexpr std::uint64_t kCellsThatPay = 8;
@@ -58,6 +59,34 @@ Run Cells::run_in_row(Line line, const Run& like, Cell least) const {
   return run;
 }
 
+LaneMask Cells::set_where_stale(Plane& plane, const Footprint& footprint, LaneMask lanes, Cell cell,
+                                Cell least) {
+  if (narrow_) return lanes;
+  if (plane.lines.empty()) allocate(plane);
+  plane.newest = std::max(plane.newest, cell);
+  written_ += std::bit_width(lanes) - lowest_lane(lanes);
+  // Copies, which the stores below cannot be taken to change.
+  const Footprint place = footprint;
+  const unsigned shift = shift_;
+  Line* const lines = &plane.lines[0];
+  LaneMask taken = 0;
+  for (const unsigned lane : EachLane{lanes}) {
+    const std::uint64_t index = place.offset(lane) >> shift;
+    Line& line = lines[index / kCellsInLine];
+    if (line.form != Line::open) [[unlikely]] {
+      open(plane, index / kCellsInLine);
+    }
+    Cell& old = rows_[line.place][index % kCellsInLine];
+    if (old >= least) {
+      taken |= lane_bit(lane);
+      continue;
+    }
+    old = cell + lane;
+    line.base = std::max(line.base, cell);
+  }
+  return taken;
+}
+
 void Cells::fill_part(Plane& plane, const Run& run) {
   written_ += run.count;
   Row& row = writable(plane, run.index / kCellsInLine, run.first);
@@ -83,7 +112,7 @@ void Cells::begin_use(Plane& plane, std::uint64_t number) {
 
 void Cells::release(Line line) {
   if (line.form == Line::narrow) {
-    rows_.release_narrow(line.place);
+    narrow_->release(rows_, line.place);
   } else {
     rows_.release(line.place);
   }
@@ -145,63 +174,53 @@ void Cells::close_rows() {
   reopened_ = written_ = 0;
 }
 
-std::optional<Line> Cells::narrowed(const Row& row) {
-  Cell threads = 0;
-  Cell newest = 0;
-  for (const Cell cell : row) {
-    threads |= cell % kThreadsInAccess;
-    newest = std::max(newest, cell);
+bool Cells::set_narrowly(Plane& plane, std::uint64_t index, Cell cell) {
+  if (narrow_->waiting() >= std::max(kLeastWaitingRoom, lines_touched() / 8)) return false;
+  if (plane.lines.empty()) allocate(plane);
+  Line& line = plane.lines[index / kCellsInLine];
+  if (line.form == Line::run) {
+    Row row;
+    expand(line, row);
+    const std::optional<RowPool::Place> place = narrow_->make(rows_, row);
+    if (!place) return false;
+    vacate(plane, index / kCellsInLine) = {line.base, Line::narrow, *place};
   }
-  if (threads != 0) return std::nullopt;
-  std::array<std::uint8_t, kCellsInLine> indices{};
-  for (unsigned column = 0; column < kCellsInLine; ++column) {
-    const std::optional<std::uint8_t> index = palette_->index_of(row[column]);
-    if (!index) return std::nullopt;
-    indices[column] = *index;
-  }
-  const RowPool::Place place = rows_.take_narrow();
-  std::copy(indices.begin(), indices.end(), rows_.narrow(place));
-  return Line{newest, Line::narrow, place};
+  if (line.form != Line::narrow) return false;
+  narrow_->set(rows_, line.place, index % kCellsInLine, cell);
+  line.base = std::max(line.base, cell);
+  plane.newest = std::max(plane.newest, cell);
+  return true;
 }
 
 Line Cells::packed(const Row& row) {
   Cell differences = 0;
   for (const Cell cell : row) differences |= cell ^ row[0];
   if (differences == 0) return {row[0], Line::run, Run::kOneLane};
-  if (const std::optional<Line> line = palette_ ? narrowed(row) : std::nullopt) return *line;
+  if (const auto place = narrow_ ? narrow_->make(rows_, row) : std::nullopt) {
+    return {*std::max_element(row.begin(), row.end()), Line::narrow, *place};
+  }
   const RowPool::Place place = rows_.take();
   rows_[place] = row;
   return closed(place);
 }
 
-void Cells::weed_palette() {
-  std::array<bool, Palette::kSize> is_used{};
-  for (Plane* plane : planes()) {
-    for_each_line(*plane, line_count(), [&](Line line, std::uint64_t /*number*/) {
-      if (line.form != Line::narrow) return;
-      const std::uint8_t* indices = rows_.narrow(line.place);
-      for (unsigned column = 0; column < kCellsInLine; ++column) is_used[indices[column]] = true;
-    });
-  }
-  for (unsigned index = 0; index < Palette::kSize; ++index) {
-    if (!is_used[index]) palette_->cells[index] = 0;
-  }
-}
-
 void Cells::mark_held(Renumbering& renumbering) {
-  if (palette_) {
-    if (palette_->is_crowded()) weed_palette();
-    for (const Cell cell : palette_->cells) renumbering.hold(cell);
-  }
+  const bool weeds = narrow_ && narrow_->has_crowded_palette();
+  std::vector<RowPool::Place> narrow_places;
   for (Plane* plane : planes()) {
     for_each_line(*plane, line_count(), [&](Line line, std::uint64_t /*number*/) {
       if (line.form == Line::run) return renumbering.hold(line.base);
-      if (line.form == Line::narrow) return;
+      if (line.form == Line::narrow) {
+        if (weeds) narrow_places.push_back(line.place);
+        return;
+      }
       Row row;
       expand(line, row);
       for (const Cell cell : row) renumbering.hold(cell);
     });
   }
+  if (weeds) narrow_->weed(rows_, narrow_places);
+  if (narrow_) narrow_->mark_held(renumbering);
   for (const Track* track : {&reads, &writes}) {
     for (const auto& [index, cells] : track->more) {
       for (const Cell cell : cells) renumbering.hold(cell);
@@ -226,12 +245,8 @@ void Cells::renumber(Line& line, const Renumbering& renumbering) {
 void Cells::renumber(const Renumbering& renumbering, bool narrows) {
   oldest_ = first_cell(1);
   opened_.clear();
-  if (narrows && !palette_) palette_ = std::make_unique<Palette>();
-  Cell newest_narrow = 0;
-  for (unsigned index = 0; palette_ && index < Palette::kSize; ++index) {
-    palette_->cells[index] = renumbering(palette_->cells[index]);
-    newest_narrow = std::max(newest_narrow, palette_->cells[index]);
-  }
+  if (narrows && !narrow_) narrow_ = std::make_unique<NarrowRows>();
+  const Cell newest_narrow = narrow_ ? narrow_->renumber(renumbering) : 0;
   for (Plane* plane : planes()) {
     plane->newest = 0;
     for_each_line(*plane, line_count(), [&](Line& line, std::uint64_t /*number*/) {

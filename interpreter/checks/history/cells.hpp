@@ -8,9 +8,8 @@
 #include <memory>
 #include <unordered_map>
 
-#include "interpreter/checks/history/palette.hpp"
-#include "interpreter/checks/history/renumbering.hpp"
-#include "interpreter/checks/history/row_pool.hpp"
+#include "interpreter/checks/base/footprint.hpp"
+#include "interpreter/checks/history/narrow_rows.hpp"
 #include "interpreter/checks/history/saturation.hpp"
 
 namespace warpstep::checks {
@@ -20,7 +19,7 @@ struct Line {
     run,     // `base` is the first cell, or 0 for an empty line; `place` is the spread
     open,    // a row of cells
     shared,  // a row of differences from `base`
-    narrow,  // a narrow row of indices into the palette
+    narrow,  // one of the NarrowRows
   };
   /// No cell holds a later access.
   Cell base;
@@ -83,11 +82,16 @@ class Cells {
   }
 
   void set(Plane& plane, std::uint64_t index, Cell cell) {
+    if (narrow_ && set_narrowly(plane, index, cell)) return;
     ++written_;
     writable(plane, index / kCellsInLine, cell)[index % kCellsInLine] = cell;
   }
+  /// Gives each of the lanes' granules `cell` plus the lane, unless it holds a cell that matters.
+  /// Returns the lanes that it has left alone. The footprint's lanes have one granule each.
+  [[nodiscard]] LaneMask set_where_stale(Plane& plane, const Footprint& footprint, LaneMask lanes,
+                                         Cell cell, Cell least);
   /// The run lies in one line.
-  void fill(Plane& plane, const Run& run) {
+  [[gnu::always_inline]] void fill(Plane& plane, const Run& run) {
     if (run.count != kCellsInLine) return fill_part(plane, run);
     plane.newest = std::max(plane.newest, run.first);
     vacate(plane, run.index / kCellsInLine) = {run.first, Line::run, run.spread};
@@ -95,6 +99,11 @@ class Cells {
 
   /// Lets the rows that are being written be shared.
   void close_rows();
+  /// The cells in narrow rows that still name a thread.
+  [[nodiscard]] std::size_t waiting() const { return narrow_ ? narrow_->waiting() : 0; }
+  void settle(const StandIn& stand_in) {
+    if (narrow_) narrow_->settle(rows_, stand_in);
+  }
   void mark_held(Renumbering& renumbering);
   /// `narrows` says that few different cells are left, so that a byte can stand for each.
   void renumber(const Renumbering& renumbering, bool narrows);
@@ -113,7 +122,7 @@ class Cells {
   [[nodiscard]] Cell cell_in(Line line, unsigned column) const {
     if (line.form == Line::open) return rows_[line.place][column];
     if (line.form == Line::run) return line.base + (std::uint64_t{column} >> line.place);
-    if (line.form == Line::narrow) return palette_->cells[rows_.narrow(line.place)[column]];
+    if (line.form == Line::narrow) return narrow_->at(rows_, line.place, column);
     return from_difference(rows_[line.place][column], line.base);
   }
   // An empty cell stays 0, whatever the base.
@@ -130,7 +139,7 @@ class Cells {
     return rows_[line.place];
   }
   /// For a caller who gives the line new contents.
-  Line& vacate(Plane& plane, std::uint64_t number) {
+  [[gnu::always_inline]] Line& vacate(Plane& plane, std::uint64_t number) {
     if (plane.lines.empty()) allocate(plane);
     Line& line = plane.lines[number];
     if (line.form != Line::run) {
@@ -155,8 +164,8 @@ class Cells {
   [[nodiscard]] Line closed(RowPool::Place place);
   /// The smallest line that holds these cells.
   [[nodiscard]] Line packed(const Row& row);
-  [[nodiscard]] std::optional<Line> narrowed(const Row& row);
-  void weed_palette();
+  /// False if the line must be opened for it.
+  [[nodiscard]] bool set_narrowly(Plane& plane, std::uint64_t index, Cell cell);
   void renumber(Line& line, const Renumbering& renumbering);
   void refine(std::uint64_t bits);
 
@@ -171,7 +180,7 @@ class Cells {
   std::size_t reopened_ = 0;
   std::uint64_t written_ = 0;
   /// Null until rows are narrowed.
-  std::unique_ptr<Palette> palette_;
+  std::unique_ptr<NarrowRows> narrow_;
 };
 
 }  // namespace warpstep::checks

@@ -4,6 +4,7 @@
 // access conflicts with one of them.
 #pragma once
 
+#include "interpreter/checks/base/footprint.hpp"
 #include "interpreter/checks/base/zeroed_array.hpp"
 #include "interpreter/checks/history/cell.hpp"
 
@@ -28,6 +29,16 @@ class Saturation {
   }
   [[nodiscard]] bool has_any(const Run& run) const {
     return !lines_.empty() && (lines_[run.index / kCellsInLine] & bits_of(run)) != 0;
+  }
+  /// Those of the lanes whose granule of 2^shift bytes it does not have.
+  [[nodiscard]] LaneMask lanes_outside(const Footprint& footprint, LaneMask lanes,
+                                       unsigned shift) const {
+    if (lines_.empty()) return lanes;
+    LaneMask outside = 0;
+    for (const unsigned lane : EachLane{lanes}) {
+      if (!has(footprint.offset(lane) >> shift)) outside |= lane_bit(lane);
+    }
+    return outside;
   }
 
   void add(const Run& run, std::uint64_t line_count) {

@@ -48,13 +48,16 @@ void describe_wild(Finding& finding, std::string_view what, Space space, Address
 void Bounds::Window::frame(const Object& target) {
   object = &target;
   base = target.address;
-  last = target.size - size;
-  is_empty = target.size < size;
+  last = target.size - mode.size;
+  is_empty = target.size < mode.size;
+  is_plain =
+      !is_empty && mode.alignment <= mode.size && ((base | mode.size) & (mode.size - 1U)) == 0;
   is_host_visible = target.is_host_visible();
 }
 
-bool Bounds::next_touch(Window& window, const WarpContext& warp, MemoryAccess& access,
-                        std::uint32_t site, LaneMask& left, Touch& touch) {
+bool Bounds::resolve(const WarpContext& warp, MemoryAccess& access, std::uint32_t site,
+                     LaneMask& left, Touch& touch) {
+  Window& window = windows_[site];
   while (left != 0) {
     LaneMask inside = 0;
     LaneMask misaligned = 0;
@@ -76,7 +79,7 @@ bool Bounds::next_touch(Window& window, const WarpContext& warp, MemoryAccess& a
       touch = touch_of(window, access);
       touch.footprint.lanes = inside;
       touch.footprint.alignment_bits |= static_cast<std::uint32_t>(offset_bits);
-      if (window.space == Space::local) touch.footprint.origin = access.base;
+      if (window.mode.space == Space::local) touch.footprint.origin = access.base;
       return true;
     }
   }
@@ -114,22 +117,19 @@ const Object* Bounds::local_object_at(std::uint32_t site) {
 
 void Bounds::aim(Window& window, const WarpContext& warp, const MemoryAccess& access,
                  std::uint32_t site) {
-  window = {.work = warp.grid->id,
-            .generation = allocations_.generation(),
-            .size = access.mode.size,
-            .space = access.mode.space};
+  window = {.work = warp.grid->id, .generation = allocations_.generation(), .mode = access.mode};
   // Other agents' addresses are not the operands of the running instruction.
   if (access.mode.agent != Agent::thread || !reporter_.wants(Kind::out_of_bounds)) return;
   const Expectation& expected = expectation(site);
-  if (window.space == Space::local && expected.local) {
+  if (window.mode.space == Space::local && expected.local) {
     window.frame(*expected.local);
     window.is_fixed = true;
-  } else if (window.space == Space::shared && expected.shared != nullptr) {
+  } else if (window.mode.space == Space::shared && expected.shared != nullptr) {
     const Program& program = *warp.grid->program;
     for (const SharedVariable& shared : program.shared_variables) {
       if (shared.variable == expected.shared) window.is_fixed = move(window, warp, shared.address);
     }
-  } else if (window.space == Space::global) {
+  } else if (window.mode.space == Space::global) {
     Address start = expected.variable;
     const std::vector<std::byte>& arguments = warp.launch().arguments;
     if (expected.argument_offset && *expected.argument_offset + sizeof start <= arguments.size()) {
@@ -144,14 +144,14 @@ void Bounds::aim(Window& window, const WarpContext& warp, const MemoryAccess& ac
 }
 
 bool Bounds::move(Window& window, const WarpContext& warp, Address address) {
-  if (window.space == Space::local) {
+  if (window.mode.space == Space::local) {
     stack_.size = warp.warp->local_stride;
     // A stack that has grown says nothing of the other warps', so the window is not kept.
     if (stack_.size != warp.grid->program->local_bytes) window.work = 0;
     window.frame(stack_);
     return true;
   }
-  if (window.space == Space::global) {
+  if (window.mode.space == Space::global) {
     Region* region = allocations_.global_at(address);
     if (region == nullptr) return false;
     window.region = region;
@@ -169,8 +169,8 @@ bool Bounds::move(Window& window, const WarpContext& warp, Address address) {
 }
 
 const Object* Bounds::meant_object(const Window& window, const WarpContext& warp, Address address) {
-  if (window.is_fixed || window.space == Space::local) return window.object;
-  if (window.space == Space::global) return allocations_.nearest_global(address);
+  if (window.is_fixed || window.mode.space == Space::local) return window.object;
+  if (window.mode.space == Space::global) return allocations_.nearest_global(address);
   const Object* below = nullptr;
   for (const Object& object : shared_.objects(*warp.grid)) {
     if (below == nullptr || object.address <= address) below = &object;
@@ -183,8 +183,8 @@ LaneMask Bounds::move_or_report(Window& window, const WarpContext& warp, MemoryA
   const unsigned lane = lowest_lane(lanes);
   const Address address = access.address(lane);
   const auto lies_inside = [&](Address at) {
-    const bool may_move = !window.is_fixed || window.object->holds(at, window.size);
-    return may_move && move(window, warp, at) && window.object->holds(at, window.size);
+    const bool may_move = !window.is_fixed || window.object->holds(at, window.mode.size);
+    return may_move && move(window, warp, at) && window.object->holds(at, window.mode.size);
   };
   if (lies_inside(address)) return 0;
   LaneMask strays = lane_bit(lane);
@@ -193,18 +193,18 @@ LaneMask Bounds::move_or_report(Window& window, const WarpContext& warp, MemoryA
   }
   // Neighbouring mappings of one reserved range may share an access.
   if (address - kReservationArena < kArenaSize && allocations_.global_at(address) != nullptr &&
-      allocations_.global_at(address + window.size - 1) != nullptr) {
+      allocations_.global_at(address + window.mode.size - 1) != nullptr) {
     return lane_bit(lane);
   }
 
-  const bool is_freed = window.space == Space::global && !window.is_fixed &&
+  const bool is_freed = window.mode.space == Space::global && !window.is_fixed &&
                         allocations_.freed_at(address) != nullptr;
   const Kind kind = is_freed ? Kind::use_after_free : Kind::out_of_bounds;
   const auto describe_it = [&] {
-    const Spot spot{meant_object(window, warp, address), address, window.size, &warp.launch()};
+    const Spot spot{meant_object(window, warp, address), address, window.mode.size, &warp.launch()};
     return describe_stray(reporter_.device_site(describe(access.mode), site, warp.block->index,
                                                 warp.thread_index(lane)),
-                          window.space, spot);
+                          window.mode.space, spot);
   };
   if (reporter_.wants(kind) && reporter_.report({kind, {site}}, {warp.ref(), lane}, describe_it) &&
       may_go_on(warp)) {
@@ -251,7 +251,7 @@ void Bounds::report_misaligned(const Window& window, const WarpContext& warp, Me
                                            describe(*window.object), alignment),
                     .sites = {reporter_.device_site(describe(access.mode), warp, lane)},
                     .fix = "Pad or align the data, or access it in smaller pieces."};
-    Spot{window.object, address, window.size, &warp.launch()}.annotate(finding, reporter_);
+    Spot{window.object, address, window.mode.size, &warp.launch()}.annotate(finding, reporter_);
     return finding;
   };
   if (reporter_.wants(Kind::misaligned) &&

@@ -10,22 +10,21 @@ class Bounds {
   Bounds(Allocations& allocations, SharedRegions& shared, CodeSites& sites, Reporter& reporter)
       : allocations_(allocations), shared_(shared), sites_(sites), reporter_(reporter) {}
 
-  /// Calls `visit(touch)` for each region. Lanes that are reported are taken out of the access, so
-  /// that the kernel goes on.
-  template <class Visit>
-  void resolve(const WarpContext& warp, MemoryAccess& access, std::uint32_t site, Visit visit) {
-    if (site >= windows_.size()) windows_.resize(2 * site);
-    Window& window = windows_[site];
-    if (window.work != warp.grid->id || window.space != access.mode.space ||
-        window.size != access.mode.size || window.generation != allocations_.generation()) {
-      aim(window, warp, access, site);
-    }
-    Touch touch;
-    if (is_plain(window, access, touch)) return visit(touch);
-    for (LaneMask left = access.lanes; next_touch(window, warp, access, site, left, touch);) {
-      visit(touch);
-    }
+  /// The usual case: every lane lies where the site's last access did, at a multiple of its size.
+  [[nodiscard, gnu::always_inline]] bool resolve_plainly(const WarpContext& warp,
+                                                         const MemoryAccess& access,
+                                                         std::uint32_t site, Touch& touch) {
+    Window& window = window_for(warp, access, site);
+    if (!window.is_plain) return false;
+    touch = touch_of(window, access);
+    if (!lanes_fit(touch.footprint, window.last)) return false;
+    if (window.mode.space == ptx::Space::local) touch.footprint.origin = access.base;
+    return true;
   }
+  /// Deals with some of the lanes that are `left`, until it has a touch or no lane is left. Lanes
+  /// that are reported are taken out of the access, so that the kernel goes on.
+  [[nodiscard]] bool resolve(const WarpContext& warp, MemoryAccess& access, std::uint32_t site,
+                             LaneMask& left, Touch& touch);
 
   /// An API call was given a range that no allocation holds.
   void report_range(Address address, std::uint64_t size, AccessKind kind, HostSite site);
@@ -52,9 +51,10 @@ class Bounds {
     Region* region = nullptr;
     const Object* object = nullptr;
     std::uint32_t shared_index = 0;
-    std::uint16_t size = 0;
-    ptx::Space space = ptx::Space::generic;
+    AccessMode mode;
     bool is_empty = true;
+    /// It is not empty, and any multiple of the size in it is a right address.
+    bool is_plain = false;
     bool is_host_visible = false;
     /// The site may touch no other object.
     bool is_fixed = false;
@@ -63,32 +63,28 @@ class Bounds {
     [[nodiscard]] bool holds(Address address) const { return !is_empty && address - base <= last; }
   };
 
-  [[nodiscard]] Touch touch_of(const Window& window, const MemoryAccess& access) {
-    const bool is_shared = window.space == ptx::Space::shared;
+  [[nodiscard, gnu::always_inline]] Touch touch_of(const Window& window,
+                                                   const MemoryAccess& access) {
+    const bool is_shared = window.mode.space == ptx::Space::shared;
     return {.region = is_shared ? &shared_.at(access.block, window.shared_index) : window.region,
             .footprint = {.offsets = access.offsets,
                           .origin = access.base - window.base,
                           .lanes = access.lanes,
-                          .size = window.size,
-                          .alignment_bits = window.size,
+                          .size = window.mode.size,
+                          .alignment_bits = window.mode.size,
                           .is_consecutive = access.is_consecutive},
             .is_host_visible = window.is_host_visible};
   }
-  /// The usual case: every lane lies in the window, at a multiple of its size.
-  [[nodiscard]] bool is_plain(const Window& window, const MemoryAccess& access, Touch& touch) {
-    const unsigned size = window.size;
-    if (window.is_empty || access.mode.alignment > size ||
-        ((window.base | size) & (size - 1)) != 0) {
-      return false;
+  [[gnu::always_inline]] Window& window_for(const WarpContext& warp, const MemoryAccess& access,
+                                            std::uint32_t site) {
+    windows_.reach(site);
+    Window& window = windows_[site];
+    if (window.work != warp.grid->id || window.generation != allocations_.generation() ||
+        std::memcmp(&window.mode, &access.mode, sizeof(AccessMode)) != 0) {
+      aim(window, warp, access, site);
     }
-    touch = touch_of(window, access);
-    if (!lanes_fit(touch.footprint, window.last, size)) return false;
-    if (window.space == ptx::Space::local) touch.footprint.origin = access.base;
-    return true;
+    return window;
   }
-  /// Deals with some of the lanes that are `left`, until it has a touch or none is.
-  bool next_touch(Window& window, const WarpContext& warp, MemoryAccess& access, std::uint32_t site,
-                  LaneMask& left, Touch& touch);
 
   const Expectation& expectation(std::uint32_t site);
   void aim(Window& window, const WarpContext& warp, const MemoryAccess& access, std::uint32_t site);
@@ -107,7 +103,7 @@ class Bounds {
   SharedRegions& shared_;
   CodeSites& sites_;
   Reporter& reporter_;
-  std::vector<Window> windows_;
+  ZeroedArray<Window> windows_;
   std::unordered_map<std::uint32_t, Expectation> expectations_;
   Object stack_{ptx::Space::local};
   WorkId stray_work_ = 0;

@@ -28,7 +28,7 @@ class BlockOrder {
   void begin(const WorkInfo& work, std::uint32_t block, std::uint64_t threads);
 
   /// Fills in who accesses and when, and what they know.
-  void locate(unsigned warp, Viewpoint& viewpoint) const {
+  [[gnu::always_inline]] void locate(unsigned warp, Viewpoint& viewpoint) const {
     const WarpState& state = warps_[warp];
     viewpoint.access.time = now_;
     viewpoint.access.work = work_;

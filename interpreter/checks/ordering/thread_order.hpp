@@ -31,7 +31,7 @@ class ThreadOrder {
   [[nodiscard]] Knowledge release(const WarpContext& warp, LaneMask lanes) {
     return blocks_[warp.block->slot]->order.release(warp.warp->index, lanes);
   }
-  void locate(const WarpContext& warp, Viewpoint& viewpoint) const {
+  [[gnu::always_inline]] void locate(const WarpContext& warp, Viewpoint& viewpoint) const {
     blocks_[warp.block->slot]->order.locate(warp.warp->index, viewpoint);
     viewpoint.instruction = reinterpret_cast<std::uintptr_t>(warp.current) / sizeof(Instruction);
   }

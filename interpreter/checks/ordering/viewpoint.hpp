@@ -12,9 +12,9 @@ enum class Strength : std::uint8_t { weak, block, cluster, gpu, is_volatile, sys
 constexpr Strength strength_of(Order order, Scope scope) {
   if (order == Order::weak) return Strength::weak;
   if (order == Order::is_volatile) return Strength::is_volatile;
-  constexpr std::array kByScope = {Strength::block, Strength::cluster, Strength::gpu,
-                                   Strength::system};
-  return kByScope[static_cast<std::size_t>(scope)];
+  if (scope == Scope::system) return Strength::system;
+  if (scope == Scope::gpu) return Strength::gpu;
+  return scope == Scope::cluster ? Strength::cluster : Strength::block;
 }
 
 enum class Actor : std::uint8_t {
@@ -86,6 +86,8 @@ struct Viewpoint {
   const Lanes<Knowledge>* lanes = nullptr;
   /// Differs between neighbouring instructions, for caches.
   unsigned instruction = 0;
+  /// Device::position(), where that is to be kept.
+  std::optional<std::uint64_t> position;
 
   /// The lanes of `earlier` that cannot race with any lane of this access.
   [[nodiscard]] LaneMask harmless_lanes(const Access& earlier) const;

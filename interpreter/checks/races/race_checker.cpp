@@ -43,16 +43,17 @@ void RaceChecker::visit(Region& region, const WorkInfo& work, bool fine_grained)
   AccessId ordered_below = self.first;
   for (const Visitor& other : visitors)
     ordered_below = std::min(ordered_below, other.first_inherited);
-  region.circumstances = {.ordered_below = ordered_below,
-                          .universal = works_.spans_devices() ? Strength::system : Strength::gpu,
-                          .fine_grained = fine_grained,
-                          .alone = visitors.empty()};
+  region.history.set_circumstances(
+      {.ordered_below = ordered_below,
+       .universal = works_.spans_devices() ? Strength::system : Strength::gpu,
+       .fine_grained = fine_grained,
+       .alone = visitors.empty()});
   region.visitor = work.id;
   visitors.push_back(std::move(self));
 }
 
 void RaceChecker::make_room(Region& region, const Access& access) {
-  std::vector<AccessId*> ids = {&region.circumstances.ordered_below};
+  std::vector<AccessId*> ids;
   for (Visitor& visitor : region.visitors) {
     ids.insert(ids.end(), {&visitor.first, &visitor.first_inherited});
   }
@@ -69,14 +70,13 @@ void RaceChecker::make_room(Region& region, const Access& access) {
   });
 }
 
-void RaceChecker::enter_shared(const WarpContext& warp, const MemoryAccess& access,
-                               Region& region) {
+void RaceChecker::begin_epoch(const WarpContext& warp, const MemoryAccess& access, Region& region) {
   region.epoch = threads_.shared_epoch(access.block);
   region.history.forget();
   const bool is_cluster = warp.block->cluster.size() > 1;
-  region.circumstances = {.universal = is_cluster ? Strength::cluster : Strength::block,
-                          .fine_grained = sites_.facts(*warp.grid).fine_grained,
-                          .short_lived = true};
+  region.history.set_circumstances({.universal = is_cluster ? Strength::cluster : Strength::block,
+                                    .fine_grained = sites_.facts(*warp.grid).fine_grained,
+                                    .short_lived = true});
 }
 
 void RaceChecker::note_for_host(Region& region, const Access& access, std::uint64_t offset,
@@ -95,57 +95,44 @@ void RaceChecker::note_for_host(Region& region, const Access& access, std::uint6
   guarded_.insert(region.object->address);
 }
 
-inline void RaceChecker::enter(const Viewpoint& viewpoint, const Touch& touch) {
-  Region& region = *touch.region;
-  if (region.history.is_crowded()) make_room(region, viewpoint.access);
-  if (options_.record_positions) region.circumstances.position = device_.position();
-  region.history.add(viewpoint, region.circumstances, touch.footprint, conflicts_);
-}
-
 void RaceChecker::report_conflicts(const WarpContext& warp, const MemoryAccess& access,
                                    Region& region) {
   reports_.report_lanes(warp, access, viewpoint_.access, region, std::exchange(conflicts_, {}));
 }
 
-void RaceChecker::on_shared_touch(const WarpContext& warp, const MemoryAccess& access,
-                                  const Touch& touch) {
+void RaceChecker::prepare_shared(const WarpContext& warp, const MemoryAccess& access,
+                                 const Touch& touch) {
   Region& region = *touch.region;
-  if (region.epoch != threads_.shared_epoch(access.block)) enter_shared(warp, access, region);
+  if (region.epoch != threads_.shared_epoch(access.block)) begin_epoch(warp, access, region);
   if (!region.clashes.empty()) reports_.settle_clashes(warp, access.mode.kind, touch);
   if (access.block != warp.block->slot && !threads_.is_landing() &&
       device_.blocks()[access.block].live_warps == 0) {
     reports_.report_ended_owner(warp, access, touch, device_.blocks()[access.block]);
   }
-  enter(viewpoint_, touch);
-  if (!conflicts_.empty()) report_conflicts(warp, access, region);
 }
 
-void RaceChecker::enter_global(const Grid& grid, const Viewpoint& viewpoint, const Touch& touch) {
-  if (early_.count != 0 && early_.grid == grid.id) [[unlikely]] {
+bool RaceChecker::prepare_global(const Grid& grid, const Access& access, const Touch& touch) {
+  if (early_.count != 0 && early_.grid == grid.id) {
     if (--early_.count == 0) conflicts_ = std::exchange(early_.conflicts, {});
-    return;
+    return false;
   }
   Region& region = *touch.region;
   if (region.visitor != grid.id) {
     visit(region, *works_.find(grid.id), sites_.facts(grid).fine_grained);
   }
-  if (touch.is_host_visible && viewpoint.access.strength == Strength::weak) {
+  if (touch.is_host_visible && access.strength == Strength::weak) {
     Span span;
     touch.footprint.for_each_range(
         [&](std::uint64_t offset, std::uint64_t length) { span.cover(offset, length); });
-    note_for_host(region, viewpoint.access, span.begin, span.end - span.begin);
+    note_for_host(region, access, span.begin, span.end - span.begin);
   }
-  enter(viewpoint, touch);
+  return true;
 }
 
-void RaceChecker::on_global_touch(const WarpContext& warp, const MemoryAccess& access,
-                                  const Touch& touch) {
-  enter_global(*warp.grid, viewpoint_, touch);
-  if (!conflicts_.empty()) report_conflicts(warp, access, *touch.region);
-}
+std::uint64_t RaceChecker::position() const { return device_.position(); }
 
 bool RaceChecker::enter_early(const Grid& grid, const Viewpoint& viewpoint, const Touch& touch) {
-  enter_global(grid, viewpoint, touch);
+  if (prepare_global(grid, viewpoint.access, touch)) enter(viewpoint, touch);
   if (conflicts_.empty()) return true;
   early_.conflicts = std::exchange(conflicts_, {});
   return false;
@@ -165,14 +152,14 @@ void RaceChecker::on_transfer(const WorkInfo& work, AccessKind kind, Region& reg
                  .kind = kind,
                  .actor = length <= kLargestFlag ? Actor::flag_copy : Actor::copy},
       .works = &works_,
-      .common = &work.before};
+      .common = &work.before,
+      .position = options_.record_positions ? std::optional<std::uint64_t>(0) : std::nullopt};
   if (length <= kLargestFlag && kind == AccessKind::store) {
     threads_.stream_writes_flag(work, region.object->address + offset);
   }
   if (region.object->is_host_visible()) note_for_host(region, viewpoint.access, offset, length);
   if (region.history.is_crowded()) make_room(region, viewpoint.access);
-  if (options_.record_positions) region.circumstances.position = 0;
-  region.history.add(viewpoint, region.circumstances, offset, length, conflicts_);
+  region.history.add(viewpoint, offset, length, conflicts_);
   for (const Conflict& conflict : conflicts_) {
     const bool same_value = data != nullptr && conflict.wrote_last &&
                             std::memcmp(data, region.bytes + offset, length) == 0;

@@ -14,7 +14,8 @@ class RaceChecker {
               CodeSites& sites, Reporter& reporter, WorkOrder& works, ThreadOrder& threads);
 
   /// Sets out who makes an access, for each touch of it. Returns the site that is to blame.
-  std::uint32_t begin_access(const WarpContext& warp, const MemoryAccess& access) {
+  [[gnu::always_inline]] std::uint32_t begin_access(const WarpContext& warp,
+                                                    const MemoryAccess& access) {
     const AccessMode& mode = access.mode;
     Access& self = viewpoint_.access;
     if (threads_.is_landing()) [[unlikely]] {
@@ -24,13 +25,27 @@ class RaceChecker {
       self.site = sites_.id_at(warp);
       self.actor = Actor::thread;
     }
+    if (keeps_positions_) viewpoint_.position = position();
     self.kind = mode.kind;
     self.strength =
         strength_of(mode.order, mode.agent == Agent::mbarrier ? Scope::system : mode.scope);
     return self.site;
   }
-  void on_shared_touch(const WarpContext& warp, const MemoryAccess& access, const Touch& touch);
-  void on_global_touch(const WarpContext& warp, const MemoryAccess& access, const Touch& touch);
+  [[gnu::always_inline]] void on_touch(const WarpContext& warp, const MemoryAccess& access,
+                                       const Touch& touch) {
+    Region& region = *touch.region;
+    bool is_new = true;
+    if (access.mode.space == ptx::Space::shared) {
+      if (region.epoch != threads_.shared_epoch(access.block) || !region.clashes.empty() ||
+          access.block != warp.block->slot) {
+        prepare_shared(warp, access, touch);
+      }
+    } else if (region.visitor != warp.grid->id || touch.is_host_visible || early_.count != 0) {
+      is_new = prepare_global(*warp.grid, viewpoint_.access, touch);
+    }
+    if (is_new) enter(viewpoint_, touch);
+    if (!conflicts_.empty()) report_conflicts(warp, access, region);
+  }
   [[nodiscard]] const Viewpoint& viewpoint() const { return viewpoint_; }
 
   /// A touch of global memory by a block that ran ahead, now that its turn has come. False if it
@@ -52,16 +67,24 @@ class RaceChecker {
  private:
   void visit(Region& region, const WorkInfo& work, bool fine_grained);
   void make_room(Region& region, const Access& access);
-  /// These leave what the access races with in `conflicts_`.
-  void enter(const Viewpoint& viewpoint, const Touch& touch);
-  void enter_global(const Grid& grid, const Viewpoint& viewpoint, const Touch& touch);
+  /// Leaves what the access races with in `conflicts_`.
+  [[gnu::always_inline]] void enter(const Viewpoint& viewpoint, const Touch& touch) {
+    AccessHistory& history = touch.region->history;
+    if (history.is_crowded()) make_room(*touch.region, viewpoint.access);
+    history.add(viewpoint, touch.footprint, conflicts_);
+  }
+  void prepare_shared(const WarpContext& warp, const MemoryAccess& access, const Touch& touch);
+  /// False if the touch has entered the history already.
+  [[nodiscard]] bool prepare_global(const Grid& grid, const Access& access, const Touch& touch);
+  [[nodiscard]] std::uint64_t position() const;
   void report_conflicts(const WarpContext& warp, const MemoryAccess& access, Region& region);
-  void enter_shared(const WarpContext& warp, const MemoryAccess& access, Region& region);
+  void begin_epoch(const WarpContext& warp, const MemoryAccess& access, Region& region);
   void note_for_host(Region& region, const Access& access, std::uint64_t offset,
                      std::uint64_t length);
 
   const Device& device_;
   const Options& options_;
+  bool keeps_positions_ = options_.record_positions;
   Allocations& allocations_;
   CodeSites& sites_;
   WorkOrder& works_;

@@ -87,8 +87,7 @@ struct Region {
   bool sees_all_writes = true;
   AccessHistory history;
 
-  Circumstances circumstances;
-  /// Global memory: the work that `circumstances` is for, which is the last of `visitors`.
+  /// Global memory: the work that the history is set for, which is the last of `visitors`.
   WorkId visitor = 0;
   std::vector<Visitor> visitors;
   /// Shared memory: ThreadOrder::shared_epoch at the last access.

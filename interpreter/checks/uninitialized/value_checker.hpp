@@ -18,8 +18,8 @@ class ValueChecker {
   /// The lanes enter a function whose local variables take these bytes.
   void begin_frame(const WarpContext& warp, LaneMask lanes, Address address, std::uint64_t size);
 
-  void on_touch(WarpContext& warp, const MemoryAccess& access, std::uint32_t site,
-                const Touch& touch) {
+  [[gnu::always_inline]] void on_touch(WarpContext& warp, const MemoryAccess& access,
+                                       std::uint32_t site, const Touch& touch) {
     if (touch.region != nullptr && access.mode.agent == Agent::thread && !warp.warp->traced) {
       DefinedBytes& defined = touch.region->defined;
       if (defined.all()) return;

@@ -1,0 +1,42 @@
+// Touches of global memory, put by until it is their turn to enter the history.
+#pragma once
+
+#include "interpreter/checks/shadow/region.hpp"
+
+namespace warpstep::checks {
+
+class TouchLog {
+ public:
+  struct Item {
+    KeptFootprint footprint;
+    Region* region = nullptr;
+    Access access;
+    Horizon horizon;
+    unsigned instruction = 0;
+  };
+
+  /// False for a touch that needs more than an item holds, and if the log is full.
+  [[nodiscard, gnu::always_inline]] bool add(const Viewpoint& viewpoint, const Touch& touch) {
+    const bool knows_more = viewpoint.lanes != nullptr || !viewpoint.common->empty();
+    if (knows_more || touch.is_host_visible || size_ == kMostItems) return false;
+    items_.reach(size_);
+    Item& item = items_[size_++];
+    item.footprint.keep(touch.footprint);
+    item.region = touch.region;
+    item.access = viewpoint.access;
+    item.horizon = viewpoint.horizon;
+    item.instruction = viewpoint.instruction;
+    return true;
+  }
+  void clear() { size_ = 0; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  Item& operator[](std::size_t index) { return items_[index]; }
+
+ private:
+  static constexpr std::size_t kMostItems = std::size_t{1} << 14;
+
+  ZeroedArray<Item> items_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace warpstep::checks
