@@ -13,6 +13,8 @@ constexpr std::size_t kLineBytes = 128;
 /// A block that needs more runs in its turn.
 constexpr std::size_t kMostLines = 16384;
 constexpr std::size_t kMostDeferred = 4096;
+/// Until then, whole lines are written with no search for an earlier copy.
+constexpr std::size_t kMostUnindexed = kMostLines / 4;
 constexpr std::size_t kBuckets = 2 * kMostLines;
 
 /// One bit for each byte of a line.
@@ -72,7 +74,7 @@ struct Sandbox::Line {
   /// Read before they were written.
   ByteMask relied_on;
   std::byte* home;
-  std::uint32_t bucket;
+  std::uint16_t* bucket;
 
   void note_read(ByteMask mask) {
     if (relied_on == 0 && (mask & ~written) != 0) fetch();
@@ -140,23 +142,42 @@ Sandbox::Opening Sandbox::look_up(Address address, Use wanted) const {
           uses_.claim(allocation->address, wanted)};
 }
 
-[[gnu::always_inline]] inline Sandbox::Line& Sandbox::line_of(std::byte* home) {
-  home -= place_in_line(home);
+/// The bucket that has this line, or the empty one that would.
+[[gnu::always_inline]] inline std::uint16_t& Sandbox::bucket_of(const std::byte* home) {
   // Eight neighbours get neighbouring buckets, so that streams stay in the cache.
   const std::uintptr_t number = reinterpret_cast<std::uintptr_t>(home) / kLineBytes;
   std::size_t bucket = (((number >> 3) * 0x9e3779b97f4a7c15 >> 40 << 3) + number % 8) % kBuckets;
-  for (; buckets_[bucket] != 0; bucket = (bucket + 9) % kBuckets) {
-    if (Line& line = lines_[buckets_[bucket] - 1]; line.home == home) return line;
+  while (buckets_[bucket] != 0 && lines_[buckets_[bucket] - 1].home != home) {
+    bucket = (bucket + 9) % kBuckets;
   }
+  return buckets_[bucket];
+}
+
+[[gnu::always_inline]] inline Sandbox::Line& Sandbox::add_line(std::byte* home) {
   if (line_count_ == kMostLines) throw BatchAbandoned();
   __builtin_prefetch(home, 1, 2);
   __builtin_prefetch(home + kLineBytes / 2, 1, 2);
   Line& line = lines_[line_count_++];
-  buckets_[bucket] = static_cast<std::uint16_t>(line_count_);
   line.written = line.relied_on = 0;
   line.home = home;
-  line.bucket = static_cast<std::uint32_t>(bucket);
   return line;
+}
+
+[[gnu::always_inline]] inline void Sandbox::index_next_line(std::uint16_t& bucket) {
+  lines_[indexed_count_].bucket = &bucket;
+  bucket = static_cast<std::uint16_t>(++indexed_count_);
+}
+
+Sandbox::Line& Sandbox::line_of(std::byte* home) {
+  // Each of these was written whole, so it hides any earlier copy of its line.
+  while (indexed_count_ != line_count_) index_next_line(bucket_of(lines_[indexed_count_].home));
+  home -= place_in_line(home);
+  std::uint16_t& bucket = bucket_of(home);
+  if (bucket == 0) {
+    add_line(home);
+    index_next_line(bucket);
+  }
+  return lines_[bucket - 1];
 }
 
 void Sandbox::read(std::byte* home, std::size_t size, std::byte* to) {
@@ -170,8 +191,10 @@ void Sandbox::read(std::byte* home, std::size_t size, std::byte* to) {
 }
 
 void Sandbox::write(std::byte* home, std::size_t size, const std::byte* from) {
-  if (size != kLineBytes || place_in_line(home) != 0) return write_parts(home, size, from);
-  Line& line = line_of(home);
+  if (size != kLineBytes || place_in_line(home) != 0 || line_count_ >= kMostUnindexed) {
+    return write_parts(home, size, from);
+  }
+  Line& line = add_line(home);
   line.written = kWholeLine;
   std::memcpy(line.bytes.data(), from, kLineBytes);
 }
@@ -210,20 +233,27 @@ Sandbox::Deferred& Sandbox::add_deferred() {
 }
 
 bool Sandbox::is_up_to_date() const {
-  return std::all_of(lines_.get(), lines_.get() + line_count_,
+  return std::all_of(lines_.get(), lines_.get() + indexed_count_,
                      [](const Line& line) { return line.is_up_to_date(); });
 }
 
 void Sandbox::commit() const {
-  for (const Line& line : std::span(lines_.get(), line_count_)) line.commit();
+  constexpr std::size_t kAhead = 4;
+  for (std::size_t i = 0; i < line_count_; ++i) {
+    const Line& later = lines_[std::min(i + kAhead, line_count_ - 1)];
+    __builtin_prefetch(later.home, 1);
+    __builtin_prefetch(later.home + kLineBytes / 2, 1);
+    lines_[i].commit();
+  }
   for (const Deferred& deferred : std::span(deferred_.get(), deferred_count_)) {
     deferred.apply(deferred.change.data());
   }
 }
 
 void Sandbox::clear() {
-  for (const Line& line : std::span(lines_.get(), line_count_)) buckets_[line.bucket] = 0;
-  line_count_ = deferred_count_ = 0;
+  for (const Line& line : std::span(lines_.get(), indexed_count_)) *line.bucket = 0;
+  line_count_ = indexed_count_ = deferred_count_ = 0;
+  sums_.fill(nullptr);
 }
 
 }  // namespace warpstep

@@ -89,9 +89,19 @@ class Sandbox {
   template <class Change>
   [[nodiscard]] Change& defer() {
     static_assert(sizeof(Change) <= sizeof(Deferred::change) && std::is_trivial_v<Change>);
+    if (has_sums_ && !std::is_same_v<Change, RowSum>) sums_.fill(nullptr);
+    has_sums_ = std::is_same_v<Change, RowSum>;
     Deferred& deferred = add_deferred();
     deferred.apply = [](const void* change) { static_cast<const Change*>(change)->apply(); };
     return *new (deferred.change.data()) Change;
+  }
+
+  /// What is to be added to 32 consecutive words of one. Such sums can be merged.
+  [[nodiscard]] Lanes<std::uint32_t>& deferred_sums(std::uint32_t* words) {
+    RowSum*& sum =
+        sums_[reinterpret_cast<std::uintptr_t>(words) / sizeof sum->terms % sums_.size()];
+    if (sum == nullptr || sum->words != words) sum = &(defer<RowSum>() = {{}, words});
+    return sum->terms;
   }
 
   /// These two are for one sandbox at a time, while others may be in use.
@@ -101,12 +111,23 @@ class Sandbox {
 
  private:
   struct Line;
+  struct RowSum {
+    Lanes<std::uint32_t> terms;
+    std::uint32_t* words;
+
+    void apply() const {
+      for (unsigned lane = 0; lane < kWarpSize; ++lane) words[lane] += terms[lane];
+    }
+  };
   struct Deferred {
     alignas(64) std::array<std::byte, 448> change;
     void (*apply)(const void* change);
   };
 
   [[nodiscard]] Opening look_up(Address address, Use wanted) const;
+  std::uint16_t& bucket_of(const std::byte* home);
+  Line& add_line(std::byte* home);
+  void index_next_line(std::uint16_t& bucket);
   Line& line_of(std::byte* home);
   void write_parts(std::byte* home, std::size_t size, const std::byte* from);
   Deferred& add_deferred();
@@ -118,7 +139,12 @@ class Sandbox {
   std::unique_ptr<Line[]> lines_;         // NOLINT(*-avoid-c-arrays)
   std::unique_ptr<Deferred[]> deferred_;  // NOLINT(*-avoid-c-arrays)
   std::size_t line_count_ = 0;
+  /// The first so many lines are in the hash table.
+  std::size_t indexed_count_ = 0;
   std::size_t deferred_count_ = 0;
+  /// Some of the sums that were deferred since any other kind of change.
+  std::array<RowSum*, 64> sums_{};
+  bool has_sums_ = false;
   /// An open hash table of lines: 1 + the index of one, or 0.
   std::vector<std::uint16_t> buckets_;
 };

@@ -64,6 +64,24 @@ TEST_CASE("float atomics are added in the order of their blocks") {
   CHECK(sum.blocks_run_ahead == 2 * kBlocks);
 }
 
+TEST_CASE("whole rows that are stored twice, or read back, keep the last value") {
+  const Outcome rows = compared(
+      "mul.wide.u32 %rd1, %r0, 256;\nmov.u32 %r2, %tid.x;\nsetp.ge.u32 %p0, %r2, 64;\n@%p0 ret;\n"
+      "mad.wide.u32 %rd1, %r2, 4, %rd1;\nadd.u64 %rd1, %rd1, %out;\nst.global.u32 [%rd1], 5;\n"
+      "st.global.u32 [%rd1], 6;\nld.global.u32 %r3, [%rd1];\nst.global.u32 [%rd1], 9;\n"
+      "st.global.u8 [%rd1+1], %r3;");
+  CHECK(rows.words[64 * kBlocks - 1] == 0x609);
+  CHECK(rows.blocks_run_ahead == 2 * kBlocks);
+}
+
+TEST_CASE("sums are not merged across another kind of atomic") {
+  const Outcome sums = compared(
+      "mov.u32 %r2, %laneid;\nmad.wide.u32 %rd1, %r2, 4, %out;\nred.global.add.u32 [%rd1], 3;\n"
+      "red.global.add.u32 [%rd1], %r0;\nred.global.xor.b32 [%rd1], %t;\nred.global.add.u32 [%rd1], "
+      "1;");
+  CHECK(sums.blocks_run_ahead == 2 * kBlocks);
+}
+
 TEST_CASE("of blocks that store to one place, the last wins") {
   const Outcome last = compared("st.global.u32 [%out], %r0;");
   CHECK(last.words[0] == kBlocks - 1);

@@ -188,14 +188,6 @@ struct Count {
   using General = Accumulation<std::uint32_t, true>;
   using Operands = RowOperands<Form, std::uint32_t>;
 
-  /// One that waits for a sandbox's commit.
-  struct DeferredRow {
-    Lanes<std::uint32_t> operands;
-    std::byte* bytes;
-
-    WARPSTEP_AVX2 void apply() const { add_row(bytes, operands.data()); }
-  };
-
   [[gnu::always_inline]] static void add_row(std::byte* bytes, const std::uint32_t* operands) {
     General::update<false>({bytes, nullptr, kAllLanes, true}, nullptr, operands, nullptr);
   }
@@ -226,9 +218,8 @@ struct Count {
     if (sandbox == nullptr) return run_apart<General>(warp, in);
     const Operands at(warp, in, in.slots.data(), sandbox->opened(in.site, Use::accumulated));
     if (!at.is_row()) return run_apart<General>(warp, in);
-    auto& deferred = sandbox->defer<DeferredRow>();
-    deferred.bytes = at.range.bytes + at.keys.address(0);
-    copy_row(deferred.operands.data(), warp.row<std::uint32_t>(in.slots[1]));
+    auto& sums = sandbox->deferred_sums(at.memory(at.keys.address(0)));
+    add_row(reinterpret_cast<std::byte*>(sums.data()), warp.row<std::uint32_t>(in.slots[1]));
     return &in + 1;
   }
 };

@@ -35,8 +35,8 @@ struct RowOperands {
   }
   /// Whether all 32 lanes, active or not, have consecutive elements of the range.
   [[nodiscard]] bool is_row() const {
-    return keys.row[kWarpSize - 1] > keys.row[0] && steps_by<Avx2Rows>(keys.row, kKeyStep) &&
-           holds(keys.address(0), kWarpSize);
+    return holds(keys.address(0), kWarpSize) && keys.row[kWarpSize - 1] > keys.row[0] &&
+           steps_by<Avx2Rows>(keys.row, kKeyStep);
   }
 
   /// Gives each of the lanes the distance of its element from the pointer that is returned, in
