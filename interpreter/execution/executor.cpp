@@ -66,7 +66,15 @@ bool announce(WarpContext& context, const Instruction& in) {
 /// The loop for observers and seeds, which can halt between any two statements.
 void run_carefully(WarpContext& context, const Instruction* in) {
   const bool counts = context.environment->counts_statements;
+  const Instruction* const limit = context.limit;
   try {
+    if (!counts && context.environment->chance == nullptr) {
+      // Only checkers listen, and they want few warps traced.
+      while (!context.warp->traced) {
+        context.current = in;
+        if ((in = in->run(context, *in)) == limit) return;
+      }
+    }
     do {
       context.current = in;
       const bool preempted = context.switch_wanted && in->starts_statement;
@@ -76,7 +84,7 @@ void run_carefully(WarpContext& context, const Instruction* in) {
         return;
       }
       in = in->run(context, *in);
-    } while (in != context.limit);
+    } while (in != limit);
   } catch (FaultRaised& raised) {
     pin_fault(context, raised, in);
     throw;

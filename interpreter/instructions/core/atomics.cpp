@@ -188,27 +188,28 @@ struct Count {
   using General = Accumulation<std::uint32_t, true>;
   using Operands = RowOperands<Form, std::uint32_t>;
 
-  [[gnu::always_inline]] static void add_row(std::byte* bytes, const std::uint32_t* operands) {
-    General::update<false>({bytes, nullptr, kAllLanes, true}, nullptr, operands, nullptr);
+  static const Instruction* run(WarpContext& warp, const Instruction& in) {
+    if (warp.active != kAllLanes || in.info->result_count != 0) return run_apart<General>(warp, in);
+    return warp.reports_writes ? count<true>(warp, in) : count<false>(warp, in);
   }
 
-  [[gnu::flatten]] WARPSTEP_AVX2 static const Instruction* run(WarpContext& warp,
-                                                               const Instruction& in) {
-    if (warp.active != kAllLanes || warp.reports_writes || in.info->result_count != 0) {
-      return run_apart<General>(warp, in);
-    }
+  template <bool Reports>
+  [[gnu::noinline, gnu::flatten]] WARPSTEP_AVX2 static const Instruction* count(
+      WarpContext& warp, const Instruction& in) {
     const Operands at(warp, in, in.slots.data());
-    if (Form != AddressForm::word && !is_in_device_arena(at.range.address)) return defer(warp, in);
-    const auto* operands = warp.row<std::uint32_t>(in.slots[1]);
-    if (at.starts_nearby() && at.is_row()) {
-      add_row(at.range.bytes + at.keys.address(0), operands);
-      return &in + 1;
+    if (Form != AddressForm::word && !is_in_device_arena(at.range.address)) {
+      return Reports ? run_apart<General>(warp, in) : defer(warp, in);
     }
     SpreadRoom room;
-    std::byte* bytes = at.scatter(kAllLanes, room);
-    if (bytes == nullptr) return run_apart<General>(warp, in);
+    const bool is_row = at.starts_nearby() && at.is_row();
+    std::byte* bytes = is_row ? at.range.bytes + at.keys.address(0) : at.scatter(kAllLanes, room);
+    if (bytes == nullptr || (Reports && warp.environment->chance != nullptr))
+      return run_apart<General>(warp, in);
     keep_in_memory(room);
-    General::update<false>({bytes, nullptr, kAllLanes, false}, room.data(), operands, nullptr);
+    const std::uint32_t* offsets = is_row ? at.row_offsets() : room.data();
+    const LaneMask lanes = Reports ? at.report(warp, in, bytes, offsets) : kAllLanes;
+    General::update<false>({bytes, nullptr, lanes, is_row}, offsets,
+                           warp.row<std::uint32_t>(in.slots[1]), nullptr);
     return &in + 1;
   }
 
@@ -219,7 +220,8 @@ struct Count {
     const Operands at(warp, in, in.slots.data(), sandbox->opened(in.site, Use::accumulated));
     if (!at.is_row()) return run_apart<General>(warp, in);
     auto& sums = sandbox->deferred_sums(at.memory(at.keys.address(0)));
-    add_row(reinterpret_cast<std::byte*>(sums.data()), warp.row<std::uint32_t>(in.slots[1]));
+    General::update<false>({reinterpret_cast<std::byte*>(sums.data()), nullptr, kAllLanes, true},
+                           nullptr, warp.row<std::uint32_t>(in.slots[1]), nullptr);
     return &in + 1;
   }
 };

@@ -53,6 +53,16 @@ struct RowOperands {
     return range.bytes + start;
   }
 
+  /// Tells observers of lanes that lie at these offsets from `memory`, and returns those left in.
+  [[gnu::always_inline]] LaneMask report(WarpContext& warp, const Instruction& in,
+                                         const void* memory, const std::uint32_t* offsets) const {
+    const bool is_shared = Form == AddressForm::word || in.site == kSharedSite;
+    return report_access(warp, in, is_shared ? ptx::Space::shared : ptx::Space::global,
+                         range.address + (static_cast<const std::byte*>(memory) - range.bytes),
+                         offsets, offsets == row_offsets());
+  }
+  static const std::uint32_t* row_offsets() { return kSteps[std::countr_zero(sizeof(T))].data(); }
+
   Keys<Form> keys;
   const MappedRange& range;
 };

@@ -70,13 +70,8 @@ struct RowTransfer {
     const Operands at = operands(warp, in);
     if (!at.starts_nearby() || !at.is_row()) return spread(warp, in);
     T* const memory = at.memory(at.keys.address(0));
-    LaneMask lanes = warp.active;
-    if (warp.reports(Kind)) {
-      lanes = spread_detail::report(
-          warp, in, at.range.address + at.keys.address(0),
-          spread_detail::kSteps[std::countr_zero(sizeof(T))].data(),
-          in.site == kSharedSite ? ptx::Space::shared : ptx::Space::global, true);
-    }
+    const LaneMask lanes =
+        warp.reports(Kind) ? at.report(warp, in, memory, at.row_offsets()) : warp.active;
     if (Form != AddressForm::word) prefetch_later_row(memory);
     T* const to = kLoads ? row(warp, in) : memory;
     const T* const from = kLoads ? memory : row(warp, in);
@@ -263,9 +258,8 @@ struct StudiedTransfer {
 
   static LaneMask report(WarpContext& warp, const Instruction& in, const Study& study) {
     const auto offset = static_cast<Address>(in.mode<Addressing>().offset);
-    return spread_detail::report(warp, in, study.is_row ? study.least + offset : offset,
-                                 study.is_row ? spread_detail::kSteps[2].data() : study.keys.data(),
-                                 ptx::Space::shared, study.is_row);
+    return report_access(warp, in, ptx::Space::shared, study.is_row ? study.least + offset : offset,
+                         study.is_row ? kSteps[2].data() : study.keys.data(), study.is_row);
   }
 
   /// Of the lowest address; null if the study is of no use.

@@ -14,12 +14,6 @@ MappedRange narrowed(MappedRange range, Address address) {
   return {range.address + skip, std::min(range.size - skip, 2 * kReach), range.bytes + skip};
 }
 
-[[gnu::noinline]] void zero_results(WarpContext& warp, const Instruction& in, LaneMask lanes) {
-  for (const unsigned lane : EachLane{lanes}) {
-    for (const Register result : in.info->results()) warp.warp->set(result, lane, 0);
-  }
-}
-
 }  // namespace
 
 Window open_window(WarpContext& warp, const Instruction& in, Address address, Use wanted) {
@@ -48,19 +42,13 @@ Window open_window(WarpContext& warp, const Instruction& in, Address address, Us
   return window;
 }
 
-LaneMask report(WarpContext& warp, const Instruction& in, Address base,
-                const std::uint32_t* offsets, Space space, bool is_consecutive) {
-  MemoryAccess access{in.detail<AccessMode>(), warp.active,     base, offsets,
-                      is_consecutive,          warp.block->slot};
-  if (access.mode.space == Space::generic) access.base -= window_of(space);
-  access.mode.space = space;
-  for (Observer* observer : warp.environment->memory_observers) observer->on_access(warp, access);
-  if (warp.environment->chance != nullptr && space != Space::local) warp.allow_switch();
-  if ((warp.active & ~access.lanes) != 0) zero_results(warp, in, warp.active & ~access.lanes);
-  return warp.active & access.lanes;
-}
-
 }  // namespace spread_detail
+
+void zero_results(WarpContext& warp, const Instruction& in, LaneMask lanes) {
+  for (const unsigned lane : EachLane{lanes}) {
+    for (const Register result : in.info->results()) warp.warp->set(result, lane, 0);
+  }
+}
 
 namespace {
 

@@ -33,7 +33,24 @@ struct alignas(32) SpreadRoom : Lanes<std::uint32_t> {};
 /// Loading each offset is quicker than taking it out of the vector that it was computed in.
 inline void keep_in_memory(SpreadRoom& room) { asm("" : "+m"(room)); }
 
-namespace spread_detail {
+/// For lanes that observers took out of an access.
+void zero_results(WarpContext& warp, const Instruction& in, LaneMask lanes);
+
+/// Tells observers of an access at `base` in `space`, and returns the lanes that they left in.
+[[gnu::always_inline]] inline LaneMask report_access(WarpContext& warp, const Instruction& in,
+                                                     ptx::Space space, Address base,
+                                                     const std::uint32_t* offsets,
+                                                     bool is_consecutive) {
+  MemoryAccess access{in.detail<AccessMode>(), warp.active,     base, offsets,
+                      is_consecutive,          warp.block->slot};
+  access.mode.space = space;
+  for (Observer* observer : warp.environment->memory_observers) observer->on_access(warp, access);
+  if (warp.environment->chance != nullptr && space != ptx::Space::local) warp.allow_switch();
+  if (access.lanes == warp.active) [[likely]]
+    return access.lanes;
+  zero_results(warp, in, warp.active & ~access.lanes);
+  return warp.active & access.lanes;
+}
 
 /// The offsets of consecutive elements, by the logarithm of their size.
 alignas(32) inline constexpr auto kSteps = [] {
@@ -43,6 +60,8 @@ alignas(32) inline constexpr auto kSteps = [] {
   }
   return steps;
 }();
+
+namespace spread_detail {
 
 /// A piece of memory of at most 2 GiB. Its range has the instruction's own addresses.
 struct Window {
@@ -54,11 +73,6 @@ struct Window {
 /// For an address that the instruction's site does not have. Empty if there is no memory there.
 [[gnu::noinline]] Window open_window(WarpContext& warp, const Instruction& in, Address address,
                                      Use wanted);
-
-/// Tells observers, and returns the lanes that they left in.
-[[gnu::noinline]] LaneMask report(WarpContext& warp, const Instruction& in, Address base,
-                                  const std::uint32_t* offsets, ptx::Space space,
-                                  bool is_consecutive);
 
 /// The offsets of lanes that are in no pattern, from as near the range's start as the keys reach.
 template <class Isa, AddressForm Form>
@@ -115,8 +129,10 @@ template <class Isa, AddressForm Form>
   spread.space = window.space;
   spread.use = window.use;
   if (wanted == Use::read ? warp.reports_loads : warp.reports_writes) {
-    spread.lanes =
-        report(warp, in, spread.address, spread.offsets, spread.space, spread.is_consecutive);
+    const bool is_generic = in.mode<Addressing>().space == ptx::Space::generic;
+    spread.lanes = report_access(warp, in, spread.space,
+                                 spread.address - (is_generic ? window_of(spread.space) : 0),
+                                 spread.offsets, spread.is_consecutive);
   }
   if (spread.space == ptx::Space::local) [[unlikely]] {
     const std::uint32_t stride = warp.warp->local_stride;
