@@ -7,19 +7,16 @@
 namespace warpstep {
 namespace {
 
-/// Where in Warp::saved recursion has put a register of the frame; nothing if it is still in place.
-std::optional<std::size_t> saved_index(const Warp& warp, unsigned lane, std::size_t frame,
-                                       Register reg) {
-  if (frame == 0 || warp.saved.empty()) return std::nullopt;
+/// Where recursion has put a register of the frame; null if it is still in place.
+template <class AnyWarp>
+auto* saved_cell(AnyWarp& warp, unsigned lane, std::size_t frame, Register reg) {
+  decltype(warp.saved.front().data()) cell = nullptr;
+  if (frame == 0 || warp.saved.empty()) return cell;
   const std::vector<const Instruction*> stack = call_stack(warp, lane);
-  std::size_t start = warp.saved[lane].size();
-  for (std::size_t outer = 1; outer <= frame; ++outer) {
-    start -= stack.at(outer)->detail<CallSite>().saved.size();
-  }
-  const std::vector<Register>& saved = stack[frame]->detail<CallSite>().saved;
+  const std::vector<Register>& saved = stack.at(frame)->detail<CallSite>().saved;
   const auto found = std::find(saved.begin(), saved.end(), reg);
-  if (found == saved.end()) return std::nullopt;
-  return start + static_cast<std::size_t>(found - saved.begin());
+  if (found == saved.end()) return cell;
+  return &warp.saved[stack.size() - 1 - frame][(found - saved.begin()) * kWarpSize + lane];
 }
 
 }  // namespace
@@ -59,14 +56,14 @@ std::vector<SourcePlace> source_places(std::span<const Instruction* const> stack
 }
 
 std::uint64_t read_register(const Warp& warp, unsigned lane, std::size_t frame, Register reg) {
-  const std::optional<std::size_t> index = saved_index(warp, lane, frame, reg);
-  return index ? warp.saved[lane][*index] : warp.get(reg, lane);
+  const std::uint64_t* cell = saved_cell(warp, lane, frame, reg);
+  return cell != nullptr ? *cell : warp.get(reg, lane);
 }
 
 void write_register(Warp& warp, unsigned lane, std::size_t frame, Register reg,
                     std::uint64_t value) {
-  if (const std::optional<std::size_t> index = saved_index(warp, lane, frame, reg)) {
-    warp.saved[lane][*index] = value;
+  if (std::uint64_t* cell = saved_cell(warp, lane, frame, reg)) {
+    *cell = value;
   } else {
     warp.set(reg, lane, value);
   }

@@ -81,8 +81,37 @@ bool fits(const MappedRange& range, Address address, unsigned size) {
   return skip < range.size && size <= range.size - skip;
 }
 
-MappedRange whole_space(WarpContext& warp, AccessMode mode, Block& owner) {
-  if (mode.space == Space::global) return warp.ranges[kGeneralSite];
+/// Two ranges are remembered, since a texture and its descriptor, or two matrices, take turns.
+MappedRange global_range(WarpContext& warp, Address address) {
+  MappedRange& latest = warp.ranges[kGeneralSite];
+  if (!fits(latest, address, 1)) std::swap(latest, warp.ranges.back());
+  if (!fits(latest, address, 1)) latest = warp.environment->memory->mapped_range(address);
+  return latest;
+}
+
+/// For a whole warp: false unless all lanes are aligned and inside the range.
+bool resolve_at_once(const MappedRange& range, const Part& access, LanePointers& pointers) {
+  if (access.lanes != kAllLanes || range.size < access.mode.size) return false;
+  const std::uint64_t last = range.size - access.mode.size;
+  const Address start = range.address;
+  const auto bytes = reinterpret_cast<std::uintptr_t>(range.bytes);
+  const Address* __restrict addresses = access.addresses;
+  auto* __restrict places = reinterpret_cast<std::uintptr_t*>(pointers.data());
+  std::uint64_t signs = 0;
+  std::uint64_t bits = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    const std::uint64_t skip = addresses[lane] - start;
+    signs |= skip | (last - skip);
+    bits |= addresses[lane];
+    places[lane] = bytes + skip;
+  }
+  return signs >> 63 == 0 && (bits & (access.mode.alignment - 1U)) == 0;
+}
+
+MappedRange whole_space(WarpContext& warp, const Part& access, Block& owner) {
+  const AccessMode mode = access.mode;
+  if (mode.space == Space::global)
+    return global_range(warp, access.addresses[lowest_lane(access.lanes)]);
   if (mode.space == Space::shared) return {0, owner.shared.size(), owner.shared.data()};
   if (mode.space == Space::local) return {0, warp.warp->local_stride, warp.warp->local.data()};
   if (mode.kind != AccessKind::load) return {};
@@ -101,6 +130,11 @@ MappedRange whole_space(WarpContext& warp, AccessMode mode, Block& owner) {
 }
 
 void resolve_in_sandbox(Sandbox& sandbox, const Part& access, LanePointers& pointers) {
+  if (access.mode.kind == AccessKind::load) {
+    const Address first = access.addresses[lowest_lane(access.lanes)];
+    const auto& [range, use] = sandbox.open(kGeneralSite, first, access.mode, Use::read);
+    if (use == Use::read && resolve_at_once(range, access, pointers)) return;
+  }
   for (const unsigned lane : EachLane{access.lanes}) {
     const Address address = access.addresses[lane];
     if ((address & (access.mode.alignment - 1U)) != 0) throw BatchAbandoned();
@@ -113,14 +147,13 @@ void resolve(WarpContext& warp, const Part& access, Block& owner, LanePointers& 
   if (mode.space == Space::global && warp.environment->sandbox != nullptr) {
     return resolve_in_sandbox(*warp.environment->sandbox, access, pointers);
   }
-  MappedRange range = whole_space(warp, mode, owner);
+  MappedRange range = whole_space(warp, access, owner);
+  if (mode.space != Space::local && resolve_at_once(range, access, pointers)) return;
   const std::uint64_t lane_stride = mode.space == Space::local ? warp.warp->local_stride : 0;
   for (const unsigned lane : EachLane{access.lanes}) {
     const Address address = access.addresses[lane];
     if (!fits(range, address, mode.size)) {
-      if (mode.space == Space::global) {
-        range = warp.ranges[kGeneralSite] = warp.environment->memory->mapped_range(address);
-      }
+      if (mode.space == Space::global) range = global_range(warp, address);
       if (!fits(range, address, mode.size)) refuse(warp, mode, lane, address, false);
     }
     if ((address & (mode.alignment - 1U)) != 0) refuse(warp, mode, lane, address, true);

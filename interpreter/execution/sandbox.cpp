@@ -133,13 +133,19 @@ Sandbox::Sandbox(const GlobalMemory& memory, Uses& uses)
 
 Sandbox::~Sandbox() = default;
 
-Sandbox::Opening Sandbox::look_up(Address address, Use wanted) const {
+void Sandbox::reopen(Opening& opening, Address address, Use wanted) {
+  for (const Opening& recent : recent_) {
+    if (!recent.serves(address, wanted)) continue;
+    opening = recent;
+    return;
+  }
   const Allocation* allocation = memory_.find(address);
   // A reserved range may show the same memory at several addresses.
   const bool may_alias = address - kReservationArena < kArenaSize;
   if (allocation == nullptr || (may_alias && wanted != Use::read)) throw BatchAbandoned();
-  return {{allocation->address, allocation->size, allocation->bytes},
-          uses_.claim(allocation->address, wanted)};
+  opening = {{allocation->address, allocation->size, allocation->bytes},
+             uses_.claim(allocation->address, wanted)};
+  recent_[look_ups_++ % recent_.size()] = opening;
 }
 
 /// The bucket that has this line, or the empty one that would.

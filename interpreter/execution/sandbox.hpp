@@ -46,6 +46,10 @@ class Sandbox {
   struct Opening {
     MappedRange range;
     Use use = Use::read;
+
+    [[nodiscard]] bool serves(Address address, Use wanted) const {
+      return address - range.address < range.size && (use == wanted || use == Use::written);
+    }
   };
 
   Sandbox(const GlobalMemory& memory, Uses& uses);
@@ -60,10 +64,7 @@ class Sandbox {
       throw BatchAbandoned();
     }
     Opening& opening = openings_[site];
-    if (address - opening.range.address >= opening.range.size ||
-        (opening.use != wanted && opening.use != Use::written)) {
-      opening = look_up(address, wanted);
-    }
+    if (!opening.serves(address, wanted)) reopen(opening, address, wanted);
     return opening;
   }
   /// The aligned device memory that a site last opened for this use; else an empty range.
@@ -75,7 +76,10 @@ class Sandbox {
     return opening.use == use && is_plain ? opening.range : kNothing;
   }
   /// After allocations or their uses have changed.
-  void forget_openings() { openings_.fill({}); }
+  void forget_openings() {
+    openings_.fill({});
+    recent_.fill({});
+  }
 
   /// For bytes of a written allocation.
   void read(std::byte* home, std::size_t size, std::byte* to);
@@ -124,7 +128,7 @@ class Sandbox {
     void (*apply)(const void* change);
   };
 
-  [[nodiscard]] Opening look_up(Address address, Use wanted) const;
+  void reopen(Opening& opening, Address address, Use wanted);
   std::uint16_t& bucket_of(const std::byte* home);
   Line& add_line(std::byte* home);
   void index_next_line(std::uint16_t& bucket);
@@ -135,6 +139,9 @@ class Sandbox {
   const GlobalMemory& memory_;
   Uses& uses_;
   std::array<Opening, kSiteCount> openings_{};
+  /// Spares a site that goes to several allocations the lock that all sandboxes share.
+  std::array<Opening, 16> recent_{};
+  std::size_t look_ups_ = 0;
   // Not vectors, so that the pages of unused ones are never touched.
   std::unique_ptr<Line[]> lines_;         // NOLINT(*-avoid-c-arrays)
   std::unique_ptr<Deferred[]> deferred_;  // NOLINT(*-avoid-c-arrays)

@@ -10,6 +10,19 @@ namespace {
 /// Until a block has gone round some loop, none of its reads can be polling.
 bool has_looped(const Block& block) { return block.quantum != kQuantum || block.quanta != 0; }
 
+/// A sum, so that no lane's multiplication waits for the one before.
+template <class Cell>
+std::uint64_t with_cells(std::uint64_t digest, const Cell* cells, LaneMask lanes) {
+  static constexpr Lanes<std::uint64_t> kWeights = [] {
+    Lanes<std::uint64_t> weights{};
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) weights[lane] = mix_bits(lane + 1) | 1;
+    return weights;
+  }();
+  digest = mix_bits(digest);
+  for (const unsigned lane : EachLane{lanes}) digest += cells[lane] * kWeights[lane];
+  return digest;
+}
+
 }  // namespace
 
 Value decode_address(Decoder& decoder, const ptx::Operand& operand, AccessMode mode,
@@ -86,12 +99,11 @@ const Instruction* run_polled(WarpContext& warp, const Instruction& in, Handler 
   if (!has_looped(*warp.block)) return read(warp, in);
   const Lanes<Address> addresses = lane_addresses(warp, in);
   read(warp, in);
-  std::uint64_t digest = warp.active;
-  for (const unsigned lane : EachLane{warp.active}) {
-    digest = digest * 0x9e3779b97f4a7c15 + addresses[lane];
-    for (const Register result : in.info->results()) {
-      digest = std::rotl(digest, 23) ^ warp.warp->get(result, lane);
-    }
+  std::uint64_t digest = with_cells(warp.active, addresses.data(), warp.active);
+  for (const Register result : in.info->results()) {
+    digest = result.width == Width::wide
+                 ? with_cells(digest, warp.row<std::uint64_t>(result.slot), warp.active)
+                 : with_cells(digest, warp.row<std::uint32_t>(result.slot), warp.active);
   }
   warp.note_poll(in, digest);
   const Address first = addresses[lowest_lane(warp.active)];

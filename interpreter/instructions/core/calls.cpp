@@ -10,6 +10,7 @@
 #include "interpreter/execution/warp_context.hpp"
 #include "interpreter/instructions/function_builder.hpp"
 #include "interpreter/instructions/library/library.hpp"
+#include "interpreter/instructions/row_operations.hpp"
 #include "ptx/demangle.hpp"
 
 namespace warpstep {
@@ -18,6 +19,32 @@ namespace {
 using Kind = ptx::Operand::Kind;
 
 constexpr unsigned kDeepestCall = 4096;
+
+template <bool Saves, class Cell>
+void move_row(Cell* __restrict row, std::uint64_t* __restrict cells, LaneMask lanes) {
+  const auto move = [&](unsigned lane) {
+    Saves ? cells[lane] = row[lane] : row[lane] = static_cast<Cell>(cells[lane]);
+  };
+  if (lanes == kAllLanes) {
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) move(lane);
+  } else {
+    for (const unsigned lane : EachLane{lanes}) move(lane);
+  }
+}
+
+/// Moves the lanes' registers to an entry of Warp::saved, or back.
+template <bool Saves>
+void move_frame(Warp& warp, const std::vector<Register>& registers, std::uint64_t* cells,
+                LaneMask lanes) {
+  for (const Register reg : registers) {
+    if (reg.width == Width::word) move_row<Saves>(warp.row<std::uint32_t>(reg.slot), cells, lanes);
+    if (reg.width == Width::wide) move_row<Saves>(warp.row<std::uint64_t>(reg.slot), cells, lanes);
+    for (const unsigned lane : EachLane{reg.width == Width::predicate ? lanes : 0}) {
+      Saves ? void(cells[lane] = warp.get(reg, lane)) : warp.set(reg, lane, cells[lane]);
+    }
+    cells += kWarpSize;
+  }
+}
 
 /// Leaves the return address on the stack, and returns the callee's depth.
 std::uint16_t begin_call(WarpContext& context, const Instruction& in) {
@@ -29,24 +56,34 @@ std::uint16_t begin_call(WarpContext& context, const Instruction& in) {
   }
   caller.next = &in + 1;
   if (const std::vector<Register>& saved = in.detail<CallSite>().saved; !saved.empty()) {
-    warp.saved.resize(kWarpSize);
-    for (const unsigned lane : EachLane{context.active}) {
-      for (const Register reg : saved) warp.saved[lane].push_back(warp.get(reg, lane));
-    }
+    if (warp.saved.size() <= caller.depth) warp.saved.resize(caller.depth + 1);
+    std::vector<std::uint64_t>& frame = warp.saved[caller.depth];
+    if (frame.size() < saved.size() * kWarpSize) frame.resize(saved.size() * kWarpSize);
+    move_frame<true>(warp, saved, frame.data(), context.active);
   }
   return caller.depth + 1;
 }
 
+void enter_callee(Warp& warp, const Instruction* entry, LaneMask lanes, std::uint16_t depth) {
+  Path& path = warp.paths.emplace_back();
+  path.next = entry;
+  path.lanes = lanes;
+  path.depth = depth;
+}
+
 const Instruction* call_directly(WarpContext& warp, const Instruction& in) {
-  const std::uint16_t depth = begin_call(warp, in);
-  warp.warp->paths.push_back({.next = in.target, .lanes = warp.active, .depth = depth});
+  enter_callee(*warp.warp, in.target, warp.active, begin_call(warp, in));
   return warp.leave(Pause::switch_path);
 }
 
 const Instruction* call_indirectly(WarpContext& warp, const Instruction& in) {
   const std::vector<Address>& callees = in.detail<CallSite>().callees;
   const auto* addresses = warp.row<Address>(in.slots[0]);
-  Lanes<Path> ways;
+  struct Way {
+    const Instruction* entry;
+    LaneMask lanes;
+  };
+  Lanes<Way> ways;
   unsigned count = 0;
   for (LaneMask left = warp.active; left != 0; left &= ~ways[count++].lanes) {
     const Address address = addresses[lowest_lane(left)];
@@ -58,17 +95,20 @@ const Instruction* call_indirectly(WarpContext& warp, const Instruction& in) {
                              address),
                  address);
     }
-    ways[count].next = in.info->targets[static_cast<std::size_t>(callee - callees.begin())];
-    for (const unsigned lane : EachLane{left}) {
-      if (addresses[lane] == address) ways[count].lanes |= lane_bit(lane);
+    LaneMask others = 0;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      const Address difference = addresses[lane] ^ address;
+      others |=
+          static_cast<std::uint32_t>(difference | difference >> 32) != 0 ? kLaneBits[lane] : 0;
     }
+    ways[count] = {in.info->targets[static_cast<std::size_t>(callee - callees.begin())],
+                   left & ~others};
   }
   const std::uint16_t depth = begin_call(warp, in);
   for (unsigned way = count; way-- > 0;) {
     if (count > 1 && warp.environment->reports_paths)
       warp.notify(SyncEvent{.kind = SyncEvent::Kind::diverge, .lanes = ways[way].lanes});
-    ways[way].depth = depth;
-    warp.warp->paths.push_back(ways[way]);
+    enter_callee(*warp.warp, ways[way].entry, ways[way].lanes, depth);
   }
   return warp.leave(Pause::switch_path);
 }
@@ -77,17 +117,16 @@ void restore_caller(Warp& warp, LaneMask lanes) {
   const auto caller = std::find_if(warp.paths.rbegin(), warp.paths.rend(),
                                    [&](const Path& path) { return (path.lanes & lanes) != 0; });
   const std::vector<Register>& saved = (caller->next - 1)->detail<CallSite>().saved;
-  for (const unsigned lane : EachLane{lanes}) {
-    for (auto reg = saved.rbegin(); reg != saved.rend(); ++reg) {
-      warp.set(*reg, lane, warp.saved[lane].back());
-      warp.saved[lane].pop_back();
-    }
-  }
+  if (!saved.empty()) move_frame<false>(warp, saved, warp.saved[caller->depth].data(), lanes);
 }
 
 const Instruction* return_to_caller(WarpContext& context, const Instruction& /*in*/) {
   Warp& warp = *context.warp;
-  remove_lanes(warp, context.active, warp.paths.back().depth);
+  const Path& top = warp.paths.back();
+  // With no point to meet at, these lanes are in no other entry of this call.
+  top.reconvergence == nullptr&& top.lanes == context.active
+      ? warp.paths.pop_back()
+      : remove_lanes(warp, context.active, top.depth);
   if (!warp.saved.empty()) restore_caller(warp, context.active);
   return context.leave(Pause::switch_path);
 }

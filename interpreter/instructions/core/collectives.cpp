@@ -17,9 +17,25 @@ constexpr auto kExchange = SyncEvent::Kind::warp_exchange;
 
 enum class Shuffle : std::uint8_t { up, down, butterfly, index };
 
-/// The lane that `lane` reads, and whether that is in range; if not, it reads itself.
+struct Pick {
+  /// The lane that is read: its own, if the one that it names is out of range.
+  Word source;
+  /// All ones if in range. A bool would keep the loop over lanes from being vectorised.
+  std::int32_t in_range;
+};
+
+/// Whether the whole warp is here and names itself, so that nobody waits and no mask is wrong. If
+/// so, observers are told.
+[[gnu::always_inline]] inline bool meet_as_whole_warp(WarpContext& warp, Slot masks) {
+  LaneMask common = warp.active;
+  for (const LaneMask mask : *warp.row<Lanes<LaneMask>>(masks)) common &= mask;
+  if (common != kAllLanes) return false;
+  if (warp.reports_sync) warp.notify(SyncEvent{.kind = kExchange, .lanes = kAllLanes});
+  return true;
+}
+
 template <Shuffle Mode>
-std::pair<Word, bool> shuffle_source(Word lane, Word b, Word c) {
+Pick shuffle_source(Word lane, Word b, Word c) {
   const Word segment = (c >> 8) & 31;
   const auto bound = static_cast<std::int32_t>((lane & segment) | (c & 31 & ~segment));
   const auto source = static_cast<std::int32_t>(Mode == Shuffle::up     ? lane - (b & 31)
@@ -28,7 +44,7 @@ std::pair<Word, bool> shuffle_source(Word lane, Word b, Word c) {
                                                     ? lane ^ (b & 31)
                                                     : (lane & segment) | (b & 31 & ~segment));
   const bool in_range = Mode == Shuffle::up ? source >= bound : source <= bound;
-  return {in_range ? static_cast<Word>(source) : lane, in_range};
+  return {in_range ? static_cast<Word>(source) : lane, in_range ? -1 : 0};
 }
 
 /// Operands: value, in range; a, b, c, mask.
@@ -36,7 +52,9 @@ template <Shuffle Mode>
 struct Shuffler {
   template <class Rows>
   [[gnu::always_inline]] static const Instruction* run(WarpContext& warp, const Instruction& in) {
-    if (warp.active != kAllLanes || warp.reports_sync) return run_generally(warp, in);
+    if (warp.reports_sync ? !meet_as_whole_warp(warp, in.slots[5]) : warp.active != kAllLanes) {
+      return run_generally(warp, in);
+    }
     const Word* values = warp.row<Word>(in.slots[2]);
     const Word* b = warp.row<Word>(in.slots[3]);
     const Word* c = warp.row<Word>(in.slots[4]);
@@ -44,9 +62,9 @@ struct Shuffler {
     auto* flags = reinterpret_cast<std::int32_t*>(warp.scratch[1].data());
     WARPSTEP_LANE_LOOP
     for (Word lane = 0; lane < kWarpSize; ++lane) {
-      const auto [source, in_range] = shuffle_source<Mode>(lane, b[lane], c[lane]);
-      sources[lane] = source;
-      flags[lane] = in_range ? -1 : 0;
+      const Pick pick = shuffle_source<Mode>(lane, b[lane], c[lane]);
+      sources[lane] = pick.source;
+      flags[lane] = pick.in_range;
     }
     warp.predicate(in.slots[1]) = Rows::signs(flags);
     Rows::permute(warp.row<Word>(in.slots[0]), values, sources);
@@ -61,11 +79,11 @@ struct Shuffler {
       values[lane] = static_cast<Word>(meeting.get(2, lane));
     }
     MaskProblem absent{MaskProblem::Kind::absent_source};
-    Lanes<std::pair<Word, bool>> picks;
+    Lanes<Pick> picks;
     for (const unsigned lane : EachLane{meeting.lanes()}) {
       picks[lane] = shuffle_source<Mode>(lane, static_cast<Word>(meeting.get(3, lane)),
                                          static_cast<Word>(meeting.get(4, lane)));
-      const Word source = picks[lane].first;
+      const Word source = picks[lane].source;
       if (source != lane && !has_lane(meeting.members(lane), source)) {
         absent.lanes |= lane_bit(lane);
         absent.others |= lane_bit(source);
@@ -76,8 +94,8 @@ struct Shuffler {
     // First, because a result may share its register with the mask.
     const Instruction* next = meeting.end(kExchange);
     for (const unsigned lane : EachLane{meeting.lanes()}) {
-      meeting.set(0, lane, values[picks[lane].first]);
-      meeting.set(1, lane, picks[lane].second ? 1 : 0);
+      meeting.set(0, lane, values[picks[lane].source]);
+      meeting.set(1, lane, picks[lane].in_range & 1);
     }
     return next;
   }
@@ -132,10 +150,7 @@ std::pair<Word, bool> count_votes(const Instruction& in, const Lanes<std::uint64
 }
 
 const Instruction* vote(WarpContext& warp, const Instruction& in) {
-  const LaneMask* masks = warp.row<LaneMask>(in.slots[3]);
-  LaneMask common = warp.active;
-  for (unsigned lane = 0; lane < kWarpSize; ++lane) common &= masks[lane];
-  if (common != kAllLanes || warp.reports_sync) return exchange<count_votes>(warp, in);
+  if (!meet_as_whole_warp(warp, in.slots[3])) return exchange<count_votes>(warp, in);
   const LaneMask ayes = warp.predicate(in.slots[2]);
   std::fill_n(warp.row<Word>(in.slots[0]), kWarpSize, ayes);
   warp.predicate(in.slots[1]) = carries(in.mode<Vote>(), ayes, kAllLanes) ? kAllLanes : 0;
