@@ -35,7 +35,7 @@ def growth(command: list[str], mebibytes: int) -> str:
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--patterns", nargs="+", choices=PATTERNS, default=PATTERNS)
-    parser.add_argument("--mebibytes", type=int, default=8, help="the smaller size")
+    parser.add_argument("--mebibytes", type=int, default=4, help="the smaller size")
     args = parser.parse_args()
 
     print_heading(["Pattern", *(f"`{name}`" for name in ELEMENTS)])

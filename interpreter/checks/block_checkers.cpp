@@ -76,12 +76,8 @@ void BlockCheckers::begin_block(const Grid& grid, Block& block) {
   meetings.begin_block(block);
 }
 
-void BlockCheckers::on_sync(const WarpContext& warp, const SyncEvent& event) {
+void BlockCheckers::on_other_sync(const WarpContext& warp, const SyncEvent& event) {
   switch (event.kind) {
-    case SyncEvent::Kind::barrier_arrive:
-      if (event.thread_count != 0) break;
-      if (event.aligned && reporter.wants(Kind::barrier_divergence)) meetings.arrive(warp, event);
-      return;
     case SyncEvent::Kind::barrier_open:
       meetings.open(*warp.block, event.barrier);
       break;

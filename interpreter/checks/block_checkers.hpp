@@ -12,7 +12,15 @@ struct BlockCheckers {
   BlockCheckers(const Device& device, Options& options, Allocations& allocations);
 
   void begin_block(const Grid& grid, Block& block);
-  void on_sync(const WarpContext& warp, const SyncEvent& event);
+  void on_sync(const WarpContext& warp, const SyncEvent& event) {
+    if (event.kind != SyncEvent::Kind::barrier_arrive || event.thread_count != 0) {
+      on_other_sync(warp, event);
+    } else if (event.aligned && reporter.wants(Kind::barrier_divergence)) {
+      meetings.arrive(warp, event);
+    }
+  }
+  /// All but an arrival at a barrier for the whole block, which orders nothing until that opens.
+  void on_other_sync(const WarpContext& warp, const SyncEvent& event);
   void on_mask_problem(WarpContext& warp, const MaskProblem& problem);
   void on_access(WarpContext& warp, MemoryAccess& access) { check_access(*this, warp, access); }
 

@@ -12,9 +12,9 @@ namespace {
 
 /// The history of a region that one kernel touches.
 struct KernelHistory {
-  KernelHistory(std::uint64_t bytes, Allowance* allowance, bool short_lived = false) {
+  KernelHistory(std::uint64_t bytes, Allowance* allowance, bool short_lived = false)
+      : history(bytes, allowance) {
     works.submit(1, Work{}, {});
-    history.reset(bytes, allowance);
     history.set_circumstances(
         {.universal = Strength::gpu, .alone = true, .short_lived = short_lived});
   }

@@ -14,7 +14,7 @@ constexpr Cell kLeast = first_cell(1);
 
 class RandomCells {
  public:
-  explicit RandomCells(unsigned seed) : random_(seed) { cells_.reset(kBytes); }
+  explicit RandomCells(unsigned seed) : random_(seed) {}
 
   void step() {
     const unsigned choice = below(100);
@@ -99,7 +99,7 @@ class RandomCells {
   }
 
   std::mt19937 random_;
-  Cells cells_;
+  Cells cells_{kBytes};
   std::vector<Cell> bytes_ = std::vector<Cell>(kBytes);
 };
 
@@ -117,8 +117,7 @@ TEST_CASE("cells read back as they were written") {
 
 TEST_CASE("a pattern that repeats from warp to warp is stored once") {
   constexpr unsigned kLines = 4096;
-  Cells cells;
-  cells.reset(kLines * kCellsInLine);
+  Cells cells(kLines * kCellsInLine);
   cells.fit(1);
   for (unsigned index = 0; index < kLines * kCellsInLine; ++index) {
     cells.set(cells.reads.first, index ^ 5, kLeast + index);

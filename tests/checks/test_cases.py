@@ -101,3 +101,10 @@ def test_repeats_fold_into_a_count(check):
 def test_same_value_races_can_be_left_out(check):
     assert check("same_value", "--checks=-same-value-race") == []
     assert check("one_address_in_one_store", "--checks=-same-value-race") != []
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_parallel_blocks_change_no_finding(check, monkeypatch, name):
+    serial = check(name, "--jobs", 1)
+    monkeypatch.setenv("WARPSTEP_EAGER_JOBS", "1")
+    assert check(name, "--jobs", 3) == serial

@@ -54,6 +54,7 @@ bool has_few_runs(LaneMask starts) {
                                     Recording& recording, Checking* checking) {
   const std::uint32_t granules = footprint.size >> shift;
   if (granules == 1 && checking == nullptr) return recording.record_scattered(footprint);
+  if (checking != nullptr) checking->prefetch(footprint);
   for (const unsigned lane : EachLane{footprint.lanes}) {
     const std::uint64_t index = footprint.offset(lane) >> shift;
     if (granules == 1) {
@@ -78,19 +79,16 @@ void mark_simultaneous(const Access& access, const Footprint& footprint,
 
 }  // namespace
 
-void AccessHistory::reset(std::uint64_t bytes, Allowance* allowance) {
-  *this = {};
-  bytes_ = bytes;
-  allowance_ = allowance;
-  loan_ = Loan(allowance);
-  cells_.reset(bytes);
+AccessHistory::AccessHistory(std::uint64_t bytes, Allowance* allowance)
+    : cells_(bytes), bytes_(bytes), allowance_(allowance), loan_(allowance) {
   find_room();
 }
 
 void AccessHistory::forget() {
   table_.forget();
   if (is_coarse_ || loan_.is_taken() || table_.first_id() >= kMostForgottenIds) {
-    return reset(bytes_, allowance_);
+    *this = {bytes_, allowance_};
+    return;
   }
   cells_.forget_below(first_cell(table_.first_id()));
   deferred_lane_count_ = 0;
@@ -114,7 +112,8 @@ bool AccessHistory::find_room() {
       kLeastShare + lines * ((kShareForEachLineOfBytes << cells_.shift()) - kFixedBytesForEachLine);
   const std::uint64_t used = bytes_in_use();
   const std::uint64_t wanted = used + used / 8;
-  const std::uint64_t room = share + loan_.resize(wanted - std::min(wanted, share));
+  const std::uint64_t held = std::max(wanted, cells_.peak_row_bytes());
+  const std::uint64_t room = share + loan_.resize(held - std::min(held, share));
   byte_room_ = std::max(room, wanted);
   return used <= room;
 }
@@ -162,7 +161,6 @@ void AccessHistory::compact(std::span<AccessId* const> ids, const IsRetired* is_
 inline Entry AccessHistory::entry_for(const Access& access, Cell cell,
                                       const Horizon& horizon) const {
   const bool is_weak = access.strength == Strength::weak;
-  const bool is_usual = access.writes() ? is_universal(access) : is_weak;
   return {.cell = cell,
           .floor = floor_,
           .work = access.work,
@@ -170,7 +168,7 @@ inline Entry AccessHistory::entry_for(const Access& access, Cell cell,
           .writes = access.writes(),
           .replaces = access.writes() && is_weak,
           .keeps_more = circumstances_.fine_grained,
-          .may_saturate = is_usual && circumstances_.alone && !circumstances_.fine_grained};
+          .may_saturate = may_saturate(access)};
 }
 
 void AccessHistory::record(const Entry& entry, const Footprint& footprint, Checking* checking) {

@@ -30,7 +30,8 @@ class AccessHistory {
  public:
   /// With an allowance, the history keeps within a few times the bytes that are touched. Where it
   /// must, it then forgets which thread made a retired access.
-  void reset(std::uint64_t bytes, Allowance* allowance = nullptr);
+  AccessHistory(std::uint64_t bytes, Allowance* allowance);
+
   /// Everything so far comes before everything that follows.
   void forget();
   /// For the accesses that follow.
@@ -95,6 +96,11 @@ class AccessHistory {
   [[nodiscard]] bool is_universal(const Access& access) const {
     return access.strength >= circumstances_.universal && access.strength != Strength::is_volatile;
   }
+  [[nodiscard]] bool may_saturate(const Access& access) const {
+    const bool is_usual =
+        access.writes() ? is_universal(access) : access.strength == Strength::weak;
+    return is_usual && circumstances_.alone && !circumstances_.fine_grained;
+  }
   /// Whether the access is known to conflict with nothing, wherever it lies.
   [[nodiscard, gnu::always_inline]] bool is_harmless(const Access& access) const {
     if (!access.writes() && newest_write_ < floor_) return true;
@@ -118,7 +124,7 @@ class AccessHistory {
            (footprint.origin & (granule * kCellsInLine - 1)) == 0;
   }
   /// A short cut for the commonest access of all: a coalesced one, to a line that holds nothing but
-  /// what the same lanes did. False if that is not so.
+  /// what the same lanes did, or is saturated. False if that is not so.
   [[nodiscard, gnu::always_inline]] bool record_line(const Viewpoint& viewpoint, Cell cell,
                                                      std::uint64_t index, bool harmless) {
     const Access& access = viewpoint.access;
@@ -130,15 +136,19 @@ class AccessHistory {
       return line.form == Line::run && line.place == 0 && viewpoint.continues(table_.at(line.base));
     };
     const Run run{index, kCellsInLine, cell};
+    const auto is_saturated = [&](const Track& track) {
+      return harmless && may_saturate(access) && track.saturated.is_about(access.work) &&
+             track.saturated.has_all(run);
+    };
     if (access.writes()) {
-      if (access.strength != Strength::weak || has_deferred() || !is_clear(cells_.writes) ||
-          !is_clear(cells_.reads)) {
+      if (access.strength != Strength::weak) return is_saturated(cells_.writes);
+      if (has_deferred() || !is_clear(cells_.writes) || !is_clear(cells_.reads)) {
         return false;
       }
       cells_.fill(cells_.writes.first, run);
       return true;
     }
-    if (!Cells::is_stale(cells_.reads.first, index, least)) return false;
+    if (!Cells::is_stale(cells_.reads.first, index, least)) return is_saturated(cells_.reads);
     if (!harmless && (has_deferred() || !is_clear(cells_.writes))) return false;
     cells_.fill(cells_.reads.first, run);
     return true;
@@ -172,10 +182,10 @@ class AccessHistory {
   std::vector<DeferredRange> deferred_ranges_;
   Cells cells_;
 
-  std::uint64_t bytes_ = 0;
+  std::uint64_t bytes_;
   /// The accesses that the last compaction left.
   std::uint32_t held_ = 0;
-  Allowance* allowance_ = nullptr;
+  Allowance* allowance_;
   Loan loan_;
 };
 

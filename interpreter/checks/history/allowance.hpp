@@ -15,7 +15,7 @@ struct Allowance {
 class Loan {
  public:
   /// Without an allowance, there is no limit.
-  explicit Loan(Allowance* allowance = nullptr) : allowance_(allowance) {}
+  explicit Loan(Allowance* allowance) : allowance_(allowance) {}
   Loan(Loan&& other) noexcept { *this = std::move(other); }
   Loan& operator=(Loan&& other) noexcept {
     std::swap(allowance_, other.allowance_);

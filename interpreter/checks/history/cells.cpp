@@ -26,11 +26,6 @@ void for_each_line(Plane& plane, std::uint64_t line_count, Visit visit) {
 
 }  // namespace
 
-void Cells::reset(std::uint64_t bytes) {
-  *this = {};
-  bytes_ = bytes;
-}
-
 void Cells::forget_below(Cell least) {
   oldest_ = least;
   if (!reads.more.empty()) reads.more = {};
@@ -57,6 +52,27 @@ Run Cells::run_in_row(Line line, const Run& like, Cell least) const {
     ++run.count;
   }
   return run;
+}
+
+void Cells::prefetch(const Track& track, const Footprint& footprint, LaneMask lanes) const {
+  const auto line_of = [&](unsigned lane) {
+    return (footprint.offset(lane) >> shift_) / kCellsInLine;
+  };
+  const std::uint64_t low = line_of(lowest_lane(lanes));
+  const std::uint64_t high = line_of(std::bit_width(lanes) - 1);
+  if (std::max(low, high) - std::min(low, high) < kLinesInPage) return;
+  for (const Plane* plane : {&track.first, &track.second}) {
+    if (plane->lines.empty()) continue;
+    for (const unsigned lane : EachLane{lanes}) __builtin_prefetch(&plane->lines[line_of(lane)]);
+    for (const unsigned lane : EachLane{lanes}) {
+      const Line line = plane->lines[line_of(lane)];
+      if (line.form == Line::narrow) {
+        __builtin_prefetch(rows_.narrow(line.place));
+      } else if (line.form != Line::run) {
+        __builtin_prefetch(&rows_[line.place][(footprint.offset(lane) >> shift_) % kCellsInLine]);
+      }
+    }
+  }
 }
 
 LaneMask Cells::set_where_stale(Plane& plane, const Footprint& footprint, LaneMask lanes, Cell cell,

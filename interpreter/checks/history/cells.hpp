@@ -51,7 +51,8 @@ struct Track {
 /// Each `least` below is the first cell that matters to the caller.
 class Cells {
  public:
-  void reset(std::uint64_t bytes);
+  explicit Cells(std::uint64_t bytes) : bytes_(bytes) {}
+
   /// Cells below this one will never matter again.
   void forget_below(Cell least);
 
@@ -97,6 +98,9 @@ class Cells {
     vacate(plane, run.index / kCellsInLine) = {run.first, Line::run, run.spread};
   }
 
+  /// Fetches a track's cells for lanes that are far apart, so that their cache misses overlap.
+  void prefetch(const Track& track, const Footprint& footprint, LaneMask lanes) const;
+
   /// Lets the rows that are being written be shared.
   void close_rows();
   /// The cells in narrow rows that still name a thread.
@@ -109,6 +113,8 @@ class Cells {
   void renumber(const Renumbering& renumbering, bool narrows);
 
   [[nodiscard]] std::uint64_t row_bytes() const { return rows_.bytes_in_use(); }
+  /// Rows that have been freed keep their memory.
+  [[nodiscard]] std::uint64_t peak_row_bytes() const { return rows_.peak_bytes(); }
   /// At least so many lines of the region have been touched.
   [[nodiscard]] std::uint64_t lines_touched() const;
 
@@ -169,7 +175,7 @@ class Cells {
   void renumber(Line& line, const Renumbering& renumbering);
   void refine(std::uint64_t bits);
 
-  std::uint64_t bytes_ = 0;
+  std::uint64_t bytes_;
   unsigned shift_ = kLargestShift;
   Cell oldest_ = first_cell(1);
   RowPool rows_;

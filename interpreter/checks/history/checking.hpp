@@ -25,6 +25,10 @@ class Checking {
     return clears(cells_.writes, run) && (!writes_ || clears(cells_.reads, run));
   }
 
+  void prefetch(const Footprint& footprint) const {
+    cells_.prefetch(cells_.writes, footprint, footprint.lanes);
+    cells_.prefetch(cells_.reads, footprint, footprint.lanes);
+  }
   void check(std::uint64_t index, unsigned lane) {
     check(cells_.writes, index, lane);
     if (writes_) check(cells_.reads, index, lane);

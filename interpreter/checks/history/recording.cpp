@@ -120,8 +120,9 @@ void Recording::record_scattered(const Footprint& footprint) {
       footprint.offsets[0] == footprint.offsets[1] ? footprint.lanes_after(0) : 0;
   LaneMask lanes = footprint.lanes & ~(repeats >> 1 & repeats >> 2);
   if (entry_.may_saturate) lanes = track_.saturated.lanes_outside(footprint, lanes, shift);
-  if (lanes != 0)
-    lanes = cells_.set_where_stale(track_.first, footprint, lanes, entry_.cell, least_);
+  if (lanes == 0) return;
+  cells_.prefetch(track_, footprint, lanes);
+  lanes = cells_.set_where_stale(track_.first, footprint, lanes, entry_.cell, least_);
   for (const unsigned lane : EachLane{lanes}) record(footprint.offset(lane) >> shift, lane);
 }
 

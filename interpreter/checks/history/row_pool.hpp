@@ -33,11 +33,12 @@ class RowPool {
     return const_cast<RowPool*>(this)->narrow(place);
   }
 
-  [[nodiscard]] std::uint64_t bytes_in_use() const {
-    return in_use_ * (sizeof(Row) + sizeof(std::uint32_t));
-  }
+  [[nodiscard]] std::uint64_t bytes_in_use() const { return in_use_ * kBytesForEachRow; }
+  [[nodiscard]] std::uint64_t peak_bytes() const { return last_ * kBytesForEachRow; }
 
  private:
+  static constexpr std::uint64_t kBytesForEachRow = sizeof(Row) + sizeof(std::uint32_t);
+
   struct Known {
     std::uint32_t hash = 0;
     Place place = 0;

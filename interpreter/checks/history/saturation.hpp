@@ -13,9 +13,10 @@ namespace warpstep::checks {
 /// Runs lie in one line.
 class Saturation {
  public:
+  [[nodiscard]] bool is_about(std::uint32_t work) const { return work == work_; }
   /// Starts again, unless it is about this work already.
   void turn_to(std::uint32_t work) {
-    if (work != work_) [[unlikely]] {
+    if (!is_about(work)) [[unlikely]] {
       *this = {};
       work_ = work;
     }

@@ -28,9 +28,13 @@ RaceChecker::RaceChecker(const Device& device, const Options& options, Allocatio
 void RaceChecker::visit(Region& region, const WorkInfo& work, bool fine_grained) {
   std::vector<Visitor>& visitors = region.visitors;
   std::erase_if(visitors, [&](const Visitor& other) { return works_.find(other.work) == nullptr; });
-  if (visitors.empty()) region.history.forget();
+  if (!region.history) {
+    region.history =
+        std::make_unique<AccessHistory>(region.object->size, &allocations_.allowance());
+  }
+  if (visitors.empty()) region.history->forget();
 
-  Visitor self{work.id, region.history.next_id(), region.history.next_id()};
+  Visitor self{work.id, region.history->next_id(), region.history->next_id()};
   std::erase_if(visitors, [&](const Visitor& other) {
     if (other.work != work.id && !works_.find(other.work)->is_known_to(work.before)) return false;
     if (other.work == work.id) self.first = other.first;
@@ -43,7 +47,7 @@ void RaceChecker::visit(Region& region, const WorkInfo& work, bool fine_grained)
   AccessId ordered_below = self.first;
   for (const Visitor& other : visitors)
     ordered_below = std::min(ordered_below, other.first_inherited);
-  region.history.set_circumstances(
+  region.history->set_circumstances(
       {.ordered_below = ordered_below,
        .universal = works_.spans_devices() ? Strength::system : Strength::gpu,
        .fine_grained = fine_grained,
@@ -58,7 +62,7 @@ void RaceChecker::make_room(Region& region, const Access& access) {
     ids.insert(ids.end(), {&visitor.first, &visitor.first_inherited});
   }
   std::optional<std::vector<Key>> resident;
-  region.history.make_room(ids, [&](const Access& earlier) {
+  region.history->make_room(ids, [&](const Access& earlier) {
     const WorkInfo* work = works_.find(earlier.work);
     if (work == nullptr) return true;
     // A debugger wants the thread of every access.
@@ -72,11 +76,11 @@ void RaceChecker::make_room(Region& region, const Access& access) {
 
 void RaceChecker::begin_epoch(const WarpContext& warp, const MemoryAccess& access, Region& region) {
   region.epoch = threads_.shared_epoch(access.block);
-  region.history.forget();
+  region.history->forget();
   const bool is_cluster = warp.block->cluster.size() > 1;
-  region.history.set_circumstances({.universal = is_cluster ? Strength::cluster : Strength::block,
-                                    .fine_grained = sites_.facts(*warp.grid).fine_grained,
-                                    .short_lived = true});
+  region.history->set_circumstances({.universal = is_cluster ? Strength::cluster : Strength::block,
+                                     .fine_grained = sites_.facts(*warp.grid).fine_grained,
+                                     .short_lived = true});
 }
 
 void RaceChecker::note_for_host(Region& region, const Access& access, std::uint64_t offset,
@@ -158,8 +162,8 @@ void RaceChecker::on_transfer(const WorkInfo& work, AccessKind kind, Region& reg
     threads_.stream_writes_flag(work, region.object->address + offset);
   }
   if (region.object->is_host_visible()) note_for_host(region, viewpoint.access, offset, length);
-  if (region.history.is_crowded()) make_room(region, viewpoint.access);
-  region.history.add(viewpoint, offset, length, conflicts_);
+  if (region.history->is_crowded()) make_room(region, viewpoint.access);
+  region.history->add(viewpoint, offset, length, conflicts_);
   for (const Conflict& conflict : conflicts_) {
     const bool same_value = data != nullptr && conflict.wrote_last &&
                             std::memcmp(data, region.bytes + offset, length) == 0;
@@ -194,14 +198,14 @@ std::vector<GuardedRange> RaceChecker::guarded_ranges() {
 
 void RaceChecker::on_host_access(Address address, AccessKind kind, HostSite site) {
   Region* region = allocations_.global_at(address);
-  if (region == nullptr) return;
+  if (region == nullptr || !region->history) return;
   const Knowledge host = works_.any_host_thread();
   // Strong, so that the flags which kernels touch by volatile or atomic accesses are exempt.
   const Viewpoint viewpoint{
       .access = {.site = site, .kind = kind, .strength = Strength::system, .actor = Actor::host},
       .works = &works_,
       .common = &host};
-  region->history.probe(viewpoint, address - region->object->address, conflicts_);
+  region->history->probe(viewpoint, address - region->object->address, conflicts_);
   for (const Conflict& conflict : conflicts_) {
     if (conflict.earlier.strength != Strength::weak) continue;
     reports_.report_whole(viewpoint.access, *region->object, conflict, false);
@@ -213,7 +217,7 @@ const Access* RaceChecker::unordered_use(const Region& region, const WorkInfo& w
   for (const Visitor& visitor : region.visitors) {
     const WorkInfo* other = works_.find(visitor.work);
     if (other == nullptr || other->is_known_to(work.before)) continue;
-    if (const Access* access = region.history.latest_by(visitor.work)) return access;
+    if (const Access* access = region.history->latest_by(visitor.work)) return access;
   }
   return nullptr;
 }

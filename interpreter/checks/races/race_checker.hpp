@@ -69,7 +69,7 @@ class RaceChecker {
   void make_room(Region& region, const Access& access);
   /// Leaves what the access races with in `conflicts_`.
   [[gnu::always_inline]] void enter(const Viewpoint& viewpoint, const Touch& touch) {
-    AccessHistory& history = touch.region->history;
+    AccessHistory& history = *touch.region->history;
     if (history.is_crowded()) make_room(*touch.region, viewpoint.access);
     history.add(viewpoint, touch.footprint, conflicts_);
   }

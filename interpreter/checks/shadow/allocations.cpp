@@ -61,7 +61,7 @@ Region& Allocations::add(const Allocation& allocation, const Caller& caller) {
   region.sees_all_writes = allocation.address - kDeviceArena < kArenaSize;
   region.defined.reset(allocation.size,
                        !region.sees_all_writes || !starts_undefined(allocation.kind));
-  region.history.reset(allocation.size, &allowance_);
+  region.history.reset();
   return region;
 }
 

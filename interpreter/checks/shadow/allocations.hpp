@@ -28,6 +28,8 @@ class Allocations {
   /// Changes whenever a Region or an Object goes away.
   [[nodiscard]] std::uint64_t generation() const { return generation_; }
 
+  [[nodiscard]] Allowance& allowance() { return allowance_; }
+
   struct Global {
     Object object;
     Region region;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 
 #include "interpreter/checks/history/access_history.hpp"
@@ -85,7 +86,8 @@ struct Region {
   DefinedBytes defined;
   /// If not, the host or another mapping may define its bytes, so they never become undefined.
   bool sees_all_writes = true;
-  AccessHistory history;
+  /// Null in global memory until the race checker first visits it.
+  std::unique_ptr<AccessHistory> history;
 
   /// Global memory: the work that the history is set for, which is the last of `visitors`.
   WorkId visitor = 0;

@@ -26,7 +26,7 @@ void SharedRegions::begin_block(const Grid& grid, Block& block) {
     region.bytes = block.shared.data() + object.address;
     region.defined.reset(object.size, object.kind == MemoryKind::internal);
     if (!region.clashes.empty()) region.clashes.clear();
-    if (is_new) region.history.reset(object.size);
+    if (is_new) region.history = std::make_unique<AccessHistory>(object.size, nullptr);
   }
 }
 

@@ -191,3 +191,18 @@ KERNEL_CASE(after_a_long_run, 1, 64) {
   for (int turn = 0; turn < 3000; ++turn) data[128 + turn % 7 * 64 + threadIdx.x] += turn;
   if (threadIdx.x == 63) *fresh = data[100];  // here
 }
+
+// case far_blocks: race | in another block
+KERNEL_CASE(far_blocks, 32, 32) {
+  const int i = blockIdx.x * 32 + threadIdx.x;
+  fresh[i] = data[i];  // here
+  if (i == 900) data[Fixed ? i : 40] = 1;  // here
+}
+
+// case far_reader_of_fresh_memory: uninitialized
+KERNEL_CASE(far_reader_of_fresh_memory, 32, 32) {
+  const int i = blockIdx.x * 32 + threadIdx.x;
+  if (Fixed || i != 900) fresh[i] = i;
+  __syncthreads();
+  data[i] = fresh[i ^ 1] + 1;  // here
+}

@@ -1,0 +1,85 @@
+// Random kernels with a few bugs between blocks must give the same findings on any number of
+// threads.
+#include <fmt/core.h>
+
+#include "interpreter/base/random.hpp"
+#include "interpreter/checks/checker.hpp"
+#include "tests/interpreter/bench.hpp"
+#include "tests/support/catch.hpp"
+
+namespace warpstep::checks {
+namespace {
+
+constexpr std::uint32_t kBlocks = 24;
+constexpr std::uint32_t kThreads = 64;
+/// The buffer has three arrays of this size. The last starts undefined.
+constexpr std::uint32_t kArrayBytes = 4 * kBlocks * kThreads;
+
+/// Most accesses are to the thread's own words. Some blocks stray into those of others.
+std::string random_body(Random random) {
+  std::string body = "mov.u32 %r2, %t;\n";
+  for (int statement = 0; statement < 8; ++statement) {
+    const std::uint64_t mask = std::array{1, 32, 64, 256}[random.below(4)];
+    body += fmt::format(
+        "setp.eq.u32 %p0, %r0, {};\nselp.u32 %r4, {}, 0, %p0;\nxor.b32 %r4, %r4, %t;\n"
+        "mad.wide.u32 %rd4, %r4, 4, %out;\n",
+        random.below(3 * kBlocks), mask);
+    const std::string address = fmt::format("[%rd4+{}]", random.below(3) * kArrayBytes);
+    const std::array accesses = {
+        fmt::format("ld.global.u32 %r3, {};\nadd.u32 %r2, %r2, %r3;\n", address),
+        fmt::format("st.global.u32 {}, %r2;\n", address),
+        fmt::format("st.global.u32 {}, %t;\n", address),
+        fmt::format("red.global.add.u32 {}, 1;\n", address)};
+    body += accesses[random.below(accesses.size())];
+    if (random.one_in(3)) body += "bar.sync 0;\n";
+  }
+  return body;
+}
+
+struct Outcome {
+  std::vector<std::string> findings;
+  std::uint64_t blocks_run_ahead = 0;
+};
+
+Outcome outcome(const std::string& ptx, unsigned jobs) {
+  Device device({.jobs = jobs, .eager_jobs = true});
+  Checker checker(device, {});
+  const auto module = device.load({ptx::Module::parse("test.ptx", ptx)});
+  const Address buffer = device.allocate({.size = 3 * kArrayBytes})->address;
+  checker.assume_written(buffer, 2 * kArrayBytes);
+  Launch launch{.kernel = {module, module->find_function("k").value()},
+                .grid = {kBlocks},
+                .block = {kThreads},
+                .arguments = std::vector<std::byte>(sizeof buffer)};
+  std::memcpy(launch.arguments.data(), &buffer, sizeof buffer);
+  for (int turn = 0; turn < 2; ++turn) device.submit({.action = launch});
+  while (device.advance() == Progress::running) {
+  }
+
+  Outcome result{.blocks_run_ahead = device.blocks_run_ahead()};
+  for (const Finding& finding : checker.findings()) {
+    std::string text = fmt::format("{} x{}", finding.message, finding.count);
+    for (const Site& site : finding.sites) {
+      if (!site.block || !site.thread) continue;
+      text += fmt::format(" {}/{}@{}", site.block->x, site.thread->x, site.frames.at(0).line);
+    }
+    result.findings.push_back(std::move(text));
+  }
+  return result;
+}
+
+TEST_CASE("blocks that run ahead give the findings of the serial schedule") {
+  constexpr unsigned kKernels = 60;
+  unsigned mixed = 0;
+  for (unsigned seed = 0; seed < kKernels; ++seed) {
+    const std::string ptx = test::kernel(random_body(Random(seed)));
+    CAPTURE(seed, ptx);
+    const Outcome parallel = outcome(ptx, 3);
+    REQUIRE(parallel.findings == outcome(ptx, 1).findings);
+    mixed += !parallel.findings.empty() && parallel.blocks_run_ahead >= kBlocks ? 1 : 0;
+  }
+  CHECK(mixed > kKernels / 4);
+}
+
+}  // namespace
+}  // namespace warpstep::checks
