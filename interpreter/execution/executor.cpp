@@ -42,8 +42,8 @@ void run_quickly(WarpContext& context, const Instruction* in) {
   }
 }
 
-/// Tells observers of the instruction, once. True if the warp must stop in front of it.
-bool announce(WarpContext& context, const Instruction& in) {
+/// True if the warp must stop in front of the instruction.
+[[gnu::noinline]] bool tell_observers(WarpContext& context, const Instruction& in) {
   Environment& environment = *context.environment;
   Warp& warp = *context.warp;
   if (in.starts_statement && environment.position == environment.stop_position) {
@@ -53,11 +53,19 @@ bool announce(WarpContext& context, const Instruction& in) {
   if (in.starts_statement && context.stop_wanted) return true;
   if ((warp.traced || in.watched) && !warp.announced) {
     warp.announced = true;
-    for (Observer* observer : environment.observers) {
-      observer->before_instruction(context, in);
-    }
-    if (in.starts_statement && context.stop_wanted) return true;
+    for (Observer* observer : environment.observers) observer->before_instruction(context, in);
   }
+  return in.starts_statement && context.stop_wanted;
+}
+
+/// Tells observers of the instruction, once, and counts it. True if the warp must stop in front.
+[[gnu::always_inline]] inline bool announce(WarpContext& context, const Instruction& in) {
+  Environment& environment = *context.environment;
+  Warp& warp = *context.warp;
+  const bool is_notable = warp.traced | in.watched | context.stop_wanted |
+                          (environment.position == environment.stop_position);
+  if (is_notable && tell_observers(context, in)) [[unlikely]]
+    return true;
   warp.announced = false;
   environment.position += static_cast<unsigned>(in.starts_statement);
   return false;

@@ -26,7 +26,12 @@ std::size_t place_in_line(const std::byte* home) {
 }
 
 ByteMask mask_of(std::size_t first, std::size_t size) {
-  return kWholeLine >> (kLineBytes - size) << first;
+  return size == kLineBytes ? kWholeLine : kWholeLine >> (kLineBytes - size) << first;
+}
+
+void copy_bytes(std::byte* to, const std::byte* from, std::size_t size) {
+  // For a length that it knows to be short, gcc would make memcpy a slow string instruction.
+  size == kLineBytes ? std::memcpy(to, from, kLineBytes) : std::memmove(to, from, size);
 }
 
 bool has_byte(ByteMask mask, std::size_t byte) { return (mask >> byte & 1) != 0; }
@@ -175,6 +180,10 @@ void Sandbox::reopen(Opening& opening, Address address, Use wanted) {
 }
 
 Sandbox::Line& Sandbox::line_of(std::byte* home) {
+  if (line_count_ != 0 && lines_[line_count_ - 1].home == home - place_in_line(home) &&
+      indexed_count_ == line_count_) {
+    return lines_[line_count_ - 1];
+  }
   // Each of these was written whole, so it hides any earlier copy of its line.
   while (indexed_count_ != line_count_) index_next_line(bucket_of(lines_[indexed_count_].home));
   home -= place_in_line(home);
@@ -188,31 +197,20 @@ Sandbox::Line& Sandbox::line_of(std::byte* home) {
 
 void Sandbox::read(std::byte* home, std::size_t size, std::byte* to) {
   for (std::size_t part = 0; size != 0; home += part, to += part, size -= part) {
-    const std::size_t first = place_in_line(home);
-    part = std::min(size, kLineBytes - first);
-    Line& line = line_of(home);
-    line.note_read(mask_of(first, part));
-    std::memmove(to, &line.bytes[first], part);
+    part = std::min(size, kLineBytes - place_in_line(home));
+    copy_bytes(to, borrow(home, part, false), part);
   }
 }
 
 void Sandbox::write(std::byte* home, std::size_t size, const std::byte* from) {
-  if (size != kLineBytes || place_in_line(home) != 0 || line_count_ >= kMostUnindexed) {
-    return write_parts(home, size, from);
-  }
-  Line& line = add_line(home);
-  line.written = kWholeLine;
-  std::memcpy(line.bytes.data(), from, kLineBytes);
-}
-
-[[gnu::noinline]] void Sandbox::write_parts(std::byte* home, std::size_t size,
-                                            const std::byte* from) {
   for (std::size_t part = 0; size != 0; home += part, from += part, size -= part) {
     const std::size_t first = place_in_line(home);
     part = std::min(size, kLineBytes - first);
-    Line& line = line_of(home);
+    // Once lines are being read, this one has probably been read too.
+    const bool is_new = part == kLineBytes && indexed_count_ == 0 && line_count_ < kMostUnindexed;
+    Line& line = is_new ? add_line(home) : line_of(home);
     line.written |= mask_of(first, part);
-    std::memmove(&line.bytes[first], from, part);
+    copy_bytes(&line.bytes[first], from, part);
   }
 }
 

@@ -133,7 +133,6 @@ class Sandbox {
   Line& add_line(std::byte* home);
   void index_next_line(std::uint16_t& bucket);
   Line& line_of(std::byte* home);
-  void write_parts(std::byte* home, std::size_t size, const std::byte* from);
   Deferred& add_deferred();
 
   const GlobalMemory& memory_;

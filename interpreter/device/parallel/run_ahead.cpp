@@ -17,8 +17,10 @@ constexpr auto kBatchTime = 25us;
 constexpr auto kFirstLook = 40us;
 constexpr auto kLeastWork = 400us;
 /// The program's calls, signals and --timeout are not served during a relay.
-constexpr auto kShortestRelay = 8ms;
+constexpr auto kUsualRelay = 8ms;
 constexpr auto kLongestRelay = 250ms;
+/// For the first, and after one that gained nothing.
+constexpr auto kTrialRelay = 1ms;
 constexpr auto kLongestPause = 10s;
 /// Learning that a launch updates its arrays in place is no reason to stand back.
 constexpr unsigned kFreeWidenings = 8;
@@ -59,6 +61,7 @@ void RunAhead::begin_grid(const Grid& grid, Clock::time_point now) {
   grid_ = grid.id;
   block_time_ = pause_ = {};
   widenings_ = 0;
+  is_gaining_ = false;
   serial_since_ = now;
   serial_from_ = grid.cursor;
   const Launch& launch = grid.launch();
@@ -101,8 +104,8 @@ std::uint64_t RunAhead::run_relay(const Grid& grid, unsigned threads, Clock::tim
     batches_[i].forget_memory();
     batches[i % threads].push_back(&batches_[i]);
   }
-  const Clock::duration length =
-      std::clamp<Clock::duration>(16 * block_time_, kShortestRelay, kLongestRelay);
+  const Clock::duration length = std::clamp<Clock::duration>(
+      16 * block_time_, is_gaining_ ? kUsualRelay : kTrialRelay, kLongestRelay);
   Relay relay(grid,
               {.batch_time = machine_.options.eager_jobs ? 0us : kBatchTime,
                .block_time = block_time_,
@@ -116,6 +119,7 @@ std::uint64_t RunAhead::run_relay(const Grid& grid, unsigned threads, Clock::tim
   const std::uint64_t cursor = grid.cursor + relay.committed();
   const Clock::duration loss =
       now - start - block_time_ * static_cast<std::int64_t>(relay.committed());
+  is_gaining_ = loss < 0ns;
   const bool has_learnt = uses_.widen() && ++widenings_ <= kFreeWidenings;
   if (has_learnt || (!relay.has_failed() && (loss < 0ns || machine_.options.eager_jobs))) {
     pause_ = {};
@@ -123,7 +127,9 @@ std::uint64_t RunAhead::run_relay(const Grid& grid, unsigned threads, Clock::tim
     next_try_ = serial_from_ = cursor;
   } else {
     // Without a failure, later blocks may just be longer, and a short look shows that.
-    const Clock::duration least = relay.has_failed() ? 8 * loss : 2 * kFirstLook;
+    const Clock::duration least =
+        relay.has_failed() ? 8 * loss
+                           : 4 * kFirstLook + 4 * std::min<Clock::duration>(loss, kTrialRelay);
     pause_ = loss < 0ns
                  ? 0ns
                  : std::clamp<Clock::duration>(std::max(least, 3 * pause_), 0ns, kLongestPause);

@@ -54,6 +54,7 @@ class RunAhead {
   std::uint64_t serial_from_ = 0;
   Clock::duration block_time_{};
   Clock::duration pause_{};
+  bool is_gaining_ = false;
   unsigned widenings_ = 0;
 };
 

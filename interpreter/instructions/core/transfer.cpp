@@ -49,6 +49,11 @@ template <class Visit>
 [[gnu::always_inline]] inline void in_memory_order(LaneMask lanes, unsigned size, Visit visit) {
   const unsigned group = size <= 4 ? kWarpSize : 128 / size;
   for (unsigned first = 0; first < kWarpSize; first += group) {
+    if (lanes == kAllLanes) {
+#pragma GCC unroll 4
+      for (unsigned done = 0; done < group; ++done) visit(first + group - 1 - done);
+      continue;
+    }
     for (LaneMask left = lanes & (first_lanes(group) << first); left != 0;) {
       const unsigned lane = std::bit_width(left) - 1;
       visit(lane);
