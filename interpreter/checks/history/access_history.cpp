@@ -11,14 +11,14 @@ constexpr AccessId kMostForgottenIds = kAccessIdLimit / 8;
 constexpr std::uint32_t kMostAccessRoom = kAccessIdLimit - kMostForgottenIds - 1;
 
 /// A history's share, for its lines too. With the memory itself and the map of its defined bytes,
-/// that makes about 5.4 bytes for each that is touched.
-constexpr std::uint64_t kShareForEachLineOfBytes = 136;
+/// that makes about 5 bytes for each that is touched.
+constexpr std::uint64_t kShareForEachLineOfBytes = 120;
 constexpr std::uint64_t kLeastShare = 16384;
 /// Four planes and the saturation of the reads.
 constexpr std::uint64_t kFixedBytesForEachLine = 4 * sizeof(Line) + sizeof(std::uint32_t);
 
 /// So many cells settle at a time, while their rows are still in the cache.
-constexpr std::size_t kWaitingBatch = 4096;
+constexpr std::size_t kWaitingBatch = 3072;
 
 /// Lanes that make more runs than this are quicker taken one by one.
 constexpr unsigned kMostRuns = 4;

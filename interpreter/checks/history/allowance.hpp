@@ -8,7 +8,7 @@
 namespace warpstep::checks {
 
 struct Allowance {
-  std::uint64_t spare_bytes = std::uint64_t{16} << 20;
+  std::uint64_t spare_bytes = std::uint64_t{8} << 20;
 };
 
 /// One history's part of it.

@@ -9,7 +9,7 @@ constexpr std::uint64_t kLinesInPage = 512;
 constexpr std::uint64_t kLeastWaitingRoom = std::uint64_t{1} << 15;
 constexpr std::uint64_t kUsualOpenRows = 512;
 /// So many cells make up for opening a row and closing it again.
-constexpr std::uint64_t kCellsThatPay = 8;
+constexpr std::uint64_t kCellsThatPay = 3;
 
 bool is_empty(Line line) { return line.form == Line::run && line.base == 0; }
 
@@ -191,7 +191,7 @@ void Cells::close_rows() {
 }
 
 bool Cells::set_narrowly(Plane& plane, std::uint64_t index, Cell cell) {
-  if (narrow_->waiting() >= std::max(kLeastWaitingRoom, lines_touched() / 8)) return false;
+  if (narrow_->waiting() >= std::max(kLeastWaitingRoom, lines_touched() / 16)) return false;
   if (plane.lines.empty()) allocate(plane);
   Line& line = plane.lines[index / kCellsInLine];
   if (line.form == Line::run) {

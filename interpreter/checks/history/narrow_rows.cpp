@@ -39,7 +39,7 @@ void NarrowRows::set(RowPool& pool, Place place, unsigned column, Cell cell) {
     index = hint;
   } else {
     index = kWaiting;
-    waiting_[key_of(place, column)] = cell;
+    waiting_.set(key_of(place, column), cell);
   }
 }
 
@@ -51,8 +51,7 @@ void NarrowRows::release(RowPool& pool, Place place) {
 }
 
 void NarrowRows::settle(RowPool& pool, const StandIn& stand_in) {
-  std::erase_if(waiting_, [&](const auto& entry) {
-    const auto [key, cell] = entry;
+  waiting_.erase_if([&](std::uint64_t key, Cell cell) {
     const Cell other = cell != 0 ? stand_in(cell) : 0;
     const std::optional<std::uint8_t> index =
         other != 0 || cell == 0 ? index_of(other) : std::nullopt;
@@ -76,15 +75,15 @@ void NarrowRows::weed(const RowPool& pool, const std::vector<Place>& places) {
   }
 }
 
-void NarrowRows::mark_held(Renumbering& renumbering) const {
+void NarrowRows::mark_held(Renumbering& renumbering) {
   for (const Cell cell : palette_) renumbering.hold(cell);
-  for (const auto& [key, cell] : waiting_) renumbering.hold(cell);
+  waiting_.for_each([&](Cell cell) { renumbering.hold(cell); });
 }
 
 Cell NarrowRows::renumber(const Renumbering& renumbering) {
   Cell newest = 0;
   for (Cell& cell : palette_) newest = std::max(newest, cell = renumbering(cell));
-  for (auto& [key, cell] : waiting_) newest = std::max(newest, cell = renumbering(cell));
+  waiting_.for_each([&](Cell& cell) { newest = std::max(newest, cell = renumbering(cell)); });
   return newest;
 }
 

@@ -6,8 +6,8 @@
 
 #include <functional>
 #include <optional>
-#include <unordered_map>
 
+#include "interpreter/checks/history/cell_map.hpp"
 #include "interpreter/checks/history/renumbering.hpp"
 #include "interpreter/checks/history/row_pool.hpp"
 
@@ -37,7 +37,7 @@ class NarrowRows {
   [[nodiscard]] bool has_crowded_palette() const;
   /// Frees the entries of the palette that none of these rows uses.
   void weed(const RowPool& pool, const std::vector<Place>& places);
-  void mark_held(Renumbering& renumbering) const;
+  void mark_held(Renumbering& renumbering);
   /// Returns the newest cell.
   Cell renumber(const Renumbering& renumbering);
 
@@ -53,7 +53,7 @@ class NarrowRows {
   std::array<Cell, kWaiting> palette_{};
   /// By a cell's hash, where it was last found.
   std::array<std::uint8_t, 256> hints_{};
-  std::unordered_map<std::uint64_t, Cell> waiting_;
+  CellMap waiting_;
 };
 
 }  // namespace warpstep::checks
