@@ -35,7 +35,11 @@ void disband_convoy(WarpContext& context) {
   if (running == 0) return;
   block.ready_warps &= ~first_lanes(running);
   if (convoy.goal->info->flow == Flow::exit) {
-    for (Warp& warp : warps.first(running)) end_warp(block, warp);
+    block.live_warps &= ~first_lanes(running);
+    for (Warp& warp : warps.first(running)) {
+      warp.live = 0;
+      warp.paths.clear();
+    }
     return;
   }
   for (Warp& warp : warps.first(running)) wait_at_barrier(warp.paths.front(), *convoy.goal, 0);

@@ -54,6 +54,13 @@ struct Convoy {
   Warp* last = nullptr;
 };
 
+/// Words that a load has fetched for those that follow it in the same straight run.
+struct LoadGroup {
+  alignas(32) std::array<Lanes<std::uint32_t>, 4> rows;
+  bool is_fetched = false;
+};
+inline constexpr unsigned kLoadGroups = 4;
+
 struct Environment {
   GlobalMemory* memory = nullptr;
   BlockTable* blocks = nullptr;
@@ -66,6 +73,7 @@ struct Environment {
   const std::vector<std::uint64_t>* allowed_switches = nullptr;
   bool independent_threads = true;
   Convoy convoy;
+  std::array<LoadGroup, kLoadGroups> load_groups{};
 
   std::vector<Observer*> sync_observers;
   std::vector<Observer*> memory_observers;

@@ -85,8 +85,25 @@ class Generator {
                        : fmt::format("red{}.{} {}, {};\n", space, what, where, a));
   }
 
+  /// Loads of neighbouring words through one address, perhaps with a store to one among them.
+  std::string fields() {
+    const std::string space = choose({".shared", ".global"});
+    std::string text;
+    std::string where = address(text, space, 4);
+    where.erase(where.find('+'));
+    for (unsigned word = 0; word < 5; ++word) {
+      const std::string data = reg();
+      const unsigned offset = 4 * (random_.one_in(4) ? random_.below(5) : word);
+      text += random_.one_in(8)
+                  ? fmt::format("st{}.u32 {}+{}], {};\n", space, where, offset + 4, data)
+                  : fmt::format("ld{}.u32 {}, {}+{}];\n", space, data, where, offset);
+    }
+    return text;
+  }
+
   std::string access() {
     if (random_.one_in(4)) return atomic();
+    if (random_.one_in(5)) return fields();
     struct Form {
       const char* type;
       unsigned size;
@@ -106,6 +123,17 @@ class Generator {
     text += random_.one_in(2) ? fmt::format("st{}.{} {}, {};\n", space, form.type, where, data)
                               : fmt::format("ld{}.{} {}, {};\n", space, form.type, data, where);
     return data == "%rd4" ? text + "mov.b64 {%r6, %r5}, %rd4;\n" : text;
+  }
+
+  /// Registers hold any bits, so NaNs of every kind go in.
+  std::string float_computation() {
+    std::array<std::string, 4> regs;
+    for (std::string& name : regs) name = reg();
+    const std::string last = choose({"add.rn.f32", "mul.rn.f32", "xor.b32", "max.f32"});
+    return fmt::format(
+        "or.b32 %r9, {1}, 0x7f000000;\nneg.f32 %r9, %r9;\nfma.rn.f32 %r9, %r9, {2}, {3};\n{4} {0}, "
+        "%r9, {2};\n",
+        regs[0], regs[1], regs[2], regs[3], last);
   }
 
   std::string computation() {
@@ -142,7 +170,7 @@ class Generator {
     const std::uint64_t kind = random_.below(12);
     if (kind < 3) return access();
     if (kind < 5 && depth != 0) return compound(depth, in_kernel);
-    if (kind > 7) return computation();
+    if (kind > 7) return kind == 8 ? float_computation() : computation();
     const std::string to = reg();
     if (kind == 5 && in_kernel)
       return fmt::format("call ({}), helper, (%t, {}, %out);\n", to, reg());

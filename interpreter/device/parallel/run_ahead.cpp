@@ -39,6 +39,11 @@ std::uint64_t RunAhead::try_blocks(const Grid& grid) {
       return 0;
     }
     block_time_ = std::max<Clock::duration>((now - serial_since_) / watched, 1ns);
+    if (grid.cursor == 1 && block_time_ < kLeastWork) {
+      // The first block also paid for the launch.
+      stand_back(grid.cursor, now, 0ns);
+      return 0;
+    }
     if (left < static_cast<std::uint64_t>(kLeastWork / block_time_) ||
         block_time_ > kLongestRelay) {
       stand_back(grid.cursor, now, 4 * kLeastWork);

@@ -4,10 +4,10 @@
 #include <array>
 #include <limits>
 
+#include "interpreter/instructions/arithmetic/f32_variants.hpp"
 #include "interpreter/instructions/arithmetic/families.hpp"
 #include "interpreter/instructions/arithmetic/floating.hpp"
 #include "interpreter/instructions/arithmetic/logic.hpp"
-#include "interpreter/instructions/arithmetic/nan_payloads.hpp"
 
 namespace warpstep::arithmetic {
 namespace {

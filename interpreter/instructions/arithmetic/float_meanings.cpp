@@ -1,8 +1,8 @@
 // The meanings of f32 and f64 arithmetic.
 #include <functional>
 
+#include "interpreter/instructions/arithmetic/f32_variants.hpp"
 #include "interpreter/instructions/arithmetic/floating.hpp"
-#include "interpreter/instructions/arithmetic/nan_payloads.hpp"
 #include "interpreter/instructions/lanewise.hpp"
 #include "interpreter/numeric/arithmetic.hpp"
 #include "interpreter/numeric/host_rounding.hpp"
@@ -108,29 +108,49 @@ float on_host(Floats... operands) {
 
 float fused_on_host(float a, float b, float c) { return std::fma(a, b, c); }
 
+template <float (*kMultiplyAdd)(float, float, float)>
+float negating_product(float a, float b, float c) {
+  return kMultiplyAdd(-a, b, c);
+}
+
+constexpr HandlerSet kNegatedProduct = vectorized<negating_product<multiply_add<float>>>;
+
+/// If `run` is one of `from`, the one of `to` for the same ISA; else null.
+Handler counterpart(Handler run, const HandlerSet& from, const HandlerSet& to) {
+  for (std::size_t isa = 0; isa < from.size(); ++isa) {
+    if (from[isa] == run) return to[isa];
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 Handler with_any_nan(Handler run) {
-  static constexpr std::array<std::pair<FloatOp, HandlerSet>, 5> kOnHost = {{
-      {FloatOp::add, vectorized<on_host<std::plus<>, float, float>>},
-      {FloatOp::sub, vectorized<on_host<std::minus<>, float, float>>},
-      {FloatOp::mul, vectorized<on_host<std::multiplies<>, float, float>>},
-      {FloatOp::neg, vectorized<on_host<std::negate<>, float>>},
-      {FloatOp::fma, vectorized<fused_on_host>},
+  static constexpr std::array<std::pair<HandlerSet, HandlerSet>, 6> kOnHost = {{
+      {vectorized<add<float>>, vectorized<on_host<std::plus<>, float, float>>},
+      {vectorized<subtract<float>>, vectorized<on_host<std::minus<>, float, float>>},
+      {vectorized<multiply<float>>, vectorized<on_host<std::multiplies<>, float, float>>},
+      {vectorized<negate<float>>, vectorized<on_host<std::negate<>, float>>},
+      {vectorized<multiply_add<float>>, vectorized<fused_on_host>},
+      {kNegatedProduct, vectorized<negating_product<fused_on_host>>},
   }};
-  for (const auto& [op, handlers] : kOnHost) {
-    for (std::size_t isa = 0; isa < handlers.size(); ++isa) {
-      if (plain_handlers<float>(op)[isa] == run) return handlers[isa];
-    }
+  for (const auto& [as_on_gpu, as_on_host] : kOnHost) {
+    if (const Handler found = counterpart(run, as_on_gpu, as_on_host)) return found;
   }
   return run;
+}
+
+bool is_f32_negation(Handler run) { return has_handler(vectorized<negate<float>>, run); }
+
+Handler with_negated_product(Handler run) {
+  return counterpart(run, vectorized<multiply_add<float>>, kNegatedProduct);
 }
 
 bool is_f32_arithmetic(Handler run) {
   for (u8 op = 0; op <= static_cast<u8>(FloatOp::neg); ++op) {
     if (has_handler(plain_handlers<float>(static_cast<FloatOp>(op)), run)) return true;
   }
-  return false;
+  return has_handler(kNegatedProduct, run);
 }
 
 HandlerSet saturation_handlers(Type type) {

@@ -22,7 +22,10 @@ struct Addressing {
   ptx::Space space = ptx::Space::generic;
   AddressForm form = AddressForm::wide;
   /// The registers that are loaded or stored.
-  std::uint8_t count = 1;
+  std::uint8_t count : 4 = 1;
+  /// For grouped_load_handler.
+  std::uint8_t group : 2 = 0;
+  std::uint8_t word_in_group : 2 = 0;
   /// The logarithm of a lane's bytes.
   std::uint8_t size_shift : 7 = 0;
   /// A load of under 32 bits extends its sign.

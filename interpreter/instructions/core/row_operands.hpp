@@ -35,18 +35,21 @@ struct RowOperands {
   }
   /// Whether all 32 lanes, active or not, have consecutive elements of the range.
   [[nodiscard]] bool is_row() const {
-    return holds(keys.address(0), kWarpSize) && keys.row[kWarpSize - 1] > keys.row[0] &&
+    return holds(keys.address(0), kWarpSize) &&
+           (!is_indexed(Form) || keys.row[kWarpSize - 1] > keys.row[0]) &&
            steps_by<Avx2Rows>(keys.row, kKeyStep);
   }
 
   /// Gives each of the lanes the distance of its element from the pointer that is returned, in
-  /// units of kKeyStep for each element, and the other lanes 0. Null unless all are in the range.
-  [[nodiscard]] std::byte* scatter(LaneMask lanes, SpreadRoom& room) const {
+  /// units of kKeyStep for each element, and the other lanes 0. Null unless all have so many
+  /// elements in the range.
+  [[nodiscard]] std::byte* scatter(LaneMask lanes, SpreadRoom& room, unsigned elements = 1) const {
     constexpr bool kWide = Form == AddressForm::wide;
     const std::uint64_t start = kWide ? 0 : keys.start;
-    if (!holds(start, 1)) return nullptr;
+    if (!holds(start, elements)) return nullptr;
     const auto least = static_cast<typename Keys<Form>::Key>(kWide ? -keys.start : 0);
-    const auto span = static_cast<std::uint32_t>((range.size - start - sizeof(T)) >> keys.shift);
+    const auto span =
+        static_cast<std::uint32_t>((range.size - start - elements * sizeof(T)) >> keys.shift);
     if (!measure_keys<Avx2Rows>(keys.row, lanes, least, span, kKeyStep - 1, 0, room.data())) {
       return nullptr;
     }

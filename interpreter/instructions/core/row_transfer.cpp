@@ -177,6 +177,69 @@ struct RowTransfer {
   }
 };
 
+template <AddressForm Form>
+struct GroupedLoad {
+  using Plain = RowTransfer<AccessKind::load, Form, Word>;
+
+  static LoadGroup& group_of(WarpContext& warp, const Instruction& in) {
+    return warp.environment->load_groups[in.mode<Addressing>().group];
+  }
+
+  WARPSTEP_HANDLER lead(WarpContext& warp, const Instruction& in) {
+    group_of(warp, in).is_fetched = false;
+    // Where a debugger or a seed rules, another warp may run between the group's loads.
+    const bool is_alone = warp.may_hand_over && !warp.reports_loads;
+    return is_alone && !Plain::operands(warp, in).starts_nearby() ? fetch(warp, in)
+                                                                  : Plain::run(warp, in);
+  }
+
+  WARPSTEP_HANDLER follow(WarpContext& warp, const Instruction& in) {
+    const LoadGroup& group = group_of(warp, in);
+    if (!group.is_fetched) return Plain::run(warp, in);
+    const Word* fetched = group.rows[in.mode<Addressing>().word_in_group].data();
+    Plain::moves_whole_row(warp, in) ? copy_row(Plain::row(warp, in), fetched)
+                                     : Avx2Rows::merge(Plain::row(warp, in), fetched, warp.active);
+    return &in + 1;
+  }
+
+  WARPSTEP_HANDLER fetch(WarpContext& warp, const Instruction& in) {
+    SpreadRoom room;
+    const std::byte* bytes = Plain::operands(warp, in).scatter(warp.active, room, 4);
+    if (bytes == nullptr) return Plain::run(warp, in);
+    keep_in_memory(room);
+    LoadGroup& group = group_of(warp, in);
+    const auto words = [&](unsigned lane) {
+      return reinterpret_cast<const float*>(bytes + std::size_t{room[lane]} *
+                                                        (4 / Plain::Operands::kKeyStep));
+    };
+#pragma GCC unroll 4
+    for (unsigned lane = 0; lane < kWarpSize; lane += 8) {
+      // Two 4x4 transposes, one in each half of the vectors.
+      const __m256 a = _mm256_loadu2_m128(words(lane + 4), words(lane));
+      const __m256 b = _mm256_loadu2_m128(words(lane + 5), words(lane + 1));
+      const __m256 c = _mm256_loadu2_m128(words(lane + 6), words(lane + 2));
+      const __m256 d = _mm256_loadu2_m128(words(lane + 7), words(lane + 3));
+      const __m256 ab_low = _mm256_unpacklo_ps(a, b);
+      const __m256 ab_high = _mm256_unpackhi_ps(a, b);
+      const __m256 cd_low = _mm256_unpacklo_ps(c, d);
+      const __m256 cd_high = _mm256_unpackhi_ps(c, d);
+      const auto eight = [&](unsigned word) {
+        return reinterpret_cast<float*>(&group.rows[word][lane]);
+      };
+      _mm256_store_ps(eight(0), _mm256_shuffle_ps(ab_low, cd_low, 0x44));
+      _mm256_store_ps(eight(1), _mm256_shuffle_ps(ab_low, cd_low, 0xee));
+      _mm256_store_ps(eight(2), _mm256_shuffle_ps(ab_high, cd_high, 0x44));
+      _mm256_store_ps(eight(3), _mm256_shuffle_ps(ab_high, cd_high, 0xee));
+    }
+    group.is_fetched = true;
+    return follow(warp, in);
+  }
+
+  static Handler handler(Addressing addressing) {
+    return addressing.word_in_group == 0 ? lead : follow;
+  }
+};
+
 /// What `study` leaves in a wide register.
 struct Study {
   /// So that every other way can take it for the register that it was made from.
@@ -320,6 +383,14 @@ Handler by_size(Addressing addressing) {
 Handler row_handler(AccessKind kind, Addressing addressing) {
   return kind == AccessKind::load ? by_size<AccessKind::load>(addressing)
                                   : by_size<AccessKind::store>(addressing);
+}
+
+Handler grouped_load_handler(Addressing addressing) {
+  constexpr std::array kChoosers = {GroupedLoad<AddressForm::word>::handler,
+                                    GroupedLoad<AddressForm::wide>::handler,
+                                    GroupedLoad<AddressForm::signed_index>::handler,
+                                    GroupedLoad<AddressForm::unsigned_index>::handler};
+  return kChoosers[static_cast<unsigned>(addressing.form)](addressing);
 }
 
 std::optional<StudiedAccess> studied_access(VectorIsa isa, AccessMode mode, Addressing addressing) {

@@ -1,4 +1,4 @@
-#include "interpreter/instructions/arithmetic/nan_payloads.hpp"
+#include "interpreter/instructions/arithmetic/f32_variants.hpp"
 
 #include <unordered_map>
 #include <unordered_set>

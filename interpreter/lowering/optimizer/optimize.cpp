@@ -25,7 +25,10 @@ void optimize(Draft& draft, const CallGraph& calls) {
     // A statement may have lost its first operation, and a seed must still switch in front of it.
     for (Operation& operation : function.code) operation.starts_statement = true;
   }
-  for (const std::uint32_t index : calls.top_down()) allow_any_nan(draft.functions[index]);
+  for (const std::uint32_t index : calls.top_down()) {
+    allow_any_nan(draft.functions[index]);
+    group_loads(draft, draft.functions[index]);
+  }
   trim_prologues(draft);
 }
 

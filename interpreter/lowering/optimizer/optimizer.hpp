@@ -69,6 +69,7 @@ class Simplifier {
   void fold_address(Operation& access);
   void study_address(Operation& access);
   [[nodiscard]] std::optional<std::uint64_t> constant_of(Value value) const;
+  void fold_negation(Operation& sum) const;
   void fold_shift(Operation& sum) const;
   void fold_scaling(Operation& sum) const;
   /// The 32-bit index, if `scaled` is one times a power of two.
@@ -90,8 +91,10 @@ void straighten(FunctionDraft& function);
 void remove_dead_code(const Draft& draft, FunctionDraft& function, Usage& usage);
 /// Has an operation write straight to where its result is only copied.
 void merge_copies(FunctionDraft& function, Usage& usage);
-/// Once calls are inlined: see arithmetic/nan_payloads.hpp.
+/// Once calls are inlined: see arithmetic/f32_variants.hpp.
 void allow_any_nan(FunctionDraft& function);
+/// Once calls are inlined: see grouped_load_handler.
+void group_loads(const Draft& draft, FunctionDraft& function);
 void trim_prologues(Draft& draft);
 
 }  // namespace warpstep

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "interpreter/instructions/arithmetic/f32_variants.hpp"
 #include "interpreter/instructions/core/control.hpp"
 #include "interpreter/instructions/core/moves.hpp"
 #include "interpreter/instructions/core/row_transfer.hpp"
@@ -36,6 +37,7 @@ void Simplifier::simplify(FunctionDraft& function, const Usage& usage) {
     for (Value& source : operation.sources) source = original_of(source);
     if (operation.guard) operation.guard = original_of(*operation.guard);
     if (operation.idiom == Idiom::branch) fold_condition(operation);
+    if (operation.flow == Flow::compute && operation.sources.size() == 3) fold_negation(operation);
     if (operation.idiom == Idiom::add32) fold_shift(operation);
     if (operation.idiom == Idiom::add64) fold_scaling(operation);
     if (operation.idiom == Idiom::plain_access) fold_address(operation);
@@ -158,6 +160,17 @@ void Simplifier::fold_scaling(Operation& sum) const {
     sum.run = element_address_handler(draft_.isa, index->second.is_signed);
     sum.sources = {sum.sources[1 - scaled], index->first};
     sum.with_mode(index->second).idiom = Idiom::element_address;
+    return;
+  }
+}
+
+void Simplifier::fold_negation(Operation& sum) const {
+  const Handler run = arithmetic::with_negated_product(sum.run);
+  for (unsigned factor = 0; factor < 2 && run != nullptr; ++factor) {
+    const Operation* step = definition_of(sum.sources[factor]);
+    if (step == nullptr || !arithmetic::is_f32_negation(step->run)) continue;
+    sum.run = run;
+    sum.sources[factor] = step->sources[0];
     return;
   }
 }
