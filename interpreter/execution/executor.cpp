@@ -13,6 +13,8 @@ namespace {
 
 /// A block that has run this many quanta makes way for others, in case it waits by plain loads.
 constexpr std::uint64_t kQuantaBetweenYields = 256;
+/// Calls can run for ever with no loop. A pause after so many changes nothing.
+constexpr unsigned kPathsBetweenPauses = 1 << 16;
 /// Shared bytes past the last variable that an overrun can touch without a fault, as on a GPU.
 constexpr std::uint32_t kSharedSlack = 512;
 
@@ -188,6 +190,7 @@ void begin_quantum(WarpContext& context) {
 
 template <bool Careful>
 [[gnu::always_inline]] inline TurnEnd run_paths(WarpContext& context) {
+  unsigned paths_left = kPathsBetweenPauses;
   // Handlers may hand over, so the warp is read anew each time.
   while (!context.warp->paths.empty() &&
          (context.warp->paths.back().wait == Wait::none || find_path(context))) {
@@ -198,6 +201,7 @@ template <bool Careful>
     }
     if (const std::optional<TurnEnd> end = after_pause(context)) return *end;
     if (Careful && context.switch_wanted) return TurnEnd::reschedule;
+    if (--paths_left == 0) return TurnEnd::quantum;
   }
   context.block->ready_warps &= ~lane_bit(context.warp->index);
   return TurnEnd::reschedule;
@@ -285,6 +289,8 @@ void copy_to_other_warps(Block& block, Register reg) {
   // Even with no variable there are the reserved bytes, which cooperative groups use.
   block.shared.resize(program.dynamic_shared_address + grid.launch().dynamic_shared_bytes +
                       kSharedSlack);
+  // A fault may have left votes at a barrier that no whole warp had reached.
+  block.barriers = {};
   block.prepared_for = grid.id;
 }
 

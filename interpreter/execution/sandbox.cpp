@@ -257,7 +257,7 @@ void Sandbox::commit() const {
 void Sandbox::clear() {
   for (const Line& line : std::span(lines_.get(), indexed_count_)) *line.bucket = 0;
   line_count_ = indexed_count_ = deferred_count_ = 0;
-  sums_.fill(nullptr);
+  if (std::exchange(has_sums_, false)) sums_.fill(nullptr);
 }
 
 }  // namespace warpstep

@@ -1,4 +1,5 @@
 // Blocks that run in parallel must leave what they would have left one after the other.
+#include <algorithm>
 #include <bit>
 
 #include "tests/interpreter/bench.hpp"
@@ -139,6 +140,26 @@ TEST_CASE("a fault that only stale memory would cause does not happen") {
       "%r0;");
   CHECK(followed.fault.empty());
   CHECK(followed.words[0] == kBlocks - 1);
+}
+
+TEST_CASE("votes at a barrier do not outlive a batch that was abandoned") {
+  const Outcome counted = compared(
+      "setp.eq.u32 %p1, %t, %t;\nmov.u32 %r2, %tid.x;\nsetp.ge.u32 %p0, %r2, 16;\n@%p0 bra B;\n"
+      "barrier.red.popc.u32 %r4, 0, %p1;\nbra E;\nB: ld.global.u32 %r3, [%mine];\n"
+      "st.global.u32 [%mine], %r3;\nbarrier.red.popc.u32 %r4, 0, %p1;\nE: st.global.u32 [%mine], "
+      "%r4;");
+  CHECK(std::count(counted.words.begin(), counted.words.end(), kThreads) == kAll);
+}
+
+TEST_CASE("a block that recurses without end on a stale value is stopped") {
+  // Each block leaves 56 for the next, and calls a tree of depth 60 less what it was left.
+  const Outcome ended = compared(
+      "mad.wide.u32 %rd1, %r0, 4, %out;\nst.global.u32 [%rd1+4], 56;\nld.global.u32 %r2, [%rd1];\n"
+      "setp.eq.u32 %p0, %r0, 0;\nselp.u32 %r2, 56, %r2, %p0;\nsub.u32 %r3, 60, %r2;\ncall tree, "
+      "(%r3);",
+      ".func tree(.reg .b32 n) {\n.reg .b32 m;\n.reg .pred p;\nsetp.eq.u32 p, n, 0;\n@p ret;\n"
+      "sub.u32 m, n, 1;\ncall tree, (m);\ncall tree, (m);\nret;\n}");
+  CHECK(ended.progress == Progress::done);
 }
 
 TEST_CASE("printed text keeps its order") {

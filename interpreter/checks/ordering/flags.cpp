@@ -33,8 +33,13 @@ class ThreadOrder::FlagAccess {
                            (releases(access_.mode.order) || self_.order.has_fenced(index_));
     if (flags_.empty() && !publishes && !reaches_host_) return;
     if (publishes && !is_shared_) threads_.works_.find(warp_.grid->id)->has_released = true;
-    // `red` gives nothing back, so it forms no acquire pattern.
-    const bool reads = kind != AccessKind::store && warp_.current->info->result_count != 0;
+    // `red` gives nothing back, so it forms no acquire pattern. `atom` does, even where the
+    // optimiser has dropped its results.
+    const InstructionInfo& info = *warp_.current->info;
+    const bool reads =
+        kind != AccessKind::store &&
+        (info.result_count != 0 ||
+         (info.flow == Flow::atomic && info.origin.statement->name.starts_with("atom")));
     for (const unsigned lane : EachLane{access_.lanes}) {
       const Address address = access_.address(lane);
       if (reads) read(lane, address);

@@ -54,7 +54,9 @@ void Batch::forget_memory() {
 bool Batch::run(const Grid& grid, std::uint64_t first, std::uint64_t count,
                 const std::function<bool()>& must_stop) {
   sandbox_.clear();
+  // The last one may have been abandoned at any point.
   context_.giving_up = false;
+  blocks_.front().barriers = {};
   try {
     if (observer_) observer_->begin_batch();
     for (std::uint64_t number = first; number < first + count; ++number) {

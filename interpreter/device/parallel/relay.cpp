@@ -52,7 +52,12 @@ void Relay::commit_ended(std::unique_lock<std::mutex>& lock) {
   while (!has_failed_ && !legs_.empty() && legs_.front().has_ended) {
     const Leg leg = legs_.front();
     lock.unlock();
-    const bool is_committed = leg.has_succeeded && leg.batch->commit();
+    bool is_committed = false;
+    try {
+      is_committed = leg.has_succeeded && leg.batch->commit();
+    } catch (...) {
+      error_ = std::current_exception();
+    }
     lock.lock();
     legs_.pop_front();
     idle_[leg.thread].push_back(leg.batch);

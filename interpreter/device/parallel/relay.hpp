@@ -5,6 +5,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <deque>
+#include <exception>
 #include <mutex>
 #include <vector>
 
@@ -37,6 +38,10 @@ class Relay {
   [[nodiscard]] std::uint64_t committed() const { return committed_; }
   /// The batch after those must run in its turn.
   [[nodiscard]] bool has_failed() const { return has_failed_; }
+  /// Throws what a commit threw, such as std::bad_alloc from an observer.
+  void rethrow() const {
+    if (error_) std::rethrow_exception(error_);
+  }
 
  private:
   struct Leg {
@@ -64,6 +69,7 @@ class Relay {
   std::uint64_t batch_size_ = 1;
   std::uint64_t committed_ = 0;
   bool is_committing_ = false;
+  std::exception_ptr error_;
 };
 
 }  // namespace warpstep

@@ -1,5 +1,7 @@
 #include "interpreter/device/parallel/run_ahead.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -24,6 +26,26 @@ constexpr auto kTrialRelay = 1ms;
 constexpr auto kLongestPause = 10s;
 /// Learning that a launch updates its arrays in place is no reason to stand back.
 constexpr unsigned kFreeWidenings = 8;
+
+/// Each batch has a block of its own, and some kernels' blocks take many megabytes.
+std::uint64_t affordable_threads(const Grid& grid) {
+  constexpr std::uint64_t kBudget = std::uint64_t{256} << 20;
+  const Program& program = *grid.program;
+  const std::uint64_t warps = round_up(grid.launch().block.volume(), kWarpSize) / kWarpSize;
+  const std::uint64_t bytes = warps * (sizeof(Warp) + program.register_bytes +
+                                       std::uint64_t{kWarpSize} * program.local_bytes) +
+                              program.dynamic_shared_address + grid.launch().dynamic_shared_bytes;
+  return kBudget / (kBatchesPerThread * bytes);
+}
+
+/// Under a limit on memory, batches could take what the blocks need in their turns.
+bool is_memory_limited() {
+  constexpr std::array kResources = {RLIMIT_AS, RLIMIT_DATA};
+  return std::any_of(kResources.begin(), kResources.end(), [](auto resource) {
+    rlimit limit{};
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur < (rlim_t{16} << 30);
+  });
+}
 
 }  // namespace
 
@@ -50,8 +72,9 @@ std::uint64_t RunAhead::try_blocks(const Grid& grid) {
       return 0;
     }
   }
-  const auto threads = static_cast<unsigned>(std::min<std::uint64_t>(machine_.options.jobs, left));
-  if (threads < 2 || !grid.started_early.empty() ||
+  const auto threads = static_cast<unsigned>(
+      std::min({std::uint64_t{machine_.options.jobs}, left, affordable_threads(grid)}));
+  if (threads < 2 || is_memory_limited() || !grid.started_early.empty() ||
       !prepare_batches(grid, std::size_t{threads} * kBatchesPerThread)) {
     release_observers();
     next_try_ = kNever;
@@ -115,10 +138,12 @@ std::uint64_t RunAhead::run_relay(const Grid& grid, unsigned threads, Clock::tim
               {.batch_time = machine_.options.eager_jobs ? 0us : kBatchTime,
                .block_time = block_time_,
                .last_start = start + length,
-               .deadline = start + 4 * kLongestRelay},
+               .deadline = start + std::clamp<Clock::duration>(64 * length, kLongestRelay / 4,
+                                                               4 * kLongestRelay)},
               std::move(batches));
   crew_.run(threads, [&](unsigned thread) { relay.work(thread); });
   release_observers();
+  relay.rethrow();
 
   const Clock::time_point now = Clock::now();
   const std::uint64_t cursor = grid.cursor + relay.committed();

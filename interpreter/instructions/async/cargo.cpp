@@ -66,9 +66,9 @@ void move_piece(const Cargo& cargo, const Piece& piece, std::byte* to, const std
 }
 
 /// Gathers pieces of one size from different lanes, so that they make one access as a warp's do.
-class Batch {
+class Shipment {
  public:
-  Batch(WarpContext& warp, const Cargo& cargo, std::uint32_t issuer)
+  Shipment(WarpContext& warp, const Cargo& cargo, std::uint32_t issuer)
       : warp_(warp),
         cargo_(cargo),
         tag_(issuer == warp.block->cluster_rank ? 0 : SharedPlace{issuer, 0}.address()) {}
@@ -143,7 +143,7 @@ bool is_deliverable(const WarpContext& warp, const Cargo& cargo) {
 }
 
 void deliver(WarpContext& warp, const Cargo& cargo, LaneMask lanes, std::uint32_t issuer) {
-  Batch batch(warp, cargo, issuer);
+  Shipment batch(warp, cargo, issuer);
   for (const Piece& piece : cargo.pieces) {
     if (has_lane(lanes, piece.lane)) batch.add(piece);
   }

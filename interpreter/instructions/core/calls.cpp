@@ -124,9 +124,11 @@ const Instruction* return_to_caller(WarpContext& context, const Instruction& /*i
   Warp& warp = *context.warp;
   const Path& top = warp.paths.back();
   // With no point to meet at, these lanes are in no other entry of this call.
-  top.reconvergence == nullptr&& top.lanes == context.active
-      ? warp.paths.pop_back()
-      : remove_lanes(warp, context.active, top.depth);
+  if (top.reconvergence == nullptr && top.lanes == context.active) {
+    warp.paths.pop_back();
+  } else {
+    remove_lanes(warp, context.active, top.depth);
+  }
   if (!warp.saved.empty()) restore_caller(warp, context.active);
   return context.leave(Pause::switch_path);
 }

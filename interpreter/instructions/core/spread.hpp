@@ -20,7 +20,8 @@ struct Spread {
   LaneMask lanes = 0;
   /// Then offsets[n] is n times the size, for all 32.
   bool is_consecutive = false;
-  /// Unless this is Use::read, the bytes must not be touched but through the sandbox.
+  /// The allocation's use in a sandbox. With Use::read, which is also what all memory outside one
+  /// has, the instruction may touch the bytes directly.
   Use use = Use::read;
   ptx::Space space = ptx::Space::global;
   /// Of `bytes`, as the instruction names it.
