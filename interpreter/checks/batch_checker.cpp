@@ -41,6 +41,7 @@ BatchChecker::BatchChecker(const Device& device, const Options& options, Allocat
                            BlockCheckers& serial)
     : options_{.kinds = options.kinds,
                .same_value_races = options.same_value_races,
+               // Every finding is offered here first, and only the serial schedule may have one.
                .suppressed = [](const Finding& /*finding*/) -> bool { throw BatchAbandoned(); }},
       own_(device, options_, allocations),
       serial_(serial) {

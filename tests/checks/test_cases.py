@@ -108,3 +108,20 @@ def test_parallel_blocks_change_no_finding(check, monkeypatch, name):
     serial = check(name, "--jobs", 1)
     monkeypatch.setenv("WARPSTEP_EAGER_JOBS", "1")
     assert check(name, "--jobs", 3) == serial
+
+
+def test_a_history_that_forgets_threads_keeps_its_races(warpstep, nvcc, tmp_path):
+    source = FOLDER.parent / "scattered_bytes.cu"
+    numbered = enumerate(source.read_text().splitlines(), 1)
+    line = {text.rpartition("// ")[2]: number for number, text in numbered}
+    report = tmp_path / "report.json"
+    warpstep("check", "--report", report, "--", nvcc(source, "-lineinfo"), timeout=120)
+    earlier = {
+        place["line"]: place
+        for finding in json.loads(report.read_text())["findings"]
+        for place in finding["locations"]
+        if place.get("role") == "earlier read" and line["writer"] in lines_of(finding, source)
+    }
+    assert earlier.keys() == {line["first reader"], line["second reader"]}
+    assert earlier[line["first reader"]]["kernel"] == "gather"
+    assert "thread" not in earlier[line["first reader"]]

@@ -69,7 +69,9 @@ bool Bounds::resolve(const WarpContext& warp, MemoryAccess& access, std::uint32_
       if ((address & (access.mode.alignment - 1U)) != 0) misaligned |= lane_bit(lane);
       offset_bits |= address - window.base;
     }
-    if (inside == 0) {
+    // Lowest lane first, so that the order of touches does not depend on where the window stood:
+    // a batch's checker and the serial one must agree on it.
+    if (inside == 0 || (!window.is_fixed && !has_lane(inside, lowest_lane(left)))) {
       left &= ~move_or_report(window, warp, access, site, left);
     } else if (misaligned != 0) {
       left &= ~misaligned;

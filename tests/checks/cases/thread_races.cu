@@ -206,3 +206,12 @@ KERNEL_CASE(far_reader_of_fresh_memory, 32, 32) {
   __syncthreads();
   data[i] = fresh[i ^ 1] + 1;  // here
 }
+
+// case one_store_to_two_allocations: race | in another block
+KERNEL_CASE(one_store_to_two_allocations, 24, 32) {
+  // The site is first in `data`, and then in `fresh` when its lanes part between the two.
+  const int i = blockIdx.x * 32 + threadIdx.x;
+  const bool in_data = blockIdx.x == 0 || (blockIdx.x == 13 && threadIdx.x == 0);
+  int* volatile array = in_data ? data : fresh;
+  array[in_data && !Fixed ? threadIdx.x : i] = i;  // here
+}
