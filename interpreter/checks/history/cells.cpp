@@ -9,7 +9,7 @@ constexpr std::uint64_t kLinesInPage = 512;
 constexpr std::uint64_t kLeastWaitingRoom = std::uint64_t{1} << 15;
 constexpr std::uint64_t kUsualOpenRows = 512;
 /// So many cells make up for opening a row and closing it again.
-constexpr std::uint64_t kCellsThatPay = 3;
+constexpr std::uint64_t kCellsThatPay = 7;
 
 bool is_empty(Line line) { return line.form == Line::run && line.base == 0; }
 
@@ -80,7 +80,6 @@ LaneMask Cells::set_where_stale(Plane& plane, const Footprint& footprint, LaneMa
   if (narrow_) return lanes;
   if (plane.lines.empty()) allocate(plane);
   plane.newest = std::max(plane.newest, cell);
-  written_ += std::bit_width(lanes) - lowest_lane(lanes);
   // Copies, which the stores below cannot be taken to change.
   const Footprint place = footprint;
   const unsigned shift = shift_;
@@ -98,6 +97,7 @@ LaneMask Cells::set_where_stale(Plane& plane, const Footprint& footprint, LaneMa
       continue;
     }
     old = cell + lane;
+    ++written_;
     line.base = std::max(line.base, cell);
   }
   return taken;
