@@ -9,8 +9,9 @@
 
 namespace warpstep {
 
-using EightWords = std::uint32_t __attribute__((vector_size(32), may_alias, aligned(4)));
-using FourWides = std::uint64_t __attribute__((vector_size(32), may_alias, aligned(4)));
+// After the type, clang would ignore the alignment.
+using EightWords [[gnu::vector_size(32), gnu::may_alias, gnu::aligned(4)]] = std::uint32_t;
+using FourWides [[gnu::vector_size(32), gnu::may_alias, gnu::aligned(4)]] = std::uint64_t;
 
 WARPSTEP_AVX2 inline bool is_zero(const EightWords& bits, Avx2Rows /*isa*/) {
   using Four = long long __attribute__((vector_size(32)));
