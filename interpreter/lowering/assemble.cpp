@@ -98,9 +98,10 @@ class Assembler {
     const ptx::Space space = mode_of<Addressing>(operation).space;
     if (space == ptx::Space::shared) return kSharedSite;
     if (space == ptx::Space::local || space == ptx::Space::param) return kPrivateSite;
+    // The general way has the last site too.
     constexpr unsigned kFirst = kGeneralSite + 1;
     const bool writes = operation.flow != Flow::load;
-    return kFirst + 2 * (sites_[writes]++ % ((kSiteCount - kFirst) / 2)) + writes;
+    return kFirst + 2 * (sites_[writes]++ % ((kSiteCount - 1 - kFirst) / 2)) + writes;
   }
 
   void describe_registers(const FunctionDraft& function) const {

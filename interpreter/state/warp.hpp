@@ -70,7 +70,8 @@ struct Warp {
   /// Lane n's local memory starts at n * local_stride.
   std::vector<std::byte> local;
   std::uint32_t local_stride = 0;
-  /// For each lane, the registers that recursive calls have put aside. Empty without recursion.
+  /// By the caller's depth, the registers that recursive calls have put aside, in rows of 32 cells.
+  /// Empty without recursion.
   std::vector<std::vector<std::uint64_t>> saved;
   PollHistory polls;
   Attachments attachments;

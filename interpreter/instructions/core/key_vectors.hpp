@@ -41,22 +41,36 @@ template <class Isa, class Key>
   return is_zero(reinterpret_cast<EightWords>(strays), Isa{});
 }
 
+/// The low or the high words of eight wide ones, in two shuffles that are one instruction each.
+template <unsigned Half>
+[[gnu::always_inline]] inline void take_halves(const FourWides& a, const FourWides& b,
+                                               EightWords& halves) {
+  using Floats = float __attribute__((vector_size(32)));
+#if defined(__clang__)
+  const auto mixed = reinterpret_cast<FourWides>(__builtin_shufflevector(
+      reinterpret_cast<Floats>(a), reinterpret_cast<Floats>(b), Half, Half + 2, Half + 8, Half + 10,
+      Half + 4, Half + 6, Half + 12, Half + 14));
+  halves = reinterpret_cast<EightWords>(__builtin_shufflevector(mixed, mixed, 0, 2, 1, 3));
+#else
+  const auto mixed = reinterpret_cast<FourWides>(
+      __builtin_shuffle(reinterpret_cast<Floats>(a), reinterpret_cast<Floats>(b),
+                        EightWords{0, 2, 8, 10, 4, 6, 12, 14} + Half));
+  halves = reinterpret_cast<EightWords>(__builtin_shuffle(mixed, FourWides{0, 2, 1, 3}));
+#endif
+}
+
 /// How far eight keys lie above `least`. What 32 bits do not hold is ORed into `overflows`.
 template <class Key>
 [[gnu::always_inline]] inline void distances_of_eight(const Key* keys, Key least,
                                                       EightWords& distances,
                                                       EightWords& overflows) {
   if constexpr (sizeof(Key) == 8) {
-    // The first shuffles stay within 128-bit halves, which makes each a single instruction.
-    using Floats = float __attribute__((vector_size(32)));
-    const auto a = reinterpret_cast<Floats>(reinterpret_cast<const FourWides*>(keys)[0] - least);
-    const auto b = reinterpret_cast<Floats>(reinterpret_cast<const FourWides*>(keys)[1] - least);
-    const auto low =
-        reinterpret_cast<FourWides>(__builtin_shufflevector(a, b, 0, 2, 8, 10, 4, 6, 12, 14));
-    const auto high =
-        reinterpret_cast<FourWides>(__builtin_shufflevector(a, b, 1, 3, 9, 11, 5, 7, 13, 15));
-    distances = reinterpret_cast<EightWords>(__builtin_shufflevector(low, low, 0, 2, 1, 3));
-    overflows |= reinterpret_cast<EightWords>(__builtin_shufflevector(high, high, 0, 2, 1, 3));
+    const FourWides a = reinterpret_cast<const FourWides*>(keys)[0] - least;
+    const FourWides b = reinterpret_cast<const FourWides*>(keys)[1] - least;
+    EightWords high;
+    take_halves<0>(a, b, distances);
+    take_halves<1>(a, b, high);
+    overflows |= high;
   } else {
     distances = *reinterpret_cast<const EightWords*>(keys) - static_cast<std::uint32_t>(least);
   }
