@@ -28,7 +28,7 @@ Worker::~Worker() { finish(0); }
 
 void Worker::call(const std::function<void()>& errand) {
   std::unique_lock lock(mutex_);
-  if (exit_status_) return;
+  if (exit_status_) return stopped_.wait(lock, [this] { return has_stopped_; });
   std::future<void> done = errands_.emplace_back(errand).get_future();
   lock.unlock();
   transport_.wake();
@@ -66,6 +66,9 @@ void Worker::run() {
   close_session();
   if (debuggee_) debuggee_->open_gate(false);
   if (device_ != nullptr) release(*device_);
+  const std::lock_guard lock(mutex_);
+  has_stopped_ = true;
+  stopped_.notify_all();
 }
 
 bool Worker::run_errands() {

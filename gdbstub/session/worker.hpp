@@ -1,6 +1,7 @@
 // The server's thread: it owns the debuggee, accepts connections, and runs other threads' errands.
 #pragma once
 
+#include <condition_variable>
 #include <deque>
 #include <functional>
 #include <future>
@@ -24,7 +25,8 @@ class Worker {
 
   [[nodiscard]] std::uint16_t port() const { return port_; }
   [[nodiscard]] const Options& options() const { return options_; }
-  /// Runs `errand` on the server's thread and waits for it. After finish() it does nothing.
+  /// Runs `errand` on the server's thread and waits for it. Once finish() has been called, it
+  /// only waits for that thread to let go of the device.
   void call(const std::function<void()>& errand);
   /// For whoever holds the device.
   void alert(const SharedDevice& device, Alert alert);
@@ -72,6 +74,9 @@ class Worker {
   std::optional<int> exit_status_;
   const SharedDevice* device_ = nullptr;
   Target* target_ = nullptr;
+
+  bool has_stopped_ = false;
+  std::condition_variable stopped_;
 
   std::thread thread_;
 };
