@@ -74,7 +74,8 @@ std::uint64_t RunAhead::try_blocks(const Grid& grid) {
   }
   const auto threads = static_cast<unsigned>(
       std::min({std::uint64_t{machine_.options.jobs}, left, affordable_threads(grid)}));
-  if (threads < 2 || is_memory_limited() || !grid.started_early.empty() ||
+  const bool can_gain = threads > 1 && !is_memory_limited();
+  if (threads == 0 || !(can_gain || machine_.options.eager_jobs) || !grid.started_early.empty() ||
       !prepare_batches(grid, std::size_t{threads} * kBatchesPerThread)) {
     release_observers();
     next_try_ = kNever;
