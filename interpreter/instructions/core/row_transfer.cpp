@@ -55,14 +55,25 @@ struct RowTransfer {
 
   WARPSTEP_HANDLER run(WarpContext& warp, const Instruction& in) {
     if (warp.reports(Kind)) return run_carefully(warp, in);
+    if (warp.active != kAllLanes) return run_partly(warp, in);
     const Operands at = operands(warp, in);
     if (!at.starts_nearby()) return scattered(warp, in);
     if (!at.is_row()) return kLoads ? load_nearby(warp, in) : run_unmapped(warp, in);
-    if (!moves_whole_row(warp, in)) return run_carefully(warp, in);
     T* const memory = at.memory(at.keys.address(0));
     if (Form != AddressForm::word) prefetch_later_row(memory);
     kLoads ? copy_row(row(warp, in), memory) : copy_row(memory, row(warp, in));
     return &in + 1;
+  }
+
+  /// Inactive lanes often hold equal keys, which must not pass for a pattern.
+  WARPSTEP_HANDLER run_partly(WarpContext& warp, const Instruction& in) {
+    const Keys<Form> keys = operands(warp, in).keys;
+    const Address span = keys.address(kWarpSize - 1) - keys.address(0);
+    if (span == (kWarpSize - 1) * sizeof(T)) return run_carefully(warp, in);
+    // One test, since the first half alone is hard to predict.
+    const LaneMask doubts = (~warp.active & (lane_bit(0) | lane_bit(7))) |
+                            LaneMask{!operands(warp, in).starts_nearby()};
+    return kLoads && doubts == 0 ? load_nearby(warp, in) : scattered(warp, in);
   }
 
   /// For observers, and for some of the lanes.
