@@ -10,7 +10,7 @@ namespace {
 
 /// The host maps pinned and managed memory at its device address.
 bool is_seen_by_host(Address address) {
-  return !is_device_address(address) || address - kHostArena < kArenaSize;
+  return !is_device_address(address) || in_arena(address, kHostArena);
 }
 
 }  // namespace

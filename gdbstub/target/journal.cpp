@@ -20,7 +20,7 @@ void Journal::save_pages(const GlobalMemory& memory, Address address, std::uint6
       found = pages_.try_emplace(start).first;
       std::memcpy(found->second.old.data(), bytes, kPageSize);
     }
-    if (start - kDeviceArena < kArenaSize) {
+    if (is_in_device_arena(start)) {
       recent_ = start;
       continue;
     }

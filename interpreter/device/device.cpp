@@ -64,7 +64,7 @@ void Device::report_invalid_free(Address address, HostSite site) {
 
 bool Device::check_range(Address address, std::uint64_t size, AccessKind kind, HostSite site) {
   // Mappings in a reserved range join up.
-  const bool is_reserved = address - kReservationArena < kArenaSize;
+  const bool is_reserved = in_arena(address, kReservationArena);
   const Allocation* allocation = memory().find(address);
   if (size == 0 || (is_reserved ? memory().bytes_at(address, size) != nullptr
                                 : allocation != nullptr && allocation->holds(address, size))) {

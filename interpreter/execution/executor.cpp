@@ -315,9 +315,7 @@ void prepare_block(WarpContext& context, const Grid& grid, Block& block, Dim3 in
   const std::uint32_t local_bytes = program.local_bytes;
   for (Warp& warp : block.warps) {
     warp.paths.clear();
-    Path& path = warp.paths.emplace_back();
-    path.next = start;
-    path.lanes = kAllLanes;
+    push_path(warp, start, kAllLanes);
     warp.live = kAllLanes;
     warp.cluster_arrived = 0;
     warp.traced = warp.announced = warp.polling = false;

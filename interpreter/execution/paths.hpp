@@ -1,12 +1,24 @@
 // The divergence stack: how the lanes of a warp part, take turns and meet again.
 #pragma once
 
+#include "interpreter/execution/environment.hpp"
+#include "interpreter/execution/warp_context.hpp"
 #include "interpreter/state/warp.hpp"
 
 namespace warpstep {
 
 /// A read that repeats this often is taken to wait for lanes that stand at a reconvergence point.
 inline constexpr std::uint32_t kRepeatsBeforeRelease = 4;
+
+/// Field by field: copying a Path that was just built would stall on its narrow stores.
+inline void push_path(Warp& warp, const Instruction* next, LaneMask lanes, std::uint16_t depth = 0,
+                      const Instruction* reconvergence = nullptr) {
+  Path& path = warp.paths.emplace_back();
+  path.next = next;
+  path.reconvergence = reconvergence;
+  path.lanes = lanes;
+  path.depth = depth;
+}
 
 /// The top path reaches a branch where its lanes go different ways, to meet at `reconvergence`
 /// (null for the function's end). Give each way to add(), the one that runs first last.
@@ -24,12 +36,7 @@ class Divergence {
   }
 
   void add(LaneMask lanes, const Instruction* next) {
-    if (next == reconvergence_) return;
-    Path& path = warp_.paths.emplace_back();
-    path.next = next;
-    path.reconvergence = reconvergence_;
-    path.lanes = lanes;
-    path.depth = depth_;
+    if (next != reconvergence_) push_path(warp_, next, lanes, depth_, reconvergence_);
   }
 
  private:
@@ -37,6 +44,11 @@ class Divergence {
   const Instruction* reconvergence_;
   std::uint16_t depth_;
 };
+
+inline void report_divergence(WarpContext& warp, LaneMask taken) {
+  if (!warp.reports_sync || !warp.environment->reports_paths) return;
+  warp.notify(SyncEvent{.kind = SyncEvent::Kind::diverge, .lanes = taken});
+}
 
 /// Takes lanes out of every entry at `depth` or deeper.
 void remove_lanes(Warp& warp, LaneMask lanes, unsigned depth);

@@ -146,7 +146,7 @@ void Sandbox::reopen(Opening& opening, Address address, Use wanted) {
   }
   const Allocation* allocation = memory_.find(address);
   // A reserved range may show the same memory at several addresses.
-  const bool may_alias = address - kReservationArena < kArenaSize;
+  const bool may_alias = in_arena(address, kReservationArena);
   if (allocation == nullptr || (may_alias && wanted != Use::read)) throw BatchAbandoned();
   opening = {{allocation->address, allocation->size, allocation->bytes},
              uses_.claim(allocation->address, wanted)};

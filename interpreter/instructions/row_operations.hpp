@@ -16,6 +16,14 @@ alignas(64) inline constexpr Lanes<LaneMask> kLaneBits = [] {
   return bits;
 }();
 
+/// Whether all 32 lanes, active or not, hold the same value.
+template <class T>
+bool is_uniform(const T* cells) {
+  T differences = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) differences |= cells[lane] ^ cells[0];
+  return differences == 0;
+}
+
 /// Rows are aligned to 64 bytes.
 struct PortableRows {
   static constexpr bool kHasAvx2 = false;

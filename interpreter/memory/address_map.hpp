@@ -29,8 +29,10 @@ inline constexpr std::uint32_t kFirstSharedAddress = 1024;
 /// in its cluster.
 inline constexpr unsigned kClusterRankShift = 24;
 
+constexpr bool in_arena(Address address, Address arena) { return address - arena < kArenaSize; }
+
 /// Other global memory can be touched by the program's own threads too.
-constexpr bool is_in_device_arena(Address address) { return address - kDeviceArena < kArenaSize; }
+constexpr bool is_in_device_arena(Address address) { return in_arena(address, kDeviceArena); }
 
 /// Global and constant addresses are generic ones already.
 constexpr Address window_of(ptx::Space space) {

@@ -11,7 +11,7 @@ namespace {
 /// A reserved range may show the same memory many times, so its owner keeps the count.
 bool takes_gpu_memory(MemoryKind kind, Address address) {
   return kind != MemoryKind::pinned && kind != MemoryKind::managed &&
-         kind != MemoryKind::registered && address - kReservationArena >= kArenaSize;
+         kind != MemoryKind::registered && !in_arena(address, kReservationArena);
 }
 
 }  // namespace

@@ -22,8 +22,6 @@ bool is_host_visible(MemoryKind kind) {
          kind == MemoryKind::registered;
 }
 
-bool in_arena(Address address, Address arena) { return address - arena < kArenaSize; }
-
 /// Wide enough that an index which is off by the array's whole length still hits nothing.
 std::uint64_t gap_after(std::uint64_t size) {
   return std::clamp<std::uint64_t>(size, 256, std::uint64_t{64} << 10);
@@ -111,7 +109,7 @@ auto GlobalMemory::Segments::place_pooled(const AllocationRequest& request, Addr
 auto GlobalMemory::Segments::place_fixed(const AllocationRequest& request) -> Segment* {
   const Address address = *request.address;
   const std::uint64_t size = std::max<std::uint64_t>(request.size, 1);
-  if (in_arena(address, kDeviceArena) && !is_host_visible(request.kind)) {
+  if (is_in_device_arena(address) && !is_host_visible(request.kind)) {
     if (Segment* segment = segment_at(address)) {
       if (address < pool_end_ && address + size > pool_next_) pool_next_ = pool_end_;
       return address + size <= segment->range.address + segment->range.size ? segment : nullptr;

@@ -139,7 +139,7 @@ void Bounds::aim(Window& window, const WarpContext& warp, const MemoryAccess& ac
     }
     // A pointer into the middle of an allocation may have been biased there from another one, and
     // one range of reserved addresses may hold many mappings.
-    const bool is_plain = start - kReservationArena >= kArenaSize && move(window, warp, start);
+    const bool is_plain = !in_arena(start, kReservationArena) && move(window, warp, start);
     window.is_fixed = is_plain && window.object->address == start &&
                       window.object->kind != MemoryKind::registered;
   }
@@ -194,7 +194,7 @@ LaneMask Bounds::move_or_report(Window& window, const WarpContext& warp, MemoryA
     if (!lies_inside(access.address(other))) strays |= lane_bit(other);
   }
   // Neighbouring mappings of one reserved range may share an access.
-  if (address - kReservationArena < kArenaSize && allocations_.global_at(address) != nullptr &&
+  if (in_arena(address, kReservationArena) && allocations_.global_at(address) != nullptr &&
       allocations_.global_at(address + window.mode.size - 1) != nullptr) {
     return lane_bit(lane);
   }

@@ -58,7 +58,7 @@ Region& Allocations::add(const Allocation& allocation, const Caller& caller) {
   Region& region = global.region;
   region.object = &global.object;
   region.bytes = allocation.bytes;
-  region.sees_all_writes = allocation.address - kDeviceArena < kArenaSize;
+  region.sees_all_writes = is_in_device_arena(allocation.address);
   region.defined.reset(allocation.size,
                        !region.sees_all_writes || !starts_undefined(allocation.kind));
   region.history.reset();

@@ -54,19 +54,22 @@ void Batch::forget_memory() {
 bool Batch::run(const Grid& grid, std::uint64_t first, std::uint64_t count,
                 const std::function<bool()>& must_stop) {
   sandbox_.clear();
-  // The last one may have been abandoned at any point.
-  context_.giving_up = false;
-  blocks_.front().barriers = {};
   try {
     if (observer_) observer_->begin_batch();
     for (std::uint64_t number = first; number < first + count; ++number) {
-      if (!run_one(grid, grid.block_in(number, 0), must_stop)) return false;
+      if (!run_one(grid, grid.block_in(number, 0), must_stop)) return abandon();
     }
     return true;
   } catch (const std::exception&) {
     // A fault too: it may come of stale memory, and if not, it comes again in the block's turn.
-    return false;
+    return abandon();
   }
+}
+
+bool Batch::abandon() {
+  context_.giving_up = false;
+  blocks_.front().prepared_for = 0;
+  return false;
 }
 
 bool Batch::run_one(const Grid& grid, Dim3 index, const std::function<bool()>& must_stop) {

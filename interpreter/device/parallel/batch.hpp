@@ -27,6 +27,8 @@ class Batch {
 
  private:
   bool run_one(const Grid& grid, Dim3 index, const std::function<bool()>& must_stop);
+  /// The block may have stopped at any point, so the next is set up afresh. Returns false.
+  bool abandon();
 
   Sandbox sandbox_;
   BlockTable blocks_;

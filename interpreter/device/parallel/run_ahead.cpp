@@ -105,9 +105,7 @@ void RunAhead::stand_back(std::uint64_t cursor, Clock::time_point now, Clock::du
 }
 
 void RunAhead::release_observers() {
-  for (; prepared_batches_ != 0; --prepared_batches_) {
-    batches_[prepared_batches_ - 1].set_observer(nullptr);
-  }
+  for (Batch& batch : batches_) batch.set_observer(nullptr);
 }
 
 bool RunAhead::prepare_batches(const Grid& grid, std::size_t count) {
@@ -117,12 +115,12 @@ bool RunAhead::prepare_batches(const Grid& grid, std::size_t count) {
     if (interest == Interest{}) continue;
     if (interest.instructions || std::exchange(follower, observer) != nullptr) return false;
   }
-  for (; prepared_batches_ < count; ++prepared_batches_) {
-    if (batches_.size() == prepared_batches_) batches_.emplace_back(machine_.environment, uses_);
+  for (std::size_t i = 0; i < count; ++i) {
+    if (batches_.size() == i) batches_.emplace_back(machine_.environment, uses_);
     if (follower == nullptr) continue;
     std::unique_ptr<BatchObserver> stand_in = follower->follow_batches(grid);
     if (!stand_in) return false;
-    batches_[prepared_batches_].set_observer(std::move(stand_in));
+    batches_[i].set_observer(std::move(stand_in));
   }
   return true;
 }

@@ -42,8 +42,6 @@ class RunAhead {
   Machine& machine_;
   Uses uses_;
   std::deque<Batch> batches_;
-  /// The first so many are ready for a relay.
-  std::size_t prepared_batches_ = 0;
   Crew crew_;
   std::uint64_t blocks_run_ = 0;
 

@@ -64,15 +64,8 @@ std::uint16_t begin_call(WarpContext& context, const Instruction& in) {
   return caller.depth + 1;
 }
 
-void enter_callee(Warp& warp, const Instruction* entry, LaneMask lanes, std::uint16_t depth) {
-  Path& path = warp.paths.emplace_back();
-  path.next = entry;
-  path.lanes = lanes;
-  path.depth = depth;
-}
-
 const Instruction* call_directly(WarpContext& warp, const Instruction& in) {
-  enter_callee(*warp.warp, in.target, warp.active, begin_call(warp, in));
+  push_path(*warp.warp, in.target, warp.active, begin_call(warp, in));
   return warp.leave(Pause::switch_path);
 }
 
@@ -106,9 +99,8 @@ const Instruction* call_indirectly(WarpContext& warp, const Instruction& in) {
   }
   const std::uint16_t depth = begin_call(warp, in);
   for (unsigned way = count; way-- > 0;) {
-    if (count > 1 && warp.environment->reports_paths)
-      warp.notify(SyncEvent{.kind = SyncEvent::Kind::diverge, .lanes = ways[way].lanes});
-    enter_callee(*warp.warp, ways[way].entry, ways[way].lanes, depth);
+    if (count > 1) report_divergence(warp, ways[way].lanes);
+    push_path(*warp.warp, ways[way].entry, ways[way].lanes, depth);
   }
   return warp.leave(Pause::switch_path);
 }

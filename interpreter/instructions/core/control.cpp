@@ -34,11 +34,6 @@ const Instruction* leave_diverged(WarpContext& warp, bool is_backward) {
   return warp.leave(pause == Pause::none ? Pause::switch_path : pause);
 }
 
-void report_divergence(WarpContext& warp, LaneMask taken) {
-  if (!warp.reports_sync || !warp.environment->reports_paths) return;
-  warp.notify(SyncEvent{.kind = SyncEvent::Kind::diverge, .lanes = taken});
-}
-
 [[gnu::noinline]] const Instruction* diverge(WarpContext& warp, const Instruction& in,
                                              LaneMask taken) {
   report_divergence(warp, taken);

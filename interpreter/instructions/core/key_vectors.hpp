@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "interpreter/instructions/row_operations.hpp"
+#include "interpreter/numeric/vectors.hpp"
 
 namespace warpstep {
 
@@ -106,10 +107,7 @@ template <class Isa, class Key>
 /// A whole register's bytes, to or from memory that need not be aligned.
 template <class Cell>
 [[gnu::always_inline]] inline void copy_row(Cell* __restrict to, const Cell* __restrict from) {
-#pragma GCC unroll 8
-  for (std::size_t i = 0; i < sizeof(Cell); ++i) {
-    reinterpret_cast<EightWords*>(to)[i] = reinterpret_cast<const EightWords*>(from)[i];
-  }
+  numeric::copy_vectors<sizeof(Cell) * kWarpSize>(to, from);
 }
 
 }  // namespace warpstep

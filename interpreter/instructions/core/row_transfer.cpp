@@ -333,7 +333,8 @@ struct StudiedTransfer {
   static LaneMask report(WarpContext& warp, const Instruction& in, const Study& study) {
     const auto offset = static_cast<Address>(in.mode<Addressing>().offset);
     return report_access(warp, in, ptx::Space::shared, study.is_row ? study.least + offset : offset,
-                         study.is_row ? kSteps[2].data() : study.keys.data(), study.is_row);
+                         study.is_row ? Plain::Operands::row_offsets() : study.keys.data(),
+                         study.is_row);
   }
 
   /// Of the lowest address; null if the study is of no use.

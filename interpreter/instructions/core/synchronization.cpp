@@ -82,14 +82,13 @@ const Instruction* wait_with_whole_warp(WarpContext& warp, const Instruction& in
 }
 
 [[gnu::noinline]] const Instruction* wait_for_block(WarpContext& warp, const Instruction& in) {
-  if (warp.environment->convoy.start != nullptr) {
-    if (const Instruction* next = lead_convoy(warp, in)) return next;
-  }
+  if (const Instruction* next = lead_convoy(warp, in)) return next;
   if (!may_pass_on(warp)) return arrive<false>(warp, in);
-  const SyncEvent arrival{.kind = SyncEvent::Kind::barrier_arrive,
+  if (warp.reports_sync) {
+    warp.notify(SyncEvent{.kind = SyncEvent::Kind::barrier_arrive,
                           .lanes = warp.active,
-                          .aligned = in.mode<BarrierMode>().aligned};
-  for (Observer* observer : warp.environment->sync_observers) observer->on_sync(warp, arrival);
+                          .aligned = in.mode<BarrierMode>().aligned});
+  }
   return wait_with_whole_warp(warp, in);
 }
 

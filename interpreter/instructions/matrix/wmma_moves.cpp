@@ -5,6 +5,7 @@
 #include "interpreter/execution/environment.hpp"
 #include "interpreter/instructions/matrix/tables.hpp"
 #include "interpreter/instructions/matrix/wmma_layout.hpp"
+#include "interpreter/instructions/row_operations.hpp"
 #include "interpreter/memory/address_map.hpp"
 
 namespace warpstep::matrix {
@@ -77,22 +78,15 @@ void access_parts(WarpContext& warp, const Instruction& in, AccessKind kind,
   }
 }
 
-template <class T>
-bool is_uniform(const T* cells) {
-  T differences = 0;
-  for (unsigned lane = 0; lane < kWarpSize; ++lane) differences |= cells[lane] ^ cells[0];
-  return differences == 0;
-}
-
 /// The shortcut for a whole warp that names one matrix, while nobody asks which lane touches what.
 std::optional<LanePointers> access_runs(WarpContext& warp, const Instruction& in, AccessKind kind) {
   const auto& move = in.detail<FragmentMove>();
   const auto* bases = warp.row<Address>(in.info->sources()[0].slot);
   const auto* strides = warp.row<std::int32_t>(in.info->sources()[1].slot);
   const std::int64_t pitch_bits = std::int64_t{strides[0]} * bits_in(move.element);
-  if ((kind == AccessKind::load ? warp.reports_loads : warp.reports_writes) ||
-      warp.active != kAllLanes || pitch_bits % 8 != 0 || pitch_bits / 8 < move.run_bytes ||
-      !is_uniform(bases) || !is_uniform(strides) || space_of(bases[0]) == Space::local) {
+  if (warp.reports(kind) || warp.active != kAllLanes || pitch_bits % 8 != 0 ||
+      pitch_bits / 8 < move.run_bytes || !is_uniform(bases) || !is_uniform(strides) ||
+      space_of(bases[0]) == Space::local) {
     return std::nullopt;
   }
   Lanes<Address> addresses;

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "interpreter/execution/environment.hpp"
+#include "interpreter/instructions/row_operations.hpp"
 
 namespace warpstep::texture {
 namespace {
@@ -49,10 +50,8 @@ ObjectUse find_object(WarpContext& warp, const Instruction& in, LaneMask lanes, 
   const unsigned first = lowest_lane(lanes);
   const Address object = objects[first];
   ObjectUse use;
-  Address differences = 0;
-  for (unsigned lane = 0; lane < kWarpSize; ++lane) differences |= objects[lane] ^ object;
   use.lanes = lanes;
-  for (const unsigned lane : EachLane{differences != 0 ? lanes : 0}) {
+  for (const unsigned lane : EachLane{is_uniform(objects) ? 0 : lanes}) {
     if (objects[lane] != object) use.lanes &= ~lane_bit(lane);
   }
 
