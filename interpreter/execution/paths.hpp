@@ -35,7 +35,7 @@ class Divergence {
     }
   }
 
-  void add(LaneMask lanes, const Instruction* next) {
+  [[gnu::always_inline]] void add(LaneMask lanes, const Instruction* next) {
     if (next != reconvergence_) push_path(warp_, next, lanes, depth_, reconvergence_);
   }
 
