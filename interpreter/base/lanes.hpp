@@ -19,6 +19,8 @@ using Lanes = std::array<T, kWarpSize>;
 constexpr LaneMask lane_bit(unsigned lane) { return LaneMask{1} << lane; }
 constexpr bool has_lane(LaneMask mask, unsigned lane) { return (mask & lane_bit(lane)) != 0; }
 constexpr unsigned lowest_lane(LaneMask mask) { return std::countr_zero(mask); }
+/// There must be one.
+constexpr unsigned highest_lane(LaneMask mask) { return (kWarpSize - 1) ^ __builtin_clz(mask); }
 constexpr unsigned lane_count(LaneMask mask) { return std::popcount(mask); }
 constexpr LaneMask first_lanes(unsigned count) {
   return count >= kWarpSize ? kAllLanes : lane_bit(count) - 1;

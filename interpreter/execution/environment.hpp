@@ -56,7 +56,7 @@ struct Convoy {
 
 /// Words that a load has fetched for those that follow it in the same straight run.
 struct LoadGroup {
-  alignas(32) std::array<Lanes<std::uint32_t>, 4> rows;
+  alignas(64) std::array<Lanes<std::uint32_t>, 4> rows;
   bool is_fetched = false;
 };
 inline constexpr unsigned kLoadGroups = 4;

@@ -1,6 +1,7 @@
 #include "interpreter/execution/executor.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <optional>
 #include <utility>
 
@@ -269,6 +270,14 @@ void copy_to_other_warps(Block& block, Register reg) {
   if (reg.width == Width::wide) copy_to_other_warps<Lanes<std::uint64_t>>(block, reg.slot);
 }
 
+void clear(std::span<std::byte> bytes) {
+  // From 2 KiB on, memset uses a string instruction, which is slow to start.
+  constexpr std::size_t kPiece = 2000 / sizeof(CacheLine) * sizeof(CacheLine);
+  const std::size_t first = bytes.size() <= 2 * kPiece ? bytes.size() / 2 : 0;
+  std::memset(bytes.data(), 0, first);
+  std::memset(bytes.data() + first, 0, bytes.size() - first);
+}
+
 [[gnu::noinline]] void clear_memories(Warp& warp, std::uint32_t local_bytes) {
   warp.local_stride = local_bytes;
   if (local_bytes != 0) warp.local.assign(kWarpSize * local_bytes, std::byte{0});
@@ -303,7 +312,7 @@ void prepare_block(WarpContext& context, const Grid& grid, Block& block, Dim3 in
   if (block.prepared_for != grid.id) prepare_for_launch(context, grid, block);
 
   // Whatever a thread reads before writing is zero, so that no result depends on slots' history.
-  std::fill(block.shared.begin(), block.shared.end(), std::byte{0});
+  clear(block.shared);
   for (const unsigned id : EachLane{std::exchange(block.busy_barriers, 0)}) block.barriers[id] = {};
   block.live_warps = block.ready_warps = first_lanes(block.warps.size());
   block.yielded_warps = block.hopeful_warps = 0;

@@ -9,7 +9,7 @@
 namespace warpstep {
 namespace {
 
-constexpr std::size_t kLineBytes = 128;
+constexpr std::size_t kLineBytes = Sandbox::kLineBytes;
 /// A block that needs more runs in its turn.
 constexpr std::size_t kMostLines = 16384;
 constexpr std::size_t kMostDeferred = 4096;
@@ -180,6 +180,7 @@ void Sandbox::reopen(Opening& opening, Address address, Use wanted) {
 }
 
 Sandbox::Line& Sandbox::line_of(std::byte* home) {
+  ++searches_;
   if (line_count_ != 0 && lines_[line_count_ - 1].home == home - place_in_line(home) &&
       indexed_count_ == line_count_) {
     return lines_[line_count_ - 1];
@@ -202,15 +203,26 @@ void Sandbox::read(std::byte* home, std::size_t size, std::byte* to) {
   }
 }
 
+std::byte* Sandbox::overwrite_line(std::byte* home) {
+  // Once lines are being read, this one has probably been read too.
+  if (place_in_line(home) != 0 || indexed_count_ != 0 || line_count_ >= kMostUnindexed)
+    return nullptr;
+  Line& line = add_line(home);
+  line.written = kWholeLine;
+  return line.bytes.data();
+}
+
 void Sandbox::write(std::byte* home, std::size_t size, const std::byte* from) {
   for (std::size_t part = 0; size != 0; home += part, from += part, size -= part) {
     const std::size_t first = place_in_line(home);
     part = std::min(size, kLineBytes - first);
-    // Once lines are being read, this one has probably been read too.
-    const bool is_new = part == kLineBytes && indexed_count_ == 0 && line_count_ < kMostUnindexed;
-    Line& line = is_new ? add_line(home) : line_of(home);
-    line.written |= mask_of(first, part);
-    copy_bytes(&line.bytes[first], from, part);
+    std::byte* to = part == kLineBytes ? overwrite_line(home) : nullptr;
+    if (to == nullptr) {
+      Line& line = line_of(home);
+      line.written |= mask_of(first, part);
+      to = &line.bytes[first];
+    }
+    copy_bytes(to, from, part);
   }
 }
 
@@ -256,7 +268,7 @@ void Sandbox::commit() const {
 
 void Sandbox::clear() {
   for (const Line& line : std::span(lines_.get(), indexed_count_)) *line.bucket = 0;
-  line_count_ = indexed_count_ = deferred_count_ = 0;
+  line_count_ = indexed_count_ = deferred_count_ = searches_ = 0;
   if (std::exchange(has_sums_, false)) sums_.fill(nullptr);
 }
 

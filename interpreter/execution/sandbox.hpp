@@ -43,6 +43,8 @@ class Uses {
 /// Whatever it cannot do throws BatchAbandoned.
 class Sandbox {
  public:
+  static constexpr std::size_t kLineBytes = 128;
+
   struct Opening {
     MappedRange range;
     Use use = Use::read;
@@ -84,6 +86,8 @@ class Sandbox {
   /// For bytes of a written allocation.
   void read(std::byte* home, std::size_t size, std::byte* to);
   void write(std::byte* home, std::size_t size, const std::byte* from);
+  /// Where to put a whole line's bytes in place of write(), if that is simple; else null.
+  [[nodiscard]] std::byte* overwrite_line(std::byte* home);
   /// Where they can be touched until clear(). They count as read, whether they are or not.
   [[nodiscard]] std::byte* borrow(std::byte* home, std::size_t size, bool writes);
   /// The same for any allocation.
@@ -107,6 +111,9 @@ class Sandbox {
     if (sum == nullptr || sum->words != words) sum = &(defer<RowSum>() = {{}, words});
     return sum->terms;
   }
+
+  /// How many lines and changes it has stored or looked up since clear().
+  [[nodiscard]] std::size_t steps() const { return line_count_ + deferred_count_ + searches_; }
 
   /// These two are for one sandbox at a time, while others may be in use.
   [[nodiscard]] bool is_up_to_date() const;
@@ -148,6 +155,7 @@ class Sandbox {
   /// The first so many lines are in the hash table.
   std::size_t indexed_count_ = 0;
   std::size_t deferred_count_ = 0;
+  std::size_t searches_ = 0;
   /// Some of the sums that were deferred since any other kind of change.
   std::array<RowSum*, 64> sums_{};
   bool has_sums_ = false;

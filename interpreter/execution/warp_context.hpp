@@ -135,6 +135,8 @@ class WarpContext {
   alignas(64) std::array<Lanes<std::uint64_t>, 4> scratch{};
   /// For each Instruction::site, memory that it may touch directly, as it last did.
   std::array<MappedRange, kSiteCount> ranges{};
+  /// For each site, where its last access lay in the host's memory. It only steers prefetches.
+  std::array<std::uintptr_t, kSiteCount> trails{};
   void forget_global_ranges() {
     std::fill(ranges.begin() + kGeneralSite, ranges.end(), MappedRange{});
   }

@@ -117,6 +117,8 @@ struct Loop;
 
 template <class R, class... Arguments, bool NoExcept, R (*Meaning)(Arguments...) noexcept(NoExcept)>
 struct Loop<Meaning> {
+  static constexpr bool kIsTest = std::is_same_v<R, bool>;
+
   template <class Rows, std::size_t... Index>
   [[gnu::always_inline]] static const Instruction* bind(WarpContext& warp, const Instruction& in,
                                                         std::index_sequence<Index...> /*unused*/) {
@@ -157,8 +159,8 @@ template <class Body>
   return Body::template run<PortableRows>(warp, in);
 }
 template <class Body>
-[[gnu::flatten]] WARPSTEP_AVX2 const Instruction* run_avx2(WarpContext& warp,
-                                                           const Instruction& in) {
+[[gnu::noinline, gnu::flatten]] WARPSTEP_AVX2 const Instruction* run_avx2(WarpContext& warp,
+                                                                          const Instruction& in) {
   return Body::template run<Avx2Rows>(warp, in);
 }
 template <class Body>
@@ -188,6 +190,10 @@ inline constexpr HandlerSet up_to_avx2 = {lanewise_detail::run_portable<Body>,
 /// For common instructions: all 32 lanes at once, with the vector instructions of each ISA.
 template <auto Meaning>
 inline constexpr HandlerSet vectorized = for_each_isa<lanewise_detail::Loop<Meaning>>;
+/// With AVX-512, compilers take a predicate from a mask to a vector and back, and branches wait.
+template <auto Meaning>
+requires lanewise_detail::Loop<Meaning>::kIsTest inline constexpr HandlerSet vectorized<Meaning> =
+    up_to_avx2<lanewise_detail::Loop<Meaning>>;
 
 /// For rare or branchy ones: one loop over the active lanes, compiled once.
 template <auto Meaning>

@@ -7,6 +7,7 @@
 
 #include "interpreter/base/lanes.hpp"
 #include "interpreter/base/vector_isa.hpp"
+#include "interpreter/code/instruction.hpp"
 
 namespace warpstep {
 
@@ -16,6 +17,13 @@ alignas(64) inline constexpr Lanes<LaneMask> kLaneBits = [] {
   return bits;
 }();
 
+// After the type, clang would ignore the alignment. `auto` drops it too.
+using EightWords [[gnu::vector_size(32), gnu::may_alias, gnu::aligned(4)]] = std::uint32_t;
+using FourWides [[gnu::vector_size(32), gnu::may_alias, gnu::aligned(4)]] = std::uint64_t;
+using SixteenWords [[gnu::vector_size(64), gnu::may_alias, gnu::aligned(4)]] = std::uint32_t;
+using RowOfEights =
+    EightWords[4];  // NOLINT(*-avoid-c-arrays): std::array would drop the attributes
+
 /// Whether all 32 lanes, active or not, hold the same value.
 template <class T>
 bool is_uniform(const T* cells) {
@@ -24,9 +32,20 @@ bool is_uniform(const T* cells) {
   return differences == 0;
 }
 
-/// Rows are aligned to 64 bytes.
+/// Rows are aligned to 64 bytes. Each ISA writes them in its widest vectors, since a read that
+/// spans two recent writes waits until both have reached the cache.
 struct PortableRows {
   static constexpr bool kHasAvx2 = false;
+  static constexpr bool kHasAvx512 = false;
+
+  /// All 32 cells, to or from memory that need not be aligned.
+  template <class Cell>
+  static void copy(Cell* __restrict to, const Cell* __restrict from) {
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < sizeof(Lanes<Cell>) / sizeof(EightWords); ++i) {
+      reinterpret_cast<EightWords*>(to)[i] = reinterpret_cast<const EightWords*>(from)[i];
+    }
+  }
 
   /// Copies the cells of `lanes`.
   template <class Bits>
@@ -63,6 +82,23 @@ struct ScalarRows : PortableRows {};
 struct Avx2Rows : PortableRows {
   static constexpr bool kHasAvx2 = true;
 
+  /// See kApart.
+  template <Handler Body>
+  [[gnu::noinline, gnu::flatten]] WARPSTEP_AVX2 static const Instruction* apart(
+      WarpContext& warp, const Instruction& in) {
+    return Body(warp, in);
+  }
+
+  WARPSTEP_AVX2 static void set(std::uint32_t* row, const RowOfEights& values,
+                                LaneMask lanes = kAllLanes) {
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < 4; ++i) {
+      const EightWords own = reinterpret_cast<const EightWords*>(kLaneBits.data())[i];
+      EightWords& cells = reinterpret_cast<EightWords*>(row)[i];
+      cells = (own & lanes) == own ? values[i] : cells;
+    }
+  }
+
   WARPSTEP_AVX2 static void permute(std::uint32_t* to, const std::uint32_t* from,
                                     const std::uint32_t* lanes) {
     using Eight = int __attribute__((vector_size(32), may_alias));
@@ -96,6 +132,49 @@ struct Avx2Rows : PortableRows {
 };
 
 struct Avx512Rows : Avx2Rows {
+  static constexpr bool kHasAvx512 = true;
+
+  template <Handler Body>
+  [[gnu::noinline, gnu::flatten]] WARPSTEP_AVX512 static const Instruction* apart(
+      WarpContext& warp, const Instruction& in) {
+    return Body(warp, in);
+  }
+
+  template <class Cell>
+  WARPSTEP_AVX512 static void copy(Cell* __restrict to, const Cell* __restrict from) {
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < sizeof(Lanes<Cell>) / sizeof(SixteenWords); ++i) {
+      reinterpret_cast<SixteenWords*>(to)[i] = reinterpret_cast<const SixteenWords*>(from)[i];
+    }
+  }
+
+  WARPSTEP_AVX512 static void set(std::uint32_t* row, const RowOfEights& values,
+                                  LaneMask lanes = kAllLanes) {
+#pragma GCC unroll 2
+    for (std::size_t i = 0; i < 2; ++i) {
+      // Compilers share no builtin for this, and go through memory for the generic ways.
+      SixteenWords joined;
+      asm("vinserti64x4 $1, %2, %g1, %0"
+          : "=v"(joined)
+          : "v"(values[2 * i]), "vm"(values[2 * i + 1]));
+      const SixteenWords own = reinterpret_cast<const SixteenWords*>(kLaneBits.data())[i];
+      SixteenWords& cells = reinterpret_cast<SixteenWords*>(row)[i];
+      cells = (own & lanes) != 0 ? joined : cells;
+    }
+  }
+
+  WARPSTEP_AVX512 static void permute(std::uint32_t* to, const std::uint32_t* from,
+                                      const std::uint32_t* lanes) {
+    const SixteenWords low = reinterpret_cast<const SixteenWords*>(from)[0];
+    const SixteenWords high = reinterpret_cast<const SixteenWords*>(from)[1];
+#pragma GCC unroll 2
+    for (std::size_t i = 0; i < 2; ++i) {
+      SixteenWords picked = reinterpret_cast<const SixteenWords*>(lanes)[i];
+      asm("vpermi2d %2, %1, %0" : "+v"(picked) : "v"(low), "v"(high));
+      reinterpret_cast<SixteenWords*>(to)[i] = picked;
+    }
+  }
+
   WARPSTEP_AVX512 static LaneMask signs(const std::int32_t* flags) {
     using Sixteen = int __attribute__((vector_size(64), may_alias));
     const auto* halves = reinterpret_cast<const Sixteen*>(flags);
@@ -103,5 +182,9 @@ struct Avx512Rows : Avx2Rows {
            static_cast<LaneMask>(__builtin_ia32_cvtd2mask512(halves[1])) << 16;
   }
 };
+
+/// `Body` and all that it calls, compiled for AVX2 or better as a function of its own.
+template <class Rows, Handler Body>
+inline constexpr Handler kApart = Rows::template apart<Body>;
 
 }  // namespace warpstep

@@ -77,7 +77,7 @@ constexpr HandlerSet plain_handler() {
   if constexpr (is_bf16(kType) || sizeof...(Words) == 1) {
     return vectorized<plain<kOp, kType, Words...>>;
   } else {
-    return for_each_isa<HalfRows<kOp, is_pair(kType), sizeof...(Words)>>;
+    return up_to_avx2<HalfRows<kOp, is_pair(kType), sizeof...(Words)>>;
   }
 }
 

@@ -148,8 +148,8 @@ struct Accumulation {
     if (spread.use == Use::accumulated) {
       auto& deferred = warp.environment->sandbox->defer<Deferred>();
       deferred.target = target;
-      copy_row(deferred.operands.data(), operands);
-      copy_row(deferred.offsets.data(), spread.offsets);
+      Isa::copy(deferred.operands.data(), operands);
+      Isa::copy(deferred.offsets.data(), spread.offsets);
     } else if (spread.use == Use::written || is_host_visible(spread)) {
       update_carefully(warp, spread, target.function, operands, olds);
     } else if (olds != nullptr) {
@@ -175,21 +175,15 @@ struct Accumulation {
   }
 };
 
-/// Keeps a handler out of its caller, which then needs no stack frame of its own.
-template <class Body>
-[[gnu::noinline, gnu::flatten]] WARPSTEP_AVX2 const Instruction* run_apart(WarpContext& warp,
-                                                                           const Instruction& in) {
-  return Body::template run<Avx2Rows>(warp, in);
-}
-
 /// The commonest: a whole warp adds 32-bit integers, and nobody wants the old values.
 template <AddressForm Form>
 struct Count {
   using General = Accumulation<std::uint32_t, true>;
   using Operands = RowOperands<Form, std::uint32_t>;
+  static constexpr Handler kGeneral = lanewise_detail::run_avx2<General>;
 
   static const Instruction* run(WarpContext& warp, const Instruction& in) {
-    if (warp.active != kAllLanes || in.info->result_count != 0) return run_apart<General>(warp, in);
+    if (warp.active != kAllLanes || in.info->result_count != 0) return kGeneral(warp, in);
     return warp.reports_writes ? count<true>(warp, in) : count<false>(warp, in);
   }
 
@@ -198,13 +192,13 @@ struct Count {
       WarpContext& warp, const Instruction& in) {
     const Operands at(warp, in, in.slots.data());
     if (Form != AddressForm::word && !is_in_device_arena(at.range.address)) {
-      return Reports ? run_apart<General>(warp, in) : defer(warp, in);
+      return Reports ? kGeneral(warp, in) : defer(warp, in);
     }
     SpreadRoom room;
     const bool is_row = at.starts_nearby() && at.is_row();
     std::byte* bytes = is_row ? at.range.bytes + at.keys.address(0) : at.scatter(kAllLanes, room);
     if (bytes == nullptr || (Reports && warp.environment->chance != nullptr))
-      return run_apart<General>(warp, in);
+      return kGeneral(warp, in);
     keep_in_memory(room);
     const std::uint32_t* offsets = is_row ? at.row_offsets() : room.data();
     const LaneMask lanes = Reports ? at.report(warp, in, bytes, offsets) : kAllLanes;
@@ -216,9 +210,9 @@ struct Count {
   [[gnu::noinline, gnu::flatten]] WARPSTEP_AVX2 static const Instruction* defer(
       WarpContext& warp, const Instruction& in) {
     Sandbox* sandbox = warp.environment->sandbox;
-    if (sandbox == nullptr) return run_apart<General>(warp, in);
+    if (sandbox == nullptr) return kGeneral(warp, in);
     const Operands at(warp, in, in.slots.data(), sandbox->opened(in.site, Use::accumulated));
-    if (!at.is_row()) return run_apart<General>(warp, in);
+    if (!at.is_row()) return kGeneral(warp, in);
     auto& sums = sandbox->deferred_sums(at.memory(at.keys.address(0)));
     General::update<false>({reinterpret_cast<std::byte*>(sums.data()), nullptr, kAllLanes, true},
                            nullptr, warp.row<std::uint32_t>(in.slots[1]), nullptr);

@@ -85,7 +85,7 @@ const Instruction* branch_by_index(WarpContext& warp, const Instruction& in) {
   }
   Divergence ways(*warp.warp, in.info->reconvergence);
   for (LaneMask left = warp.active; left != 0;) {
-    const std::uint32_t index = indices[std::bit_width(left) - 1];
+    const std::uint32_t index = indices[highest_lane(left)];
     LaneMask same = 0;
     for (const unsigned lane : EachLane{left}) same |= indices[lane] == index ? lane_bit(lane) : 0;
     if (same != warp.active) report_divergence(warp, same);

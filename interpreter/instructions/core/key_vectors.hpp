@@ -10,10 +10,6 @@
 
 namespace warpstep {
 
-// After the type, clang would ignore the alignment.
-using EightWords [[gnu::vector_size(32), gnu::may_alias, gnu::aligned(4)]] = std::uint32_t;
-using FourWides [[gnu::vector_size(32), gnu::may_alias, gnu::aligned(4)]] = std::uint64_t;
-
 WARPSTEP_AVX2 inline bool is_zero(const EightWords& bits, Avx2Rows /*isa*/) {
   using Four = long long __attribute__((vector_size(32)));
   return __builtin_ia32_ptestz256(reinterpret_cast<Four>(bits), reinterpret_cast<Four>(bits)) != 0;
@@ -102,12 +98,6 @@ template <class Isa, class Key>
   const EightWords spans = EightWords{} + span;
   strays |= (bits & forbidden) | ((furthest > spans ? furthest : spans) ^ spans);
   return is_zero(strays, Isa{});
-}
-
-/// A whole register's bytes, to or from memory that need not be aligned.
-template <class Cell>
-[[gnu::always_inline]] inline void copy_row(Cell* __restrict to, const Cell* __restrict from) {
-  numeric::copy_vectors<sizeof(Cell) * kWarpSize>(to, from);
 }
 
 }  // namespace warpstep

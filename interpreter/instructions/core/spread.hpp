@@ -29,7 +29,7 @@ struct Spread {
 };
 
 /// Where a spread keeps its offsets.
-struct alignas(32) SpreadRoom : Lanes<std::uint32_t> {};
+struct alignas(64) SpreadRoom : Lanes<std::uint32_t> {};
 
 /// Loading each offset is quicker than taking it out of the vector that it was computed in.
 inline void keep_in_memory(SpreadRoom& room) { asm("" : "+m"(room)); }

@@ -55,7 +55,7 @@ template <class Visit>
       continue;
     }
     for (LaneMask left = lanes & (first_lanes(group) << first); left != 0;) {
-      const unsigned lane = std::bit_width(left) - 1;
+      const unsigned lane = highest_lane(left);
       visit(lane);
       left ^= lane_bit(lane);
     }
@@ -219,7 +219,7 @@ template <AccessKind Kind, class T>
 Handler by_count(unsigned isa, Addressing addressing) {
   if (addressing.count == 1) {
     if constexpr (sizeof(T) >= 4) {
-      return isa != 0 ? row_handler(Kind, addressing)
+      return isa != 0 ? row_handler(static_cast<VectorIsa>(isa), Kind, addressing)
                       : lanewise_detail::run_portable<SpreadTransfer<Kind, T, 1>>;
     } else {
       return up_to_avx2<SpreadTransfer<Kind, T, 1>>[isa];
@@ -255,8 +255,8 @@ const Instruction* load_polled(WarpContext& warp, const Instruction& in) {
 
 }  // namespace
 
-const std::array<std::array<std::array<Handler, 4>, 2>, 2> kSpreadHandlers = {
-    spread_handlers<AccessKind::load>(), spread_handlers<AccessKind::store>()};
+const AccessHandlers kSpreadHandlers = {spread_handlers<AccessKind::load>(),
+                                        spread_handlers<AccessKind::store>()};
 
 Handler transfer_handler(VectorIsa isa, AccessMode mode, Addressing addressing) {
   if (mode.kind == AccessKind::store) return by_size<AccessKind::store>(isa, addressing);

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "interpreter/execution/environment.hpp"
+#include "interpreter/instructions/core/grouped_loads.hpp"
 #include "interpreter/instructions/core/row_transfer.hpp"
 #include "interpreter/lowering/optimizer/optimizer.hpp"
 
@@ -14,7 +16,7 @@ bool is_weak_load(const Operation& operation) {
 bool can_be_grouped(const Draft& draft, const Operation& operation) {
   return is_weak_load(operation) && !operation.guard && draft.isa != VectorIsa::portable &&
          mode_of<Addressing>(operation).size_shift == 2 &&
-         operation.run == row_handler(AccessKind::load, mode_of<Addressing>(operation));
+         operation.run == row_handler(draft.isa, AccessKind::load, mode_of<Addressing>(operation));
 }
 
 /// How many words after the leader's this load reads, if it can follow that one; else 0.
@@ -28,11 +30,11 @@ unsigned words_after(const Operation& leader, const Operation& load) {
   return follows ? static_cast<unsigned>(distance / 4) : 0;
 }
 
-void join_group(Operation& load, unsigned group, unsigned word) {
+void join_group(VectorIsa isa, Operation& load, unsigned group, unsigned word) {
   auto addressing = mode_of<Addressing>(load);
   addressing.group = group;
   addressing.word_in_group = word;
-  load.with_mode(addressing).run = grouped_load_handler(addressing);
+  load.with_mode(addressing).run = grouped_load_handler(isa, addressing);
 }
 
 }  // namespace
@@ -50,8 +52,9 @@ void group_loads(const Draft& draft, FunctionDraft& function) {
         return earlier != nullptr && words_after(*earlier, operation) != 0;
       });
       if (leader != leaders.end()) {
-        join_group(operation, leader - leaders.begin(), words_after(**leader, operation));
-        join_group(**leader, leader - leaders.begin(), 0);
+        join_group(draft.isa, operation, leader - leaders.begin(),
+                   words_after(**leader, operation));
+        join_group(draft.isa, **leader, leader - leaders.begin(), 0);
       } else {
         leader = &leaders[std::min_element(last_used.begin(), last_used.end()) - last_used.begin()];
         *leader = &operation;

@@ -3,7 +3,7 @@
 #include "interpreter/instructions/arithmetic/f32_variants.hpp"
 #include "interpreter/instructions/core/control.hpp"
 #include "interpreter/instructions/core/moves.hpp"
-#include "interpreter/instructions/core/row_transfer.hpp"
+#include "interpreter/instructions/core/studied_access.hpp"
 #include "interpreter/instructions/core/transfer.hpp"
 #include "interpreter/lowering/optimizer/optimizer.hpp"
 
