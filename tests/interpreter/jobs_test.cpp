@@ -122,6 +122,20 @@ TEST_CASE("blocks may wait for earlier and for later ones") {
   CHECK(waited.words[256 + 7] == 7);
 }
 
+TEST_CASE("blocks too large to keep several of take their turns") {
+  const auto blocks_run_ahead = [](const std::string& local_bytes) {
+    Bench bench(kernel(".local .align 4 .b8 stack[" + local_bytes +
+                       "];\nst.local.u32 [stack], %t;\nld.local.u32 %r2, [stack];\n"
+                       "st.global.u32 [%mine], %r2;"),
+                512, {.jobs = 4, .eager_jobs = true});
+    CHECK(bench.run(2, 256) == Progress::done);
+    CHECK(bench.words()[511] == 511);
+    return bench.device.blocks_run_ahead();
+  };
+  CHECK(blocks_run_ahead("4000") == 2);
+  CHECK(blocks_run_ahead("400000") == 0);
+}
+
 TEST_CASE("a fault stops the grid at the same block") {
   const Outcome faulted = compared(
       "st.global.u32 [%mine], 1;\nsetp.eq.u32 %p0, %r0, 50;\nmov.u64 %rd1, 8;\n"

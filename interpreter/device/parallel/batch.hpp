@@ -24,6 +24,8 @@ class Batch {
                          const std::function<bool()>& must_stop);
   /// Once all earlier blocks have had their effect. False if these must run again.
   [[nodiscard]] bool commit();
+  /// Of the last run.
+  [[nodiscard]] std::size_t sandbox_steps() const { return sandbox_.steps(); }
 
  private:
   bool run_one(const Grid& grid, Dim3 index, const std::function<bool()>& must_stop);

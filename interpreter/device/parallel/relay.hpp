@@ -38,6 +38,8 @@ class Relay {
   [[nodiscard]] std::uint64_t committed() const { return committed_; }
   /// The batch after those must run in its turn.
   [[nodiscard]] bool has_failed() const { return has_failed_; }
+  /// A low estimate of the time that all batches would have taken in their turns.
+  [[nodiscard]] Clock::duration least_serial_time() const { return own_work_ * 3 / 4; }
   /// Throws what a commit threw, such as std::bad_alloc from an observer.
   void rethrow() const {
     if (error_) std::rethrow_exception(error_);
@@ -52,7 +54,8 @@ class Relay {
     bool has_succeeded = false;
   };
 
-  void commit_ended(std::unique_lock<std::mutex>& lock);
+  [[nodiscard]] bool should_commit(const Leg& leg, unsigned thread) const;
+  void commit_ended(std::unique_lock<std::mutex>& lock, unsigned thread);
   void resize_batches(std::uint64_t count, Clock::duration took);
 
   const Grid& grid_;
@@ -68,6 +71,8 @@ class Relay {
   std::uint64_t end_;
   std::uint64_t batch_size_ = 1;
   std::uint64_t committed_ = 0;
+  /// The threads' CPU time, less what their sandboxes took.
+  Clock::duration own_work_{};
   bool is_committing_ = false;
   std::exception_ptr error_;
 };

@@ -146,8 +146,11 @@ std::uint64_t RunAhead::run_relay(const Grid& grid, unsigned threads, Clock::tim
 
   const Clock::time_point now = Clock::now();
   const std::uint64_t cursor = grid.cursor + relay.committed();
-  const Clock::duration loss =
-      now - start - block_time_ * static_cast<std::int64_t>(relay.committed());
+  // These blocks may have been longer than those that were watched.
+  const Clock::duration serial_time =
+      std::max(block_time_ * static_cast<std::int64_t>(relay.committed()),
+               relay.has_failed() ? 0ns : relay.least_serial_time());
+  const Clock::duration loss = now - start - serial_time;
   is_gaining_ = loss < 0ns;
   const bool has_learnt = uses_.widen() && ++widenings_ <= kFreeWidenings;
   if (has_learnt || (!relay.has_failed() && (loss < 0ns || machine_.options.eager_jobs))) {
@@ -155,7 +158,7 @@ std::uint64_t RunAhead::run_relay(const Grid& grid, unsigned threads, Clock::tim
     serial_since_ = now;
     next_try_ = serial_from_ = cursor;
   } else {
-    // Without a failure, later blocks may just be longer, and a short look shows that.
+    // Without a failure, the system may just have held a thread up.
     const Clock::duration least =
         relay.has_failed() ? 8 * loss
                            : 4 * kFirstLook + 4 * std::min<Clock::duration>(loss, kTrialRelay);
