@@ -3,8 +3,7 @@
 #include <fmt/core.h>
 
 #include "interpreter/base/random.hpp"
-#include "interpreter/checks/checker.hpp"
-#include "tests/interpreter/bench.hpp"
+#include "tests/checks/checked_bench.hpp"
 #include "tests/support/catch.hpp"
 
 namespace warpstep::checks {
@@ -42,22 +41,12 @@ struct Outcome {
 };
 
 Outcome outcome(const std::string& ptx, unsigned jobs) {
-  Device device({.jobs = jobs, .eager_jobs = true});
-  Checker checker(device, {});
-  const auto module = device.load({ptx::Module::parse("test.ptx", ptx)});
-  const Address buffer = device.allocate({.size = 3 * kArrayBytes})->address;
-  checker.assume_written(buffer, 2 * kArrayBytes);
-  Launch launch{.kernel = {module, module->find_function("k").value()},
-                .grid = {kBlocks},
-                .block = {kThreads},
-                .arguments = std::vector<std::byte>(sizeof buffer)};
-  std::memcpy(launch.arguments.data(), &buffer, sizeof buffer);
-  for (int turn = 0; turn < 2; ++turn) device.submit({.action = launch});
-  while (device.advance() == Progress::running) {
-  }
+  test::CheckedBench bench(ptx, 3 * kArrayBytes, {.jobs = jobs, .eager_jobs = true});
+  bench.checker.assume_written(bench.buffer, 2 * kArrayBytes);
+  bench.run(kBlocks, kThreads, 2);
 
-  Outcome result{.blocks_run_ahead = device.blocks_run_ahead()};
-  for (const Finding& finding : checker.findings()) {
+  Outcome result{.blocks_run_ahead = bench.device.blocks_run_ahead()};
+  for (const Finding& finding : bench.checker.findings()) {
     std::string text = fmt::format("{} x{}", finding.message, finding.count);
     for (const Site& site : finding.sites) {
       if (!site.block || !site.thread) continue;

@@ -1,6 +1,5 @@
 // The optimiser must not change what the checkers find.
-#include "interpreter/checks/checker.hpp"
-#include "tests/interpreter/bench.hpp"
+#include "tests/checks/checked_bench.hpp"
 #include "tests/support/catch.hpp"
 
 namespace warpstep::checks {
@@ -18,18 +17,9 @@ TEST_CASE("an atom acquires even if its result is unused, and a red never does")
       update + "\nst.global.u32 [%out], 8;");
   for (const Fidelity fidelity : {Fidelity::exact, Fidelity::optimized}) {
     CAPTURE(update, fidelity);
-    Device device({.fidelity = fidelity});
-    Checker checker(device, {});
-    const auto module = device.load({ptx::Module::parse("test.ptx", ptx)});
-    const Address buffer = device.allocate({.size = 16})->address;
-    Launch launch{.kernel = {module, module->find_function("k").value()},
-                  .grid = {2},
-                  .arguments = std::vector<std::byte>(sizeof buffer)};
-    std::memcpy(launch.arguments.data(), &buffer, sizeof buffer);
-    device.submit({.action = launch});
-    while (device.advance() == Progress::running) {
-    }
-    CHECK(checker.findings().size() == races);
+    test::CheckedBench bench(ptx, 16, {.fidelity = fidelity});
+    bench.run(2, 1);
+    CHECK(bench.checker.findings().size() == races);
   }
 }
 

@@ -91,7 +91,7 @@ class KeptFootprint {
   const std::uint32_t odd = footprint.size - 1;
   if ((footprint.origin & odd) != 0) return false;
   if (footprint.is_consecutive) {
-    const unsigned high = std::bit_width(footprint.lanes) - 1;
+    const unsigned high = highest_lane(footprint.lanes);
     return footprint.first_offset() <= last && footprint.offset(high) <= last;
   }
   constexpr std::int64_t kLargest = INT32_MAX;

@@ -73,9 +73,7 @@ void Deadlocks::on_work(const Work& work, bool begins) {
 std::string Deadlocks::describe_poll(const Grid& grid, const Poll& poll, Waiters& waiters) {
   const Object* object = nullptr;
   if (poll.mode.space == ptx::Space::shared) {
-    for (const Object& each : shared_.objects(grid)) {
-      if (each.holds(poll.address, 1)) object = &each;
-    }
+    object = shared_.object_at(grid, poll.address);
   } else if (const Region* region = allocations_.global_at(poll.address)) {
     object = region->object;
   }

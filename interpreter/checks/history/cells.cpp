@@ -59,7 +59,7 @@ void Cells::prefetch(const Track& track, const Footprint& footprint, LaneMask la
     return (footprint.offset(lane) >> shift_) / kCellsInLine;
   };
   const std::uint64_t low = line_of(lowest_lane(lanes));
-  const std::uint64_t high = line_of(std::bit_width(lanes) - 1);
+  const std::uint64_t high = line_of(highest_lane(lanes));
   if (std::max(low, high) - std::min(low, high) < kLinesInPage) return;
   for (const Plane* plane : {&track.first, &track.second}) {
     if (plane->lines.empty()) continue;

@@ -34,12 +34,11 @@ class ThreadOrder::FlagAccess {
     if (flags_.empty() && !publishes && !reaches_host_) return;
     if (publishes && !is_shared_) threads_.works_.find(warp_.grid->id)->has_released = true;
     // `red` gives nothing back, so it forms no acquire pattern. `atom` does, even where the
-    // optimiser has dropped its results.
+    // optimiser has dropped its results, and then only its statement tells it from `red`.
     const InstructionInfo& info = *warp_.current->info;
-    const bool reads =
-        kind != AccessKind::store &&
-        (info.result_count != 0 ||
-         (info.flow == Flow::atomic && info.origin.statement->name.starts_with("atom")));
+    const bool reads = kind != AccessKind::store &&
+                       (info.result_count != 0 ||
+                        (info.flow == Flow::atomic && info.origin.statement->opcode() == "atom"));
     for (const unsigned lane : EachLane{access_.lanes}) {
       const Address address = access_.address(lane);
       if (reads) read(lane, address);

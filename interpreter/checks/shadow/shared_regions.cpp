@@ -13,6 +13,13 @@ const std::vector<Object>& SharedRegions::objects(const Grid& grid) {
   return layout->second;
 }
 
+const Object* SharedRegions::object_at(const Grid& grid, Address address) {
+  for (const Object& object : objects(grid)) {
+    if (object.holds(address, 1)) return &object;
+  }
+  return nullptr;
+}
+
 void SharedRegions::begin_block(const Grid& grid, Block& block) {
   if (block.slot >= blocks_.size()) blocks_.resize(block.slot + 1);
   BlockRegions& state = blocks_[block.slot];

@@ -10,8 +10,10 @@ class SharedRegions {
  public:
   explicit SharedRegions(CodeSites& sites) : sites_(sites) {}
 
-  /// A grid's shared variables in address order, the same for all its blocks.
+  /// A grid's shared variables in address order, the same for all its blocks. None overlap.
   [[nodiscard]] const std::vector<Object>& objects(const Grid& grid);
+  /// Null between and beyond them.
+  [[nodiscard]] const Object* object_at(const Grid& grid, Address address);
   void begin_block(const Grid& grid, Block& block);
   /// For the block in a slot, and an index in objects().
   [[nodiscard]] Region& at(std::uint32_t slot, std::size_t index) {

@@ -12,10 +12,7 @@ const Object* ValueReports::object_of(const WarpContext& warp, const Blame& blam
     const Region* region = allocations_.global_at(blame.address);
     return region != nullptr ? region->object : nullptr;
   }
-  for (const Object& object : shared_.objects(*warp.grid)) {
-    if (object.holds(blame.address, 1)) return &object;
-  }
-  return nullptr;
+  return shared_.object_at(*warp.grid, blame.address);
 }
 
 void ValueReports::report(const WarpContext& warp, unsigned lane, const Blame& blame,

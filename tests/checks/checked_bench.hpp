@@ -1,0 +1,40 @@
+// Runs a kernel from test::kernel() on a device of its own, under the checkers.
+#pragma once
+
+#include <cstring>
+#include <string>
+
+#include "interpreter/checks/checker.hpp"
+#include "tests/interpreter/bench.hpp"
+
+namespace warpstep::test {
+
+/// Not a Bench, whose buffer would be allocated before the checker could hear of it.
+class CheckedBench {
+ public:
+  CheckedBench(const std::string& ptx, std::uint64_t bytes, DeviceOptions options)
+      : device(std::move(options)),
+        checker(device, {}),
+        buffer(device.allocate({.size = bytes})->address),
+        module_(device.load({ptx::Module::parse("test.ptx", ptx)})) {}
+
+  void run(std::uint32_t blocks, std::uint32_t threads, unsigned launches = 1) {
+    Launch launch{.kernel = {module_, module_->find_function("k").value()},
+                  .grid = {blocks},
+                  .block = {threads},
+                  .arguments = std::vector<std::byte>(sizeof buffer)};
+    std::memcpy(launch.arguments.data(), &buffer, sizeof buffer);
+    for (unsigned turn = 0; turn < launches; ++turn) device.submit({.action = launch});
+    while (device.advance() == Progress::running) {
+    }
+  }
+
+  Device device;
+  checks::Checker checker;
+  Address buffer;
+
+ private:
+  std::shared_ptr<const LinkedModule> module_;
+};
+
+}  // namespace warpstep::test
