@@ -1,7 +1,9 @@
 #include "runtime_shim/client/graph.hpp"
 
 #include <algorithm>
-#include <unordered_map>
+#include <functional>
+#include <queue>
+#include <set>
 
 namespace warpstep::client {
 namespace {
@@ -33,6 +35,11 @@ WorkId issue_node(Queue& queue, const Node& node, const std::vector<Issued*>& be
   return queue.submit(wire::Marker{});
 }
 
+void number_nodes(const Graph& graph) {
+  std::size_t place = 0;
+  for (const auto& node : graph.nodes) node->place = place++;
+}
+
 }  // namespace
 
 Node& add_node(Graph& graph, Operation operation, std::span<Node* const> dependencies) {
@@ -41,7 +48,10 @@ Node& add_node(Graph& graph, Operation operation, std::span<Node* const> depende
   node->graph = &graph;
   node->id = ++count;
   node->operation = std::move(operation);
-  for (const Node* dependency : dependencies) add_edge(object<Node>(dependency), *node);
+  for (const Node* dependency : dependencies) require(object<Node>(dependency).graph == &graph);
+  node->dependencies.assign(dependencies.begin(), dependencies.end());
+  require(dependencies.size() < 2 ||
+          std::set(dependencies.begin(), dependencies.end()).size() == dependencies.size());
   return *graph.nodes.emplace_back(std::move(node));
 }
 
@@ -52,16 +62,15 @@ void add_edge(Node& from, Node& to) {
 }
 
 void copy_graph(const Graph& graph, Graph& copy) {
-  std::unordered_map<const Node*, Node*> twins;
+  number_nodes(graph);
   for (const auto& node : graph.nodes) {
     Node& twin = add_node(copy, copy_of(node->operation), {});
     twin.original = node->id;
     twin.attributes = node->attributes;
-    twins[node.get()] = &twin;
   }
   for (const auto& node : graph.nodes) {
     for (const Node* from : node->dependencies)
-      twins[node.get()]->dependencies.push_back(twins[from]);
+      copy.nodes[node->place]->dependencies.push_back(copy.nodes[from->place].get());
   }
   copy.conditions = graph.conditions;
   copy.references = graph.references;
@@ -106,22 +115,31 @@ Node* find_copy(const Graph& graph, const Node& original) {
 }
 
 std::vector<Node*> in_launch_order(const Graph& graph) {
+  number_nodes(graph);
+  // Each node has its turn in the order of creation, and only one that is not ready then waits.
   struct Waiting {
     std::size_t missing = 0;
-    std::vector<Node*> dependents;
+    bool is_ordered = false;
+    std::vector<std::size_t> dependents;
   };
-  std::unordered_map<const Node*, Waiting> waiting;
-  std::map<std::uint64_t, Node*> ready;
-  for (const auto& node : graph.nodes) {
-    waiting[node.get()].missing = node->dependencies.size();
-    for (const Node* from : node->dependencies) waiting[from].dependents.push_back(node.get());
-    if (node->dependencies.empty()) ready[node->id] = node.get();
-  }
+  std::vector<Waiting> waiting(graph.nodes.size());
+  std::priority_queue<std::size_t, std::vector<std::size_t>, std::greater<>> ready;
   std::vector<Node*> order;
-  while (!ready.empty()) {
-    order.push_back(ready.extract(ready.begin()).mapped());
-    for (Node* dependent : waiting[order.back()].dependents) {
-      if (--waiting[dependent].missing == 0) ready[dependent->id] = dependent;
+  for (const auto& node : graph.nodes) {
+    for (const Node* from : node->dependencies) {
+      if (waiting[from->place].is_ordered) continue;
+      waiting[from->place].dependents.push_back(node->place);
+      ++waiting[node->place].missing;
+    }
+    if (waiting[node->place].missing == 0) ready.push(node->place);
+    while (!ready.empty()) {
+      const std::size_t place = ready.top();
+      ready.pop();
+      order.push_back(graph.nodes[place].get());
+      waiting[place].is_ordered = true;
+      for (const std::size_t dependent : waiting[place].dependents) {
+        if (--waiting[dependent].missing == 0) ready.push(dependent);
+      }
     }
   }
   require(order.size() == graph.nodes.size());
@@ -134,18 +152,19 @@ WorkId issue_graph(Queue& queue, const Graph& graph) {
     queue.submit(wire::Fill{{condition.memory->address()}, {4}, condition.initial, 4});
   }
   Issued start{queue.submit(wire::Marker{})};
-  std::unordered_map<const Node*, Issued> issued;
+  std::vector<Issued> issued(graph.nodes.size());
+  std::vector<Issued*> before;
   const std::vector<Node*> order = in_launch_order(graph);
   for (Node* node : order) {
-    std::vector<Issued*> before;
-    for (const Node* from : node->dependencies) before.push_back(&issued[from]);
+    before.clear();
+    for (const Node* from : node->dependencies) before.push_back(&issued[from->place]);
     if (before.empty()) before.push_back(&start);
     const std::uint32_t branch = choose_branch(*node, before);
     Queue aside(queue.context(), branch);
-    issued[node] = {issue_node(branch == 0 ? queue : aside, *node, before), branch};
+    issued[node->place] = {issue_node(branch == 0 ? queue : aside, *node, before), branch};
   }
   for (const Node* node : order) {
-    if (!issued[node].is_continued) queue.follow(issued[node].work);
+    if (!issued[node->place].is_continued) queue.follow(issued[node->place].work);
   }
   return queue.submit(wire::Marker{});
 }

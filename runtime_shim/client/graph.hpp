@@ -19,6 +19,8 @@ struct Node : Object {
   std::uint64_t id = 0;
   /// The id of the node that this is a copy of.
   std::uint64_t original = 0;
+  /// Its index among the graph's nodes, as of the last walk over them.
+  std::size_t place = 0;
   bool is_enabled = true;
   /// The stream id of the branch that starts here, once it has needed one.
   std::uint32_t branch = 0;

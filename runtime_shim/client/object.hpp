@@ -1,6 +1,7 @@
 // Refusals, and the objects that the program holds by handle.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <utility>
 
@@ -51,6 +52,16 @@ class Object {
 
   /// The context that takes this object with it when it is reset, if any.
   Context* context = nullptr;
+
+ private:
+  friend void adopt(std::unique_ptr<Object> object);
+  friend void destroy(Object& object);
+  friend void destroy_objects_of(const Context& context);
+
+  /// Set if the program owns this object.
+  std::unique_ptr<Object> self_;
+  /// Orders destruction, which addresses would not do repeatably.
+  std::uint64_t serial_ = 0;
 };
 
 [[nodiscard]] Object* find_object(const void* handle);
