@@ -97,7 +97,8 @@ struct Group : Primitive<Group<Subject>> {
     Tree& tree = state.tree;
     const std::size_t index = tree.size();
     const char* const start = scan_blank(at);
-    if (++state.depth > kMaxNesting) {
+    const unsigned level = is_opened_by(*start) ? 1 : 0;
+    if ((state.depth += level) > kMaxNesting) {
       state.source.fail({start, 1},
                         fmt::format("nested more deeply than the limit of {}", kMaxNesting));
     }
@@ -105,7 +106,7 @@ struct Group : Primitive<Group<Subject>> {
     const char* end = start;
     const char* const no_bound = nullptr;
     const bool matched = subject.parse(end, no_bound, Context(state), x3::unused, x3::unused);
-    --state.depth;
+    state.depth -= level;
     if (!matched) {
       tree.resize(index);
       return false;
@@ -120,6 +121,13 @@ struct Group : Primitive<Group<Subject>> {
     }
     at = end;
     return true;
+  }
+
+  /// Every recursion in the grammar passes through one of these.
+  [[nodiscard]] bool is_opened_by(char mark) const {
+    if (kind == Syntax::parentheses) return mark == '(';
+    if (kind == Syntax::brackets) return mark == '[';
+    return (kind == Syntax::braces || kind == Syntax::block) && mark == '{';
   }
 
   Syntax kind;

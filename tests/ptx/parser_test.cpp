@@ -229,6 +229,17 @@ TEST_CASE("errors give the place and the text") {
   CHECK_THROWS_WITH(module_of(".func f();")->body(0), has_text("not defined"));
 }
 
+TEST_CASE("nesting is read up to its stated limit") {
+  const auto scopes = [](std::size_t n) { return std::string(n, '{') + std::string(n, '}'); };
+  const auto operand = [](std::size_t n) {
+    return ".reg .b32 x; mov.b32 x, " + std::string(n, '(') + "1" + std::string(n, ')') + ";";
+  };
+  // The kernel's own braces are the first level.
+  CHECK_NOTHROW(kernel_of(scopes(199) + operand(199))->body(0));
+  CHECK_THROWS_WITH(kernel_of(scopes(200))->body(0), has_text("limit of 200"));
+  CHECK_THROWS_WITH(kernel_of(operand(200))->body(0), has_text("limit of 200"));
+}
+
 TEST_CASE("input past a limit is refused") {
   const std::size_t deep = 100'000;
   std::string conditionals;
