@@ -59,21 +59,36 @@ std::vector<std::string> environment_with(const std::vector<std::string>& change
   return all;
 }
 
-[[noreturn]] void become(const Command& command, int error_socket) {
+/// Made before the fork. After it nothing may allocate, since another thread may have held the
+/// allocator's lock.
+struct Prepared {
+  explicit Prepared(const Command& command)
+      : own_session(command.own_session),
+        variables(environment_with(command.environment)),
+        arguments(pointers_to(command.words)),
+        environment(pointers_to(variables)) {}
+
+  bool own_session;
+  std::vector<std::string> variables;
+  std::vector<char*> arguments;
+  std::vector<char*> environment;
+};
+
+[[noreturn]] void become(const Prepared& command, int error_socket) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (command.own_session) setsid();
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  const std::vector<std::string> environment = environment_with(command.environment);
-  execvpe(command.words[0].c_str(), pointers_to(command.words).data(),
-          pointers_to(environment).data());
+  execvpe(command.arguments[0], command.arguments.data(), command.environment.data());
   send_number(error_socket, -errno);
   _exit(kCannotStatus);
 }
 
 pid_t parent_of(pid_t process) {
-  const Descriptor file(open(fmt::format("/proc/{}/stat", process).c_str(), O_RDONLY));
+  std::array<char, 32> path{};
+  fmt::format_to_n(path.data(), path.size() - 1, "/proc/{}/stat", process);
+  const Descriptor file(open(path.data(), O_RDONLY));
   std::array<char, 256> line{};
   if (read(file.get(), line.data(), line.size() - 1) <= 0) return 0;
   // "PID (NAME) STATE PARENT ...", where the name can hold anything.
@@ -84,13 +99,18 @@ pid_t parent_of(pid_t process) {
 /// Returns how many there were.
 int kill_children() {
   int killed = 0;
-  DIR* processes = opendir("/proc");
-  if (processes == nullptr) return killed;
-  while (const dirent* entry = readdir(processes)) {
-    const auto process = static_cast<pid_t>(std::strtol(entry->d_name, nullptr, 10));
-    if (process > 0 && parent_of(process) == getpid() && kill(process, SIGKILL) == 0) ++killed;
+  const Descriptor processes(open("/proc", O_RDONLY | O_DIRECTORY));
+  // Unlike opendir, this allocates nothing.
+  alignas(dirent64) std::array<char, 8192> entries;
+  for (ssize_t size = 0;
+       (size = getdents64(processes.get(), entries.data(), entries.size())) > 0;) {
+    for (ssize_t at = 0; at < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(&entries[at]);
+      at += entry->d_reclen;
+      const auto process = static_cast<pid_t>(std::strtol(entry->d_name, nullptr, 10));
+      if (process > 0 && parent_of(process) == getpid() && kill(process, SIGKILL) == 0) ++killed;
+    }
   }
-  closedir(processes);
   return killed;
 }
 
@@ -123,7 +143,7 @@ void watch_over(pid_t program, int socket, const sigset_t& blocked) {
   }
 }
 
-[[noreturn]] void keep(const Command& command, int socket) {
+[[noreturn]] void keep(const Prepared& command, int socket) {
   prctl(PR_SET_NAME, "ws-keeper");
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   sigset_t all;
@@ -155,12 +175,13 @@ void watch_over(pid_t program, int socket, const sigset_t& blocked) {
 }  // namespace
 
 ProcessTree::ProcessTree(const Command& command) {
+  const Prepared prepared(command);
   auto [ours, theirs] = socket_pair();
   keeper_ = fork();
   if (keeper_ < 0) refuse_for_errno("start a process");
   if (keeper_ == 0) {
     ours.close();
-    keep(command, theirs.get());
+    keep(prepared, theirs.get());
   }
   theirs.close();
   keeper_socket_ = std::move(ours);
