@@ -45,13 +45,13 @@ Outcome outcome_of(const Options& options) {
     const auto launch = options.command.empty() ? open_launch(options) : nullptr;
     Outcome outcome =
         (options.verb == Verb::explore ? explore : run_once)(options, launch.get(), signals);
-    if (options.is_checked() && !outcome.verdict.used_cuda && outcome.report.cut_short.empty()) {
+    if (options.is_checked() && !outcome.verdict.used_cuda && outcome.report.saw_the_end()) {
       say("no process made a CUDA call, so nothing was checked");
     }
     if (options.is_checked() || !outcome.report.findings.empty()) show(summary_of(outcome.report));
     return outcome;
-  } catch (const std::runtime_error& error) {
-    say(error.what());
+  } catch (const std::exception& error) {
+    say(error);
     return {{{kCannotStatus}}, {.cut_short = {"unsupported"}}};
   }
 }
@@ -88,10 +88,8 @@ int main(int argc, char** argv) {
     const Exit exit = run_verb(*options);
     if (exit.signal != 0) exit_as(exit);
     return exit.code;
-  } catch (const std::bad_alloc&) {
-    say("out of memory");
   } catch (const std::exception& error) {
-    say(error.what());
+    say(error);
   }
   return kCannotStatus;
 }

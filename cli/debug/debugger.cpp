@@ -64,9 +64,12 @@ std::vector<std::string> gdb_command(const std::string& gdb, std::string_view ad
                                      std::uint16_t port, const std::vector<std::string>& commands,
                                      bool batch) {
   std::vector<std::string> words{gdb, batch ? "-batch" : "-quiet", "-x", gdb_script_path()};
+  // The list of libraries fills a screen, and to quit the pager would drop the connection.
+  const std::string connect =
+      fmt::format("with pagination off -- with print symbol-loading off -- target remote {}:{}",
+                  host_for(address), port);
   // The libraries are on this machine, and a kernel's may be loaded later.
-  std::vector<std::string> all{"set sysroot /", "set breakpoint pending on",
-                               fmt::format("target remote {}:{}", host_for(address), port)};
+  std::vector<std::string> all{"set sysroot /", "set breakpoint pending on", connect};
   all.insert(all.end(), commands.begin(), commands.end());
   for (std::string& command : all) {
     words.emplace_back("-ex");

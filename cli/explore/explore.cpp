@@ -127,7 +127,6 @@ class Explorer {
   void describe_failure(std::uint64_t seed) {
     // A program may ignore a failed assert, and the run has failed all the same.
     const int status = outcome_.verdict.exit.status();
-
     const std::uint64_t count = outcome_.verdict.switch_count;
     std::vector<std::string> words{"--seed", std::to_string(seed)};
     Failure& failure = exploration_.failure.emplace(
@@ -144,7 +143,7 @@ class Explorer {
   }
 
   std::optional<Switches> fewer_switches(std::uint64_t seed, std::uint64_t count) {
-    if (!outcome_.report.cut_short.empty()) return std::nullopt;
+    if (!outcome_.report.saw_the_end()) return std::nullopt;
     const std::uint64_t first = launch_ != nullptr ? launch_->schedule().first_switch : 0;
     // Where there are too many to list, the bug may still need only early ones.
     Switches all(std::min<std::uint64_t>(count - std::min(first, count), kMaxSwitches));

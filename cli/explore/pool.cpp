@@ -53,7 +53,7 @@ struct Worker {
     Signals signals;
     outcome = run_once(options, launch, signals);
   } catch (const std::exception& error) {
-    say(error.what());
+    say(error);
   }
   const std::string verdict(reinterpret_cast<const char*>(&outcome.verdict), sizeof(Verdict));
   exit_as({write_all(result.descriptor(), verdict + to_json(outcome.report)) ? 0 : kCannotStatus});
@@ -119,6 +119,7 @@ class Pool::Search {
       dup2(worker.input.reader.get(), STDIN_FILENO);
       dup2(worker.out.descriptor(), STDOUT_FILENO);
       dup2(worker.err.descriptor(), STDERR_FILENO);
+      forget_status();
       for (Worker& each : workers_) each.input.writer.close();
       work(options, pool_.launch_, worker.result);
     }

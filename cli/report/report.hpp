@@ -51,9 +51,14 @@ struct Exploration {
 
 struct Report {
   Findings findings;
-  /// Why bugs may have gone unseen: "timeout", "interrupted", "unsupported".
+  /// Why bugs may have gone unseen: "timeout", "interrupted", "unsupported", "fault", "signal".
   std::set<std::string> cut_short;
   std::vector<Exploration> explorations;
+
+  /// Whether the target came to its own end, which a fault or a crash is too.
+  [[nodiscard]] bool saw_the_end() const {
+    return cut_short.size() == cut_short.count("fault") + cut_short.count("signal");
+  }
 };
 
 /// The frame of a site that its user wrote; null if it has no frames.

@@ -102,7 +102,7 @@ std::string to_sarif(const Report& report, const std::string& root) {
     run["results"].push_back(result_of(finding, folder));
   }
   run["originalUriBaseIds"][kRootName]["uri"] = "file://" + uri_path(folder);
-  run["invocations"].push_back({{"executionSuccessful", report.cut_short.empty()}});
+  run["invocations"].push_back({{"executionSuccessful", report.saw_the_end()}});
   Json log{{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"}, {"version", "2.1.0"}};
   log["runs"].push_back(std::move(run));
   return dump(log, 2) + "\n";

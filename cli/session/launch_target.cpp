@@ -63,7 +63,7 @@ class LaunchTarget : public Target, public Observer {
       if (!run_to_end()) return;
       exit_ = {conclude()};
     } catch (const std::exception& error) {
-      say(error.what());
+      say(error);
       exit_ = {kCannotStatus};
       session_.update([](Tally& tally) { tally.unsupported = true; });
     }

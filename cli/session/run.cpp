@@ -144,7 +144,12 @@ Outcome conclude(const Session& session, const Ending& ending) {
                    !tally.findings.empty()},
                   {merge(std::move(tally.findings))}};
   const bool are_saved = save_files(session);
-  if (tally.unsupported) outcome.report.cut_short.insert("unsupported");
+  if (tally.unsupported) {
+    outcome.report.cut_short.insert("unsupported");
+  } else if (tally.faulted) {
+    outcome.report.cut_short.insert("fault");
+  }
+  if (ending.cause == nullptr && ending.exit.signal != 0) outcome.report.cut_short.insert("signal");
   if (ending.cause != nullptr) {
     outcome.report.cut_short.insert(ending.cause);
   } else if (tally.unsupported) {

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <mutex>
+#include <new>
 #include <tuple>
 
 #include "cli/system/files.hpp"
@@ -37,6 +38,10 @@ void say(std::string_view text) {
   show(fmt::format("warpstep: {}\n", printable(text)));
 }
 
+void say(const std::exception& error) {
+  say(dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what());
+}
+
 void show(std::string_view lines) { replace_status(lines, false); }
 
 bool has_terminal() {
@@ -57,6 +62,8 @@ void set_status(std::string_view line) {
 void clear_status() {
   if (status_is_shown) replace_status("", false);
 }
+
+void forget_status() { status_is_shown = false; }
 
 std::string progress_bar(double fraction) {
   constexpr std::size_t kWidth = 20;

@@ -1,6 +1,7 @@
 // warpstep's own words, which all go to stderr. Any thread may call these.
 #pragma once
 
+#include <exception>
 #include <string>
 #include <string_view>
 
@@ -8,6 +9,7 @@ namespace warpstep::cli {
 
 /// Writes "warpstep: ", the text and a newline.
 void say(std::string_view text);
+void say(const std::exception& error);
 /// Writes the lines as they are.
 void show(std::string_view lines);
 
@@ -18,6 +20,8 @@ void show(std::string_view lines);
 /// Shows a line on the terminal until it is replaced, cleared, or something else is written.
 void set_status(std::string_view line);
 void clear_status();
+/// For a forked process, whose stderr is not the terminal that shows its parent's line.
+void forget_status();
 /// "[#####---------------]".
 [[nodiscard]] std::string progress_bar(double fraction);
 

@@ -1,11 +1,15 @@
 """Streams, signals and exit statuses are the program's, and nothing outlives warpstep."""
 
+import fcntl
+import json
 import os
 import pty
 import re
 import select
 import signal
+import struct
 import subprocess
+import termios
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -140,21 +144,54 @@ def test_a_fault_is_explained_and_left_to_the_program(warpstep, cases):
     assert f"cases.cu:{line_of('race read')}" in done.stderr
 
 
+@pytest.mark.parametrize(("case", "cause"), [("assert", "fault"), ("abort", "signal")])
+def test_a_run_that_ends_early_is_not_called_clean(warpstep, cases, case, cause):
+    done = warpstep("check", "--report", "r.json", "--", cases, case)
+    assert f"no findings in a run that was cut short ({cause})" in done.stderr
+    assert json.loads(Path("r.json").read_text())["cut_short"] == [cause]
+    sarif = json.loads(warpstep("report", "--format", "sarif", "r.json").stdout)
+    assert sarif["runs"][0]["invocations"][0]["executionSuccessful"]
+
+
+@contextmanager
+def on_terminal(*command, rows=24):
+    """Gives the process, the terminal, and a reader of its text up to a pattern."""
+    terminal, its_end = pty.openpty()
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", rows, 80, 0, 0))
+
+    def read_until(pattern):
+        seen = b""
+        while not re.search(pattern, seen):
+            assert select.select([terminal], [], [], 60)[0], seen
+            seen += os.read(terminal, 4096)
+        return seen
+
+    streams = {"stdin": its_end, "stdout": its_end, "stderr": its_end}
+    env = {**os.environ, "TERM": "xterm"}
+    with subprocess.Popen(["setsid", "--ctty", *command], env=env, **streams) as process:
+        try:
+            yield process, terminal, read_until
+        finally:
+            process.kill()
+
+
 @pytest.mark.parametrize(
     ("verb", "shown"), [("run", rb"0/1 blocks.*endless"), ("explore", rb"0/100 schedules")]
 )
 def test_progress_and_ctrl_c_on_a_terminal(warpstep, cases, verb, shown):
-    terminal, its_end = pty.openpty()
-    command = ["setsid", "--ctty", warpstep, verb, "--", cases, "endless"]
-    env = {**os.environ, "TERM": "xterm"}
-    with subprocess.Popen(command, stdin=its_end, stderr=its_end, env=env) as process:
-        try:
-            seen = b""
-            while not re.search(shown, seen):
-                assert select.select([terminal], [], [], 60)[0], seen
-                seen += os.read(terminal, 4096)
-            os.write(terminal, b"\x03")
-            assert process.wait(60) == -signal.SIGINT
-            assert b"\r\033[K" in os.read(terminal, 65536)
-        finally:
-            process.kill()
+    with on_terminal(warpstep, verb, "--", cases, "endless") as (process, terminal, read_until):
+        read_until(shown)
+        os.write(terminal, b"\x03")
+        assert process.wait(60) == -signal.SIGINT
+        assert b"\r\033[K" in os.read(terminal, 65536)
+
+
+def test_the_progress_line_stays_out_of_captured_output(warpstep, cases):
+    with on_terminal(warpstep, "explore", "--", cases, "race") as (_, _, read_until):
+        assert b"\\x1b" not in read_until(b"Repeat it")
+
+
+def test_gdb_connects_without_paging(warpstep, cases):
+    command = [warpstep, "gdb", "--ex", "print 1", "--", cases, "race"]
+    with on_terminal(*command, rows=10) as (_, _, read_until):
+        assert b"<RET>" not in read_until(rb"\(gdb\)|<RET>")

@@ -43,7 +43,7 @@ def test_child_processes_gather_in_one_report_in_any_order(warpstep, cases, chec
     check(case="race")
     count = findings_in(REPORT)[0]["count"]
     reports = set()
-    for script in ("$0 race; $0 leak; $0 race", "$0 leak & $0 race & $0 race; wait"):
+    for script in ('"$0" race; "$0" leak; "$0" race', '"$0" leak & "$0" race & "$0" race; wait'):
         warpstep("check", "--report", REPORT, "--", "sh", "-c", script, cases)
         reports.add(REPORT.read_text())
     assert len(reports) == 1
