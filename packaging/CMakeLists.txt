@@ -45,6 +45,6 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 execute_process(COMMAND getconf GNU_LIBC_VERSION OUTPUT_VARIABLE glibc)
 string(REGEX MATCH "[0-9.]+" glibc "${glibc}")
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "libc6 (>= ${glibc}), libstdc++6, libdw1, liblz4-1, libzstd1, gdb, gdbserver")
+    "libc6 (>= ${glibc}), libstdc++6, libdw1, libelf1, liblz4-1, libzstd1, gdb, gdbserver")
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 include(CPack)

@@ -21,9 +21,11 @@ function(write_man_page program file)
   execute_process(COMMAND "${program}" --version OUTPUT_VARIABLE version
                   OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
   help_as_roff(overview "${program}")
+  string(REGEX REPLACE "^(.*)\n\\.PP\n(\\\\fBwarpstep VERB [^\n]+)(.*)\\.PP\n(The exit status)"
+         ".SH SYNOPSIS\n\\2\n.SH DESCRIPTION\n\\1\\3.SH EXIT STATUS\n\\4" overview "${overview}")
   set(page ".TH WARPSTEP 1 \"\" \"${version}\"\n.SH NAME\n")
   string(APPEND page "warpstep \\- run, check and debug CUDA programs with no GPU\n"
-                     ".SH DESCRIPTION\n${overview}")
+                     "${overview}")
   string(REGEX MATCHALL "\\\\fB[a-z]+\\\\fR" verbs "${overview}")
   foreach(verb ${verbs})
     string(REGEX REPLACE "\\\\f[BR]" "" verb "${verb}")

@@ -1,7 +1,10 @@
 # bash completion for warpstep. Verbs and options come from --help, so they are never stale.
 
 _warpstep() {
-  local program=${1/#\~/$HOME} current=$2 previous=$3 index words help
+  local program current=$2 previous=$3 index words help
+  # xargs takes the quotes off, and expands nothing.
+  program=$(xargs printf %s <<<"${1/#\~/$HOME}" 2>/dev/null)
+  if [[ $previous == = ]]; then previous=${COMP_WORDS[COMP_CWORD - 2]}; fi
   for ((index = 1; index < COMP_CWORD; index++)); do
     if [[ ${COMP_WORDS[index]} == -- ]]; then
       # The rest is another command's line.

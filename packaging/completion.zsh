@@ -1,17 +1,17 @@
 #compdef warpstep
 # zsh completion for warpstep. Verbs and options come from --help, so they are never stale.
 
-local dashes=${words[(i)--]}
+local dashes=${words[(i)--]} program=${(Q)${words[1]/#\~/$HOME}}
 if ((dashes < CURRENT)); then
   shift $dashes words
   ((CURRENT -= dashes))
   _normal
 elif ((CURRENT == 2)); then
-  compadd -- $($words[1] --help | sed -n '/^Verbs:/,/^$/s/^  \([a-z]*\) .*/\1/p') --help --version
+  compadd -- $($program --help | sed -n '/^Verbs:/,/^$/s/^  \([a-z]*\) .*/\1/p') --help --version
 elif [[ $PREFIX == -* ]]; then
-  compadd -- $($words[1] $words[2] --help | grep -oE '^  (-[a-zA-Z],)?--[a-z-]+' | sed 's/.*--/--/')
+  compadd -- $($program $words[2] --help | grep -oE '^  (-[a-zA-Z],)?--[a-z-]+' | sed 's/.*--/--/')
 elif [[ $words[CURRENT-1] == --* &&
-        $($words[1] $words[2] --help) =~ "[ ,]$words[CURRENT-1] ([a-z]+([|][a-z]+)+)" ]]; then
+        $($program $words[2] --help) =~ "[ ,]$words[CURRENT-1] ([a-z]+([|][a-z]+)+)" ]]; then
   compadd -- ${(s:|:)match[1]}
 else
   _files

@@ -6,6 +6,8 @@
 # The test runs the command under `warpstep check` (or VERB), and fails on a finding or a failing
 # exit status. REPORT defaults to warpstep-reports/NAME.json in the top build folder.
 
+cmake_policy(VERSION 3.20...3.25)
+
 if(NOT TARGET warpstep::warpstep)
   get_filename_component(_warpstep "${CMAKE_CURRENT_LIST_DIR}" REALPATH)
   get_filename_component(_warpstep "${_warpstep}/../../../bin/warpstep" ABSOLUTE)
@@ -13,6 +15,23 @@ if(NOT TARGET warpstep::warpstep)
   set_target_properties(warpstep::warpstep PROPERTIES IMPORTED_LOCATION "${_warpstep}")
   unset(_warpstep)
 endif()
+
+# Sets `result` to a report file that no other test has: tests in two folders may share a name.
+function(_warpstep_default_report result name)
+  string(REGEX REPLACE "[/;]" "_" stem "${name}")
+  set(file "${stem}")
+  set(count 1)
+  while(TRUE)
+    get_property(is_taken GLOBAL PROPERTY "_warpstep_report_${file}" SET)
+    if(NOT is_taken)
+      break()
+    endif()
+    math(EXPR count "${count} + 1")
+    set(file "${stem}-${count}")
+  endwhile()
+  set_property(GLOBAL PROPERTY "_warpstep_report_${file}" TRUE)
+  set(${result} "${CMAKE_BINARY_DIR}/warpstep-reports/${file}.json" PARENT_SCOPE)
+endfunction()
 
 function(warpstep_add_test)
   cmake_parse_arguments(PARSE_ARGV 0 arg "" "NAME;VERB;REPORT;WORKING_DIRECTORY" "OPTIONS;COMMAND")
@@ -22,23 +41,33 @@ function(warpstep_add_test)
   if(NOT arg_VERB)
     set(arg_VERB check)
   endif()
-  if(NOT arg_REPORT)
-    string(REGEX REPLACE "[/;]" "_" file "${arg_NAME}")
-    set(arg_REPORT "${CMAKE_BINARY_DIR}/warpstep-reports/${file}.json")
-    file(MAKE_DIRECTORY "${CMAKE_BINARY_DIR}/warpstep-reports")
-  endif()
   if(NOT arg_WORKING_DIRECTORY)
     set(arg_WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
   endif()
-  list(GET arg_COMMAND 0 program)
-  if(TARGET "${program}")
-    # Edited as a string, since list commands would unescape the arguments' semicolons.
-    string(LENGTH "${program}" length)
-    string(SUBSTRING "${arg_COMMAND}" ${length} -1 arguments)
-    set(arg_COMMAND "$<TARGET_FILE:${program}>${arguments}")
+  if(NOT arg_REPORT)
+    _warpstep_default_report(arg_REPORT "${arg_NAME}")
   endif()
-  add_test(NAME "${arg_NAME}"
-           COMMAND warpstep::warpstep ${arg_VERB} --report "${arg_REPORT}" ${arg_OPTIONS}
-                   -- ${arg_COMMAND}
-           WORKING_DIRECTORY "${arg_WORKING_DIRECTORY}")
+  cmake_path(ABSOLUTE_PATH arg_WORKING_DIRECTORY BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}"
+             OUTPUT_VARIABLE base)
+  cmake_path(ABSOLUTE_PATH arg_REPORT BASE_DIRECTORY "${base}" OUTPUT_VARIABLE folder)
+  cmake_path(GET folder PARENT_PATH folder)
+  if(NOT folder MATCHES "\\$<")
+    file(MAKE_DIRECTORY "${folder}")
+  endif()
+
+  # Each word gets a variable of its own, since an unquoted list would lose its empty ones.
+  set(words "")
+  set(index 0)
+  foreach(word IN LISTS arg_COMMAND)
+    if(index EQUAL 0 AND TARGET "${word}")
+      set(word "$<TARGET_FILE:${word}>")
+    endif()
+    set(word_${index} "${word}")
+    string(APPEND words " \"\${word_${index}}\"")
+    math(EXPR index "${index} + 1")
+  endforeach()
+  cmake_language(EVAL CODE [[
+    add_test(NAME "${arg_NAME}" WORKING_DIRECTORY "${arg_WORKING_DIRECTORY}"
+             COMMAND warpstep::warpstep ${arg_VERB} --report "${arg_REPORT}" ${arg_OPTIONS} --]]
+    "${words})")
 endfunction()

@@ -47,8 +47,8 @@ static void* client_symbol(const char* name) {
   void* client = dlmopen(LM_ID_BASE, in_folder(client_name), RTLD_NOW);
   void* symbol = client ? dlsym(client, name) : NULL;
   if (!symbol) {
-    dprintf(STDERR_FILENO, "warpstep: cannot load %s from %s; install warpstep again\n",
-            client_name, folder);
+    dprintf(STDERR_FILENO, "warpstep: cannot load %s from %s (%s); install warpstep again\n",
+            client_name, folder, dlerror());
     _exit(kCannotServe);
   }
   return symbol;

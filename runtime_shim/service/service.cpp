@@ -25,6 +25,22 @@ namespace {
 
 std::string audit_library() { return library_folder() + "/libwarpstep_audit.so"; }
 
+/// What an entry of LD_AUDIT must be like, if `path` is not. There is no escaping, and the loader
+/// would go on without the library.
+std::string loader_obstacle(std::string_view path) {
+  constexpr std::size_t kLongestEntry = 254;
+  if (path.size() > kLongestEntry) {
+    return "that is shorter by " + counted(path.size() - kLongestEntry, "byte");
+  }
+  if (path.find(':') != std::string_view::npos) return "without a colon";
+  for (const std::string name : {"ORIGIN", "LIB", "PLATFORM"}) {
+    for (const std::string& token : {"$" + name, "${" + name + "}"}) {
+      if (path.find(token) != std::string_view::npos) return "without " + token;
+    }
+  }
+  return "";
+}
+
 std::string unique_socket_name() {
   std::uint64_t salt = 0;
   if (getrandom(&salt, sizeof salt, 0) < 0) salt = 0;
@@ -150,9 +166,9 @@ Service::Service(const Options& options, Listener& listener) {
   if (access(library.c_str(), R_OK) != 0) {
     throw std::runtime_error(library + " is missing; install warpstep again");
   }
-  if (library.find(':') != std::string::npos) {
-    throw std::runtime_error("the loader cannot use " + library +
-                             "; move warpstep to a path without a colon");
+  if (const std::string obstacle = loader_obstacle(library); !obstacle.empty()) {
+    throw std::runtime_error("the loader cannot use " + library + "; move warpstep to a path " +
+                             obstacle);
   }
   parts_ = std::make_unique<Parts>(options, listener);
 }

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,9 @@ def block_with(page, language, text):
 def shell(warpstep, nvcc, tmp_path, monkeypatch):
     """Runs lines in a folder that holds the files that the manual names, and gives the statuses."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", f"{warpstep.path.parent}:{os.environ['PATH']}")
+    # pytest itself may be in a virtual environment that is not on PATH.
+    folders = [warpstep.path.parent, Path(sys.executable).parent, os.environ["PATH"]]
+    monkeypatch.setenv("PATH", os.pathsep.join(map(str, folders)))
     Path("examples").symlink_to(ROOT / "examples")
     Path("program.cu").symlink_to(ROOT / "examples/reduce.cu")
     shutil.copy(nvcc(Path("program.cu"), "-g", "-G"), "program")

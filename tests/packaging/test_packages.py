@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.cli.support import CANNOT
 from tests.support.tools import ROOT, Warpstep, run
 
 PROJECT = Path(__file__).with_name("project")
@@ -56,6 +57,30 @@ def test_runs_checks_and_debugs(request, package, program):
     assert "$1 = 40" in installed("gdb", "--batch", *options, "--", program).stdout
 
 
+@pytest.mark.parametrize(
+    ("folder", "advice"),
+    [
+        ("a;b $HOME größe", None),
+        (220, None),
+        (221, "shorter by 1 byte"),
+        ("a:b", "without a colon"),
+        ("$ORIGIN", "without $ORIGIN"),
+        ("a${LIB}b", "without ${LIB}"),
+        ("$PLATFORM-1", "without $PLATFORM"),
+    ],
+)
+def test_a_program_is_served_or_refused_from_any_prefix(prefix, program, tmp_path, folder, advice):
+    """A number stands for a prefix of that length."""
+    if isinstance(folder, int):
+        folder = "x" * (folder - len(bytes(tmp_path)) - 1)
+    shutil.copytree(prefix, tmp_path / folder, copy_function=os.link)
+    done = run(tmp_path / folder / "bin/warpstep", "run", "--", program)
+    if advice is None:
+        assert (done.returncode, done.stdout) == (0, "first = 63\n"), done.stderr
+    else:
+        assert (done.returncode, done.stdout, advice in done.stderr) == (CANNOT, "", True)
+
+
 def test_deb_brings_or_depends_on_each_library(packages, deb_prefix):
     depends = succeed("dpkg-deb", "--field", next(packages.glob("*.deb")), "Depends")
     header = succeed("readelf", "--dynamic", deb_prefix / "bin/warpstep")
@@ -96,8 +121,9 @@ def test_pytest_plugin(prefix, program, tmp_path):
 
 def test_man_page_has_each_verb_and_its_options(prefix):
     page = (prefix / "share/man/man1/warpstep.1").read_text()
-    for text in (".SH WARPSTEP EXPLORE", ".SH WARPSTEP INSPECT", ".TP\n\\fB\\-\\-seed N\\fR\n"):
-        assert text in page
+    for heading in ("SYNOPSIS", "EXIT STATUS", "WARPSTEP EXPLORE", "WARPSTEP INSPECT"):
+        assert f"\n.SH {heading}\n" in page
+    assert ".TP\n\\fB\\-\\-seed N\\fR\n" in page
 
 
 COMPLETIONS = [("ex", "explore"), ("explore --sched", "--schedules"), ("run --simt s", "stack")]
@@ -106,7 +132,8 @@ COMPLETIONS = [("ex", "explore"), ("explore --sched", "--schedules"), ("run --si
 @pytest.mark.parametrize(("line", "expected"), COMPLETIONS)
 def test_bash_completion(prefix, line, expected):
     script = """source "$1/share/bash-completion/completions/warpstep"
-        COMP_WORDS=("$1/bin/warpstep" $2); COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+        COMP_WORDS=("$(printf %q "$1/bin/warpstep")" $2)
+        COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
         _warpstep "${COMP_WORDS[0]}" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
         echo "${COMPREPLY[@]}" """
     assert expected in succeed("bash", "-c", script, "bash", prefix, line).split()
@@ -116,12 +143,12 @@ def test_bash_completion(prefix, line, expected):
 def test_zsh_completion(prefix, line, expected):
     """Types the line and a tab into a real zsh, and has it print what the line has become."""
     script = r"""zmodload zsh/zpty; zpty shell zsh -f
-        zpty -w shell "fpath+=${(q)1}/share/zsh/vendor-completions; path+=${(q)1}/bin"
+        zpty -w shell "fpath+=${(q)1}/share/zsh/vendor-completions"
         zpty -w shell 'show() { print -r "<<$BUFFER>>$((1 + 2))"; exit }; zle -N show'
         zpty -w shell 'bindkey -e; bindkey "^xe" show'
         zpty -w shell 'autoload compinit; compinit -u -D; echo read$((1 + 1))'
         zpty -r shell seen '*read2*'
-        zpty -w shell "warpstep $2"$'\t\C-xe'
+        zpty -w shell "${(q)1}/bin/warpstep $2"$'\t\C-xe'
         zpty -r shell seen '*>>3*'; print -r $seen"""
-    typed = re.search("<<(warpstep .*)>>3", succeed("zsh", "-c", script, "zsh", prefix, line))
+    typed = re.search("<<(/.*)>>3", succeed("zsh", "-c", script, "zsh", prefix, line))
     assert typed[1].split()[-1] == expected
