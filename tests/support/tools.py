@@ -75,7 +75,7 @@ class Warpstep:
     def capped(self, *arguments: Argument) -> subprocess.CompletedProcess[str]:
         """Runs with 512 MiB and 20 CPU-seconds; a sanitized build gets what its overhead needs."""
         if b"__asan_init" in self.path.read_bytes():
-            env = {"ASAN_OPTIONS": "hard_rss_limit_mb=3072"}
+            env = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":hard_rss_limit_mb=3072"}
             return run("prlimit", "--cpu=200", self.path, *arguments, env=env, timeout=600)
         return run("prlimit", "--cpu=20", f"--data={512 << 20}", self.path, *arguments)
 
