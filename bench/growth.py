@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Shows how time and warpstep's peak memory grow at ten times the work, under `run`.
 
-Each figure is the median of three runs.
+Each figure is the median of eleven runs. The two sizes take turns, so drift hits both alike.
 """
 
 import tempfile
@@ -23,8 +23,7 @@ WITH_OWN_PID = ["sh", "-c", 'exec "$@" $$', "sh"]
 MIB = 1 << 20
 
 
-def medians(command: list[str]) -> dict[str, float]:
-    runs = [figures(command) for _ in range(3)]
+def medians(runs: list[dict[str, float]]) -> dict[str, float]:
     return {key: median(run[key] for run in runs) for key in runs[0]}
 
 
@@ -34,10 +33,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         program = build([*NVCC, "growth.cu"], Path(scratch, "growth"))
         for name, (what, count) in WORKLOADS.items():
-            small, large = (
-                medians([*WITH_OWN_PID, warpstep, "run", "--", program, name, str(count * factor)])
-                for factor in (1, 10)
-            )
+            command = [*WITH_OWN_PID, warpstep, "run", "--", program, name]
+            runs = [figures([*command, str(size)]) for size in [count, 10 * count] * 11]
+            small, large = medians(runs[0::2]), medians(runs[1::2])
             sizes = [f"{small[k] / MIB:.0f} → {large[k] / MIB:.0f}" for k in ("touched", "peak")]
             print_row([what, f"{count:,}", f"{large['seconds'] / small['seconds']:.1f}×", *sizes])
 
