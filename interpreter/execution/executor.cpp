@@ -271,9 +271,9 @@ void copy_to_other_warps(Block& block, Register reg) {
 }
 
 void clear(std::span<std::byte> bytes) {
-  // From 2 KiB on, memset uses a string instruction, which is slow to start.
-  constexpr std::size_t kPiece = 2000 / sizeof(CacheLine) * sizeof(CacheLine);
-  const std::size_t first = bytes.size() <= 2 * kPiece ? bytes.size() / 2 : 0;
+  // From 2 KiB on, memset uses a string instruction, which is slow to start. Two halves avoid it.
+  constexpr std::size_t kLargestHalved = 2 * (2048 - sizeof(CacheLine));
+  const std::size_t first = bytes.size() <= kLargestHalved ? bytes.size() / 2 : 0;
   std::memset(bytes.data(), 0, first);
   std::memset(bytes.data() + first, 0, bytes.size() - first);
 }

@@ -8,6 +8,7 @@
 #include "interpreter/base/lanes.hpp"
 #include "interpreter/base/vector_isa.hpp"
 #include "interpreter/code/instruction.hpp"
+#include "interpreter/numeric/vectors.hpp"
 
 namespace warpstep {
 
@@ -41,10 +42,7 @@ struct PortableRows {
   /// All 32 cells, to or from memory that need not be aligned.
   template <class Cell>
   static void copy(Cell* __restrict to, const Cell* __restrict from) {
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < sizeof(Lanes<Cell>) / sizeof(EightWords); ++i) {
-      reinterpret_cast<EightWords*>(to)[i] = reinterpret_cast<const EightWords*>(from)[i];
-    }
+    numeric::copy_vectors<sizeof(Lanes<Cell>)>(to, from);
   }
 
   /// Copies the cells of `lanes`.

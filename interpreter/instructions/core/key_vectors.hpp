@@ -6,7 +6,6 @@
 #include <type_traits>
 
 #include "interpreter/instructions/row_operations.hpp"
-#include "interpreter/numeric/vectors.hpp"
 
 namespace warpstep {
 

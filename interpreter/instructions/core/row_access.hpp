@@ -3,6 +3,7 @@
 
 #include "interpreter/instructions/core/row_operands.hpp"
 #include "interpreter/instructions/core/row_transfer.hpp"
+#include "interpreter/numeric/vectors.hpp"
 
 namespace warpstep {
 
