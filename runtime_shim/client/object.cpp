@@ -20,7 +20,7 @@ std::size_t bit_of(const void* handle) { return address_of(handle) % kPageBytes 
 
 }  // namespace
 
-void refuse(Status status) { throw Refusal{status}; }
+void refuse(Status status, std::string why) { throw Refusal{status, std::move(why)}; }
 
 Object::Object() {
   static std::uint64_t created = 0;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <utility>
 
 #include "runtime_shim/wire/messages.hpp"
@@ -14,9 +15,11 @@ using wire::Status;
 /// Ends the current API call with an error code.
 struct Refusal {
   Status status;
+  /// The rule that the call broke, where a finding may have to name it.
+  std::string why;
 };
 
-[[noreturn]] void refuse(Status status);
+[[noreturn]] void refuse(Status status, std::string why = {});
 
 inline void require(bool condition, Status otherwise = Status::invalid_value) {
   if (!condition) refuse(otherwise);
