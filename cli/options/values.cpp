@@ -18,8 +18,9 @@ namespace {
 }  // namespace
 
 std::string kind_names() {
-  return join({checks::kKindNames.begin(), checks::kKindNames.end()}, ", ") + ", " +
-         std::string(kSameValueRace);
+  std::string names;
+  for (const checks::KindInfo& kind : checks::kKinds) names += fmt::format("{}, ", kind.name);
+  return names + std::string(kSameValueRace);
 }
 
 std::uint64_t read_count(std::string_view text, std::uint64_t least, std::uint64_t most) {

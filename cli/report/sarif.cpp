@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <array>
 #include <cctype>
 
 #include "cli/report/json.hpp"
@@ -11,19 +10,6 @@ namespace warpstep::cli {
 namespace {
 
 constexpr const char* kRootName = "SRCROOT";
-
-/// In the order of checks::Kind.
-constexpr std::array<const char*, checks::kKindNames.size()> kRuleTitles = {
-    "Data race",
-    "Access out of bounds",
-    "Misaligned access",
-    "Use after free",
-    "Invalid free",
-    "Use of an uninitialised value",
-    "Threads meet at different barriers",
-    "Wrong member mask in a warp operation",
-    "Deadlock",
-    "Leak of device memory"};
 
 std::string uri_path(std::string_view path) {
   std::string encoded;
@@ -62,7 +48,8 @@ Json result_of(const checks::Finding& finding, std::string_view root) {
   Json result{
       {"ruleId", checks::name_of(finding.kind)},
       {"ruleIndex", static_cast<int>(finding.kind)},
-      {"level", finding.kind == checks::Kind::leak ? "warning" : "error"},
+      {"level",
+       checks::info_of(finding.kind).level == checks::Level::warning ? "warning" : "error"},
       {"message", message_of(finding.message + (finding.fix.empty() ? "" : "\n") + finding.fix)},
       {"occurrenceCount", finding.count}};
   for (const checks::Site& site : finding.sites) {
@@ -86,9 +73,9 @@ Json result_of(const checks::Finding& finding, std::string_view root) {
 
 Json tool() {
   Json driver{{"name", "warpstep"}, {"version", WARPSTEP_VERSION}};
-  for (std::size_t i = 0; i < kRuleTitles.size(); ++i) {
+  for (const checks::KindInfo& kind : checks::kKinds) {
     driver["rules"].push_back(
-        {{"id", checks::kKindNames[i]}, {"shortDescription", message_of(kRuleTitles[i])}});
+        {{"id", kind.name}, {"shortDescription", message_of(std::string(kind.title))}});
   }
   return {{"driver", driver}};
 }

@@ -97,7 +97,7 @@ class History {
     std::uint64_t position = 0;
     std::size_t actions_done = 0;
     bool scheduled = false;
-    std::shared_ptr<const Checkpoint> state;
+    std::shared_ptr<const DeviceState> state;
     std::uint64_t state_bytes = 0;
     Journal journal;
   };
@@ -124,7 +124,7 @@ class History {
   bool scheduled_ = true;
 
   /// While the device is in the past: the state that it left.
-  std::shared_ptr<const Checkpoint> present_;
+  std::shared_ptr<const DeviceState> present_;
   std::uint64_t end_ = 0;
   bool present_scheduled_ = false;
 

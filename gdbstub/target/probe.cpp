@@ -58,16 +58,14 @@ void Probe::arm(Mode mode, std::optional<Follow> follow) {
   follow_ = follow;
   std::vector<LaneId> untraced = std::exchange(traced_, {});
   for (const LaneId& lane : untraced) {
-    const auto view = find_warp(device_, lane);
-    // Checkers trace warps too, and must go on hearing.
-    if (view && !has_checkers_) view->warp->traced = false;
+    if (const auto view = find_warp(device_, lane)) trace_bit().clear(*view->warp);
   }
   if (follow) traced_.push_back(follow->lane);
   for (const Watchpoint& point : points_.watchpoints()) {
     if (point.is_in_registers()) traced_.push_back(point.owner);
   }
-  restored(true);
   device_.add_observer(*this);
+  restored(true);
 
   std::erase_if(passed_,
                 [&](const auto& entry) { return !points_.has_breakpoint(entry.first.second); });
@@ -81,7 +79,7 @@ void Probe::arm(Mode mode, std::optional<Follow> follow) {
 
 void Probe::restored(bool has_jumped) {
   for (const LaneId& lane : traced_) {
-    if (const auto view = find_warp(device_, lane)) view->warp->traced = true;
+    if (const auto view = find_warp(device_, lane)) trace_bit().set(*view->warp);
   }
   for (Watchpoint& point : points_.watchpoints()) {
     if (!has_jumped || !point.is_in_registers()) continue;
@@ -93,7 +91,7 @@ void Probe::restored(bool has_jumped) {
 void Probe::on_block_begin(const Grid& grid, Block& block) {
   for (const LaneId& lane : traced_) {
     if (lane.grid == grid.id && lane.block == grid.launch().grid.place_of(block.index)) {
-      block.warps[lane.thread / kWarpSize].traced = true;
+      trace_bit().set(block.warps[lane.thread / kWarpSize]);
     }
   }
 }

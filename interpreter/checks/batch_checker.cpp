@@ -13,7 +13,9 @@ class BatchChecker::Listener final : public BatchObserver {
   void begin_batch() override { checker_->log_.clear(); }
   [[nodiscard]] bool commit() override { return checker_->commit(grid_); }
 
-  void on_block_begin(const Grid& grid, Block& block) override { own_.begin_block(grid, block); }
+  void on_block_begin(const Grid& grid, Block& block) override {
+    own_.begin_block(grid, block, trace_bit());
+  }
   void on_sync(WarpContext& warp, const SyncEvent& event) override { own_.on_sync(warp, event); }
   void on_async(WarpContext& /*warp*/, const AsyncEvent& /*event*/) override {
     throw BatchAbandoned();
@@ -28,8 +30,8 @@ class BatchChecker::Listener final : public BatchObserver {
   }
 
  private:
-  static void refuse_taint(const WarpContext& warp) {
-    if (warp.warp->traced) throw BatchAbandoned();
+  void refuse_taint(const WarpContext& warp) const {
+    if (trace_bit().is_set(*warp.warp)) throw BatchAbandoned();
   }
 
   std::shared_ptr<BatchChecker> checker_;

@@ -69,10 +69,10 @@ BlockCheckers::BlockCheckers(const Device& device, Options& options, Allocations
       races(device, options, allocations, sites, reporter, works, threads),
       values(allocations, shared, sites, reporter, bounds) {}
 
-void BlockCheckers::begin_block(const Grid& grid, Block& block) {
+void BlockCheckers::begin_block(const Grid& grid, Block& block, TraceBit trace_bit) {
   threads.begin_block(grid, block);
   shared.begin_block(grid, block);
-  values.begin_block(block);
+  values.begin_block(block, trace_bit);
   meetings.begin_block(block);
 }
 

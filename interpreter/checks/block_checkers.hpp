@@ -11,7 +11,7 @@ namespace warpstep::checks {
 struct BlockCheckers {
   BlockCheckers(const Device& device, Options& options, Allocations& allocations);
 
-  void begin_block(const Grid& grid, Block& block);
+  void begin_block(const Grid& grid, Block& block, TraceBit trace_bit);
   void on_sync(const WarpContext& warp, const SyncEvent& event) {
     if (event.kind != SyncEvent::Kind::barrier_arrive || event.thread_count != 0) {
       on_other_sync(warp, event);

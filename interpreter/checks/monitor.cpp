@@ -2,16 +2,12 @@
 
 #include <utility>
 
+#include "interpreter/checks/errors/errors.hpp"
 #include "interpreter/device/device.hpp"
 #include "interpreter/instructions/async/async_event.hpp"
 
 namespace warpstep::checks {
 namespace {
-
-bool needs_warps(KindSet kinds) {
-  for (const Kind kind : {Kind::deadlock, Kind::leak, Kind::invalid_free}) kinds.set(kind, false);
-  return kinds != KindSet{};
-}
 
 Occasion occasion_of(const WarpContext* warp) {
   return warp != nullptr ? Occasion{warp->ref(), lowest_lane(warp->active)} : Occasion{};
@@ -22,31 +18,21 @@ Occasion occasion_of(const WarpContext* warp) {
 Monitor::Monitor(Device& device, Options options)
     : device_(device),
       options_(std::move(options)),
-      is_enabled_(needs_warps(options_.kinds)),
+      is_enabled_(options_.kinds.any_needs(Needs::warp_events)),
       is_debugged_(device.options().fidelity == Fidelity::exact) {
+  device_.add_observer(deadlocks_);
   device_.add_observer(*this);
 }
 
-Monitor::~Monitor() { device_.remove_observer(*this); }
+Monitor::~Monitor() {
+  device_.remove_observer(*this);
+  device_.remove_observer(deadlocks_);
+}
 
 Interest Monitor::interest() const {
   return {.sync = is_enabled_,
-          .memory = is_enabled_ || is_proving_,
+          .memory = is_enabled_,
           .instructions = is_enabled_ && options_.record_positions};
-}
-
-void Monitor::refresh() {
-  const bool is_proving = deadlocks_.proof() != nullptr;
-  if (std::exchange(is_proving_, is_proving) != is_proving) device_.add_observer(*this);
-  trace_tainted_warps();
-}
-
-void Monitor::trace_tainted_warps() {
-  for (Block& block : device_.blocks()) {
-    for (const unsigned index : EachLane{block.grid != 0 ? block.live_warps : 0}) {
-      block.warps[index].traced |= blocks_.values.has_taint({block.slot, index});
-    }
-  }
 }
 
 Caller Monitor::caller_of(HostSite site, const WarpContext* warp) {
@@ -74,6 +60,8 @@ void Monitor::on_invalid_range(Address address, std::uint64_t size, AccessKind k
   blocks_.bounds.report_range(address, size, kind, site);
 }
 
+void Monitor::on_api_error(const ApiError& error) { report_api_error(error, blocks_.reporter); }
+
 void Monitor::on_submit(WorkId id, const Work& work, WarpContext* warp) {
   if (!is_enabled_) return;
   blocks_.works.submit(
@@ -81,14 +69,10 @@ void Monitor::on_submit(WorkId id, const Work& work, WarpContext* warp) {
 }
 
 void Monitor::on_work_begin(WorkId id, const Work& work) {
-  deadlocks_.on_work(work, true);
-  if (is_proving_) refresh();
   if (is_enabled_) transfers_.begin(blocks_.works.begin(id, work), work);
 }
 
 void Monitor::on_work_end(WorkId id, const Work& work) {
-  deadlocks_.on_work(work, false);
-  if (is_proving_) refresh();
   WorkInfo* info = is_enabled_ ? blocks_.works.find(id) : nullptr;
   if (info == nullptr) return;
   if (const auto* wait = std::get_if<WaitValue>(&work.action)) {
@@ -104,27 +88,22 @@ void Monitor::on_host_sync(WorkId id) {
 
 void Monitor::on_fault(const Fault& fault) {
   was_cut_short_ = true;
-  const bool is_bad_address =
-      fault.kind == Fault::Kind::illegal_address || fault.kind == Fault::Kind::misaligned_address;
-  if (!is_bad_address || fault.instruction == nullptr) return;
-  blocks_.bounds.report_fault(fault, device_.grids().at(fault.work),
-                              device_.blocks()[fault.warp.block]);
+  if (fault.instruction == nullptr) return;
+  const Grid& grid = device_.grids().at(fault.work);
+  const Block& block = device_.blocks()[fault.warp.block];
+  if (fault.kind == Fault::Kind::illegal_address || fault.kind == Fault::Kind::misaligned_address) {
+    blocks_.bounds.report_fault(fault, grid, block);
+  } else {
+    report_fault(fault, grid, block, blocks_.sites, blocks_.reporter);
+  }
 }
 
-void Monitor::on_stall() {
-  deadlocks_.on_stall();
-  if (is_proving_ != (deadlocks_.proof() != nullptr)) refresh();
-}
-
-void Monitor::on_deadlock() {
-  was_cut_short_ = true;
-  deadlocks_.report();
-}
+void Monitor::on_deadlock() { was_cut_short_ = true; }
 
 void Monitor::on_block_begin(const Grid& grid, Block& block) {
-  blocks_.begin_block(grid, block);
+  blocks_.begin_block(grid, block, trace_bit());
   if (!is_debugged_ || !blocks_.follows_values) return;
-  for (Warp& warp : block.warps) warp.traced = true;
+  for (Warp& warp : block.warps) trace_bit().set(warp);
 }
 
 void Monitor::on_block_end(const Grid& /*grid*/, Block& block) { blocks_.threads.end_block(block); }
@@ -141,26 +120,17 @@ void Monitor::on_mask_problem(WarpContext& warp, const MaskProblem& problem) {
 }
 
 void Monitor::on_access(WarpContext& warp, MemoryAccess& access) {
-  if (LoopProof* proof = deadlocks_.proof()) proof->on_access(warp, access);
   if (is_enabled_) blocks_.on_access(warp, access);
 }
 
 void Monitor::before_instruction(WarpContext& warp, const Instruction& in) {
-  if (!warp.warp->traced) return;
-  if (is_enabled_) blocks_.values.before_instruction(warp, in);
-  if (LoopProof* proof = deadlocks_.proof()) {
-    proof->before_instruction(warp, in);
-    if (!proof->has_failed()) return;
-    // Now, because a warp that is busy and not polling has a long turn ahead.
-    deadlocks_.abandon_proof();
-    trace_tainted_warps();
-  } else if (!is_debugged_ && !blocks_.values.has_taint(warp.ref())) {
-    warp.warp->traced = false;
-  }
+  if (!trace_bit().is_set(*warp.warp)) return;
+  blocks_.values.before_instruction(warp, in);
+  if (!is_debugged_ && !blocks_.values.has_taint(warp.ref())) trace_bit().clear(*warp.warp);
 }
 
 std::unique_ptr<BatchObserver> Monitor::follow_batches(const Grid& grid) {
-  if (is_proving_ || is_debugged_ || !BatchChecker::can_follow(grid, blocks_)) return nullptr;
+  if (is_debugged_ || !BatchChecker::can_follow(grid, blocks_)) return nullptr;
   auto idle = std::find_if(batch_checkers_.begin(), batch_checkers_.end(),
                            [](const auto& checker) { return checker.use_count() == 1; });
   if (idle == batch_checkers_.end()) {

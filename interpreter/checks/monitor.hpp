@@ -21,12 +21,12 @@ class Monitor final : public Observer {
   void on_invalid_free(Address address, HostSite site, WarpContext* warp) override;
   void on_invalid_range(Address address, std::uint64_t size, AccessKind kind,
                         HostSite site) override;
+  void on_api_error(const ApiError& error) override;
   void on_submit(WorkId id, const Work& work, WarpContext* warp) override;
   void on_work_begin(WorkId id, const Work& work) override;
   void on_work_end(WorkId id, const Work& work) override;
   void on_host_sync(WorkId id) override;
   void on_fault(const Fault& fault) override;
-  void on_stall() override;
   void on_deadlock() override;
   void on_block_begin(const Grid& grid, Block& block) override;
   void on_block_end(const Grid& grid, Block& block) override;
@@ -41,19 +41,15 @@ class Monitor final : public Observer {
   friend class Checker;
 
   [[nodiscard]] Caller caller_of(HostSite site, const WarpContext* warp);
-  /// Makes the device send the events, and trace the warps, that are needed now.
-  void refresh();
-  void trace_tainted_warps();
 
   Device& device_;
   Options options_;
   /// Some checker needs to see the warps run.
   bool is_enabled_;
-  /// A debugger traces warps too, and restores them from checkpoints, so they stay traced for good.
+  /// A debugger restores warps from checkpoints, their bits too, so they stay traced for good.
   bool is_debugged_;
   /// The program did not get to clean up, so what is left is no leak.
   bool was_cut_short_ = false;
-  bool is_proving_ = false;
 
   Allocations allocations_;
   BlockCheckers blocks_{device_, options_, allocations_};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <stdexcept>
 #include <vector>
 
 #include "interpreter/execution/environment.hpp"
@@ -14,7 +15,10 @@ class Audience {
   explicit Audience(WarpContext& context) : context_(context) {}
 
   void add(Observer& observer) {
-    if (std::find(all_.begin(), all_.end(), &observer) == all_.end()) all_.push_back(&observer);
+    if (std::find(all_.begin(), all_.end(), &observer) == all_.end()) {
+      observer.trace_bit_ = unused_trace_bit();
+      all_.push_back(&observer);
+    }
     refresh();
   }
   void remove(Observer& observer) {
@@ -35,6 +39,16 @@ class Audience {
   }
 
  private:
+  [[nodiscard]] TraceBit unused_trace_bit() const {
+    for (unsigned index = 0; index < 8 * sizeof(Warp::traced); ++index) {
+      const auto has_it = [&](const Observer* each) {
+        return each->trace_bit() == TraceBit(index);
+      };
+      if (std::none_of(all_.begin(), all_.end(), has_it)) return TraceBit(index);
+    }
+    throw std::length_error("a device has more observers than Warp::traced has bits");
+  }
+
   void refresh() {
     Environment& environment = *context_.environment;
     environment.observers.clear();

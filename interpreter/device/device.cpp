@@ -74,6 +74,10 @@ bool Device::check_range(Address address, std::uint64_t size, AccessKind kind, H
   return false;
 }
 
+void Device::report_api_error(const ApiError& error) {
+  parts_->audience.tell(&Observer::on_api_error, error);
+}
+
 WorkId Device::submit(Work work) {
   const WorkId id = parts_->next_work++;
   parts_->submit(id, std::move(work), nullptr);
@@ -136,7 +140,7 @@ void Device::stop_at(std::optional<std::uint64_t> position) {
 }
 
 std::optional<std::uint32_t> Device::start_block(WorkId grid, Dim3 index) {
-  Checkpoint& state = parts_->state;
+  DeviceState& state = parts_->state;
   const auto found = state.grids.find(grid);
   if (found == state.grids.end()) return std::nullopt;
   Grid& running = found->second;
@@ -156,13 +160,13 @@ StepResult Device::step(WarpRef warp, unsigned lane, bool alone) {
   return parts_->scheduler.step(warp, lane, alone);
 }
 
-std::shared_ptr<const Checkpoint> Device::checkpoint() const {
+std::shared_ptr<const DeviceState> Device::checkpoint() const {
   parts_->state.position = position();
   parts_->state.next_work = parts_->next_work;
-  return std::make_shared<const Checkpoint>(parts_->state);
+  return std::make_shared<const DeviceState>(parts_->state);
 }
 
-void Device::restore(const Checkpoint& checkpoint) {
+void Device::restore(const DeviceState& checkpoint) {
   const WorkQueue present = std::move(parts_->state.queue);
   parts_->state = checkpoint;
   for (const auto& [id, entry] : present.entries()) {
@@ -174,7 +178,7 @@ void Device::restore(const Checkpoint& checkpoint) {
 }
 
 std::uint64_t Device::checkpoint_bytes() const {
-  std::uint64_t bytes = sizeof(Checkpoint);
+  std::uint64_t bytes = sizeof(DeviceState);
   for (const Block& block : blocks()) {
     bytes += sizeof block + block.shared.size();
     for (const Warp& warp : block.warps) {

@@ -51,8 +51,8 @@ struct Placement {
   std::vector<Address> variable_addresses;
 };
 
-/// A copy of everything but global memory.
-struct Checkpoint;
+/// Everything that running changes, except global memory. A checkpoint is a copy of it.
+struct DeviceState;
 
 class Device {
  public:
@@ -95,6 +95,8 @@ class Device {
   void report_invalid_free(Address address, HostSite site);
   /// Whether one live allocation holds the range that an API call was given.
   bool check_range(Address address, std::uint64_t size, AccessKind kind, HostSite site = 0);
+  /// Tells observers. The checkers make a finding of it.
+  void report_api_error(const ApiError& error);
 
   // Work.
 
@@ -152,9 +154,9 @@ class Device {
   /// Observers hear everything but before_instruction's stop. Exact code only.
   StepResult step(WarpRef warp, unsigned lane, bool alone);
 
-  [[nodiscard]] std::shared_ptr<const Checkpoint> checkpoint() const;
+  [[nodiscard]] std::shared_ptr<const DeviceState> checkpoint() const;
   /// Work that was submitted since then stays queued. Observers hear nothing.
-  void restore(const Checkpoint& checkpoint);
+  void restore(const DeviceState& checkpoint);
   /// Roughly the memory that a checkpoint takes now.
   [[nodiscard]] std::uint64_t checkpoint_bytes() const;
 

@@ -7,7 +7,7 @@
 
 namespace warpstep {
 
-std::string explain(const Fault& fault, const Checkpoint& state) {
+std::string explain(const Fault& fault, const DeviceState& state) {
   constexpr std::size_t kMostFrames = 16;
   if (fault.instruction == nullptr) return fault.reason;
   const Block& block = state.blocks[fault.warp.block];

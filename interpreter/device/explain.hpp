@@ -7,6 +7,6 @@
 namespace warpstep {
 
 /// The text for Fault::explanation.
-[[nodiscard]] std::string explain(const Fault& fault, const Checkpoint& state);
+[[nodiscard]] std::string explain(const Fault& fault, const DeviceState& state);
 
 }  // namespace warpstep

@@ -11,7 +11,7 @@ namespace warpstep {
 inline constexpr std::uint64_t kInitialPriority = std::uint64_t{1} << 63;
 
 /// Everything that running changes, except global memory.
-struct Checkpoint {
+struct DeviceState {
   WorkQueue queue;
   std::map<WorkId, Grid> grids;
   BlockTable blocks;
@@ -54,7 +54,7 @@ struct Machine {
   DeviceLimits limits;
   GlobalMemory memory;
   CodeStore code;
-  Checkpoint state;
+  DeviceState state;
   WorkId next_work = 1;
   Environment environment;
   WarpContext context{environment};

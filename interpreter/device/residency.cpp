@@ -14,7 +14,7 @@ void draw_schedule(Machine& machine, Grid& grid) {
   // Primes above the shuffle window, so that each visits all of it.
   constexpr std::array<std::uint64_t, 6> kStrides = {131, 257, 383, 521, 769, 1031};
   constexpr std::uint64_t kMostWantedBlocks = 8;
-  Checkpoint& state = machine.state;
+  DeviceState& state = machine.state;
   Random random(mix_bits(machine.options.schedule.seed) + grid.number);
   grid.first_cluster = random.below(1 << 20);
   grid.cluster_stride = kStrides[random.below(kStrides.size())];
@@ -50,7 +50,7 @@ void transfer(Machine& machine, WorkId id, const Transfer& what) {
                      .work = id});
 }
 
-Block& occupy_slot(Checkpoint& state) {
+Block& occupy_slot(DeviceState& state) {
   if (state.vacant.empty()) {
     state.vacant.push_back(static_cast<std::uint32_t>(state.blocks.size()));
     state.blocks.emplace_back().slot = state.vacant.back();
@@ -60,7 +60,7 @@ Block& occupy_slot(Checkpoint& state) {
   return state.blocks[state.resident.back()];
 }
 
-void vacate_slot(Checkpoint& state, Block& block) {
+void vacate_slot(DeviceState& state, Block& block) {
   const auto place = std::find(state.resident.begin(), state.resident.end(), block.slot);
   if (static_cast<std::size_t>(place - state.resident.begin()) < state.turn) --state.turn;
   state.resident.erase(place);
@@ -113,7 +113,7 @@ void start_next_cluster(Machine& machine, Grid& grid) {
 }
 
 void start_cluster(Machine& machine, Grid& grid, std::uint64_t cluster) {
-  Checkpoint& state = machine.state;
+  DeviceState& state = machine.state;
   const auto size = static_cast<std::uint32_t>(grid.launch().cluster.volume());
   for (std::uint32_t rank = 0; rank < size; ++rank) occupy_slot(state).cluster_rank = rank;
   const std::span<const std::uint32_t> slots = std::span(state.resident).last(size);
@@ -133,7 +133,7 @@ void start_cluster(Machine& machine, Grid& grid, std::uint64_t cluster) {
 }
 
 void retire(Machine& machine, Block& block) {
-  Checkpoint& state = machine.state;
+  DeviceState& state = machine.state;
   Grid& grid = state.grids.at(block.grid);
   finish_block(machine.context, grid, block);
   for (const std::uint32_t slot : block.cluster) {
@@ -150,7 +150,7 @@ void retire(Machine& machine, Block& block) {
 }
 
 bool replace_by_next_block(Machine& machine, Grid& grid, Block& block) {
-  Checkpoint& state = machine.state;
+  DeviceState& state = machine.state;
   if (machine.environment.chance != nullptr || state.resident.size() != 1 ||
       state.grids.begin()->first != grid.id || !grid.started_early.empty() ||
       grid.finished_blocks + 1 == grid.launch().grid.volume()) {
@@ -182,7 +182,7 @@ void end_grid(Machine& machine, Grid& grid) {
 }
 
 void drop_all_work(Machine& machine) {
-  Checkpoint& state = machine.state;
+  DeviceState& state = machine.state;
   while (!state.resident.empty()) vacate_slot(state, state.blocks[state.resident.back()]);
   state.grids.clear();
   state.queue.clear();

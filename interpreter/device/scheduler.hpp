@@ -36,7 +36,7 @@ class Scheduler {
   [[nodiscard]] bool has_reached(WorkId goal) const;
 
   Machine& machine_;
-  Checkpoint& state_;
+  DeviceState& state_;
   RunAhead run_ahead_;
   /// Rounds in a row in which every warp only polled.
   unsigned idle_rounds_ = 0;

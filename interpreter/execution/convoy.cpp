@@ -18,7 +18,7 @@ void try_forming_convoy(WarpContext& context) {
   for (const Warp& warp : block.warps) {
     const Path* path = warp.paths.data();
     if (!has_one_path(warp) || path->next != start || path->reconvergence != nullptr ||
-        path->wait != Wait::none || warp.traced || warp.polling) {
+        path->wait != Wait::none || warp.traced != 0 || warp.polling) {
       return;
     }
   }

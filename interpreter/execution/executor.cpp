@@ -54,9 +54,12 @@ void run_quickly(WarpContext& context, const Instruction* in) {
     context.stop_wanted = true;
   }
   if (in.starts_statement && context.stop_wanted) return true;
-  if ((warp.traced || in.watched) && !warp.announced) {
+  if ((warp.traced != 0 || in.watched) && !warp.announced) {
     warp.announced = true;
-    for (Observer* observer : environment.observers) observer->before_instruction(context, in);
+    for (Observer* observer : environment.observers) {
+      if (in.watched || observer->trace_bit().is_set(warp))
+        observer->before_instruction(context, in);
+    }
   }
   return in.starts_statement && context.stop_wanted;
 }
@@ -65,7 +68,7 @@ void run_quickly(WarpContext& context, const Instruction* in) {
 [[gnu::always_inline]] inline bool announce(WarpContext& context, const Instruction& in) {
   Environment& environment = *context.environment;
   Warp& warp = *context.warp;
-  const bool is_notable = warp.traced | in.watched | context.stop_wanted |
+  const bool is_notable = (warp.traced != 0) | in.watched | context.stop_wanted |
                           (environment.position == environment.stop_position);
   if (is_notable && tell_observers(context, in)) [[unlikely]]
     return true;
@@ -81,7 +84,7 @@ void run_carefully(WarpContext& context, const Instruction* in) {
   try {
     if (!counts && context.environment->chance == nullptr) {
       // Only checkers listen, and they want few warps traced.
-      while (!context.warp->traced) {
+      while (context.warp->traced == 0) {
         context.current = in;
         if ((in = in->run(context, *in)) == limit) return;
       }
@@ -89,7 +92,7 @@ void run_carefully(WarpContext& context, const Instruction* in) {
     do {
       context.current = in;
       const bool preempted = context.switch_wanted && in->starts_statement;
-      if (preempted || ((counts || context.warp->traced) && announce(context, *in))) {
+      if (preempted || ((counts || context.warp->traced != 0) && announce(context, *in))) {
         context.warp->paths.back().next = in;
         context.pause = preempted ? Pause::reschedule : Pause::stop;
         return;
@@ -253,7 +256,7 @@ TurnEnd run_and_pass_on(WarpContext& context, bool careful) {
     ~Escort() { disband_convoy(context); }
   };
   const Escort escort{context};
-  if (careful || context.warp->traced) return run_with_care(context);
+  if (careful || context.warp->traced != 0) return run_with_care(context);
   try_forming_convoy(context);
   return run_paths<false>(context);
 }
@@ -327,7 +330,8 @@ void prepare_block(WarpContext& context, const Grid& grid, Block& block, Dim3 in
     push_path(warp, start, kAllLanes);
     warp.live = kAllLanes;
     warp.cluster_arrived = 0;
-    warp.traced = warp.announced = warp.polling = false;
+    warp.traced = 0;
+    warp.announced = warp.polling = false;
     warp.attachments.clear();
     if ((local_bytes | warp.local_stride | warp.polls.count) != 0 || !warp.saved.empty()) {
       clear_memories(warp, local_bytes);
@@ -344,8 +348,8 @@ void prepare_block(WarpContext& context, const Grid& grid, Block& block, Dim3 in
 TurnEnd run_warp(WarpContext& context) {
   context.may_hand_over = false;
   context.warp->polling = false;
-  return needs_care(context) || context.warp->traced ? run_with_care(context)
-                                                     : run_paths<false>(context);
+  return needs_care(context) || context.warp->traced != 0 ? run_with_care(context)
+                                                          : run_paths<false>(context);
 }
 
 TurnEnd run_block(WarpContext& context, const Grid& grid, Block& block) {

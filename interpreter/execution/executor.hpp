@@ -53,7 +53,7 @@ inline const Instruction* pass_on(WarpContext& context, Block& block, std::uint3
     return context.leave(Pause::reschedule);
   Warp& warp = block.warps[lowest_lane(runnable)];
   const Path& path = *warp.paths.data();
-  if (!has_one_path(warp) || warp.traced || path.wait != Wait::none ||
+  if (!has_one_path(warp) || warp.traced != 0 || path.wait != Wait::none ||
       path.reconvergence != nullptr) [[unlikely]] {
     return context.leave(Pause::reschedule);
   }

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "interpreter/base/ids.hpp"
 #include "interpreter/execution/memory_access.hpp"
+#include "interpreter/state/warp.hpp"
 
 namespace warpstep {
 
@@ -79,6 +81,30 @@ struct Interest {
   friend bool operator==(const Interest&, const Interest&) = default;
 };
 
+/// One observer's bit in Warp::traced.
+class TraceBit {
+ public:
+  TraceBit() = default;
+  explicit TraceBit(unsigned index) : mask_(std::uint32_t{1} << index) {}
+
+  [[nodiscard]] bool is_set(const Warp& warp) const { return (warp.traced & mask_) != 0; }
+  void set(Warp& warp) const { warp.traced |= mask_; }
+  void clear(Warp& warp) const { warp.traced &= ~mask_; }
+  friend bool operator==(const TraceBit&, const TraceBit&) = default;
+
+ private:
+  std::uint32_t mask_ = 0;
+};
+
+/// A mistake in a program's use of the CUDA API, which only the runtime can see.
+struct ApiError {
+  /// One line that says what happened, without the place.
+  std::string message;
+  /// The likely fix, as a sentence.
+  std::string fix;
+  HostSite site = 0;
+};
+
 class Observer {
  public:
   Observer() = default;
@@ -87,6 +113,9 @@ class Observer {
   virtual ~Observer() = default;
 
   [[nodiscard]] virtual Interest interest() const { return {}; }
+  /// Set it in a warp to hear before_instruction for all that the warp runs. The observer gets its
+  /// bit when it is added to a device.
+  [[nodiscard]] const TraceBit& trace_bit() const { return trace_bit_; }
 
   virtual void on_load(const LinkedModule& /*module*/) {}
   virtual void on_unload(const LinkedModule& /*module*/) {}
@@ -98,6 +127,7 @@ class Observer {
   /// An API call was given a range that no live allocation holds, and fails.
   virtual void on_invalid_range(Address /*address*/, std::uint64_t /*size*/, AccessKind /*kind*/,
                                 HostSite /*site*/) {}
+  virtual void on_api_error(const ApiError& /*error*/) {}
 
   /// By now `work.after` holds its predecessor in the stream too. `warp` is set for a launch from
   /// device code.
@@ -124,14 +154,20 @@ class Observer {
   virtual void on_mask_problem(WarpContext& /*warp*/, const MaskProblem& /*problem*/) {}
   /// Before the addresses are checked, and before memory is read or written.
   virtual void on_access(WarpContext& /*warp*/, MemoryAccess& /*access*/) {}
-  /// For watched instructions, and all those of a traced warp. The active lanes are not yet
-  /// narrowed by the guard. A stop that is requested here comes before the instruction runs.
+  /// For watched instructions, and all those of a warp that this observer traces. The active lanes
+  /// are not yet narrowed by the guard. A stop that is requested here comes before the instruction
+  /// runs.
   virtual void before_instruction(WarpContext& /*warp*/, const Instruction& /*in*/) {}
 
   /// Blocks run in parallel only while at most one observer has any Interest, and that one gives a
   /// stand-in here. It is asked between blocks, for a few stand-ins for each thread, and those are
   /// gone some milliseconds later, before it hears anything again.
   [[nodiscard]] virtual std::unique_ptr<BatchObserver> follow_batches(const Grid& grid);
+
+ private:
+  friend class Audience;
+
+  TraceBit trace_bit_;
 };
 
 /// Follows, on another thread, batches of one grid's blocks that run ahead of their turn. It hears

@@ -58,8 +58,8 @@ struct Warp {
   LaneMask cluster_arrived = 0;
   /// In its block.
   std::uint32_t index = 0;
-  /// Observers hear of each of its instructions. Cleared when a block starts.
-  bool traced = false;
+  /// The TraceBit of each observer that hears all of its instructions. Cleared when a block starts.
+  std::uint32_t traced = 0;
   /// Observers have already heard of the next instruction.
   bool announced = false;
   /// Its last turn ended because it was polling.

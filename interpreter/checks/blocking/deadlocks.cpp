@@ -44,11 +44,15 @@ struct Deadlocks::Waiters {
 };
 
 void Deadlocks::on_stall() {
-  if (host_calls_ != 0) return;
+  if (host_calls_ == 0) advance_proof();
+  update_interest();
+}
+
+void Deadlocks::advance_proof() {
   ++stalls_;
   if (!proof_) {
     if (stalls_ < std::max(next_change_, kStallsBeforeAttempt)) return;
-    proof_ = std::make_unique<LoopProof>(device_, sites_, kLongestTurn + stalls_);
+    proof_ = std::make_unique<LoopProof>(device_, sites_, trace_bit(), kLongestTurn + stalls_);
     next_change_ = stalls_ + kLeastAttempt + stalls_ / kShareOfStalls;
     return;
   }
@@ -62,12 +66,39 @@ void Deadlocks::abandon_proof() {
   next_change_ = 2 * stalls_;
 }
 
-void Deadlocks::on_work(const Work& work, bool begins) {
-  if (std::holds_alternative<HostCall>(work.action))
-    host_calls_ = begins ? host_calls_ + 1 : std::max(host_calls_, 1U) - 1;
+void Deadlocks::on_work_begin(WorkId /*id*/, const Work& work) {
+  if (std::holds_alternative<HostCall>(work.action)) ++host_calls_;
+  start_afresh();
+}
+
+void Deadlocks::on_work_end(WorkId /*id*/, const Work& work) {
+  if (std::holds_alternative<HostCall>(work.action) && host_calls_ != 0) --host_calls_;
+  start_afresh();
+}
+
+void Deadlocks::start_afresh() {
   proof_.reset();
   stalls_ = next_change_ = 0;
   is_reported_ = false;
+  update_interest();
+}
+
+void Deadlocks::update_interest() {
+  const bool is_proving = proof_ != nullptr;
+  if (std::exchange(hears_accesses_, is_proving) != is_proving) device_.add_observer(*this);
+}
+
+void Deadlocks::on_access(WarpContext& warp, MemoryAccess& access) {
+  if (proof_) proof_->on_access(warp, access);
+}
+
+void Deadlocks::before_instruction(WarpContext& warp, const Instruction& in) {
+  if (!trace_bit().is_set(*warp.warp)) return;
+  // A debugger's checkpoint may bring back the bit of an earlier proof.
+  if (!proof_) return trace_bit().clear(*warp.warp);
+  proof_->before_instruction(warp, in);
+  // Now, because a warp that is busy and not polling has a long turn ahead.
+  if (proof_->has_failed()) abandon_proof();
 }
 
 std::string Deadlocks::describe_poll(const Grid& grid, const Poll& poll, Waiters& waiters) {
@@ -123,7 +154,7 @@ void Deadlocks::add_waiters(const Grid& grid, const Block& block, const Warp& wa
   }
 }
 
-void Deadlocks::report() {
+void Deadlocks::on_deadlock() {
   if (std::exchange(is_reported_, true)) return;
   std::vector<Waiters> groups;
   for (const Block& block : device_.blocks()) {

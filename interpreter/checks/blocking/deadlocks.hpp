@@ -6,7 +6,7 @@
 
 namespace warpstep::checks {
 
-class Deadlocks {
+class Deadlocks final : public Observer {
  public:
   Deadlocks(Device& device, Allocations& allocations, SharedRegions& shared, CodeSites& sites,
             Reporter& reporter)
@@ -16,17 +16,23 @@ class Deadlocks {
         sites_(sites),
         reporter_(reporter) {}
 
-  /// Null unless one is being attempted.
-  [[nodiscard]] LoopProof* proof() const { return proof_.get(); }
-  void on_stall();
-  /// After work has begun or ended, what was watched so far says nothing.
-  void on_work(const Work& work, bool begins);
-  void abandon_proof();
-  void report();
+  [[nodiscard]] Interest interest() const override { return {.memory = hears_accesses_}; }
+  void on_work_begin(WorkId id, const Work& work) override;
+  void on_work_end(WorkId id, const Work& work) override;
+  void on_stall() override;
+  void on_deadlock() override;
+  void on_access(WarpContext& warp, MemoryAccess& access) override;
+  void before_instruction(WarpContext& warp, const Instruction& in) override;
 
  private:
   struct Waiters;
 
+  void advance_proof();
+  void abandon_proof();
+  /// After work has begun or ended, what was watched so far says nothing.
+  void start_afresh();
+  /// Has the device report accesses for as long as a proof is being attempted.
+  void update_interest();
   void add_waiters(const Grid& grid, const Block& block, const Warp& warp,
                    std::vector<Waiters>& groups);
   [[nodiscard]] std::string describe_poll(const Grid& grid, const Poll& poll, Waiters& waiters);
@@ -36,7 +42,9 @@ class Deadlocks {
   SharedRegions& shared_;
   CodeSites& sites_;
   Reporter& reporter_;
+  /// Null unless one is being attempted.
   std::unique_ptr<LoopProof> proof_;
+  bool hears_accesses_ = false;
   std::uint64_t stalls_ = 0;
   /// The count of stalls at which the next attempt begins, or the present one is given up.
   std::uint64_t next_change_ = 0;

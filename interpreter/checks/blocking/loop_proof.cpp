@@ -49,23 +49,20 @@ bool LoopProof::Marks::include(const Marks& other) {
   return added != 0;
 }
 
-LoopProof::LoopProof(Device& device, CodeSites& sites, std::uint64_t longest_turn)
-    : device_(device), sites_(sites), longest_turn_(longest_turn) {
+LoopProof::LoopProof(Device& device, CodeSites& sites, TraceBit trace_bit,
+                     std::uint64_t longest_turn)
+    : device_(device), sites_(sites), trace_bit_(trace_bit), longest_turn_(longest_turn) {
   for (Block& block : device.blocks()) {
     for (const unsigned index : EachLane{block.grid != 0 ? block.live_warps : 0}) {
-      loops_[{block.slot, index}] = {.grid = block.grid,
-                                     .block = block.index,
-                                     .was_traced = std::exchange(block.warps[index].traced, true)};
+      loops_[{block.slot, index}] = {.grid = block.grid, .block = block.index};
+      trace_bit_.set(block.warps[index]);
     }
   }
 }
 
 LoopProof::~LoopProof() {
-  for (const auto& [key, loop] : loops_) {
-    if (key.first >= device_.blocks().size()) continue;
-    Block& block = device_.blocks()[key.first];
-    if (block.grid == loop.grid && block.index == loop.block)
-      block.warps[key.second].traced = loop.was_traced;
+  for (Block& block : device_.blocks()) {
+    for (Warp& warp : block.warps) trace_bit_.clear(warp);
   }
 }
 
@@ -267,7 +264,7 @@ LoopProof::Verdict LoopProof::conclude() {
   for (const Block& block : device_.blocks()) {
     for (const unsigned index : EachLane{block.grid != 0 ? block.live_warps : 0}) {
       const auto found = loops_.find({block.slot, index});
-      if (found == loops_.end() || !block.warps[index].traced) return Verdict::failed;
+      if (found == loops_.end() || !trace_bit_.is_set(block.warps[index])) return Verdict::failed;
       const Loop& loop = found->second;
       const bool is_blocked = loop.anchor.at == nullptr && !has_lane(block.ready_warps, index);
       is_steady &= is_blocked || (loop.version == version_ && loop.steady_turns >= kSteadyTurns);

@@ -31,7 +31,7 @@ class LoopProof {
 
   /// Traces every live warp for as long as it lives. It fails on a turn of more than
   /// `longest_turn` instructions.
-  LoopProof(Device& device, CodeSites& sites, std::uint64_t longest_turn);
+  LoopProof(Device& device, CodeSites& sites, TraceBit trace_bit, std::uint64_t longest_turn);
   LoopProof(const LoopProof&) = delete;
   LoopProof& operator=(const LoopProof&) = delete;
   ~LoopProof();
@@ -71,7 +71,6 @@ class LoopProof {
   struct Loop {
     WorkId grid = 0;
     Dim3 block;
-    bool was_traced = false;
     Marks marks;
     Anchor anchor;
     std::map<Slot, Width> written;
@@ -105,6 +104,7 @@ class LoopProof {
 
   Device& device_;
   CodeSites& sites_;
+  TraceBit trace_bit_;
   std::uint64_t longest_turn_;
   std::map<Key, Loop> loops_;
   std::map<std::uint32_t, std::optional<Detour>> detours_;

@@ -52,7 +52,8 @@ TouchedBytes ValueChecker::bytes_of(const WarpContext& warp, const MemoryAccess&
   return {touch, state.local.data(), &state.local_blames};
 }
 
-void ValueChecker::begin_block(const Block& block) {
+void ValueChecker::begin_block(const Block& block, TraceBit trace_bit) {
+  trace_bit_ = trace_bit;
   if (block.slot >= blocks_.size()) blocks_.resize(block.slot + 1);
   BlockState& state = blocks_[block.slot];
   state.warps.resize(block.warps.size());
@@ -140,7 +141,7 @@ void ValueChecker::load(WarpContext& warp, const MemoryAccess& access, std::uint
     if (bits == 0) continue;
     const Blame blame = blame_at(index * piece + std::countr_zero(bits) / 8, piece);
     state_of(warp).registers.set(info.operands[index], lane, bits, blame);
-    warp.warp->traced = true;
+    trace_bit_.set(*warp.warp);
   }
 }
 
@@ -212,7 +213,7 @@ void ValueChecker::on_absent_source(WarpContext& warp, LaneMask lanes) {
          .thread = static_cast<std::uint16_t>(warp.warp->index * kWarpSize + lane),
          .computed = true});
   }
-  warp.warp->traced = true;
+  trace_bit_.set(*warp.warp);
 }
 
 void ValueChecker::demand(const WarpContext& warp, Register reg, LaneMask lanes,

@@ -14,13 +14,15 @@ class ValueChecker {
                Reporter& reporter, Bounds& bounds)
       : sites_(sites), reports_(allocations, shared, reporter, bounds) {}
 
-  void begin_block(const Block& block);
+  /// `trace_bit` is that of the observer which passes the block's events on.
+  void begin_block(const Block& block, TraceBit trace_bit);
   /// The lanes enter a function whose local variables take these bytes.
   void begin_frame(const WarpContext& warp, LaneMask lanes, Address address, std::uint64_t size);
 
   [[gnu::always_inline]] void on_touch(WarpContext& warp, const MemoryAccess& access,
                                        std::uint32_t site, const Touch& touch) {
-    if (touch.region != nullptr && access.mode.agent == Agent::thread && !warp.warp->traced) {
+    if (touch.region != nullptr && access.mode.agent == Agent::thread &&
+        !trace_bit_.is_set(*warp.warp)) {
       DefinedBytes& defined = touch.region->defined;
       if (defined.all()) return;
       if (access.mode.kind == AccessKind::store) return defined.define(touch.footprint);
@@ -68,6 +70,7 @@ class ValueChecker {
   void demand(const WarpContext& warp, Register reg, LaneMask lanes, std::string_view use);
 
   CodeSites& sites_;
+  TraceBit trace_bit_;
   ValueReports reports_;
   Propagator propagator_;
   std::vector<BlockState> blocks_;
