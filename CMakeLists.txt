@@ -15,6 +15,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 
 add_subdirectory(text)
+add_subdirectory(model)
 add_subdirectory(ptx)
 add_subdirectory(interpreter)
 add_subdirectory(gdbstub)

@@ -14,11 +14,13 @@ inline std::string_view as_text(Bytes bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
+inline Error damaged_file(const char* what) {
+  return Error(std::string(what).append(" is damaged or cut short; build or copy the file again"));
+}
+
 /// Throws an Error that names `what` unless the range lies inside `bytes`.
 inline Bytes slice(Bytes bytes, std::uint64_t offset, std::uint64_t size, const char* what) {
-  if (offset > bytes.size() || size > bytes.size() - offset) {
-    throw Error(std::string(what).append(" is damaged or cut short; build or copy the file again"));
-  }
+  if (offset > bytes.size() || size > bytes.size() - offset) throw damaged_file(what);
   return bytes.subspan(offset, size);
 }
 

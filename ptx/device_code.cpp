@@ -1,7 +1,6 @@
 #include "ptx/device_code.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <tuple>
 
 #include "ptx/bytes.hpp"
@@ -11,32 +10,31 @@
 namespace warpstep::ptx {
 namespace {
 
-/// The number in the first `.target sm_NN`, or 0.
-unsigned target_of(std::string_view text) {
+/// From the first `.target sm_NN`.
+model::Target target_of(std::string_view text) {
   for (std::size_t at = 0; (at = text.find(".target", at)) != std::string_view::npos; ++at) {
     const std::string_view line = text.substr(at, 64);
-    const std::size_t name = line.find("sm_");
-    if (name == std::string_view::npos) continue;
-    unsigned architecture = 0;
-    std::from_chars(line.data() + name + 3, line.data() + line.size(), architecture);
-    return architecture;
+    const std::size_t start = line.find("sm_");
+    if (start == std::string_view::npos) continue;
+    const std::string_view name = line.substr(start + 3);
+    return model::parse_target(name.substr(0, name.find_first_not_of("0123456789af")))
+        .value_or(model::Target{});
   }
-  return 0;
+  return {};
 }
 
 /// The images of one kind, best first.
 std::vector<const CodeImage*> ranked(std::span<const CodeImage> images, CodeImage::Kind kind,
-                                     unsigned architecture, bool strict) {
+                                     const model::DeviceModel& gpu, bool strict) {
   std::vector<const CodeImage*> result;
   for (const CodeImage& image : images) {
-    if (image.kind == kind && (!strict || image.architecture <= architecture)) {
-      result.push_back(&image);
-    }
+    if (image.kind == kind && (!strict || gpu.runs(image.target))) result.push_back(&image);
   }
   std::ranges::stable_sort(result, {}, [&](const CodeImage* image) {
-    const bool newer = image->architecture > architecture;
-    return std::tuple(newer, newer ? image->architecture : architecture - image->architecture,
-                      image->architecture_specific != (image->architecture == architecture));
+    const auto [least, most] = std::minmax(image->target.number, gpu.capability);
+    const bool runs = gpu.runs(image->target);
+    const int features = static_cast<int>(image->target.portability);
+    return std::tuple(!runs, most - least, runs ? -features : features);
   });
   return result;
 }
@@ -44,8 +42,10 @@ std::vector<const CodeImage*> ranked(std::span<const CodeImage> images, CodeImag
 std::optional<std::string> ptx_kept_in(const CodeImage& image) {
   const std::string bytes = decompress(image);
   const ElfFile cubin(std::as_bytes(std::span(bytes)));
-  const ElfFile::Section* section = cubin.find_section(".nv_debug_ptx_txt");
-  if (section == nullptr || section->data.empty()) return std::nullopt;
+  const auto section = std::ranges::find_if(cubin.sections(), [](const ElfFile::Section& each) {
+    return each.name.starts_with(".nv_debug_ptx_txt");
+  });
+  if (section == cubin.sections().end() || section->data.empty()) return std::nullopt;
   std::string text(as_text(section->data));
   std::ranges::replace(text, '\0', '\n');
   return text;
@@ -58,29 +58,28 @@ std::vector<CodeImage> code_images(Bytes container) {
   CodeImage image{.payload = container, .decompressed_size = container.size()};
   if (ElfFile::is_elf(container)) {
     image.kind = CodeImage::Kind::cubin;
-    image.architecture = ElfFile(container).cuda_architecture();
-    if (image.architecture == 0) throw Error("this ELF file holds host code, and is not a cubin");
+    image.target.number = ElfFile(container).cuda_architecture();
+    if (image.target.number == 0) throw Error("this ELF file holds host code, and is not a cubin");
   } else if (as_text(container).starts_with("\xed\x43\x4e\x7f") ||
              as_text(container).starts_with("BC\xc0\xde")) {
     image.kind = CodeImage::Kind::lto;
   } else {
     // Whatever else it is, the PTX parser says best what is wrong with it.
     image.kind = CodeImage::Kind::ptx;
-    image.architecture = target_of(as_text(container));
+    image.target = target_of(as_text(container));
   }
   return {image};
 }
 
-std::optional<ChosenPtx> choose_ptx(std::span<const CodeImage> images, unsigned architecture,
-                                    bool strict) {
-  if (const auto best = ranked(images, CodeImage::Kind::ptx, architecture, strict); !best.empty()) {
+std::optional<ChosenPtx> choose_ptx(std::span<const CodeImage> images,
+                                    const model::DeviceModel& gpu, bool strict) {
+  if (const auto best = ranked(images, CodeImage::Kind::ptx, gpu, strict); !best.empty()) {
     std::string text = decompress(*best.front());
     text.erase(text.find_last_not_of('\0') + 1);
-    return ChosenPtx{std::move(text), best.front()->architecture, false};
+    return ChosenPtx{std::move(text), best.front()->options, false};
   }
-  for (const CodeImage* cubin : ranked(images, CodeImage::Kind::cubin, architecture, strict)) {
-    if (auto text = ptx_kept_in(*cubin))
-      return ChosenPtx{std::move(*text), cubin->architecture, true};
+  for (const CodeImage* cubin : ranked(images, CodeImage::Kind::cubin, gpu, strict)) {
+    if (auto text = ptx_kept_in(*cubin)) return ChosenPtx{std::move(*text), {}, true};
   }
   return std::nullopt;
 }

@@ -6,7 +6,10 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "model/device_model.hpp"
 
 namespace warpstep::ptx {
 
@@ -18,12 +21,11 @@ struct CodeImage {
   enum class Compression : std::uint8_t { none, zstd, lz4 };
   Kind kind = Kind::other;
   Compression compression = Compression::none;
-  /// 90 for sm_90.
-  unsigned architecture = 0;
+  model::Target target;
   Bytes payload;
   std::uint64_t decompressed_size = 0;
-  /// Built for sm_90a rather than sm_90.
-  bool architecture_specific = false;
+  /// For PTX, what nvcc asks the driver to compile it with.
+  std::string_view options;
 };
 
 /// The entries of one fat binary, a cubin or PTX text. Throws Error.
@@ -31,14 +33,14 @@ struct CodeImage {
 
 struct ChosenPtx {
   std::string text;
-  unsigned architecture = 0;
+  std::string_view options;
   /// Recovered from a cubin's debug section, so it has no line information.
   bool from_cubin = false;
 };
 
-/// The PTX nearest to `architecture`: the newest that is no newer, else (unless `strict`) the
-/// oldest newer one, else what a -G or -lineinfo cubin keeps. Throws Error.
+/// The newest PTX that the GPU can run, else (unless `strict`) the nearest of the rest, else what a
+/// -G or -lineinfo cubin keeps. Throws Error.
 [[nodiscard]] std::optional<ChosenPtx> choose_ptx(std::span<const CodeImage> images,
-                                                  unsigned architecture, bool strict);
+                                                  const model::DeviceModel& gpu, bool strict);
 
 }  // namespace warpstep::ptx

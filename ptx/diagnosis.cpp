@@ -33,8 +33,8 @@ Advice advice_for(Problem problem) {
       return {"has no PTX for its kernels, only code for link-time optimisation",
               "leave out -dlto and code=lto_NN, and use -arch=sm_90",
               "turn INTERPROCEDURAL_OPTIMIZATION off for the target"};
-    case Problem::architecture_too_new:
-      return {"has PTX only for GPUs newer than --arch. Leave --arch out, or build for that GPU",
+    case Problem::other_architecture:
+      return {"has no PTX that the GPU of --arch can run. Leave --arch out, or build for that GPU",
               "-arch=sm_NN", "set CUDA_ARCHITECTURES to NN"};
     case Problem::stripped_runtime:
       return {
@@ -77,7 +77,7 @@ Problem why_no_ptx(std::span<const CodeImage> images) {
   const auto has = [&](CodeImage::Kind kind) {
     return std::ranges::find(images, kind, &CodeImage::kind) != images.end();
   };
-  if (has(CodeImage::Kind::ptx)) return Problem::architecture_too_new;
+  if (has(CodeImage::Kind::ptx)) return Problem::other_architecture;
   if (has(CodeImage::Kind::lto)) return Problem::lto_only;
   return images.empty() ? Problem::no_device_code : Problem::machine_code_only;
 }

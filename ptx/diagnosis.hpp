@@ -17,8 +17,8 @@ enum class Problem : std::uint8_t {
   no_device_code,
   machine_code_only,
   lto_only,
-  /// A strict `--arch` is older than all the PTX.
-  architecture_too_new,
+  /// All the PTX is newer than `--arch`, or specific to another GPU.
+  other_architecture,
   stripped_runtime,
   /// The file named is the library itself.
   closed_library,

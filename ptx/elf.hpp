@@ -2,10 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <string_view>
 #include <vector>
 
 #include "ptx/device_code.hpp"
+
+struct Elf;
 
 namespace warpstep::ptx {
 
@@ -14,13 +18,21 @@ class ElfFile {
  public:
   struct Section {
     std::string_view name;
-    std::uint32_t type = 0;
+    std::size_t index = 0;
     std::uint32_t link = 0;
     Bytes data;
   };
   struct Symbol {
     std::string_view name;
-    bool is_defined = false;
+    /// 0 if it is not defined here.
+    std::size_t section = 0;
+    std::uint64_t value = 0;
+    bool is_function = false;
+  };
+  struct Relocation {
+    std::size_t symbol = 0;
+    /// None where it is kept in the place itself.
+    std::optional<std::int64_t> addend;
   };
 
   [[nodiscard]] static bool is_elf(Bytes bytes);
@@ -29,16 +41,21 @@ class ElfFile {
   /// 90 for a cubin for sm_90; 0 for host code.
   [[nodiscard]] unsigned cuda_architecture() const { return cuda_architecture_; }
   [[nodiscard]] const std::vector<Section>& sections() const { return sections_; }
-  /// The first section whose name starts with `prefix`, or null.
-  [[nodiscard]] const Section* find_section(std::string_view prefix) const;
-  /// From both the full and the dynamic table.
+  /// Null if there is none.
+  [[nodiscard]] const Section* find_section(std::string_view name) const;
+  /// The full table, by index, and then the dynamic one.
   [[nodiscard]] std::vector<Symbol> symbols() const;
+  /// By the offset in `section` that each applies to.
+  [[nodiscard]] std::map<std::uint64_t, Relocation> relocations(const Section& section) const;
   /// The values of the dynamic entries with a tag such as DT_NEEDED.
   [[nodiscard]] std::vector<std::string_view> dynamic_strings(std::int64_t tag) const;
 
  private:
-  [[nodiscard]] std::string_view string_at(std::uint32_t table, std::uint64_t offset) const;
+  [[nodiscard]] std::string_view string_at(std::size_t table, std::uint64_t offset) const;
+  template <class Record, class Read>
+  [[nodiscard]] std::vector<Record> records(const Section* table, Read read) const;
 
+  std::unique_ptr<Elf, int (*)(Elf*)> elf_;
   std::vector<Section> sections_;
   unsigned cuda_architecture_ = 0;
 };

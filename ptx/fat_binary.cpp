@@ -29,7 +29,9 @@ struct EntryHeader {
   std::uint32_t header_size;
   std::uint64_t padded_size;
   std::uint32_t compressed_size;
-  std::array<std::uint32_t, 2> unused;
+  /// Where, in the header, the offset and size of the compiler's options stand; 0 for nowhere.
+  std::uint32_t options_place;
+  std::uint32_t unused;
   std::uint32_t architecture;
   std::uint64_t name;
   std::uint64_t flags;
@@ -41,6 +43,7 @@ static_assert(sizeof(EntryHeader) == 64);
 constexpr std::uint64_t kLz4Flag = 0x2000;
 constexpr std::uint64_t kZstdFlag = 0x8000;
 constexpr std::uint64_t kArchitectureSpecificFlag = 0x100000;
+constexpr std::uint64_t kFamilySpecificFlag = 0x200000;
 
 [[noreturn]] void damaged(std::string_view detail) {
   throw Error(fmt::format("the fat binary is damaged ({}); build or copy the file again", detail));
@@ -59,12 +62,27 @@ CodeImage::Kind kind_of(const EntryHeader& entry) {
   }
 }
 
-CodeImage image_of(const EntryHeader& entry, Bytes payload) {
+model::Target target_of(const EntryHeader& entry) {
+  using enum model::Target::Portability;
+  if ((entry.flags & kArchitectureSpecificFlag) != 0) return {entry.architecture, none};
+  return {entry.architecture, (entry.flags & kFamilySpecificFlag) != 0 ? family : all};
+}
+
+std::string_view options_of(const EntryHeader& entry, Bytes header) {
+  using Range = std::array<std::uint32_t, 2>;
+  if (entry.options_place == 0 || entry.options_place > header.size() - sizeof(Range)) return {};
+  const auto [offset, size] = read_record<Range>(header, entry.options_place, kWhat);
+  return offset < header.size() ? as_text(header).substr(offset, size) : "";
+}
+
+/// `bytes` start with the entry's header.
+CodeImage image_of(const EntryHeader& entry, Bytes bytes) {
+  const Bytes payload = slice(bytes, entry.header_size, entry.padded_size, kWhat);
   CodeImage image{.kind = kind_of(entry),
-                  .architecture = entry.architecture,
+                  .target = target_of(entry),
                   .payload = payload,
                   .decompressed_size = payload.size(),
-                  .architecture_specific = (entry.flags & kArchitectureSpecificFlag) != 0};
+                  .options = options_of(entry, bytes.first(entry.header_size))};
   if ((entry.flags & (kLz4Flag | kZstdFlag)) != 0) {
     image.compression =
         (entry.flags & kZstdFlag) != 0 ? CodeImage::Compression::zstd : CodeImage::Compression::lz4;
@@ -90,7 +108,7 @@ std::vector<CodeImage> fat_binary_entries(Bytes bytes) {
   for (Bytes rest = contents(bytes); !rest.empty();) {
     const auto entry = read_record<EntryHeader>(rest, 0, kWhat);
     if (entry.header_size < sizeof entry) damaged("bad entry header");
-    images.push_back(image_of(entry, slice(rest, entry.header_size, entry.padded_size, kWhat)));
+    images.push_back(image_of(entry, rest));
     rest = rest.subspan(entry.header_size + entry.padded_size);
   }
   return images;

@@ -10,6 +10,7 @@
 #include "ptx/diagnosis.hpp"
 #include "ptx/elf.hpp"
 #include "ptx/fat_binary.hpp"
+#include "ptx/mapped_file.hpp"
 
 namespace warpstep::ptx {
 namespace {
@@ -60,8 +61,8 @@ void refuse_other_formats(std::string_view file) {
 
 class InventoryTaker {
  public:
-  InventoryTaker(const std::string& name, unsigned architecture, bool strict)
-      : name_(name), architecture_(architecture), strict_(strict) {}
+  InventoryTaker(const std::string& name, const model::DeviceModel& gpu, bool strict)
+      : name_(name), gpu_(gpu), strict_(strict) {}
 
   Inventory take(Bytes file) {
     refuse_other_formats(as_text(file));
@@ -76,7 +77,7 @@ class InventoryTaker {
  private:
   [[nodiscard]] Unit read_unit(Bytes container) const {
     Unit unit{code_images(container)};
-    if (auto chosen = choose_ptx(unit.images, architecture_, strict_)) {
+    if (auto chosen = choose_ptx(unit.images, gpu_, strict_)) {
       unit.from_cubin = chosen->from_cubin;
       unit.module = Module::parse(name_, std::move(chosen->text));
     }
@@ -88,11 +89,7 @@ class InventoryTaker {
     inventory_.has_host_debug_information =
         elf.find_section(".debug_info") != nullptr || elf.find_section(".gnu_debuglink") != nullptr;
     for (const std::string_view library : elf.dynamic_strings(DT_NEEDED)) {
-      inventory_.needed_libraries.emplace_back(library);
       if (is_closed_library(library)) inventory_.closed_libraries.emplace_back(library);
-    }
-    for (const auto tag : {DT_RPATH, DT_RUNPATH}) {
-      for (const std::string_view path : elf.dynamic_strings(tag)) inventory_.library_path = path;
     }
     find_runtime(elf);
     // A closed library brings hundreds of units, and none of them is the user's to mend.
@@ -102,6 +99,7 @@ class InventoryTaker {
     }
     read_units(elf.find_section("__nv_relfatbin"), true);
     read_units(elf.find_section(".nv_fatbin"), false);
+    inventory_.awaits_device_link = elf.find_section(".nv_fatbin") == nullptr;
   }
 
   void find_runtime(const ElfFile& elf) {
@@ -109,10 +107,10 @@ class InventoryTaker {
     Inventory::Runtime& runtime = inventory_.runtime;
     for (const ElfFile::Symbol& symbol : elf.symbols()) {
       if (symbol.name.starts_with("__cudaRegisterFatBinary") || symbol.name == "cudaMalloc") {
-        runtime = symbol.is_defined ? linked_statically : shared;
+        runtime = symbol.section != 0 ? linked_statically : shared;
       }
       for (const auto& [marker, library] : kClosedArchives) {
-        if (symbol.is_defined && symbol.name == marker) {
+        if (symbol.section != 0 && symbol.name == marker) {
           inventory_.closed_libraries.emplace_back(library);
         }
       }
@@ -124,7 +122,7 @@ class InventoryTaker {
     if (mentions("cuGetExportTable") && mentions("cudaErrorInsufficientDriver")) {
       runtime = stripped;
     } else if (mentions("libcuda.so") ||
-               std::ranges::count(inventory_.needed_libraries, "libcuda.so.1") != 0) {
+               std::ranges::count(elf.dynamic_strings(DT_NEEDED), "libcuda.so.1") != 0) {
       runtime = driver_only;
     }
   }
@@ -133,6 +131,7 @@ class InventoryTaker {
     if (section == nullptr) return;
     for (const Bytes container : split_fat_binaries(section->data)) {
       Unit unit = read_unit(container);
+      unit.is_relocatable = relocatable;
       const Names functions = defined_functions(unit);
       const bool has_own_ptx = unit.module && !unit.from_cubin;
       // A device link adds one more image, of the relocatable units' machine code.
@@ -149,16 +148,76 @@ class InventoryTaker {
   }
 
   const std::string& name_;
-  unsigned architecture_;
+  const model::DeviceModel& gpu_;
   bool strict_;
   Inventory inventory_;
   Names relocatable_functions_;
 };
 
+/// Those of its PTX or, where it has none, of the machine code that may keep some.
+std::vector<model::Target> targets_of(std::span<const CodeImage> images) {
+  std::vector<model::Target> targets;
+  for (const CodeImage::Kind kind : {CodeImage::Kind::ptx, CodeImage::Kind::cubin}) {
+    for (const CodeImage& image : images) {
+      if (image.kind == kind) targets.push_back(image.target);
+    }
+    if (!targets.empty()) break;
+  }
+  return targets;
+}
+
+using UnitTargets = std::vector<std::vector<model::Target>>;
+
+UnitTargets targets_in_headers(Bytes file) {
+  if (!ElfFile::is_elf(file)) return {targets_of(code_images(file))};
+  const ElfFile elf(file);
+  if (elf.cuda_architecture() != 0) return {targets_of(code_images(file))};
+  UnitTargets units;
+  for (const char* name : {"__nv_relfatbin", ".nv_fatbin"}) {
+    const ElfFile::Section* section = elf.find_section(name);
+    for (const Bytes container : split_fat_binaries(section != nullptr ? section->data : Bytes())) {
+      units.push_back(targets_of(code_images(container)));
+    }
+  }
+  return units;
+}
+
+UnitTargets targets_in_file(const std::string& path) {
+  const MappedFile file(path);
+  const model::DeviceModel usual = model::device_model();
+  UnitTargets units = targets_in_headers(file.bytes());
+  const bool has_newer = std::ranges::any_of(units, [&](const auto& targets) {
+    return std::ranges::none_of(targets, [&](model::Target each) { return usual.runs(each); });
+  });
+  if (!has_newer) return units;
+  // The units that the toolkit adds hold PTX for its newest GPU alone, and do not count.
+  units.clear();
+  for (const Unit& unit : take_inventory(path, file.bytes(), usual, false).units) {
+    units.push_back(targets_of(unit.images));
+  }
+  return units;
+}
+
 }  // namespace
 
-Inventory take_inventory(const std::string& name, Bytes file, unsigned architecture, bool strict) {
-  return InventoryTaker(name, architecture, strict).take(file);
+Inventory take_inventory(const std::string& name, Bytes file, const model::DeviceModel& gpu,
+                         bool strict) {
+  return InventoryTaker(name, gpu, strict).take(file);
+}
+
+model::DeviceModel gpu_for_files(const std::vector<std::string>& paths) {
+  UnitTargets units;
+  for (const std::string& path : paths) {
+    if (is_closed_library(path)) continue;
+    try {
+      for (auto& targets : targets_in_file(path)) {
+        if (!targets.empty()) units.push_back(std::move(targets));
+      }
+    } catch (const std::runtime_error&) {
+      continue;  // loading it will say what is wrong
+    }
+  }
+  return model::device_model_for(units);
 }
 
 }  // namespace warpstep::ptx

@@ -16,6 +16,8 @@ struct Unit {
   /// Null where no PTX was found.
   std::shared_ptr<const Module> module;
   bool from_cubin = false;
+  /// Built with -rdc, so it is linked with the file's other such units.
+  bool is_relocatable = false;
 };
 
 struct Inventory {
@@ -24,19 +26,21 @@ struct Inventory {
   /// An ELF file for the host, rather than bare device code.
   bool is_host_file = false;
   bool has_host_debug_information = false;
+  /// Its relocatable units may call what other files define.
+  bool awaits_device_link = false;
   Runtime runtime = Runtime::none;
   /// Without those that the toolkit adds, or that hold no code.
   std::vector<Unit> units;
-  std::vector<std::string> needed_libraries;
-  /// The file's own search path for those, separated by colons.
-  std::string library_path;
-  /// Needed ones, and ones linked in statically.
+  /// Those that it needs, and ones linked in statically.
   std::vector<std::string> closed_libraries;
 };
 
-/// The images point into `file`. `architecture` and `strict` are as for `choose_ptx`.
-/// Throws Error.
-[[nodiscard]] Inventory take_inventory(const std::string& name, Bytes file, unsigned architecture,
-                                       bool strict);
+/// The images point into `file`. `gpu` and `strict` are as for `choose_ptx`. Throws Error.
+[[nodiscard]] Inventory take_inventory(const std::string& name, Bytes file,
+                                       const model::DeviceModel& gpu, bool strict);
+
+/// The GPU for a program that consists of these files. It reads only the headers of their code,
+/// unless that is for a newer GPU, and passes over what it cannot read.
+[[nodiscard]] model::DeviceModel gpu_for_files(const std::vector<std::string>& paths);
 
 }  // namespace warpstep::ptx

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/target.hpp"
 #include "ptx/error.hpp"
 #include "ptx/types.hpp"
 
@@ -187,8 +188,7 @@ class Module {
   std::string text;
   /// 90 for `.version 9.0`.
   unsigned version = 0;
-  /// 90 for `.target sm_90` and `sm_90a`.
-  unsigned target = 0;
+  model::Target target;
   /// `.target ..., debug`: a -G build.
   bool is_debug = false;
   std::vector<Variable> variables;

@@ -29,7 +29,8 @@ endforeach()
 warpstep_program_library(warpstep_audit libwarpstep_audit.so entry/audit.c entry/static_runtime.c
                          entry/symbols.c entry/intercept.c)
 
-file(GLOB client_sources CONFIGURE_DEPENDS api/*.cpp client/*.cpp compilers/*.cpp wire/*.cpp)
+file(GLOB client_sources CONFIGURE_DEPENDS api/*.cpp client/*.cpp compilers/*.cpp wire/*.cpp
+     ../model/*.cpp)
 warpstep_program_library(warpstep_client libwarpstep_client.so ${client_sources})
 # Its C++ library is private, so that it never meets the one that MATLAB or Python bring.
 target_link_options(warpstep_client PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections

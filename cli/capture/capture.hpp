@@ -11,6 +11,7 @@
 #include "interpreter/device/options.hpp"
 #include "interpreter/memory/global_memory.hpp"
 #include "interpreter/state/launch.hpp"
+#include "ptx/machine_code/resources.hpp"
 
 namespace warpstep::cli {
 
@@ -50,6 +51,10 @@ struct Capture {
   /// Without its kernel, which needs a device.
   Launch launch;
   std::vector<SourcePlace> launched_at;
+  /// Of the GPU; 0 in a capture that names none.
+  unsigned capability = 0;
+  /// Of the kernels for which they had been found.
+  ptx::ResourceTable resources;
   Schedule schedule;
   DeviceLimits limits;
   std::vector<Buffer> buffers;

@@ -59,6 +59,30 @@ Schedule schedule_from(const Json& json) {
   return schedule;
 }
 
+Json json_of(const ptx::ResourceTable& table) {
+  Json list = Json::array();
+  for (const auto& [kernel, resources] : table) {
+    Json entry{{"kernel", kernel}, {"registers", resources.registers}};
+    for (const auto& [function, bytes] : resources.frames) {
+      entry["stack_frames"].push_back({{"function", function}, {"bytes", bytes}});
+    }
+    list.push_back(std::move(entry));
+  }
+  return list;
+}
+
+ptx::ResourceTable resources_field(const Json& object, const char* name) {
+  ptx::ResourceTable table;
+  for (const Json& entry : list_field(object, name)) {
+    ptx::KernelResources& resources = table[text_field(entry, "kernel")];
+    resources.registers = number_field<std::uint32_t>(entry, "registers");
+    for (const Json& frame : list_field(entry, "stack_frames")) {
+      resources.frames[text_field(frame, "function")] = number_field<std::uint32_t>(frame, "bytes");
+    }
+  }
+  return table;
+}
+
 class Writer {
  public:
   Manifest write(const Capture& capture) && {
@@ -70,6 +94,8 @@ class Writer {
                                {"variable_addresses", unit.variable_addresses}});
     }
     json["launch"] = launch_of(capture);
+    json["gpu"] = capture.capability;
+    json["resources"] = json_of(capture.resources);
     json["schedule"] = json_of(capture.schedule);
     json["heap_bytes"] = capture.limits.heap_bytes;
     for (const Capture::Buffer& buffer : capture.buffers)
@@ -93,6 +119,7 @@ class Writer {
             {"explicit_cluster", launch.explicit_cluster},
             {"cooperative", launch.cooperative},
             {"shared_bytes", launch.dynamic_shared_bytes},
+            {"stack_bytes", launch.stack_bytes},
             {"arguments", blob(ptx::as_text(launch.arguments))},
             {"frames", json_of(capture.launched_at)}};
   }
@@ -125,6 +152,12 @@ class Reader {
     Capture capture;
     for (const Json& unit : list_field(json, "units")) capture.units.push_back(unit_from(unit));
     read_launch(field(json, "launch"), capture);
+    capture.capability = number_field<std::uint32_t>(json, "gpu");
+    if (capture.capability != 0) {
+      capture.launch.stack_bytes =
+          number_field<std::uint32_t>(field(json, "launch"), "stack_bytes");
+    }
+    capture.resources = resources_field(json, "resources");
     capture.schedule = schedule_from(field(json, "schedule"));
     capture.limits.heap_bytes = number_field(json, "heap_bytes");
     for (const Json& buffer : list_field(json, "memory")) {

@@ -195,7 +195,9 @@ Capture::Buffer Recorder::buffer_at(const Start& start, const Allocation& alloca
 }
 
 Capture Recorder::capture_at(const Start& start) const {
+  const DeviceOptions& options = device_.options();
   Capture capture{.launch = std::get<Launch>(start.work->action),
+                  .capability = options.is_lenient ? 0 : options.gpu.capability,
                   .schedule = start.schedule,
                   .limits = device_.limits(),
                   .buffers = start.freed_since};
@@ -206,6 +208,7 @@ Capture Recorder::capture_at(const Start& start) const {
         {unit.ptx->name, unit.ptx->text, unit.code_address, unit.variable_addresses});
   }
   capture.kernel = kernel.entry.function().name;
+  if (kernel.resources() != nullptr) capture.resources = kernel.module->resources->known();
   if (start.work->site != 0) capture.launched_at = sight_.host_frames(start.work->site);
   for (const auto& [address, allocation] : device_.memory().allocations()) {
     if (!start.allocated_since.contains(address))

@@ -144,7 +144,8 @@ class Explorer {
 
   std::optional<Switches> fewer_switches(std::uint64_t seed, std::uint64_t count) {
     if (!outcome_.report.saw_the_end()) return std::nullopt;
-    const std::uint64_t first = launch_ != nullptr ? launch_->schedule().first_switch : 0;
+    const std::uint64_t first =
+        launch_ != nullptr ? launch_->device_options().schedule.first_switch : 0;
     // Where there are too many to list, the bug may still need only early ones.
     Switches all(std::min<std::uint64_t>(count - std::min(first, count), kMaxSwitches));
     std::iota(all.begin(), all.end(), first);

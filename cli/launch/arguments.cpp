@@ -9,7 +9,7 @@
 #include "cli/launch/npy.hpp"
 #include "cli/system/exit.hpp"
 #include "cli/system/files.hpp"
-#include "interpreter/device/options.hpp"
+#include "interpreter/memory/address_map.hpp"
 #include "text/text.hpp"
 
 namespace warpstep::cli {
@@ -102,8 +102,7 @@ Layout layout_of(std::string_view text) {
     if (!length || parts.size() > kMostDimensions || (*length == 0 && parts.size() > 1)) {
       throw Refusal(fmt::format("expected a size such as 4096 or 32x32xf32, not '{}'", text));
     }
-    if (__builtin_mul_overflow(layout.size, *length, &layout.size) ||
-        layout.size > kDeviceMemoryBytes) {
+    if (__builtin_mul_overflow(layout.size, *length, &layout.size) || layout.size > kArenaSize) {
       throw Refusal("that is more memory than the device has");
     }
     layout.shape.push_back(*length);

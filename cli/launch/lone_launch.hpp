@@ -27,7 +27,7 @@ class LoneLaunch {
   virtual ~LoneLaunch() = default;
 
   /// What the command line's options are applied to.
-  [[nodiscard]] virtual Schedule schedule() const { return {}; }
+  [[nodiscard]] virtual DeviceOptions device_options() const = 0;
   /// The source files that it brings along; null if they are this machine's.
   [[nodiscard]] virtual const Sources* carried_sources() const { return nullptr; }
   [[nodiscard]] virtual std::vector<SourcePlace> frames(HostSite /*site*/) const { return {}; }
@@ -53,11 +53,7 @@ class LoneLaunch {
 /// `launch` is null for a program.
 [[nodiscard]] SourceFiles sources_of(const LoneLaunch* launch);
 
-[[nodiscard]] inline Dim3 dim3_of(const ptx::LaunchBounds::Extent& extent) {
-  return {extent[0], extent[1], extent[2]};
-}
-
-/// Refuses what a GPU would not launch. A program's launches are tested by its runtime.
-void require_launchable(Device& device, const Launch& launch);
+/// Refuses code that the GPU of `--arch` cannot run.
+void require_target(const Options& options, const ptx::Module& module);
 
 }  // namespace warpstep::cli

@@ -12,6 +12,7 @@
 #include "interpreter/checks/checker.hpp"
 #include "interpreter/device/device.hpp"
 #include "ptx/demangle.hpp"
+#include "ptx/machine_code/machine_code.hpp"
 #include "text/text.hpp"
 
 namespace warpstep::cli {
@@ -81,7 +82,7 @@ void require_outputs(const std::vector<Argument>& arguments, const Options& opti
 
 Launch shape_of(const LaunchOptions& options, const ptx::LaunchBounds& bounds) {
   const auto or_required = [](std::optional<Dim3> given, const auto& required) {
-    return given || !required ? given : dim3_of(*required);
+    return given || !required ? given : to_dim3(*required);
   };
   const std::optional<Dim3> block = or_required(options.block, bounds.required_threads);
   const std::optional<Dim3> cluster = or_required(options.cluster, bounds.required_cluster);
@@ -102,16 +103,18 @@ class PtxLaunch : public LoneLaunch {
         kernel_(find_kernel(*module_, options.kernel)),
         shape_(shape_of(options.launch, module_->functions[kernel_].bounds)),
         arguments_(read_arguments(options.launch.arguments, module_->functions[kernel_])) {
-    if (options.architecture && module_->target > *options.architecture) {
-      throw Refusal(fmt::format("{} is for sm_{}, which is newer than --arch sm_{}", module_->name,
-                                module_->target, *options.architecture));
-    }
+    require_target(options, *module_);
     require_outputs(arguments_, options);
+  }
+
+  [[nodiscard]] DeviceOptions device_options() const override {
+    return {.gpu = model::device_model_for(std::array{std::vector{module_->target}})};
   }
 
   [[nodiscard]] Work stage(Device& device, checks::Checker& checker) override {
     Launch launch = shape_;
-    launch.kernel.module = device.load({module_});
+    launch.kernel.module = device.load(
+        {module_}, 0, {}, ptx::resources_by_assembling(module_, "", device.options().gpu));
     launch.kernel.entry = {&launch.kernel.module->units.front(), kernel_};
     const std::vector<std::uint32_t> offsets = parameter_offsets(module_->functions[kernel_]);
     launch.arguments.resize(offsets.back());

@@ -17,10 +17,19 @@ constexpr HostSite kLaunchSite = 1;
 
 class Replay : public LoneLaunch {
  public:
-  Replay(std::string name, Capture capture)
-      : name_(std::move(name)), capture_(std::move(capture)) {}
+  Replay(const Options& options, Capture capture)
+      : options_(options), name_(options.files.front()), capture_(std::move(capture)) {}
 
-  [[nodiscard]] Schedule schedule() const override { return capture_.schedule; }
+  [[nodiscard]] DeviceOptions device_options() const override {
+    DeviceOptions options{.schedule = capture_.schedule};
+    if (capture_.capability != 0) {
+      options.gpu = model::device_model(capture_.capability);
+    } else {
+      options.is_lenient = true;
+      options.gpu.multiprocessor.shared_bytes *= options.gpu.multiprocessor.blocks;
+    }
+    return options;
+  }
   [[nodiscard]] const Sources* carried_sources() const override { return &capture_.sources; }
 
   [[nodiscard]] std::vector<SourcePlace> frames(HostSite site) const override {
@@ -47,9 +56,15 @@ class Replay : public LoneLaunch {
     std::vector<Placement> placements;
     for (const Capture::Unit& unit : capture_.units) {
       units.push_back(ptx::Module::parse(unit.name, unit.ptx));
+      require_target(options_, *units.back());
       placements.push_back({unit.code_address, unit.variable_addresses});
     }
-    auto module = device.load(std::move(units), 0, placements);
+    // The counts are those of the recorded GPU. A stranger's PTX is not handed to ptxas.
+    const bool is_same_gpu = device.options().gpu.capability == capture_.capability;
+    const auto recorded = [table = is_same_gpu ? capture_.resources : ptx::ResourceTable{}](
+                              std::string_view /*kernel*/) { return table; };
+    auto module =
+        device.load(std::move(units), 0, placements, std::make_shared<ptx::Resources>(recorded));
     const Unit& unit = module->units[capture_.kernel_unit];
     const auto index = unit.ptx->find_function(capture_.kernel);
     if (!index || !unit.ptx->functions[*index].is_kernel ||
@@ -97,6 +112,7 @@ class Replay : public LoneLaunch {
     checker.assume_written(buffer.address + written, buffer.size - written);
   }
 
+  const Options options_;
   std::string name_;
   Capture capture_;
 };
@@ -108,7 +124,7 @@ std::unique_ptr<LoneLaunch> open_replay(const Options& options, std::string_view
   if (options.launch != LaunchOptions{}) {
     throw Refusal(name + " is a capture, which has its own grid, block and arguments");
   }
-  return std::make_unique<Replay>(name, decode_capture(file, name));
+  return std::make_unique<Replay>(options, decode_capture(file, name));
 }
 
 }  // namespace warpstep::cli

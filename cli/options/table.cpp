@@ -48,7 +48,7 @@ constexpr auto kOptions = std::to_array<OptionRow>({
     {"-j,--jobs", "N", kRunning, kDevice, "How many cores to use (default: all); no result changes",
      [](Options& o, Text text) { o.jobs = read_count(text, 1, 4096); }},
     {"--arch", "sm_NN", kRunning | bit(Verb::inspect), kDevice,
-     "The architecture to report (default: sm_90); if given, newer PTX is refused",
+     "The GPU to be (default: an H100, or the newer one that the kernels need)",
      [](Options& o, Text text) { o.architecture = read_architecture(text); }},
     {"--devices", "N", kRunning, kDevice, "How many GPUs to report (default: 1)",
      [](Options& o, Text text) { o.devices = read_count(text, 1, 16); }},

@@ -51,9 +51,7 @@ class LaunchTarget : public Target, public Observer {
                                              std::string(base_name(session_.options.files.front())),
                                              frames, debugger_);
     device->add_observer(*this);
-    Work work = launch_.stage(*device, monitor->checker());
-    require_launchable(*device, std::get<Launch>(work.action));
-    device->submit(std::move(work));
+    device->submit(launch_.stage(*device, monitor->checker()));
     return monitor;
   }
 

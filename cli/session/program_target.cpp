@@ -17,8 +17,7 @@ service::Options service_options(const Session& session) {
   const bool finds_races = options.is_checked() && options.check.kinds.has(checks::Kind::race);
   return {.device = session.device_options,
           .device_count = options.devices,
-          .architecture = options.architecture.value_or(service::Options{}.architecture),
-          .strict_architecture = options.architecture.has_value(),
+          .is_gpu_given = options.architecture.has_value(),
           .capture_sites = options.is_checked() || session.recording.has_value(),
           .watch_host_accesses = finds_races && !options.is_debuggable(),
           .trace_calls = options.log,

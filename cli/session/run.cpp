@@ -165,7 +165,8 @@ Outcome conclude(const Session& session, const Ending& ending) {
 }  // namespace
 
 Outcome run_once(const Options& options, LoneLaunch* launch, Signals& signals) {
-  Session session(options, launch != nullptr ? launch->schedule() : Schedule{}, sources_of(launch));
+  Session session(options, launch != nullptr ? launch->device_options() : DeviceOptions{},
+                  sources_of(launch));
   const auto debugging = options.is_debuggable()
                              ? std::make_unique<Debugging>(
                                    session, launch != nullptr ? launch->carried_sources() : nullptr)

@@ -9,17 +9,23 @@
 namespace warpstep::cli {
 namespace {
 
-DeviceOptions device_options_of(const Options& options, const Schedule& schedule) {
-  return {.schedule = options.schedule.applied_to(schedule),
-          .fidelity = options.is_debuggable() ? Fidelity::exact : Fidelity::optimized,
-          .jobs = options.is_debuggable() ? 1 : options.jobs};
+DeviceOptions device_options_of(const Options& options, DeviceOptions device) {
+  device.schedule = options.schedule.applied_to(device.schedule);
+  device.fidelity = options.is_debuggable() ? Fidelity::exact : Fidelity::optimized;
+  device.jobs = options.is_debuggable() ? 1 : options.jobs;
+  if (options.architecture) {
+    device.gpu = model::device_model(*options.architecture);
+    device.is_lenient = false;
+  }
+  return device;
 }
 
 }  // namespace
 
-Session::Session(const Options& run_options, const Schedule& schedule, SourceFiles source_files)
+Session::Session(const Options& run_options, const DeviceOptions& defaults,
+                 SourceFiles source_files)
     : options(run_options),
-      device_options(device_options_of(options, schedule)),
+      device_options(device_options_of(options, defaults)),
       sources(source_files),
       suppressions(options.check.suppression_files),
       wakeup_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {

@@ -32,7 +32,7 @@ struct Tally {
 class Session {
  public:
   /// Throws Refusal.
-  Session(const Options& run_options, const Schedule& schedule, SourceFiles source_files);
+  Session(const Options& run_options, const DeviceOptions& defaults, SourceFiles source_files);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();

@@ -1,4 +1,5 @@
 #include "interpreter/code/linked_module.hpp"
+#include "ptx/machine_code/resources.hpp"
 
 #include <algorithm>
 
@@ -38,6 +39,10 @@ std::optional<FunctionRef> LinkedModule::function_at(Address address) const {
     }
   }
   return std::nullopt;
+}
+
+const ptx::KernelResources* Kernel::resources() const {
+  return module->resources ? module->resources->of(entry.function().name) : nullptr;
 }
 
 std::vector<std::uint32_t> parameter_offsets(const ptx::Function& kernel) {

@@ -11,6 +11,11 @@
 
 namespace warpstep {
 
+namespace ptx {
+class Resources;
+struct KernelResources;
+}  // namespace ptx
+
 struct Unit;
 
 /// The distance between the addresses of neighbouring functions.
@@ -51,6 +56,8 @@ struct LinkedModule {
   std::uint32_t id = 0;
   int ordinal = 0;
   std::vector<Unit> units;
+  /// Null where its machine code cannot be known.
+  std::shared_ptr<const ptx::Resources> resources;
 
   [[nodiscard]] std::optional<FunctionRef> find_function(std::string_view name) const;
   [[nodiscard]] std::optional<VariableRef> find_variable(std::string_view name) const;
@@ -60,6 +67,9 @@ struct LinkedModule {
 struct Kernel {
   std::shared_ptr<const LinkedModule> module;
   FunctionRef entry;
+
+  /// Null if they cannot be known. The first call may run ptxas.
+  [[nodiscard]] const ptx::KernelResources* resources() const;
 };
 
 /// The offset of each of a kernel's parameters in its argument buffer, then the buffer's size.

@@ -10,6 +10,7 @@
 
 #include "interpreter/code/instruction.hpp"
 #include "interpreter/code/linked_module.hpp"
+#include "model/device_model.hpp"
 
 namespace warpstep {
 
@@ -64,8 +65,16 @@ struct SharedVariable {
 /// Instructions that run outside any thread, to fill registers that never change after.
 using Prologue = std::vector<Instruction>;
 
+/// A statement that ends the launch if a thread reaches it.
+struct UnsupportedStatement {
+  FunctionRef function;
+  const ptx::Instruction* statement = nullptr;
+  std::string reason;
+};
+
 struct Program {
   Kernel kernel;
+  model::DeviceModel gpu;
   Fidelity fidelity = Fidelity::exact;
   /// Execution starts at the first.
   std::vector<Instruction> code;
@@ -80,6 +89,8 @@ struct Program {
   std::uint32_t register_bytes = 0;
   /// Bytes of local memory that a thread starts with; deeper calls add more.
   std::uint32_t local_bytes = 0;
+  /// The frames of the deepest chain of calls; 0 where recursion or alloca leaves that open.
+  std::uint32_t known_stack_bytes = 0;
 
   /// In address order, with gaps between them.
   std::vector<SharedVariable> shared_variables;
@@ -87,6 +98,7 @@ struct Program {
   std::uint32_t static_shared_bytes = 0;
   std::uint32_t dynamic_shared_address = 0;
 
+  std::vector<UnsupportedStatement> unsupported;
   bool uses_cluster_barrier = false;
   /// Called when a block's last thread has ended, with the context of its first warp.
   std::vector<void (*)(WarpContext&)> at_block_exit;

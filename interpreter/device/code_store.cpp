@@ -7,10 +7,11 @@ namespace warpstep {
 
 std::shared_ptr<const LinkedModule> CodeStore::load(
     std::vector<std::shared_ptr<const ptx::Module>> units, int ordinal,
-    std::span<const Placement> placements) {
+    std::span<const Placement> placements, std::shared_ptr<const ptx::Resources> resources) {
   auto module = std::make_shared<LinkedModule>();
   module->id = next_id_;
   module->ordinal = ordinal;
+  module->resources = std::move(resources);
   for (auto& unit : units) module->units.push_back({.ptx = std::move(unit)});
   try {
     link(*module, placements, next_code_,
@@ -44,11 +45,12 @@ void CodeStore::free_variables(const LinkedModule& module) {
 std::shared_ptr<const Program> CodeStore::program(const Kernel& kernel) {
   if (const auto found = programs_.find(kernel.entry); found != programs_.end())
     return found->second;
+  const DeviceOptions& options = device_.options();
+  const auto place = [&](const Unit& unit, const ptx::Variable& variable) {
+    return static_address(*kernel.module, unit, variable);
+  };
   const std::shared_ptr<Program> program =
-      lower(kernel, {device_.options().fidelity, device_.options().isa,
-                     [&](const Unit& unit, const ptx::Variable& variable) {
-                       return static_address(*kernel.module, unit, variable);
-                     }});
+      lower(kernel, {options.fidelity, options.isa, place, options.gpu, !options.is_lenient});
   for (Instruction& in : program->code) {
     in.watched = in.starts_statement && watched_.contains(in.info->origin.statement);
   }

@@ -14,7 +14,8 @@ class CodeStore {
   explicit CodeStore(Device& device) : device_(device) {}
 
   std::shared_ptr<const LinkedModule> load(std::vector<std::shared_ptr<const ptx::Module>> units,
-                                           int ordinal, std::span<const Placement> placements);
+                                           int ordinal, std::span<const Placement> placements,
+                                           std::shared_ptr<const ptx::Resources> resources);
   void unload(const LinkedModule& module);
   [[nodiscard]] const std::vector<std::shared_ptr<const LinkedModule>>& modules() const {
     return modules_;

@@ -29,9 +29,9 @@ void Device::mute_all_but(Observer* sole) { parts_->audience.mute_all_but(sole);
 
 std::shared_ptr<const LinkedModule> Device::load(
     std::vector<std::shared_ptr<const ptx::Module>> units, int ordinal,
-    std::span<const Placement> placements) {
+    std::span<const Placement> placements, std::shared_ptr<const ptx::Resources> resources) {
   std::shared_ptr<const LinkedModule> module =
-      parts_->code.load(std::move(units), ordinal, placements);
+      parts_->code.load(std::move(units), ordinal, placements, std::move(resources));
   parts_->audience.tell(&Observer::on_load, *module);
   return module;
 }

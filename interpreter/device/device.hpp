@@ -76,7 +76,8 @@ class Device {
   /// Links the units, and gives their variables memory. Throws ptx::Error.
   std::shared_ptr<const LinkedModule> load(std::vector<std::shared_ptr<const ptx::Module>> units,
                                            int ordinal = 0,
-                                           std::span<const Placement> placements = {});
+                                           std::span<const Placement> placements = {},
+                                           std::shared_ptr<const ptx::Resources> resources = {});
   /// Frees its variables. No work that uses it may be left.
   void unload(const LinkedModule& module);
   [[nodiscard]] const std::vector<std::shared_ptr<const LinkedModule>>& modules() const;
@@ -100,7 +101,7 @@ class Device {
 
   // Work.
 
-  /// Throws ptx::Error for a launch that has a launch_problem(), or whose code cannot be read.
+  /// Throws ptx::Error for a launch that check_launch() refuses, or whose code cannot be read.
   WorkId submit(Work work);
   [[nodiscard]] bool is_finished(WorkId id) const;
   /// The unfinished work.

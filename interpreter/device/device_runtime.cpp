@@ -68,6 +68,14 @@ void DeviceRuntime::free_internal(Address address) {
 
 StreamId DeviceRuntime::new_stream() { return kFirstDeviceStream + machine_.state.runtime_calls++; }
 
+const Program& DeviceRuntime::program(WarpContext& warp, const Kernel& kernel) {
+  try {
+    return *machine_.code.program(kernel);
+  } catch (const ptx::Error& error) {
+    warp.fault(Fault::Kind::unsupported, lowest_lane(warp.active), error.what());
+  }
+}
+
 WorkId DeviceRuntime::submit(WarpContext& warp, Work work) {
   const WorkId id = answer([&] { return machine_.next_work++; });
   try {

@@ -18,6 +18,7 @@ class DeviceRuntime final : public DeviceServices {
   Address allocate_internal(WarpContext& warp, std::uint64_t size) override;
   void free_internal(Address address) override;
   StreamId new_stream() override;
+  const Program& program(WarpContext& warp, const Kernel& kernel) override;
   WorkId submit(WarpContext& warp, Work work) override;
 
  private:

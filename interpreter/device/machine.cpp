@@ -7,7 +7,10 @@
 namespace warpstep {
 
 Machine::Machine(Device& owner, DeviceOptions with_options)
-    : device(owner), options(std::move(with_options)), memory(options.memory_bytes), code(owner) {
+    : device(owner),
+      options(std::move(with_options)),
+      memory(options.gpu.memory_bytes),
+      code(owner) {
   const Schedule& schedule = options.schedule;
   environment.memory = &memory;
   environment.blocks = &state.blocks;
@@ -39,11 +42,12 @@ bool Machine::free(Address address, HostSite site, WarpContext* warp) {
 
 void Machine::submit(WorkId id, Work work, WarpContext* warp) {
   if (const auto* launch = std::get_if<Launch>(&work.action)) {
-    if (const std::optional<std::string> problem = launch_problem(*launch)) {
+    const std::uint64_t static_shared = code.program(launch->kernel)->static_shared_bytes;
+    if (const auto refusal = check_launch(options.gpu, *launch, static_shared)) {
       throw ptx::Error(fmt::format("cannot launch {}: {}",
-                                   ptx::demangle(launch->kernel.entry.function().name), *problem));
+                                   ptx::demangle(launch->kernel.entry.function().name),
+                                   refusal->reason));
     }
-    code.program(launch->kernel);
   }
   // New work may be what a polling kernel is waiting for.
   state.is_deadlocked = false;

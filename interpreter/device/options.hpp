@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "interpreter/base/hardware.hpp"
 #include "interpreter/base/vector_isa.hpp"
 #include "interpreter/code/program.hpp"
+#include "model/device_model.hpp"
 
 namespace warpstep {
 
@@ -38,7 +38,10 @@ struct DeviceOptions {
   unsigned jobs = 1;
   /// Uses them for every block that allows it, even where that loses time. It is for tests.
   bool eager_jobs = std::getenv("WARPSTEP_EAGER_JOBS") != nullptr;
-  std::uint64_t memory_bytes = kDeviceMemoryBytes;
+  model::DeviceModel gpu = model::device_model();
+  /// For a capture that names no GPU. It was made when any instruction ran under any target, and
+  /// neither shared memory nor clusters limited how many blocks are resident.
+  bool is_lenient = false;
 };
 
 /// What cudaDeviceSetLimit changes.

@@ -8,10 +8,12 @@
 namespace warpstep {
 namespace {
 
+constexpr std::uint64_t kWidestShuffle = 128;
+
 /// Draws a launch's ways from the seed and its number alone, so that it can be repeated by itself.
 void draw_schedule(Machine& machine, Grid& grid) {
   constexpr std::array<std::uint64_t, 6> kSwitchOdds = {2, 4, 16, 64, 512, 8192};
-  // Primes above the shuffle window, so that each visits all of it.
+  // Primes above the widest shuffle, so that each visits all of a window.
   constexpr std::array<std::uint64_t, 6> kStrides = {131, 257, 383, 521, 769, 1031};
   constexpr std::uint64_t kMostWantedBlocks = 8;
   DeviceState& state = machine.state;
@@ -32,6 +34,11 @@ void begin_grid(Machine& machine, WorkId id, std::shared_ptr<const Work> work) {
   grid.number = machine.state.launches++;
   grid.work = std::move(work);
   grid.program = machine.code.program(grid.launch().kernel);
+  // A multiprocessor holds at least one block.
+  const std::uint64_t clusters =
+      machine.options.gpu.multiprocessors / grid.launch().cluster.volume();
+  grid.shuffle_window =
+      machine.options.is_lenient ? kWidestShuffle : std::min(clusters, kWidestShuffle);
   if (grid.launch().cooperative) {
     const Allocation* workspace =
         machine.allocate({.size = 64, .kind = MemoryKind::internal}, nullptr);
@@ -69,14 +76,14 @@ void vacate_slot(DeviceState& state, Block& block) {
   block.grid = 0;
 }
 
-/// What an H100 holds at once, but always enough for a seed's shuffle.
-std::uint64_t capacity(const Launch& launch) {
-  constexpr std::uint64_t kThreadsPerMultiprocessor = 2048;
-  constexpr std::uint64_t kBlocksPerMultiprocessor = 32;
-  const std::uint64_t blocks =
-      kThreadsPerMultiprocessor / round_up(launch.block.volume(), kWarpSize);
-  return kMultiprocessorCount *
-         std::max(std::min(blocks, kBlocksPerMultiprocessor), launch.cluster.volume());
+bool has_room_for(Grid& grid, std::uint64_t blocks) {
+  // Few grids get past this, and so few need the kernel's registers to be counted.
+  if (blocks <= grid.shuffle_window * grid.launch().cluster.volume()) return true;
+  if (grid.capacity == 0) {
+    const Program& program = *grid.program;
+    grid.capacity = most_resident_blocks(program.gpu, grid.launch(), program.static_shared_bytes);
+  }
+  return blocks <= grid.capacity;
 }
 
 }  // namespace
@@ -99,11 +106,10 @@ void begin_work(Machine& machine, WorkId id) {
   machine.end_work(id);
 }
 
-bool can_start_cluster(const Grid& grid) {
+bool can_start_cluster(Grid& grid) {
   const Launch& launch = grid.launch();
   return grid.finished_blocks + grid.resident_blocks < launch.grid.volume() &&
-         (grid.resident_blocks == 0 || launch.cooperative ||
-          grid.resident_blocks < capacity(launch));
+         (launch.cooperative || has_room_for(grid, grid.resident_blocks + launch.cluster.volume()));
 }
 
 void start_next_cluster(Machine& machine, Grid& grid) {

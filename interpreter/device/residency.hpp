@@ -11,7 +11,7 @@ namespace warpstep {
 void begin_work(Machine& machine, WorkId id);
 
 /// Whether the grid has blocks that have not started, and a GPU would have room for more.
-[[nodiscard]] bool can_start_cluster(const Grid& grid);
+[[nodiscard]] bool can_start_cluster(Grid& grid);
 void start_next_cluster(Machine& machine, Grid& grid);
 /// Makes the blocks of the cluster with this linear index resident.
 void start_cluster(Machine& machine, Grid& grid, std::uint64_t cluster);

@@ -32,6 +32,8 @@ class DeviceServices {
   virtual Address allocate_internal(WarpContext& warp, std::uint64_t size) = 0;
   virtual void free_internal(Address address) = 0;
   virtual StreamId new_stream() = 0;
+  /// For a kernel that the warp is about to launch.
+  virtual const Program& program(WarpContext& warp, const Kernel& kernel) = 0;
   virtual WorkId submit(WarpContext& warp, Work work) = 0;
 };
 

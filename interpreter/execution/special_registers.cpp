@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "interpreter/base/hardware.hpp"
 #include "interpreter/execution/executor.hpp"
 #include "interpreter/memory/address_map.hpp"
 
@@ -15,6 +14,8 @@ using Value = std::uint64_t;
 using Thread = const ThreadView&;
 
 constexpr Value kCyclesPerLoopTrip = 64;
+
+const model::DeviceModel& gpu(Thread t) { return t.grid.program->gpu; }
 
 Dim3 tid(Thread t) { return t.grid.launch().block.index_at(t.warp * kWarpSize + t.lane); }
 Dim3 ntid(Thread t) { return t.grid.launch().block; }
@@ -43,7 +44,8 @@ Value cycles(Thread t) {
 Value nanoseconds(Thread t) { return cycles(t) / 2; }
 
 Value shared_bytes(Thread t) {
-  return t.grid.program->static_shared_bytes + t.grid.launch().dynamic_shared_bytes;
+  return round_up(t.grid.program->static_shared_bytes + t.grid.launch().dynamic_shared_bytes,
+                  gpu(t).multiprocessor.shared_granule);
 }
 
 template <Value Constant>
@@ -80,13 +82,13 @@ constexpr std::array kRegisters = {
   word("%lanemask_ge", Varies::by_thread, [](Thread t) -> Value { return ~first_lanes(t.lane); }),
   word("%lanemask_gt", Varies::by_thread, [](Thread t) -> Value { return ~first_lanes(t.lane + 1); }),
   word("%warpid", Varies::by_thread, [](Thread t) -> Value { return t.warp; }),
-  word("%nwarpid", Varies::by_launch, always<64>),
-  word("%smid", Varies::by_block, [](Thread t) { return nctaid(t).place_of(ctaid(t)) % kMultiprocessorCount; }),
-  word("%nsmid", Varies::by_launch, always<kMultiprocessorCount>),
+  word("%nwarpid", Varies::by_launch, [](Thread t) -> Value { return gpu(t).multiprocessor.threads / kWarpSize; }),
+  word("%smid", Varies::by_block, [](Thread t) { return nctaid(t).place_of(ctaid(t)) % gpu(t).multiprocessors; }),
+  word("%nsmid", Varies::by_launch, [](Thread t) -> Value { return gpu(t).multiprocessors; }),
   SpecialRegister{"%gridid", Varies::by_launch, Width::wide, [](Thread t) { return t.grid.number + 1; }},
   word("%dynamic_smem_size", Varies::by_launch, [](Thread t) -> Value { return t.grid.launch().dynamic_shared_bytes; }),
-  word("%total_smem_size", Varies::by_launch, [](Thread t) { return round_up(shared_bytes(t), 128); }),
-  word("%aggr_smem_size", Varies::by_launch, [](Thread t) { return round_up(shared_bytes(t), 128) + kFirstSharedAddress; }),
+  word("%total_smem_size", Varies::by_launch, shared_bytes),
+  word("%aggr_smem_size", Varies::by_launch, [](Thread t) { return shared_bytes(t) + kFirstSharedAddress; }),
   word("%reserved_smem_offset_end", Varies::by_launch, always<kFirstSharedAddress>),
   word("%reserved_smem_offset_cap", Varies::by_launch, always<kFirstSharedAddress>),
   // Cooperative groups find the grid's workspace here.

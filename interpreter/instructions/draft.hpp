@@ -87,6 +87,7 @@ class Draft {
   VectorIsa isa;
   /// Gives memory to a global or constant variable that is declared inside a function.
   std::function<Address(const Unit&, const ptx::Variable&)> static_address;
+  bool checks_targets = true;
   std::vector<ValueInfo> values;
   Label label_count = 0;
   /// The kernel comes first.

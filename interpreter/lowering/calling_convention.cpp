@@ -53,6 +53,7 @@ void fix_frames(Draft& draft, const CallGraph& calls) {
     draft[*function.frame] = {Width::wide, Storage::constant, true, start};
     draft.program.local_bytes = std::max(
         draft.program.local_bytes, static_cast<std::uint32_t>(start + sizes[index] + kLocalSlack));
+    draft.program.known_stack_bytes = draft.program.local_bytes - kLocalSlack;
     if (index != 0) prepend(function, {fixed_frame_operation(start, function.info->frame_size)});
   }
 }

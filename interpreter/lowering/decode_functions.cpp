@@ -8,7 +8,9 @@
 #include "interpreter/instructions/instruction_set.hpp"
 #include "interpreter/lowering/passes.hpp"
 #include "interpreter/memory/address_map.hpp"
+#include "ptx/availability.hpp"
 #include "ptx/demangle.hpp"
+#include "ptx/validity.hpp"
 
 namespace warpstep {
 namespace {
@@ -29,8 +31,23 @@ Idiom idiom_of(std::string_view name) {
   return name == "not.pred" ? Idiom::negate : Idiom::none;
 }
 
+/// No GPU loads code that its own target lacks. Code for a newer GPU runs as far as it can.
+void require_target(const FunctionBuilder& function, const ptx::Instruction& statement) {
+  const ptx::Module& module = *function.unit().ptx;
+  if (const auto problem = ptx::target_problem(module, statement)) {
+    throw ptx::invalid_statement(module, statement, *problem);
+  }
+  const model::DeviceModel& gpu = function.draft.program.gpu;
+  if (gpu.runs(module.target)) return;
+  if (const auto needed = ptx::targets_needed(statement, gpu.target())) {
+    throw Refusal(fmt::format("it needs {}, and the device is sm_{}; --arch chooses another",
+                              *needed, gpu.capability));
+  }
+}
+
 void decode_with_family(FunctionBuilder& function, std::uint32_t index) {
   const ptx::Instruction& statement = function.body().instructions[index];
+  if (function.draft.checks_targets) require_target(function, statement);
   const InstructionSpec* spec = find_instruction(statement.name);
   if (spec == nullptr) throw Refusal("it is not an instruction of sm_50 to sm_90");
   Decoder decoder(function, index, spec->mnemonic);
@@ -75,13 +92,14 @@ void decode_statement(FunctionBuilder& function, std::uint32_t index) {
   try {
     decode([&] { decode_with_family(function, index); });
   } catch (const Refusal& refusal) {
-    decode([&] {
-      code.push_back(refusal_operation(fmt::format(
-          "cannot run `{}` at {}:{}:{}: {}. See the table of instructions in the manual, and build "
-          "for sm_90 or below",
-          statement.text, function.unit().ptx->name, statement.position.line,
-          statement.position.column, refusal.what())));
-    });
+    const std::string reason = fmt::format(
+        "cannot run `{}` at {}:{}:{}: {}. See the table of instructions in the manual, and build "
+        "for sm_90 or below",
+        statement.text, function.unit().ptx->name, statement.position.line,
+        statement.position.column, refusal.what());
+    function.draft.program.unsupported.push_back(
+        {function.result.info->definition, &statement, reason});
+    decode([&] { code.push_back(refusal_operation(reason)); });
   }
   if (code.size() == first && function.draft.program.fidelity == Fidelity::exact) {
     code.push_back({.run = do_nothing});

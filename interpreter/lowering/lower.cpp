@@ -1,15 +1,24 @@
 #include "interpreter/lowering/lower.hpp"
 
 #include "interpreter/lowering/passes.hpp"
+#include "ptx/demangle.hpp"
 
 namespace warpstep {
 
 std::shared_ptr<Program> lower(const Kernel& kernel, const LoweringOptions& options) {
+  if (const ptx::Function& function = kernel.entry.function();
+      function.bounds.blocks_are_clusters) {
+    throw ptx::Error("cannot run " + ptx::demangle(function.name) +
+                     ": .blocksareclusters is not supported; give the kernel __cluster_dims__ "
+                     "instead of a second tuple in __block_size__");
+  }
   auto program = std::make_shared<Program>();
   program->kernel = kernel;
+  program->gpu = options.gpu;
   program->fidelity = options.fidelity;
   Draft draft(*program, options.isa);
   draft.static_address = options.static_address;
+  draft.checks_targets = options.checks_targets;
 
   decode_functions(draft);
   const CallGraph calls(draft);

@@ -13,6 +13,9 @@ struct LoweringOptions {
   VectorIsa isa = VectorIsa::portable;
   /// Gives memory to a global or constant variable that is declared inside a function.
   std::function<Address(const Unit&, const ptx::Variable&)> static_address;
+  model::DeviceModel gpu = model::device_model();
+  /// Refuses what the PTX's target or the GPU lacks.
+  bool checks_targets = true;
 };
 
 /// Decodes a kernel and all that it can call. Throws ptx::Error.

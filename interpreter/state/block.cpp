@@ -5,10 +5,6 @@
 namespace warpstep {
 namespace {
 
-/// A seed shuffles clusters only within windows that a GPU holds at once, because real programs
-/// rely on earlier blocks having started (a scan that looks back, for one).
-constexpr std::uint64_t kShuffleWindow = 128;
-
 Dim3 divided(Dim3 a, Dim3 b) { return {a.x / b.x, a.y / b.y, a.z / b.z}; }
 
 }  // namespace
@@ -19,8 +15,8 @@ std::uint64_t Grid::cluster_count() const {
 
 std::uint64_t Grid::cluster_at(std::uint64_t turn) const {
   if (cluster_stride == 1 && first_cluster == 0) return turn;
-  const std::uint64_t start = turn / kShuffleWindow * kShuffleWindow;
-  const std::uint64_t size = std::min(kShuffleWindow, cluster_count() - start);
+  const std::uint64_t start = turn / shuffle_window * shuffle_window;
+  const std::uint64_t size = std::min(shuffle_window, cluster_count() - start);
   return start + (first_cluster + (turn - start) * cluster_stride) % size;
 }
 
@@ -38,8 +34,8 @@ Dim3 Grid::block_in(std::uint64_t cluster, std::uint32_t rank) const {
 
 bool Grid::has_started(Dim3 block) const {
   const std::uint64_t cluster = cluster_of(block);
-  const std::uint64_t start = cluster / kShuffleWindow * kShuffleWindow;
-  if (cursor >= start + kShuffleWindow || started_early.contains(cluster)) return true;
+  const std::uint64_t start = cluster / shuffle_window * shuffle_window;
+  if (cursor >= start + shuffle_window || started_early.contains(cluster)) return true;
   for (std::uint64_t turn = start; turn < cursor; ++turn) {
     if (cluster_at(turn) == cluster) return true;
   }

@@ -75,6 +75,11 @@ struct Grid {
   std::uint64_t cursor = 0;
   std::uint64_t first_cluster = 0;
   std::uint64_t cluster_stride = 1;
+  /// A seed shuffles clusters only within windows that the GPU holds at once, because real programs
+  /// rely on earlier blocks having started (a scan that looks back, for one).
+  std::uint64_t shuffle_window = 1;
+  /// How many of its blocks can be resident; 0 until that is needed.
+  std::uint64_t capacity = 0;
   /// Clusters that were started before their turn.
   std::set<std::uint64_t> started_early;
   std::uint64_t finished_blocks = 0;

@@ -1,41 +1,54 @@
 #include "interpreter/state/launch.hpp"
 
-#include <fmt/core.h>
+#include "ptx/machine_code/resources.hpp"
 
 namespace warpstep {
+namespace {
 
-std::optional<std::string> launch_problem(const Launch& launch) {
-  constexpr std::uint32_t kMostSharedBytes = 232'448;
-  const auto within = [](Dim3 size, Dim3 most) {
-    return size.x - 1 < most.x && size.y - 1 < most.y && size.z - 1 < most.z;
-  };
-  if (!within(launch.block, {1024, 1024, 64}) || launch.block.volume() > 1024) {
-    return fmt::format("a block cannot have {} threads; the limit is 1024, and 64 along z",
-                       to_string(launch.block));
+using model::Dimensions;
+
+Dimensions to_dimensions(Dim3 size) { return {size.x, size.y, size.z}; }
+
+unsigned registers_of(const Kernel& kernel) {
+  const ptx::KernelResources* resources = kernel.resources();
+  return resources != nullptr ? resources->registers : 0;
+}
+
+}  // namespace
+
+model::KernelLimits limits_of(const ptx::Function& kernel, std::uint64_t static_shared) {
+  const ptx::LaunchBounds& bounds = kernel.bounds;
+  const Dimensions most =
+      bounds.required_threads.value_or(bounds.max_threads.value_or(Dimensions{}));
+  return {.static_shared = static_shared,
+          .most_threads = model::volume(most),
+          .required_block = bounds.required_threads.value_or(Dimensions{}),
+          .required_cluster = bounds.required_cluster.value_or(Dimensions{}),
+          .most_cluster_blocks = bounds.max_cluster_rank.value_or(0),
+          .needs_cluster = bounds.explicit_cluster};
+}
+
+std::optional<model::LaunchRefusal> check_launch(const model::DeviceModel& gpu,
+                                                 const Launch& launch,
+                                                 std::uint64_t static_shared) {
+  const ptx::Function& function = launch.kernel.entry.function();
+  if (launch.arguments.size() < parameter_offsets(function).back()) {
+    return {{model::LaunchRefusal::Cause::kernel_limit, "the kernel's arguments are incomplete"}};
   }
-  if (!within(launch.grid, {0x7fffffff, 65535, 65535})) {
-    return fmt::format("a grid cannot have {} blocks; the limit is (2147483647,65535,65535)",
-                       to_string(launch.grid));
-  }
-  const Dim3 cluster = launch.cluster;
-  if (!within(cluster, {16, 16, 16}) || cluster.volume() > 16 || launch.grid.x % cluster.x != 0 ||
-      launch.grid.y % cluster.y != 0 || launch.grid.z % cluster.z != 0) {
-    return fmt::format(
-        "a grid of {} cannot have clusters of {}; they must divide it, and hold at most 16 blocks",
-        to_string(launch.grid), to_string(cluster));
-  }
-  if (launch.kernel.entry.function().bounds.blocks_are_clusters) {
-    return ".blocksareclusters is not supported: give the kernel __cluster_dims__ instead of a "
-           "second tuple in __block_size__";
-  }
-  if (launch.dynamic_shared_bytes > kMostSharedBytes) {
-    return fmt::format("a block cannot have {} bytes of shared memory",
-                       launch.dynamic_shared_bytes);
-  }
-  if (launch.arguments.size() < parameter_offsets(launch.kernel.entry.function()).back()) {
-    return "the kernel's arguments are incomplete";
-  }
-  return std::nullopt;
+  const bool has_clusters = launch.explicit_cluster || launch.cluster != Dim3{};
+  const model::LaunchShape shape{to_dimensions(launch.grid), to_dimensions(launch.block),
+                                 has_clusters ? to_dimensions(launch.cluster) : Dimensions{},
+                                 launch.dynamic_shared_bytes, launch.cooperative};
+  model::KernelLimits limits = limits_of(function, static_shared);
+  if (depends_on_registers(limits, shape)) limits.registers = registers_of(launch.kernel);
+  return model::check_launch(gpu, limits, shape);
+}
+
+std::uint64_t most_resident_blocks(const model::DeviceModel& gpu, const Launch& launch,
+                                   std::uint64_t static_shared) {
+  const model::KernelLimits limits{registers_of(launch.kernel), static_shared};
+  return std::uint64_t{gpu.multiprocessors} *
+         blocks_per_multiprocessor(gpu, limits, launch.block.volume(), launch.dynamic_shared_bytes);
 }
 
 }  // namespace warpstep

@@ -2,11 +2,11 @@
 
 #include <cstddef>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "interpreter/base/dim3.hpp"
 #include "interpreter/code/linked_module.hpp"
+#include "model/launch_rules.hpp"
 
 namespace warpstep {
 
@@ -23,9 +23,25 @@ struct Launch {
   std::uint32_t dynamic_shared_bytes = 0;
   /// Laid out by parameter_offsets.
   std::vector<std::byte> arguments;
+  /// cudaLimitStackSize: what a thread gets if the compiler could not bound its stack.
+  std::uint32_t stack_bytes = model::kMostStackBytes;
 };
 
-/// Why the launch cannot run, if that is so.
-[[nodiscard]] std::optional<std::string> launch_problem(const Launch& launch);
+[[nodiscard]] inline Dim3 to_dim3(const model::Dimensions& size) {
+  return {size[0], size[1], size[2]};
+}
+
+/// From its directives, and so without its registers.
+[[nodiscard]] model::KernelLimits limits_of(const ptx::Function& kernel,
+                                            std::uint64_t static_shared);
+
+/// Why the GPU would not take the launch, if that is so.
+[[nodiscard]] std::optional<model::LaunchRefusal> check_launch(const model::DeviceModel& gpu,
+                                                               const Launch& launch,
+                                                               std::uint64_t static_shared);
+
+/// How many of the launch's blocks the GPU holds at once.
+[[nodiscard]] std::uint64_t most_resident_blocks(const model::DeviceModel& gpu,
+                                                 const Launch& launch, std::uint64_t static_shared);
 
 }  // namespace warpstep

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "interpreter/base/ids.hpp"
+#include "model/device_model.hpp"
 
 namespace warpstep::textures {
 
@@ -58,7 +59,7 @@ struct TensorMap {
   std::array<std::uint8_t, 31> unused{};
 
   /// Whether the encoder could have made it. Device code can edit a map, or use any bytes as one.
-  [[nodiscard]] constexpr bool is_valid() const {
+  [[nodiscard]] bool is_valid() const {
     const bool has_known_choices = type <= TensorType::tf32_ftz &&
                                    interleave <= Interleave::bytes32 &&
                                    swizzle <= Swizzle::bytes128;
@@ -78,8 +79,9 @@ struct TensorMap {
     return valid;
   }
 
-  [[nodiscard]] constexpr bool has_valid_box() const {
-    constexpr std::uint64_t kSharedBytes = 233472;
+  [[nodiscard]] bool has_valid_box() const {
+    // As measured on an H100, whose multiprocessor is the largest.
+    static const std::uint64_t most_bytes = model::device_model().multiprocessor.shared_bytes;
     std::uint64_t bytes = size_of(type);
     for (unsigned axis = 0; axis < (im2col ? 2U : rank); ++axis) {
       if (box[axis] == 0 || box[axis] > (im2col && axis == 1 ? 1024 : 256)) return false;
@@ -88,7 +90,7 @@ struct TensorMap {
     const unsigned row = box[0] * size_of(type);
     const bool fits_swizzle = interleave != Interleave::none || swizzle == Swizzle::none ||
                               row <= 16U << static_cast<unsigned>(swizzle);
-    return bytes <= kSharedBytes && row % 16 == 0 && fits_swizzle;
+    return bytes <= most_bytes && row % 16 == 0 && fits_swizzle;
   }
 };
 static_assert(sizeof(TensorMap) == 128);

@@ -60,8 +60,8 @@ constexpr std::optional<TensorMap> encode_tensor(const TensorArguments& tensor) 
 }  // namespace encoder_detail
 
 /// Empty where the driver returns CUDA_ERROR_INVALID_VALUE.
-constexpr std::optional<TensorMap> encode_tiled(const TensorArguments& tensor,
-                                                const std::uint32_t* box) {
+inline std::optional<TensorMap> encode_tiled(const TensorArguments& tensor,
+                                             const std::uint32_t* box) {
   std::optional<TensorMap> map = encoder_detail::encode_tensor(tensor);
   if (!map || box == nullptr) return std::nullopt;
   for (unsigned axis = 0; axis < map->rank; ++axis) {
@@ -71,9 +71,9 @@ constexpr std::optional<TensorMap> encode_tiled(const TensorArguments& tensor,
   return map->is_valid() ? map : std::nullopt;
 }
 
-constexpr std::optional<TensorMap> encode_im2col(const TensorArguments& tensor,
-                                                 const int* lower_corner, const int* upper_corner,
-                                                 unsigned channels, unsigned pixels) {
+inline std::optional<TensorMap> encode_im2col(const TensorArguments& tensor,
+                                              const int* lower_corner, const int* upper_corner,
+                                              unsigned channels, unsigned pixels) {
   std::optional<TensorMap> map = encoder_detail::encode_tensor(tensor);
   if (!map || map->rank < 3 || lower_corner == nullptr || upper_corner == nullptr ||
       !encoder_detail::within(channels, 1, 256) || !encoder_detail::within(pixels, 1, 1024)) {

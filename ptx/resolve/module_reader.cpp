@@ -40,7 +40,7 @@ class ModuleReader {
       if (statement->kind == Syntax::function) read_function(*statement);
       if (statement->kind == Syntax::section) read_section(*statement);
     }
-    if (module_.version == 0 || module_.target == 0) {
+    if (module_.version == 0 || module_.target.number == 0) {
       source_.fail(source_.text().substr(0, 0),
                    "PTX needs a .version and a .target directive, such as '.target sm_90'");
     }
@@ -71,7 +71,9 @@ class ModuleReader {
 
   void read_target(std::string_view word) {
     if (word.starts_with("sm_") || word.starts_with("compute_")) {
-      module_.target = leading_number(word.substr(word.find('_') + 1));
+      const auto target = model::parse_target(word.substr(word.find('_') + 1));
+      if (!target) source_.fail(word, "expected a target such as sm_90 or sm_90a");
+      module_.target = *target;
     } else if (word == "debug") {
       module_.is_debug = true;
     } else if (word == "map_f64_to_f32") {

@@ -1,6 +1,5 @@
 #include "runtime_shim/api/attributes.hpp"
 
-#include <algorithm>
 #include <cstring>
 #include <initializer_list>
 
@@ -10,43 +9,6 @@ namespace warpstep::client {
 namespace {
 
 using enum Attribute;
-
-constexpr unsigned kHopper = 90;
-
-/// From the programming guide's table of compute capabilities.
-struct Multiprocessor {
-  unsigned architecture;
-  int threads, blocks, shared_kib, shared_kib_per_block;
-};
-
-constexpr auto kMultiprocessors = std::to_array<Multiprocessor>({{0, 2048, 32, 64, 48},
-                                                                 {52, 2048, 32, 96, 48},
-                                                                 {60, 2048, 32, 64, 48},
-                                                                 {61, 2048, 32, 96, 48},
-                                                                 {70, 2048, 32, 96, 96},
-                                                                 {75, 1024, 16, 64, 64},
-                                                                 {80, 2048, 32, 164, 163},
-                                                                 {86, 1536, 16, 100, 99},
-                                                                 {87, 1536, 16, 164, 163},
-                                                                 {89, 1536, 24, 100, 99},
-                                                                 {90, 2048, 32, 228, 227},
-                                                                 {120, 1536, 24, 100, 99}});
-
-const Multiprocessor& multiprocessor_of(unsigned architecture) {
-  return *std::find_if(kMultiprocessors.rbegin(), kMultiprocessors.rend(),
-                       [&](const Multiprocessor& row) { return row.architecture <= architecture; });
-}
-
-int default_value(Attribute attribute) {
-  static constexpr std::array kValues = {
-#define ATTRIBUTE(number, name, value) value,
-#include "runtime_shim/api/device_attributes.inc"
-#undef ATTRIBUTE
-  };
-  const std::size_t index = static_cast<std::size_t>(attribute) - 1;
-  require(index < kValues.size());
-  return kValues[index];
-}
 
 /// Lays fields out one after another, as a C compiler would.
 class PropertyWriter {
@@ -78,11 +40,11 @@ class PropertyWriter {
 
 void write_identity(PropertyWriter& out, int device) {
   std::array<char, 256> name{};
-  device_name().copy(name.data(), name.size() - 1);
+  service().gpu().name().copy(name.data(), name.size() - 1);
   out.put(name);
   out.put(device_uuid(device));
   out.put(std::array<char, 12>{});  // the LUID and its mask, which are for Windows
-  out.put(service().settings().device_memory);
+  out.put(service().gpu().memory_bytes);
 }
 
 void write_launch_limits(PropertyWriter& out) {
@@ -150,40 +112,15 @@ void write_features(PropertyWriter& out) {
 }  // namespace
 
 int attribute_value(Attribute attribute, int device) {
-  constexpr int kKib = 1024;
-  const unsigned architecture = service().settings().architecture;
-  const Multiprocessor& multiprocessor = multiprocessor_of(architecture);
-  switch (attribute) {
-    case compute_capability_major:
-      return static_cast<int>(architecture / 10);
-    case compute_capability_minor:
-      return static_cast<int>(architecture % 10);
-    case max_threads_per_multiprocessor:
-      return multiprocessor.threads;
-    case max_blocks_per_multiprocessor:
-      return multiprocessor.blocks;
-    case max_shared_memory_per_multiprocessor:
-      return multiprocessor.shared_kib * kKib;
-    case max_shared_memory_per_block_optin:
-      return multiprocessor.shared_kib_per_block * kKib;
-    case reserved_shared_memory_per_block:
-      return architecture >= 80 ? kKib : 0;
-    case cluster_launch:
-    case tensor_map_access_supported:
-      return architecture >= kHopper ? 1 : 0;
-    case pci_bus_id:
-      return device + 1;
-    case multi_gpu_board_group_id:
-      return device;
-    default:
-      return default_value(attribute);
-  }
-}
-
-std::string device_name() {
-  const unsigned architecture = service().settings().architecture;
-  return architecture == kHopper ? "NVIDIA H100 80GB HBM3"
-                                 : "warpstep sm_" + std::to_string(architecture);
+  const model::DeviceModel& gpu = service().gpu();
+  const std::array values = {
+#define ATTRIBUTE(number, name, value) static_cast<int>(value),
+#include "runtime_shim/api/device_attributes.inc"
+#undef ATTRIBUTE
+  };
+  const std::size_t index = static_cast<std::size_t>(attribute) - 1;
+  require(index < values.size());
+  return values[index];
 }
 
 std::array<char, 16> device_uuid(int device) {

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <cstddef>
-#include <string>
 
 namespace warpstep::client {
 
@@ -15,7 +14,6 @@ enum class Attribute : int {
 
 /// Refuses an unknown attribute.
 [[nodiscard]] int attribute_value(Attribute attribute, int device = 0);
-[[nodiscard]] std::string device_name();
 [[nodiscard]] std::array<char, 16> device_uuid(int device);
 
 /// The layouts of cudaDeviceProp.

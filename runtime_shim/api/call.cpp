@@ -71,7 +71,7 @@ Status outcome_of(Status (*body)(const void*), const void* closure) {
   }
 }
 
-void conclude(Status status) {
+void conclude(Status status, std::span<const LoggedArgument> arguments) {
   Thread& thread = this_thread();
   const bool failed = status != Status::success && status != Status::not_ready;
   if (failed && is_runtime_call()) thread.last_error = status;
@@ -82,19 +82,22 @@ void conclude(Status status) {
   const char* name = error_name(status, is_runtime_call());
   const std::string result = name != nullptr ? name : std::to_string(static_cast<int>(status));
   if (is_traced) {
-    service().ask(wire::Report{wire::Report::Kind::trace, thread.call.name + (" = " + result)});
+    const std::string call =
+        thread.call.name + show_arguments(arguments, status == Status::success);
+    service().ask(wire::Report{wire::Report::Kind::trace, call + " = " + result});
   }
   if (failed) pass_debug_point({wire::DebugPoint::Kind::call_failed, 0, thread.call.name, result});
 }
 
 }  // namespace
 
-Status run_call(Status (*body)(const void*), const void* closure) {
+Status run_call(Status (*body)(const void*), const void* closure,
+                std::span<const LoggedArgument> arguments) {
   const int programs_errno = errno;
   const Lock lock;
   try {
     const Status status = outcome_of(body, closure);
-    conclude(status);
+    conclude(status, arguments);
     errno = programs_errno;
     return status;
   } catch (const wire::BrokenConnection& error) {

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "runtime_shim/api/call_log.hpp"
 #include "runtime_shim/client/module.hpp"
 #include "runtime_shim/client/session.hpp"
 #include "runtime_shim/client/stream.hpp"
@@ -24,10 +25,11 @@ struct Call {
 using Calls = std::vector<Call>;
 
 /// Locks, catches refusals, and keeps the thread's last error.
-Status run_call(Status (*body)(const void*), const void* closure);
+Status run_call(Status (*body)(const void*), const void* closure,
+                std::span<const LoggedArgument> arguments);
 
 template <class Body>
-Status run_call(const Body& body) {
+Status run_call(const Body& body, std::span<const LoggedArgument> arguments = {}) {
   return run_call(
       [](const void* closure) {
         const Body& function = *static_cast<const Body*>(closure);
@@ -37,7 +39,7 @@ Status run_call(const Body& body) {
           return function();
         }
       },
-      &body);
+      &body, arguments);
 }
 
 template <class T>
@@ -70,7 +72,8 @@ struct Adapter;
 template <class Result, class... Parameters, Result (*function)(Parameters...)>
 struct Adapter<function> {
   static Status call(typename Argument<Parameters>::Raw... raw) {
-    return run_call([&] { return function(Argument<Parameters>::from(raw)...); });
+    const std::array<LoggedArgument, sizeof...(raw)> arguments = {logged<Parameters>(&raw)...};
+    return run_call([&] { return function(Argument<Parameters>::from(raw)...); }, arguments);
   }
 };
 

@@ -119,10 +119,18 @@ std::size_t& limit_slot(unsigned limit) {
   return context.state.limits[limit];
 }
 
-void get_limit(std::size_t& value, unsigned limit) { value = limit_slot(limit); }
+void get_limit(std::size_t& value, unsigned limit) {
+  value = limit_slot(limit);
+  if (limit == kSharedSize) value = service().gpu().most_block_shared_bytes();
+}
 
 void set_limit(unsigned limit, std::size_t value) {
   if (limit == kSyncDepth) return accept_hint();
+  if (limit == kStackSize) {
+    constexpr std::size_t kStackGranule = 16;
+    require(value < model::kMostStackBytes);
+    value = round_up(value, kStackGranule);
+  }
   limit_slot(limit) = value;
   if (limit == kHeapSize) service().tell(wire::SetHeapSize{value});
 }

@@ -52,7 +52,8 @@ void get_capability(int& major, int& minor, int device) {
 void get_name(char& name, int length, int device) {
   checked_device(device);
   require(length > 0);
-  (void)std::snprintf(&name, static_cast<std::size_t>(length), "%s", device_name().c_str());
+  (void)std::snprintf(&name, static_cast<std::size_t>(length), "%s",
+                      service().gpu().name().c_str());
 }
 
 void get_uuid(std::array<char, 16>& uuid, int device) {
@@ -61,7 +62,7 @@ void get_uuid(std::array<char, 16>& uuid, int device) {
 
 void get_total_memory(std::size_t& bytes, int device) {
   checked_device(device);
-  bytes = service().settings().device_memory;
+  bytes = service().gpu().memory_bytes;
 }
 
 void get_bus_id(char& text, int length, int device) {

@@ -3,17 +3,34 @@
 
 #include <algorithm>
 
-#include "runtime_shim/api/attributes.hpp"
 #include "runtime_shim/api/call.hpp"
 #include "runtime_shim/api/operations.hpp"
 
 namespace warpstep::client {
 namespace {
 
+/// As CUfunction_attribute.
+enum class FunctionAttribute : int {
+  most_threads,
+  static_shared,
+  constant,
+  local,
+  registers,
+  ptx_version,
+  binary_version,
+  caches_in_l1,
+  most_dynamic_shared,
+  carveout,
+  needs_cluster,
+  cluster_x,
+  cluster_y,
+  cluster_z,
+  allows_large_clusters,
+  cluster_policy,
+};
 using enum FunctionAttribute;
 
-constexpr int kWarpSize = 32;
-/// Nothing allocates registers here. This many never limit occupancy.
+/// Stands in where the count cannot be known. This many never limit occupancy.
 constexpr std::uint32_t kNominalRegisters = 32;
 
 constexpr std::array kRuntimeFunctionAttributes = {
@@ -21,69 +38,99 @@ constexpr std::array kRuntimeFunctionAttributes = {
     most_dynamic_shared, carveout,       needs_cluster,        cluster_x,      cluster_y,
     cluster_z,           cluster_policy, allows_large_clusters};
 
-std::uint64_t initial_value(const wire::KernelFacts& facts, FunctionAttribute attribute) {
-  const auto limit = [](Attribute name) {
-    return static_cast<std::uint64_t>(attribute_value(name));
-  };
+std::uint64_t initial_value(Function& function, FunctionAttribute attribute) {
+  const wire::KernelFacts& facts = function.info().facts;
+  model::KernelLimits limits = facts.limits;
   switch (attribute) {
     case most_threads:
-      return facts.most_threads != 0 ? facts.most_threads : limit(Attribute::max_threads_per_block);
+      limits.registers = function.usage().registers;
+      return most_block_threads(limits);
     case static_shared:
-      return facts.static_shared;
+      return limits.static_shared;
     case constant:
       return facts.constant;
     case local:
-      return facts.local;
+      return function.usage().registers != 0 ? function.usage().stack_bytes : facts.known_stack;
     case registers:
+      if (function.usage().registers != 0) return function.usage().registers;
       return std::min(facts.most_registers - 1, kNominalRegisters - 1) + 1;
     case ptx_version:
-      return std::min(facts.architecture, service().settings().architecture);
+      return std::min(facts.architecture, service().gpu().capability);
     case binary_version:
-      return service().settings().architecture;
+      return service().gpu().capability;
     case most_dynamic_shared:
-      return std::max(limit(Attribute::max_shared_memory_per_block), facts.static_shared) -
-             facts.static_shared;
+      return std::max<std::uint64_t>(model::kDefaultSharedBytes, limits.static_shared) -
+             limits.static_shared;
     case carveout:
       return ~std::uint64_t{0};
     case needs_cluster:
-      return facts.needs_cluster ? 1 : 0;
+      return limits.needs_cluster ? 1 : 0;
     case cluster_x:
     case cluster_y:
     case cluster_z:
-      return facts.required_cluster[static_cast<int>(attribute) - static_cast<int>(cluster_x)];
+      return limits.required_cluster[static_cast<int>(attribute) - static_cast<int>(cluster_x)];
     default:
       require(attribute >= most_threads && attribute <= cluster_policy);
       return 0;
   }
 }
 
+int value_of(Function& function, FunctionAttribute attribute,
+             int device = context_for_queries().device) {
+  const auto set = function.attributes.find({device, static_cast<int>(attribute)});
+  if (set != function.attributes.end()) return set->second;
+  return static_cast<int>(initial_value(function, attribute));
+}
+
+void get_device_attribute(int& value, FunctionAttribute attribute, Function& function, int device) {
+  value = value_of(function, attribute, checked_device(device));
+}
+
 void get_attribute(int& value, FunctionAttribute attribute, Function& function) {
-  require_initialized();
-  value = attribute_value(function, attribute);
+  get_device_attribute(value, attribute, function, context_for_queries().device);
 }
 
 void get_attributes(abi::FunctionAttributes& all, Function& function) {
   current_context();
-  const wire::KernelFacts& facts = function.info().facts;
-  all = {facts.static_shared, facts.constant, facts.local, {}};
+  all = {initial_value(function, static_shared),
+         initial_value(function, constant),
+         initial_value(function, local),
+         {}};
   for (std::size_t i = 0; i < all.values.size(); ++i) {
-    all.values[i] = attribute_value(function, kRuntimeFunctionAttributes.at(i));
+    all.values[i] = value_of(function, kRuntimeFunctionAttributes.at(i));
   }
 }
 
-void set_attribute(Function& function, FunctionAttribute attribute, int value) {
-  require_initialized();
-  require(attribute >= most_dynamic_shared && attribute <= cluster_policy &&
-          attribute != needs_cluster);
-  require(attribute == carveout ? value >= -1 && value <= 100 : value >= 0);
-  require(attribute != most_dynamic_shared ||
-          value <= attribute_value(Attribute::max_shared_memory_per_block_optin) -
-                       attribute_value(function, static_shared));
-  function.attributes[static_cast<int>(attribute)] = value;
+bool can_set(const model::KernelLimits& compiled, FunctionAttribute attribute, int value) {
+  constexpr int kLastClusterPolicy = 2;
+  if (attribute == carveout) return value >= -1 && value <= 100;
+  if (value < 0) return false;
+  switch (attribute) {
+    case most_dynamic_shared:
+      return static_cast<unsigned>(value) <= model::most_dynamic_shared(service().gpu(), compiled);
+    case cluster_x:
+    case cluster_y:
+    case cluster_z:
+      return compiled.required_cluster == model::Dimensions{};
+    case cluster_policy:
+      return value <= kLastClusterPolicy;
+    default:
+      return attribute == allows_large_clusters;
+  }
 }
 
-void set_kernel_attribute(FunctionAttribute attribute, int value, Function& function) {
-  set_attribute(function, attribute, value);
+void set_device_attribute(Function& function, FunctionAttribute attribute, int value, int device) {
+  checked_device(device);
+  require(can_set(function.info().facts.limits, attribute, value));
+  function.attributes[{device, static_cast<int>(attribute)}] = value;
+}
+
+void set_attribute(Function& function, FunctionAttribute attribute, int value) {
+  set_device_attribute(function, attribute, value, context_for_queries().device);
+}
+
+void set_kernel_attribute(FunctionAttribute attribute, int value, Function& function, int device) {
+  set_device_attribute(function, attribute, value, device);
 }
 
 /// PyCUDA calls this before each cuLaunchKernel. Only cuLaunchGrid, which is refused, reads the
@@ -110,91 +157,93 @@ void get_parameter(Function& function, std::size_t index, std::size_t* offset, s
   give(size, parameters[index].size);
 }
 
+int resident_blocks(Function& function, int threads, std::size_t dynamic_shared) {
+  require(threads > 0);
+  model::KernelLimits limits = limits_of(function);
+  limits.registers = function.usage().registers;
+  return static_cast<int>(blocks_per_multiprocessor(
+      service().gpu(), limits, static_cast<unsigned>(threads), dynamic_shared));
+}
+
+int multiprocessors() { return static_cast<int>(service().gpu().multiprocessors); }
+
 void get_occupancy(int& blocks, Function& function, int threads, std::size_t dynamic_shared) {
   current_context();
   blocks = resident_blocks(function, threads, dynamic_shared);
 }
 
+/// As on a GPU, it leaves the reserved bytes out of account.
 void get_available_shared(std::size_t& bytes, Function& function, int blocks, int threads) {
   current_context();
   require(blocks > 0 && blocks <= resident_blocks(function, threads, 0));
-  const int share = attribute_value(Attribute::max_shared_memory_per_multiprocessor) / blocks;
-  bytes = static_cast<std::size_t>(std::min(share - attribute_value(function, static_shared),
-                                            attribute_value(function, most_dynamic_shared)));
+  const model::Multiprocessor& multiprocessor = service().gpu().multiprocessor;
+  const model::KernelLimits limits = limits_of(function);
+  const unsigned share = multiprocessor.shared_bytes / static_cast<unsigned>(blocks);
+  bytes = std::min(share - share % multiprocessor.shared_granule - limits.static_shared,
+                   limits.most_dynamic_shared);
 }
 
 void suggest_block(int& grid, int& block, Function& function, std::size_t (*shared_for)(int),
                    std::size_t dynamic_shared, int limit) {
+  constexpr int kWarp = model::kWarpThreads;
   current_context();
   require(limit >= 0);
-  const int most = attribute_value(function, most_threads);
+  const int most = value_of(function, most_threads);
   int best = 0;
   block = 0;
   for (int threads = limit == 0 ? most : std::min(limit, most); threads > 0;
-       threads = (threads - 1) / kWarpSize * kWarpSize) {
+       threads = (threads - 1) / kWarp * kWarp) {
     const int blocks = resident_blocks(
         function, threads, shared_for != nullptr ? shared_for(threads) : dynamic_shared);
     if (blocks * threads <= best * block) continue;
     best = blocks;
     block = threads;
   }
-  grid = best * attribute_value(Attribute::multiprocessor_count);
+  grid = best * multiprocessors();
 }
 
 void suggest_cluster(int& size, Function& function) {
   current_context();
-  size = largest_cluster(function);
+  size = static_cast<int>(largest_cluster(service().gpu(), limits_of(function)));
 }
 
 template <class SharedBytes>
 void count_clusters(int& clusters, Function& function,
                     const abi::LaunchConfig<SharedBytes>& config) {
+  // Measured on sm_90: a multiprocessor holds no more blocks of clusters than this.
+  constexpr int kMostClusteredBlocks = 8;
   current_context();
-  wire::Shape shape{.cluster = function.info().facts.required_cluster};
+  wire::Shape shape = shape_of(config.grid, config.block, config.dynamic_shared);
+  shape.cluster = limits_of(function).required_cluster;
   for (unsigned i = 0; i < config.attribute_count; ++i) apply(config.attributes[i], shape);
-  const auto size = static_cast<int>(shape.cluster[0] * shape.cluster[1] * shape.cluster[2]);
+  const auto size = static_cast<int>(model::volume(shape.cluster));
   require(size > 0, Status::invalid_cluster_size);
-  const auto threads = static_cast<int>(config.block.x * config.block.y * config.block.z);
-  clusters = resident_blocks(function, threads, config.dynamic_shared) *
-             attribute_value(Attribute::multiprocessor_count) / size;
+  const int blocks =
+      resident_blocks(function, static_cast<int>(model::volume(shape.block)), shape.dynamic_shared);
+  clusters = std::min(blocks, kMostClusteredBlocks) * multiprocessors() / size;
 }
 
 }  // namespace
 
-int attribute_value(Function& function, FunctionAttribute attribute) {
-  const auto set = function.attributes.find(static_cast<int>(attribute));
-  if (set != function.attributes.end()) return set->second;
-  return static_cast<int>(initial_value(function.info().facts, attribute));
-}
-
-int largest_cluster(Function& function) {
-  if (attribute_value(Attribute::cluster_launch) == 0) return 1;
-  return attribute_value(function, allows_large_clusters) != 0 ? 16 : 8;
-}
-
-int resident_blocks(Function& function, int threads, std::size_t dynamic_shared) {
-  constexpr std::uint64_t kSharedGranule = 128;
-  require(threads > 0);
-  if (threads > attribute_value(function, most_threads) ||
-      dynamic_shared > static_cast<std::size_t>(attribute_value(function, most_dynamic_shared))) {
-    return 0;
-  }
-  const std::uint64_t shared = dynamic_shared + function.info().facts.static_shared +
-                               attribute_value(Attribute::reserved_shared_memory_per_block);
-  return std::min(
-      {attribute_value(Attribute::max_blocks_per_multiprocessor),
-       attribute_value(Attribute::max_threads_per_multiprocessor) /
-           static_cast<int>(round_up(threads, kWarpSize)),
-       attribute_value(Attribute::max_shared_memory_per_multiprocessor) /
-           static_cast<int>(round_up(std::max(shared, kSharedGranule), kSharedGranule))});
+model::KernelLimits limits_of(Function& function) {
+  model::KernelLimits limits = function.info().facts.limits;
+  const auto value = [&, device = context_for_queries().device](FunctionAttribute attribute) {
+    return static_cast<unsigned>(value_of(function, attribute, device));
+  };
+  limits.required_cluster = {value(cluster_x), value(cluster_y), value(cluster_z)};
+  limits.most_dynamic_shared = value(most_dynamic_shared);
+  limits.allows_large_clusters = value(allows_large_clusters) != 0;
+  limits.carveout_percent = std::min(value(carveout), 100U);
+  return limits;
 }
 
 Calls function_calls() {
   return {
       call<get_attributes>("cudaFuncGetAttributes"),
-      call<get_attribute>("cuFuncGetAttribute cuKernelGetAttribute"),
-      call<set_attribute>(
-          "cudaFuncSetAttribute cudaKernelSetAttributeForDevice cuFuncSetAttribute"),
+      call<get_attribute>("cuFuncGetAttribute"),
+      call<get_device_attribute>("cuKernelGetAttribute"),
+      call<set_attribute>("cudaFuncSetAttribute cuFuncSetAttribute"),
+      call<set_device_attribute>("cudaKernelSetAttributeForDevice"),
       call<set_kernel_attribute>("cuKernelSetAttribute"),
       call<load_function>("cuFuncLoad cudaFuncSetCacheConfig cudaFuncSetSharedMemConfig "
                           "cuFuncSetCacheConfig cuFuncSetSharedMemConfig cuKernelSetCacheConfig"),

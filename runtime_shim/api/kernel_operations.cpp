@@ -1,6 +1,5 @@
 #include <cstring>
 
-#include "runtime_shim/api/attributes.hpp"
 #include "runtime_shim/api/functions.hpp"
 #include "runtime_shim/api/operations.hpp"
 #include "runtime_shim/client/host_registration.hpp"
@@ -12,58 +11,21 @@ namespace {
 
 using wire::Dimensions;
 
-std::uint64_t volume(const Dimensions& size) { return std::uint64_t{size[0]} * size[1] * size[2]; }
-
-template <class Enum>
-Enum along(Enum x, std::size_t axis) {
-  return static_cast<Enum>(static_cast<std::size_t>(x) + axis);
-}
-
-bool is_within(const Dimensions& size, Attribute most_x) {
-  for (std::size_t axis = 0; axis < size.size(); ++axis) {
-    if (size[axis] - 1 >= static_cast<unsigned>(attribute_value(along(most_x, axis)))) return false;
+Status status_of(model::LaunchRefusal::Cause cause) {
+  using enum model::LaunchRefusal::Cause;
+  switch (cause) {
+    case shape:
+      return this_thread().call.runtime_version == 12 ? Status::invalid_configuration
+                                                      : Status::invalid_value;
+    case registers:
+      return Status::launch_out_of_resources;
+    case cluster:
+      return Status::invalid_cluster_size;
+    case cooperation:
+      return Status::cooperative_launch_too_large;
+    default:
+      return Status::invalid_value;
   }
-  return true;
-}
-
-void check_size(Function& function, const wire::Shape& shape) {
-  const auto allows = [&](FunctionAttribute attribute, std::uint64_t wanted) {
-    return wanted <= static_cast<std::uint64_t>(attribute_value(function, attribute));
-  };
-  const bool is_possible =
-      is_within(shape.grid, Attribute::max_grid_dim_x) &&
-      is_within(shape.block, Attribute::max_block_dim_x) &&
-      volume(shape.block) <=
-          static_cast<unsigned>(attribute_value(Attribute::max_threads_per_block));
-  require(is_possible, this_thread().call.runtime_version == 12 ? Status::invalid_configuration
-                                                                : Status::invalid_value);
-  const Dimensions& required = function.info().facts.required_block;
-  require(allows(FunctionAttribute::most_threads, volume(shape.block)) &&
-          allows(FunctionAttribute::most_dynamic_shared, shape.dynamic_shared) &&
-          (required == Dimensions{} || required == shape.block));
-  if (!shape.cooperative) return;
-  const int resident =
-      resident_blocks(function, static_cast<int>(volume(shape.block)), shape.dynamic_shared) *
-      attribute_value(Attribute::multiprocessor_count);
-  require(volume(shape.grid) <= static_cast<unsigned>(resident),
-          Status::cooperative_launch_too_large);
-}
-
-void settle_cluster(Function& function, wire::Shape& shape) {
-  Dimensions required{};
-  for (std::size_t axis = 0; axis < required.size(); ++axis) {
-    required[axis] = attribute_value(function, along(FunctionAttribute::cluster_x, axis));
-  }
-  if (shape.cluster == Dimensions{}) shape.cluster = required;
-  if (shape.cluster == Dimensions{}) {
-    return require(!function.info().facts.needs_cluster, Status::invalid_cluster_size);
-  }
-  bool is_valid = (required == Dimensions{} || required == shape.cluster) &&
-                  volume(shape.cluster) - 1 < static_cast<unsigned>(largest_cluster(function));
-  for (std::size_t axis = 0; is_valid && axis < required.size(); ++axis) {
-    is_valid = shape.grid[axis] % shape.cluster[axis] == 0;
-  }
-  require(is_valid, Status::invalid_cluster_size);
 }
 
 void unpack_extra(void** extra, wire::Bytes& parameters) {
@@ -97,8 +59,12 @@ wire::Bytes pack(const std::vector<wire::Range>& layout, void** arguments, void*
 KernelOp kernel_operation(Function& function, wire::Shape shape, void** arguments, void** extra) {
   current_context();
   const wire::KernelInfo& info = function.info();
-  check_size(function, shape);
-  settle_cluster(function, shape);
+  model::KernelLimits limits = limits_of(function);
+  if (shape.cluster == Dimensions{}) shape.cluster = limits.required_cluster;
+  if (depends_on_registers(limits, shape)) limits.registers = function.usage().registers;
+  if (const auto refusal = check_launch(service().gpu(), limits, shape)) {
+    refuse(status_of(refusal->cause), refusal->reason);
+  }
   return {&function, shape, pack(info.parameters, arguments, extra)};
 }
 

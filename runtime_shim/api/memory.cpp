@@ -109,7 +109,7 @@ void unregister_host(Address pointer) {
 
 void get_usage(std::size_t* available, std::size_t* total) {
   const int device = current_context().device;
-  const std::uint64_t capacity = service().settings().device_memory;
+  const std::uint64_t capacity = service().gpu().memory_bytes;
   give(available, capacity - std::min(capacity, bytes_in_use(device)));
   give(total, capacity);
 }

@@ -5,11 +5,19 @@
 namespace warpstep::client {
 namespace {
 
-using Units = std::vector<wire::Bytes>;
-
-/// The JIT options that report back. The others tune a compiler that is not here.
+/// The JIT options that report back, or change a kernel's registers. The others tune a compiler
+/// that is not here.
 struct JitOptions {
-  enum : int { kWallTime = 2, kInfoLog, kInfoLogSize, kErrorLog, kErrorLogSize };
+  enum : int {
+    kMostRegisters,
+    kBlockThreads,
+    kWallTime,
+    kInfoLog,
+    kInfoLogSize,
+    kErrorLog,
+    kErrorLogSize,
+    kOptimization
+  };
 
   [[nodiscard]] void** find(int option) const {
     for (unsigned i = 0; options != nullptr && values != nullptr && i < count; ++i) {
@@ -51,7 +59,7 @@ Log error_log(const JitOptions& jit) {
 
 struct Linker : Object {
   static constexpr Status kBadHandle = Status::invalid_handle;
-  Units units;
+  std::vector<wire::Bytes> units;
   wire::Bytes image;
 };
 
@@ -61,18 +69,22 @@ std::string name_for_unnamed_code() {
 }
 
 /// A library belongs to no context, and is loaded into each that uses it.
-Module* create_module(Context* context, std::string origin, Units units) {
+Module* create_module(Context* context, std::string origin, wire::Code code,
+                      const JitOptions& jit) {
   require_initialized();
   auto& module = create<Module>(context);
   module.origin = std::move(origin);
-  module.units = std::move(units);
+  module.code = std::move(code);
+  for (const int option : {jit.kMostRegisters, jit.kBlockThreads, jit.kOptimization}) {
+    module.code.has_custom_build |= jit.find(option) != nullptr;
+  }
   return &module;
 }
 
-Module* load(std::string origin, Units units, const JitOptions& jit) {
+Module* load(std::string origin, wire::Code code, const JitOptions& jit) {
   Context& context = current_context();
   const Log errors = error_log(jit);
-  Module* module = create_module(&context, std::move(origin), std::move(units));
+  Module* module = create_module(&context, std::move(origin), std::move(code), jit);
   std::string why;
   try {
     instance(*module, context, &why);
@@ -86,23 +98,25 @@ Module* load(std::string origin, Units units, const JitOptions& jit) {
 
 void load_with_options(Module*& module, const void* image, unsigned count, const int* options,
                        void** values) {
-  module = load(name_for_unnamed_code(), code_units(image), {count, options, values});
+  module = load(name_for_unnamed_code(), code_in(image), {count, options, values});
 }
 
 void load_data(Module*& module, const void* image) { load_with_options(module, image, 0, {}, {}); }
 
 void load_file(Module*& module, const char& path) {
-  module = load(&path, code_units(read_file(path)), {});
+  module = load(&path, code_in(read_file(path)), {});
 }
 
 void load_library(Module*& library, const void* image, const int* options, void** values,
                   unsigned count) {
-  error_log({count, options, values});
-  library = create_module(nullptr, name_for_unnamed_code(), code_units(image));
+  const JitOptions jit{count, options, values};
+  error_log(jit);
+  library = create_module(nullptr, name_for_unnamed_code(), code_in(image), jit);
 }
 
-void load_library_file(Module*& library, const char& path) {
-  library = create_module(nullptr, &path, code_units(read_file(path)));
+void load_library_file(Module*& library, const char& path, const int* options, void** values,
+                       unsigned count) {
+  library = create_module(nullptr, &path, code_in(read_file(path)), {count, options, values});
 }
 
 void unload_module(Module& module) {
@@ -151,8 +165,8 @@ void create_linker(unsigned count, const int* options, void** values, Linker*& l
 void link_data(Linker& linker, int kind, const std::byte& data, std::size_t size) {
   constexpr int kPtx = 1;
   // Some callers leave the terminating zero out of the size, and some give none.
-  Units units = kind == kPtx && size == 0 ? code_units(&data) : code_units({&data, size});
-  for (wire::Bytes& unit : units) linker.units.push_back(std::move(unit));
+  wire::Code code = kind == kPtx && size == 0 ? code_in(&data) : code_in({&data, size});
+  for (wire::Bytes& unit : code.units) linker.units.push_back(std::move(unit));
 }
 
 void link_file(Linker& linker, int kind, const char& path) {

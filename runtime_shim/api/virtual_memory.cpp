@@ -71,7 +71,7 @@ void create_physical(Physical*& created, std::size_t size,
                      const abi::AllocationProperties& properties) {
   if (properties.location.type != abi::Location::kDevice) unsupported("cuMemCreate of host memory");
   const int device = checked_device(properties.location.id);
-  require(size <= service().settings().device_memory - bytes_in_use(device), Status::out_of_memory);
+  require(size <= service().gpu().memory_bytes - bytes_in_use(device), Status::out_of_memory);
   Address hidden = 0;
   // From the top, so that a program can extend its own reservations upwards.
   reserve(hidden, size, 0, space().next_hidden -= std::min(size, kArenaSize) + kGranularity, 0);

@@ -61,31 +61,40 @@ std::size_t size_of(const char* image) {
   return std::strlen(image);
 }
 
-}  // namespace
+wire::Bytes copy_of(std::span<const std::byte> bytes) { return {bytes.begin(), bytes.end()}; }
 
-std::vector<wire::Bytes> code_units(const void* image) {
+std::span<const std::byte> extent_of(const void* image) {
   require(image != nullptr);
-  if (!starts_with(image, kWrapperMagic)) {
-    const std::size_t size = size_of(static_cast<const char*>(image));
-    require(size < wire::Decoder<wire::ByteSource>::kMostBytes, Status::invalid_image);
-    return code_units({static_cast<const std::byte*>(image), size});
-  }
-  const auto wrapper = read<Wrapper>(image);
-  std::vector<wire::Bytes> units;
-  for (const auto* unit = wrapper.units;
-       wrapper.version == 2 && unit != nullptr && *unit != nullptr; ++unit) {
-    units.push_back(std::move(code_units(*unit).at(0)));
-  }
-  return units.empty() ? code_units(wrapper.fat_binary) : units;
+  const std::size_t size = size_of(static_cast<const char*>(image));
+  require(size < wire::Decoder<wire::ByteSource>::kMostBytes, Status::invalid_image);
+  return {static_cast<const std::byte*>(image), size};
 }
 
-std::vector<wire::Bytes> code_units(std::span<const std::byte> image) {
-  image = carried_code_or_same(image);
-  if (image.size() < kLinkedHeaderSize || !starts_with(image.data(), kLinkedMagic)) {
-    return {wire::Bytes(image.begin(), image.end())};
+}  // namespace
+
+wire::Code code_in(const void* image) {
+  if (image == nullptr || !starts_with(image, kWrapperMagic)) return code_in(extent_of(image));
+  const auto wrapper = read<Wrapper>(image);
+  wire::Code code;
+  for (const auto* unit = wrapper.units;
+       wrapper.version == 2 && unit != nullptr && *unit != nullptr; ++unit) {
+    code.units.push_back(std::move(code_in(*unit).units.at(0)));
+  }
+  if (code.units.empty()) return code_in(wrapper.fat_binary);
+  code.machine_code = copy_of(extent_of(wrapper.fat_binary));
+  return code;
+}
+
+wire::Code code_in(std::span<const std::byte> image) {
+  const std::span<const std::byte> inner = carried_code_or_same(image);
+  if (inner.size() < kLinkedHeaderSize || !starts_with(inner.data(), kLinkedMagic)) {
+    wire::Code code;
+    code.units.push_back(copy_of(inner));
+    return code;
   }
   try {
-    return wire::decode<std::vector<wire::Bytes>>(image.subspan(kLinkedHeaderSize));
+    return {wire::decode<std::vector<wire::Bytes>>(inner.subspan(kLinkedHeaderSize)),
+            inner.size() != image.size() ? copy_of(image) : wire::Bytes{}, true};
   } catch (const wire::BrokenConnection&) {
     refuse(Status::invalid_image);
   }

@@ -4,14 +4,14 @@
 #include <span>
 #include <vector>
 
-#include "runtime_shim/wire/encoding.hpp"
+#include "runtime_shim/wire/messages.hpp"
 
 namespace warpstep::client {
 
-/// The units to link for a fat binary or its wrapper, a cubin, PTX text, or a linked image.
-[[nodiscard]] std::vector<wire::Bytes> code_units(const void* image);
+/// What is in a fat binary or its wrapper, a cubin, PTX text, or a linked image.
+[[nodiscard]] wire::Code code_in(const void* image);
 /// The same, where the size is known.
-[[nodiscard]] std::vector<wire::Bytes> code_units(std::span<const std::byte> image);
+[[nodiscard]] wire::Code code_in(std::span<const std::byte> image);
 
 [[nodiscard]] wire::Bytes read_file(const char& path);
 

@@ -20,6 +20,7 @@ class Connection {
   ~Connection();
 
   [[nodiscard]] const wire::Settings& settings() const { return settings_; }
+  [[nodiscard]] const model::DeviceModel& gpu() const { return gpu_; }
   /// The file that holds pinned and managed memory.
   [[nodiscard]] int memory_file() const { return memory_file_; }
 
@@ -54,6 +55,7 @@ class Connection {
   int memory_file_;
   wire::Channel* channel_;
   wire::Settings settings_;
+  model::DeviceModel gpu_ = model::device_model(settings_.capability);
   std::uint64_t written_ = 0;
   /// The ring is known to have room up to here.
   std::uint64_t writable_ = wire::Ring::kCapacity;

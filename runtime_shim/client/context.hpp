@@ -12,7 +12,14 @@ namespace warpstep::client {
 struct Stream;
 
 /// Indexed by cudaLimit.
-enum Limit : std::uint8_t { kStackSize, kPrintfSize, kHeapSize, kSyncDepth, kLimitCount = 8 };
+enum Limit : std::uint8_t {
+  kStackSize,
+  kPrintfSize,
+  kHeapSize,
+  kSyncDepth,
+  kSharedSize = 7,
+  kLimitCount
+};
 
 /// Never freed, since other threads may still have a destroyed one current.
 struct Context : Object {
@@ -27,8 +34,7 @@ struct Context : Object {
 
   /// All that a reset puts back.
   struct State {
-    std::array<std::size_t, kLimitCount> limits{1024, 8650752, 8388608,  0,
-                                                2048, 64,      11796480, 232448};
+    std::array<std::size_t, kLimitCount> limits{1024, 8650752, 8388608, 0, 2048, 64, 11796480};
     int cache_preference = 0;
     std::set<const Context*> peers;
     std::map<std::uint32_t, Tail> tails;

@@ -18,24 +18,24 @@ struct HostSymbol {
   std::string variable;
 };
 
-struct Code {
+struct Registry {
   std::vector<Module*> modules;
   /// A template's stub can be registered by several modules; any of them will do.
   std::unordered_map<const void*, std::vector<HostSymbol>> symbols;
 };
 
-Code& code() { return immortal<Code>(); }
+Registry& registry() { return immortal<Registry>(); }
 
 const HostSymbol* host_symbol(const void* address) {
-  const auto found = code().symbols.find(address);
-  return found == code().symbols.end() ? nullptr : &found->second.front();
+  const auto found = registry().symbols.find(address);
+  return found == registry().symbols.end() ? nullptr : &found->second.front();
 }
 
 wire::Loaded send(const Module& module, const Context& context, bool is_early) {
   if (module.embedded == nullptr) {
-    return service().ask(wire::Load{module.origin, module.units, false, false, context.device});
+    return service().ask(wire::Load{module.origin, module.code, false, false, context.device});
   }
-  return service().ask(wire::Load{object_path(module.embedded), code_units(module.embedded), true,
+  return service().ask(wire::Load{object_path(module.embedded), code_in(module.embedded), true,
                                   is_early, context.device});
 }
 
@@ -97,14 +97,22 @@ const wire::KernelInfo& Function::info() {
   return *known;
 }
 
-Module::Module() { code().modules.push_back(this); }
+const wire::KernelUsage& Function::usage() {
+  if (!known_usage) {
+    const std::uint64_t id = info().facts.id;
+    known_usage = service().ask(wire::FindUsage{instance(module, context_for_queries()).id, id});
+  }
+  return *known_usage;
+}
+
+Module::Module() { registry().modules.push_back(this); }
 
 Module::~Module() {
-  std::erase(code().modules, this);
+  std::erase(registry().modules, this);
   for (const void* address : host_symbols) {
-    std::vector<HostSymbol>& symbols = code().symbols[address];
+    std::vector<HostSymbol>& symbols = registry().symbols[address];
     std::erase_if(symbols, [this](const HostSymbol& symbol) { return symbol.module == this; });
-    if (symbols.empty()) code().symbols.erase(address);
+    if (symbols.empty()) registry().symbols.erase(address);
   }
   for (const auto& [owner, loaded] : instances) unload(loaded);
 }
@@ -129,13 +137,13 @@ void load_early(Module& module) {
 }
 
 void unload_instances(const Context& context) {
-  for (Module* module : code().modules) {
+  for (Module* module : registry().modules) {
     if (const auto loaded = module->instances.extract(context.id)) unload(loaded.mapped());
   }
 }
 
 void reload_managed_variables(Context& context) {
-  for (Module* module : code().modules) {
+  for (Module* module : registry().modules) {
     if (module->host_uses_managed) instance(*module, context);
   }
 }
@@ -177,12 +185,12 @@ void register_function(Module& module, const void* stub, const std::string& name
   Function& function = function_named(module, name);
   function.stub = stub;
   module.host_symbols.push_back(stub);
-  code().symbols[stub].push_back({&module, &function});
+  registry().symbols[stub].push_back({&module, &function});
 }
 
 void register_variable(Module& module, const void* shadow, const std::string& name) {
   module.host_symbols.push_back(shadow);
-  code().symbols[shadow].push_back({&module, nullptr, name});
+  registry().symbols[shadow].push_back({&module, nullptr, name});
 }
 
 }  // namespace warpstep::client

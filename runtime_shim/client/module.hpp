@@ -22,14 +22,17 @@ struct Function : Object {
   Function(Module& owner, std::string symbol) : module(owner), name(std::move(symbol)) {}
   /// Loads the module, if need be.
   const wire::KernelInfo& info();
+  /// The first call may take as long as compiling the kernel.
+  const wire::KernelUsage& usage();
 
   Module& module;
   std::string name;
   /// The host function that the runtime knows it by.
   const void* stub = nullptr;
-  /// Those that were set, by CUfunction_attribute.
-  std::map<int, int> attributes;
+  /// Those that were set, by device and CUfunction_attribute.
+  std::map<std::pair<int, int>, int> attributes;
   std::optional<wire::KernelInfo> known;
+  std::optional<wire::KernelUsage> known_usage;
 };
 
 /// A module as it is loaded in one context.
@@ -50,7 +53,7 @@ struct Module : Object {
   const void* embedded = nullptr;
   /// For code that the program loaded by itself.
   std::string origin;
-  std::vector<wire::Bytes> units;
+  wire::Code code;
 
   std::map<std::string, std::unique_ptr<Function>> functions;
   /// The host stubs and shadow variables that were registered.

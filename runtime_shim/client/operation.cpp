@@ -29,8 +29,12 @@ struct Issuer {
 
   void operator()(const KernelOp& kernel) const {
     auto& function = object<Function>(kernel.function);
+    // The driver raises the limit for a kernel that is known to need more, and leaves it there.
+    std::size_t& stack = queue.context().state.limits[kStackSize];
+    stack = std::max<std::size_t>(stack, function.info().facts.known_stack);
     queue.submit(wire::Launch{instance(function.module, queue.context()).id,
-                              function.info().facts.id, kernel.shape, kernel.parameters});
+                              function.info().facts.id, kernel.shape, kernel.parameters,
+                              static_cast<std::uint32_t>(stack)});
   }
 
   void operator()(const WaitEventOp& wait) const {

@@ -151,7 +151,8 @@ std::vector<wire::Bytes> units_of(const Compiler& linker, const Link& link) {
   }
   for (const Input& input : link.inputs) {
     if ((input.*was_optimized)()) continue;
-    for (wire::Bytes& unit : code_units(input.bytes)) units.push_back(std::move(unit));
+    wire::Code code = code_in(input.bytes);
+    for (wire::Bytes& unit : code.units) units.push_back(std::move(unit));
   }
   return units;
 }

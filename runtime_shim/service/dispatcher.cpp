@@ -8,7 +8,6 @@ namespace {
 
 using wire::Status;
 
-Dim3 to_dim3(const wire::Dimensions& size) { return {size[0], size[1], size[2]}; }
 Extent to_extent(const wire::Extent& extent) { return {extent.width, extent.height, extent.depth}; }
 
 Endpoint on_device(const wire::Place& place) {
@@ -61,7 +60,8 @@ struct Dispatcher::Translator {
                   .explicit_cluster = has_cluster,
                   .cooperative = shape.cooperative,
                   .dynamic_shared_bytes = static_cast<std::uint32_t>(shape.dynamic_shared),
-                  .arguments = std::move(launch.parameters)};
+                  .arguments = std::move(launch.parameters),
+                  .stack_bytes = launch.stack_bytes};
   }
 
   Action operator()(const wire::Copy& copy) const {

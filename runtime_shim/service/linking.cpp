@@ -6,6 +6,8 @@
 #include "ptx/bytes.hpp"
 #include "ptx/elf.hpp"
 #include "ptx/fat_binary.hpp"
+#include "ptx/machine_code/machine_code.hpp"
+#include "ptx/validity.hpp"
 
 namespace warpstep::service {
 namespace {
@@ -19,7 +21,7 @@ constexpr std::string_view kSetConditional = R"(.version 7.0
   .reg .b32 %r;
   ld.param.b64 %rd, [handle];
   ld.param.b32 %r, [value];
-  st.relaxed.gpu.global.b32 [%rd], %r;
+  st.volatile.global.b32 [%rd], %r;
   ret;
 }
 )";
@@ -29,8 +31,9 @@ bool defines(const ptx::Module& module, std::string_view name) {
   return function && module.functions[*function].is_defined;
 }
 
-bool is_defined(const Units& units, std::string_view name) {
-  return std::any_of(units.modules.begin(), units.modules.end(),
+bool is_defined(const std::vector<std::shared_ptr<const ptx::Module>>& modules,
+                std::string_view name) {
+  return std::any_of(modules.begin(), modules.end(),
                      [&](const auto& module) { return defines(*module, name); });
 }
 
@@ -60,17 +63,30 @@ void find_containers(ptx::Bytes file, std::vector<ptx::Bytes>& containers) {
   }
 }
 
+/// The driver compiles text at once, and so finds what is wrong anywhere in it. What nvcc or NVRTC
+/// has put in a container is known to be valid.
+void check_text(const ptx::Module& module, const model::DeviceModel& gpu, bool strict) {
+  if (strict && !gpu.runs(module.target)) {
+    throw ptx::Error(module.name + " is for " + to_string(module.target) + ", which the " +
+                     gpu.name() + " cannot run");
+  }
+  ptx::check_validity(module);
+}
+
 }  // namespace
 
-Units read_units(const std::vector<wire::Bytes>& containers, const std::string& name,
-                 unsigned architecture, bool strict) {
+Units read_units(const wire::Code& code, const std::string& name, const model::DeviceModel& gpu,
+                 bool strict) {
   std::vector<ptx::Bytes> found;
-  for (const wire::Bytes& container : containers) find_containers(container, found);
+  for (const wire::Bytes& container : code.units) find_containers(container, found);
+  const bool is_built = !code.machine_code.empty();
   Units units;
-  bool sets_conditions = false;
+  if (is_built) units.resources = ptx::resources_in(ptx::code_images(code.machine_code), gpu);
   for (const ptx::Bytes container : found) {
     const std::vector<ptx::CodeImage> images = ptx::code_images(container);
-    std::optional<ptx::ChosenPtx> chosen = ptx::choose_ptx(images, architecture, strict);
+    const bool is_text =
+        !ptx::is_fat_binary(container) && images.front().kind == ptx::CodeImage::Kind::ptx;
+    std::optional<ptx::ChosenPtx> chosen = ptx::choose_ptx(images, gpu, strict && !is_text);
     if (!chosen) {
       if (!units.problem) units.problem = ptx::why_no_ptx(images);
       continue;
@@ -80,14 +96,28 @@ Units read_units(const std::vector<wire::Bytes>& containers, const std::string& 
     auto module = ptx::Module::parse(name + number + ".ptx", std::move(chosen->text));
     // The interpreter has its own device runtime.
     if (defines(*module, "__cudaCDP2LaunchDeviceV2")) continue;
-    sets_conditions |= module->find_function("cudaGraphSetConditional").has_value();
+    if (is_text && (!is_built || !gpu.runs(module->target))) check_text(*module, gpu, strict);
+    if (found.size() == 1 && !is_built) {
+      units.resources = ptx::resources_in(images, gpu);
+      if (!units.resources && !code.has_custom_build) {
+        units.resources = ptx::resources_by_assembling(module, chosen->options, gpu);
+      }
+    }
     units.from_cubin |= chosen->from_cubin;
     units.modules.push_back(std::move(module));
   }
-  if (sets_conditions && !is_defined(units, "cudaGraphSetConditional")) {
-    units.modules.push_back(ptx::Module::parse("graphs.ptx", std::string(kSetConditional)));
-  }
+  add_built_in_units(units.modules);
   return units;
+}
+
+void add_built_in_units(std::vector<std::shared_ptr<const ptx::Module>>& modules) {
+  constexpr std::string_view kName = "cudaGraphSetConditional";
+  const auto names_it = [&](const auto& module) {
+    return module->find_function(kName).has_value();
+  };
+  if (std::ranges::any_of(modules, names_it) && !is_defined(modules, kName)) {
+    modules.push_back(ptx::Module::parse("graphs.ptx", std::string(kSetConditional)));
+  }
 }
 
 void check_calls_resolve(const Units& units) {
@@ -96,7 +126,7 @@ void check_calls_resolve(const Units& units) {
       const std::string_view name = function.name;
       const bool is_built_in = name.starts_with("__") || name.starts_with("cuda") ||
                                name == "vprintf" || name == "malloc" || name == "free";
-      if (function.is_defined || is_built_in || is_defined(units, name)) continue;
+      if (function.is_defined || is_built_in || is_defined(units.modules, name)) continue;
       if (module->text.find(name) == module->text.rfind(name)) continue;  // only declared
       throw ptx::Error(module->name + ":" + std::to_string(function.position.line) +
                        ": no unit defines the function " + std::string(name));

@@ -7,8 +7,9 @@
 #include <vector>
 
 #include "ptx/diagnosis.hpp"
+#include "ptx/machine_code/resources.hpp"
 #include "ptx/module.hpp"
-#include "runtime_shim/wire/encoding.hpp"
+#include "runtime_shim/wire/messages.hpp"
 
 namespace warpstep::service {
 
@@ -17,11 +18,15 @@ struct Units {
   bool from_cubin = false;
   /// Why some unit gave no PTX.
   std::optional<ptx::Problem> problem;
+  std::shared_ptr<const ptx::Resources> resources;
 };
 
 /// `name` is what messages call the PTX, less the extension. Throws ptx::Error.
-[[nodiscard]] Units read_units(const std::vector<wire::Bytes>& containers, const std::string& name,
-                               unsigned architecture, bool strict);
+[[nodiscard]] Units read_units(const wire::Code& code, const std::string& name,
+                               const model::DeviceModel& gpu, bool strict);
+
+/// Adds what the driver links in for the units that call it.
+void add_built_in_units(std::vector<std::shared_ptr<const ptx::Module>>& modules);
 
 /// Refuses a call to a function that no unit defines, as the driver does. Throws ptx::Error.
 void check_calls_resolve(const Units& units);

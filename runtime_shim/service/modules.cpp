@@ -41,18 +41,12 @@ wire::KernelFacts facts_of(const Program& program) {
   const FunctionRef entry = program.kernel.entry;
   const ptx::LaunchBounds& bounds = entry.function().bounds;
   const auto unit = static_cast<std::uint64_t>(entry.unit - program.kernel.module->units.data());
-  const wire::Dimensions most =
-      bounds.required_threads.value_or(bounds.max_threads.value_or(wire::Dimensions{}));
   wire::KernelFacts facts{.status = Status::success,
                           .id = unit << kUnitShift | entry.index,
-                          .architecture = entry.unit->ptx->target,
-                          .static_shared = program.static_shared_bytes,
-                          .local = program.local_bytes,
-                          .most_threads = most[0] * most[1] * most[2],
+                          .architecture = entry.unit->ptx->target.number,
+                          .known_stack = program.known_stack_bytes,
                           .most_registers = bounds.max_registers.value_or(0),
-                          .required_block = bounds.required_threads.value_or(wire::Dimensions{}),
-                          .required_cluster = bounds.required_cluster.value_or(wire::Dimensions{}),
-                          .needs_cluster = bounds.explicit_cluster};
+                          .limits = limits_of(entry.function(), program.static_shared_bytes)};
   for (const ptx::Variable& variable : entry.unit->ptx->variables) {
     if (variable.space == ptx::Space::constant) facts.constant += variable.size;
   }
@@ -62,7 +56,7 @@ wire::KernelFacts facts_of(const Program& program) {
 bool has_stripped_runtime(const std::string& path) {
   try {
     const ptx::MappedFile file(path);
-    return ptx::take_inventory(path, file.bytes(), 0, true).runtime ==
+    return ptx::take_inventory(path, file.bytes(), model::device_model(), true).runtime ==
            ptx::Inventory::Runtime::stripped;
   } catch (const std::runtime_error&) {
     return false;
@@ -79,21 +73,20 @@ std::string Modules::next_name(const std::string& origin) const {
 }
 
 wire::Loaded Modules::load_units(Device& device, const wire::Load& request) {
-  Units units = read_units(request.units, next_name(request.origin), options_.architecture,
-                           options_.strict_architecture);
+  const model::DeviceModel& gpu = device.options().gpu;
+  Units units = read_units(request.code, next_name(request.origin), gpu, options_.is_gpu_given);
   if (units.modules.empty()) {
     return {Status::no_binary_for_gpu, explain_missing_ptx(units.problem, request.origin)};
   }
   if (!request.is_embedded) check_calls_resolve(units);
-  const unsigned target = units.modules.front()->target;
-  if (target > options_.architecture) {
+  if (const model::Target target = units.modules.front()->target; !gpu.runs(target)) {
     remarks_.notes.push_back(
-        fmt::format("{} was built for sm_{}, and runs on a device that reports sm_{}; --arch sm_{} "
+        fmt::format("{} was built for {}, and runs on a device that reports sm_{}; --arch sm_{} "
                     "changes that",
-                    request.is_embedded ? request.origin : "code loaded at run time", target,
-                    options_.architecture, target));
+                    request.is_embedded ? request.origin : "code loaded at run time",
+                    to_string(target), gpu.capability, target.number));
   }
-  const auto code = device.load(std::move(units.modules), request.device);
+  const auto code = device.load(std::move(units.modules), request.device, {}, units.resources);
   ++loads_by_origin_[request.origin];
   entries_[code->id] = {{code, request.origin, units.from_cubin}, units.problem};
   return {Status::success, "", code->id, variables_of(*code, device.memory())};
@@ -140,6 +133,12 @@ wire::KernelInfo Modules::find_kernel(Device& device, const wire::FindKernel& re
     remarks_.cannot_run = error.what();
     return {{Status::invalid_ptx}};
   }
+}
+
+wire::KernelUsage Modules::find_usage(const wire::FindUsage& request) const {
+  const ptx::KernelResources* resources = kernel(request.module, request.kernel).resources();
+  if (resources == nullptr) return {};
+  return {resources->registers, resources->stack_bytes};
 }
 
 std::vector<std::string> Modules::kernel_names(wire::ModuleId id) const {

@@ -24,6 +24,7 @@ class Modules {
   [[nodiscard]] wire::Loaded load(Device& device, const wire::Load& request);
   void unload(Device& device, wire::ModuleId id);
   [[nodiscard]] wire::KernelInfo find_kernel(Device& device, const wire::FindKernel& request);
+  [[nodiscard]] wire::KernelUsage find_usage(const wire::FindUsage& request) const;
   [[nodiscard]] std::vector<std::string> kernel_names(wire::ModuleId id) const;
 
   [[nodiscard]] LoadedModule& at(wire::ModuleId id) { return entries_.at(id).module; }

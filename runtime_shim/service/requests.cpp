@@ -123,6 +123,10 @@ wire::KernelInfo ServedProcess::handle(const wire::FindKernel& request) {
   return modules_.find_kernel(*device_->use(), request);
 }
 
+wire::KernelUsage ServedProcess::handle(const wire::FindUsage& request) {
+  return modules_.find_usage(request);
+}
+
 std::vector<std::string> ServedProcess::handle(const wire::ListKernels& request) {
   return modules_.kernel_names(request.module);
 }

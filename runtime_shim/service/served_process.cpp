@@ -1,4 +1,5 @@
 #include "runtime_shim/service/served_process.hpp"
+#include "runtime_shim/service/gpu_choice.hpp"
 
 #include <unistd.h>
 
@@ -11,9 +12,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-wire::Settings settings_of(const Options& options) {
-  return {options.device_count,  options.architecture,        options.device.memory_bytes,
-          options.capture_sites, options.watch_host_accesses, options.trace_calls};
+wire::Settings settings_of(const Options& options, const model::DeviceModel& gpu) {
+  return {options.device_count, gpu.capability, options.capture_sites, options.watch_host_accesses,
+          options.trace_calls};
+}
+
+DeviceOptions device_options_for(pid_t pid, const Options& options) {
+  DeviceOptions device = options.device;
+  if (!options.is_gpu_given) device.gpu = gpu_for_process(pid);
+  return device;
 }
 
 }  // namespace
@@ -30,8 +37,9 @@ ServedProcess::ServedProcess(const Surroundings& surroundings, Descriptor socket
       name_(executable_of(pid)),
       modules_(surroundings.options, remarks_),
       threads_(pid),
-      device_(std::make_shared<SharedDevice>(surroundings.options.device)),
-      endpoint_(std::move(socket), surroundings.stop, settings_of(surroundings.options),
+      device_(std::make_shared<SharedDevice>(device_options_for(pid, surroundings.options))),
+      gpu_(device_->use()->options().gpu),
+      endpoint_(std::move(socket), surroundings.stop, settings_of(surroundings.options, gpu_),
                 device_->use()->memory().shared_file()) {}
 
 void ServedProcess::serve() {

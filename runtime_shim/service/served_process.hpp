@@ -86,6 +86,7 @@ class ServedProcess final : public Process {
   wire::Allocated handle(const wire::Allocate& request);
   wire::Loaded handle(const wire::Load& request);
   wire::KernelInfo handle(const wire::FindKernel& request);
+  wire::KernelUsage handle(const wire::FindUsage& request);
   std::vector<std::string> handle(const wire::ListKernels& request);
   std::vector<wire::BusyRange> handle(const wire::FindBusyMemory& request);
   bool handle(const wire::HostAccess& request);
@@ -103,6 +104,7 @@ class ServedProcess final : public Process {
   HostFrames frames_;
   HostThreads threads_;
   std::shared_ptr<SharedDevice> device_;
+  const model::DeviceModel& gpu_;
   ChannelEnd endpoint_;
   checks::Checker* checker_ = nullptr;
 

@@ -20,9 +20,9 @@ namespace warpstep::service {
 struct Options {
   DeviceOptions device;
   unsigned device_count = 1;
-  unsigned architecture = 90;
-  /// Refuse PTX that is newer than `architecture`.
-  bool strict_architecture = false;
+  /// Every process gets `device.gpu`, and PTX that it cannot run is refused. Otherwise each gets
+  /// the GPU that its kernels need.
+  bool is_gpu_given = false;
   /// Take the host's call stack at each call that a finding may name.
   bool capture_sites = false;
   /// Protect the pages that unsynchronised work has written. The program then gets SIGSEGVs and

@@ -13,8 +13,8 @@ namespace warpstep::wire {
 
 struct Settings {
   std::uint32_t device_count = 1;
-  std::uint32_t architecture = 90;
-  std::uint64_t device_memory = 0;
+  /// Names the GPU: see model::device_model.
+  std::uint32_t capability = 0;
   bool capture_sites = false;
   bool watch_host_accesses = false;
   bool trace_calls = false;

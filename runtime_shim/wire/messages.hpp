@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "interpreter/base/ids.hpp"
+#include "model/launch_rules.hpp"
 #include "runtime_shim/wire/encoding.hpp"
 #include "runtime_shim/wire/status.hpp"
 
@@ -27,7 +28,7 @@ inline constexpr const char* kDebugVariable = "WARPSTEP_DEBUGGABLE";
 using ModuleId = std::uint32_t;
 /// A host call stack, counted from 1 in the order of definition; 0 is unknown.
 using SiteId = std::uint32_t;
-using Dimensions = std::array<std::uint32_t, 3>;
+using model::Dimensions;
 
 struct Range {
   Address address = 0;
@@ -56,21 +57,15 @@ struct Place {
 
 // Work, which runs in stream order.
 
-struct Shape {
-  Dimensions grid{};
-  Dimensions block{};
-  /// All zero without clusters.
-  Dimensions cluster{};
-  std::uint64_t dynamic_shared = 0;
-  bool cooperative = false;
-};
+using Shape = model::LaunchShape;
 struct Launch {
   ModuleId module = 0;
   /// KernelFacts::id.
   std::uint64_t kernel = 0;
   Shape shape;
   Bytes parameters;
-  WARPSTEP_FIELDS(module, kernel, shape, parameters)
+  std::uint32_t stack_bytes = 0;
+  WARPSTEP_FIELDS(module, kernel, shape, parameters, stack_bytes)
 };
 struct Copy {
   Place to;
@@ -222,18 +217,27 @@ struct Loaded {
   std::vector<Variable> variables;
   WARPSTEP_FIELDS(status, log, module, variables)
 };
+struct Code {
+  /// The fat binaries, cubins or PTX texts to link.
+  std::vector<Bytes> units;
+  /// A cubin or fat binary that was made of the units, if the program has one.
+  Bytes machine_code;
+  /// The driver would link it, or compile it with the program's options, so ptxas cannot say how
+  /// many registers it takes.
+  bool has_custom_build = false;
+  WARPSTEP_FIELDS(units, machine_code, has_custom_build)
+};
 struct Load {
   using Reply = Loaded;
   /// The file that holds the code, or a name for code in memory.
   std::string origin;
-  /// The fat binaries, cubins or PTX texts to link.
-  std::vector<Bytes> units;
+  Code code;
   /// Built into the program, so a failure is warpstep's and not something the program expects.
   bool is_embedded = false;
   /// The program has not asked for this code yet, so a failure is not reported.
   bool is_early = false;
   int device = 0;
-  WARPSTEP_FIELDS(origin, units, is_embedded, is_early, device)
+  WARPSTEP_FIELDS(origin, code, is_embedded, is_early, device)
 };
 struct Unload {
   ModuleId module = 0;
@@ -242,15 +246,13 @@ struct KernelFacts {
   Status status = Status::not_found;
   std::uint64_t id = 0;
   std::uint32_t architecture = 0;
-  std::uint64_t static_shared = 0;
-  std::uint64_t local = 0;
+  /// The local variables of its deepest chain of calls; 0 with recursion or `alloca`.
+  std::uint64_t known_stack = 0;
   std::uint64_t constant = 0;
-  /// The launch bounds; zero where there is none.
-  std::uint32_t most_threads = 0;
+  /// Its `.maxnreg`, or 0.
   std::uint32_t most_registers = 0;
-  Dimensions required_block{};
-  Dimensions required_cluster{};
-  bool needs_cluster = false;
+  /// Without its registers, and what the program sets.
+  model::KernelLimits limits;
 };
 struct KernelInfo {
   KernelFacts facts;
@@ -263,6 +265,17 @@ struct FindKernel {
   ModuleId module = 0;
   std::string name;
   WARPSTEP_FIELDS(module, name)
+};
+/// From a kernel's machine code. `registers` is 0 where that cannot be known.
+struct KernelUsage {
+  std::uint32_t registers = 0;
+  std::uint32_t stack_bytes = 0;
+};
+/// It may run ptxas, so it is asked only where the answer matters.
+struct FindUsage {
+  using Reply = KernelUsage;
+  ModuleId module = 0;
+  std::uint64_t kernel = 0;
 };
 struct ListKernels {
   using Reply = std::vector<std::string>;
@@ -342,10 +355,10 @@ struct Exiting {
 /// Asks for the next part of a reply that is larger than a mailbox.
 struct More {};
 
-using Request =
-    std::variant<Submit, Wait, NextHostCall, HostCallDone, NanosecondsBetween, Allocate, Initialize,
-                 Free, Misuse, Load, Unload, FindKernel, ListKernels, SetHeapSize, Recover,
-                 DefineSite, FindBusyMemory, HostAccess, DebugPoint, Report, Exiting, More>;
+using Request = std::variant<Submit, Wait, NextHostCall, HostCallDone, NanosecondsBetween, Allocate,
+                             Initialize, Free, Misuse, Load, Unload, FindKernel, FindUsage,
+                             ListKernels, SetHeapSize, Recover, DefineSite, FindBusyMemory,
+                             HostAccess, DebugPoint, Report, Exiting, More>;
 
 struct Envelope {
   std::uint32_t mailbox = 0;

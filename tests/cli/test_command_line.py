@@ -65,6 +65,10 @@ def test_log_shows_each_call(warpstep, cases):
     assert warpstep("run", "--", cases, "clean").stderr == ""
     logged = warpstep("run", "--log", "--", cases, "clean").stderr
     assert re.search(r"cudaMalloc.*cudaMemset.*cudaDeviceSynchronize.*cudaFree", logged, re.S)
+    address = re.search(r"cudaMalloc\(\[(0x\w+)\], \d+\) = cudaSuccess", logged)[1]
+    assert f"cudaFree({address}) = cudaSuccess" in logged
+    logged = warpstep("run", "--log", "--", cases, "steps").stderr
+    assert re.search(r"LaunchKernel\(_Z\w+, \{\d+,1,1\}, \{\d+,1,1\}, ", logged)
 
 
 def test_inspect(warpstep, cases):

@@ -96,7 +96,7 @@ def test_explore_compares_outputs_and_leaves_the_files(launch):
         ("stuck --arg 0 --grid 1,65536", "a grid cannot have (1,65536,1)"),
         ("stuck --arg 0 --grid 3 --cluster 2", "must divide it"),
         ("stuck --arg 0 --shared 300000", "shared memory"),
-        ("stuck --arg 0 --arch sm_80", "newer than --arch"),
+        ("stuck --arg 0 --arch sm_80", "is for sm_90"),
     ],
 )
 def test_refusals(launch, line, told):

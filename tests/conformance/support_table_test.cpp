@@ -6,6 +6,7 @@
 #include <string>
 
 #include "interpreter/instructions/instruction_set.hpp"
+#include "ptx/availability.hpp"
 #include "tests/support/catch.hpp"
 
 namespace warpstep {
@@ -47,13 +48,14 @@ TEST_CASE("the manual's support table is current") {
   CHECK((stored.str() == page));
 }
 
-TEST_CASE("each mnemonic has one row, which its name finds") {
+TEST_CASE("each mnemonic has one row, which its name finds, and a least target") {
   std::set<std::string_view> seen;
   for (const InstructionFamily& family : instruction_families()) {
     for (const InstructionSpec& row : family.instructions) {
       CAPTURE(row.mnemonic);
       CHECK(seen.insert(row.mnemonic).second);
       CHECK(find_instruction(row.mnemonic) == &row);
+      CHECK(ptx::is_opcode(row.mnemonic.substr(0, row.mnemonic.find('.'))));
     }
   }
 }

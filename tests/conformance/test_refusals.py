@@ -3,7 +3,7 @@
 import pytest
 
 KERNEL = """.version 9.0
-.target sm_100
+.target sm_100a
 .address_size 64
 .visible .entry k(.param .u32 reach) {{
 .reg .pred p, q; .reg .b16 h; .reg .b32 r; .reg .b64 x;

@@ -11,7 +11,7 @@ HERE = Path(__file__).parent
 FAMILIES = sorted(path.stem for path in (HERE / "answers").glob("*.txt"))
 
 
-# Where warpstep is known to differ from the GPU; docs/hardware.md says by how much.
+# Where warpstep is known to differ from the GPU; docs/differences.md says by how much.
 INEXACT = (
     "tex.grad.2d.v4.f32.f32 levels=3",
     "tex.grad.3d",

@@ -196,7 +196,7 @@ TEST_CASE("CRLF and a byte-order mark read like a clean file") {
   const auto module = Module::parse(
       "ä.ptx", "\xef\xbb\xbf.version 9.0\r\n.target sm_90a\r\n.entry k() {\r\n  ret;\r\n}\r\n");
   const Position position = module->body(0).instructions[0].position;
-  CHECK((module->target == 90 && position.line == 4 && position.column == 3));
+  CHECK((to_string(module->target) == "sm_90a" && position.line == 4 && position.column == 3));
 }
 
 TEST_CASE("errors give the place and the text") {
@@ -223,7 +223,7 @@ TEST_CASE("errors give the place and the text") {
     CHECK_THROWS_WITH(kernel_of(code)->body(0), has_text(message));
   }
   CHECK_THROWS_WITH(Module::parse("t", ""), has_text("needs a .version"));
-  CHECK(Module::parse("t", ".version 1.4 .target sm_10, map_f64_to_f32")->target == 10);
+  CHECK(Module::parse("t", ".version 1.4 .target sm_10, map_f64_to_f32")->target.number == 10);
   CHECK_THROWS_WITH(module_of(".target map_f64_to_f32 .global .f64 x;"), has_text("does not map"));
   CHECK_THROWS_WITH(module_of(".address_size 32"), has_text("only 64-bit"));
   CHECK_THROWS_WITH(module_of(".func f();")->body(0), has_text("not defined"));

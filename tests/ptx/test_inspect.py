@@ -47,7 +47,7 @@ def test_takes_the_nearest_architecture(warpstep, nvcc):
     fat_binary = nvcc.text(KERNEL, "-fatbin", *targets)
     assert "for sm_86\n    kernel" in warpstep("inspect", fat_binary).stdout
     strict = warpstep("inspect", "--arch", "sm_75", fat_binary)
-    assert (strict.returncode, "newer than --arch" in strict.stdout) == (1, True)
+    assert (strict.returncode, "the GPU of --arch" in strict.stdout) == (1, True)
 
 
 def test_reads_clang_output(warpstep, compiler):
@@ -90,7 +90,8 @@ def test_names_an_unknown_instruction(warpstep, tmp_path):
     path = tmp_path / "new.ptx"
     path.write_text(".version 9.0\n.target sm_100a\n.entry k() { frobnicate.all; ret; }\n")
     result = warpstep("inspect", path)
-    assert (result.returncode, "new.ptx:3: k uses `frobnicate.all`" in result.stdout) == (1, True)
+    assert result.returncode == 1
+    assert f"cannot run `frobnicate.all;` at {path}:3" in result.stdout
 
 
 def test_files_without_device_code(warpstep, tmp_path):

@@ -105,11 +105,11 @@ def test_file_named_like_the_kernels_own_library_is_left_alone(warpstep, nvcc, t
     assert_greets(warpstep("run", "--", program, cwd=tmp_path))
 
 
-def test_newer_ptx_runs_with_a_note_unless_the_architecture_is_given(warpstep, nvcc):
+def test_newer_ptx_runs_unless_the_architecture_is_given(warpstep, nvcc):
     program = nvcc.text(HELLO, "-arch=sm_100")
     done = warpstep("run", "--", program)
     assert_greets(done)
-    assert "sm_100" in done.stderr
+    assert done.stderr == ""
     strict = warpstep("run", "--arch", "sm_90", "--", program)
     assert (strict.returncode, strict.stdout) == (125, "")
 

@@ -19,6 +19,9 @@ class NoServices final : public DeviceServices {
   }
   void free_internal(Address /*address*/) override { throw BatchAbandoned(); }
   StreamId new_stream() override { throw BatchAbandoned(); }
+  const Program& program(WarpContext& /*warp*/, const Kernel& /*kernel*/) override {
+    throw BatchAbandoned();
+  }
   WorkId submit(WarpContext& /*warp*/, Work /*work*/) override { throw BatchAbandoned(); }
 };
 

@@ -1,11 +1,12 @@
 #pragma once
 
 #include "interpreter/instructions/decoder.hpp"
+#include "model/device_model.hpp"
 
 namespace warpstep {
 
 /// The local memory that a GPU allows a thread.
-inline constexpr std::uint64_t kLargestStack = 512 << 10;
+inline constexpr std::uint64_t kLargestStack = model::kMostStackBytes;
 
 /// `frame` gets room for a frame at the top of the stack, and `mark` the old top.
 [[nodiscard]] Operation enter_frame_operation(Value stack_pointer, Value frame, Value mark,

@@ -16,6 +16,7 @@ enum Error : std::uint16_t {
   kMemoryAllocation = 2,
   kInvalidConfiguration = 9,
   kInvalidDeviceFunction = 98,
+  kLaunchOutOfResources = 701,
 };
 
 constexpr std::uint64_t kTailStream = 3;
@@ -80,8 +81,16 @@ std::optional<Launch> configure(const LibraryCall& call, std::size_t first) {
                 .block = dimensions(call, first + 3),
                 .dynamic_shared_bytes = static_cast<std::uint32_t>(call.argument(first + 6))};
   launch.arguments.resize(parameter_offsets(kernel->function()).back());
-  if (launch_problem(launch)) {
-    fail(call, kInvalidConfiguration);
+  launch.stack_bytes = call.warp.launch().stack_bytes;
+  if (const auto& cluster = kernel->function().bounds.required_cluster) {
+    launch.cluster = to_dim3(*cluster);
+    launch.explicit_cluster = true;
+  }
+  const std::uint64_t static_shared =
+      services(call).program(call.warp, launch.kernel).static_shared_bytes;
+  if (const auto refusal = check_launch(call.warp.grid->program->gpu, launch, static_shared)) {
+    const bool lacks_registers = refusal->cause == model::LaunchRefusal::Cause::registers;
+    fail(call, lacks_registers ? kLaunchOutOfResources : kInvalidConfiguration);
     return std::nullopt;
   }
   return launch;

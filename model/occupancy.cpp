@@ -1,0 +1,71 @@
+#include "model/occupancy.hpp"
+
+#include <algorithm>
+
+namespace warpstep::model {
+namespace {
+
+constexpr std::uint64_t granules(std::uint64_t count, std::uint64_t granule) {
+  return (count + granule - 1) / granule;
+}
+
+/// The register file is in quarters, and all of a warp's registers lie in one.
+unsigned warps_with_registers(unsigned registers) {
+  constexpr unsigned kQuarters = 4;
+  constexpr std::uint64_t kRegisterGranule = 8;
+  const std::uint64_t per_warp =
+      granules(std::max(registers, 1U), kRegisterGranule) * kRegisterGranule * kWarpThreads;
+  return static_cast<unsigned>(kMultiprocessorRegisters / kQuarters / per_warp) * kQuarters;
+}
+
+/// The least shared memory that a multiprocessor can be set to have, of at least `bytes`.
+std::uint64_t carveout_for(const Multiprocessor& multiprocessor, std::uint64_t bytes) {
+  for (const std::uint64_t kib : {8, 16, 32, 64, 100, 132, 164, 196}) {
+    if (kib << 10 < std::max<std::uint64_t>(bytes, multiprocessor.least_carveout_bytes)) continue;
+    return std::min<std::uint64_t>(kib << 10, multiprocessor.shared_bytes);
+  }
+  return multiprocessor.shared_bytes;
+}
+
+std::uint64_t blocks_with_shared(const Multiprocessor& multiprocessor, unsigned carveout_percent,
+                                 std::uint64_t bytes) {
+  const std::uint64_t granule = multiprocessor.shared_granule;
+  const std::uint64_t each =
+      granules(bytes + multiprocessor.reserved_shared_bytes, granule) * granule;
+  if (each == 0) return multiprocessor.blocks;
+  const std::uint64_t preferred =
+      std::uint64_t{multiprocessor.shared_bytes} * carveout_percent / 100;
+  return carveout_for(multiprocessor, std::max(preferred, each)) / each;
+}
+
+}  // namespace
+
+unsigned threads_with_registers(unsigned registers) {
+  return std::min(warps_with_registers(registers) * kWarpThreads, kMostBlockThreads);
+}
+
+unsigned most_block_threads(const KernelLimits& kernel) {
+  const unsigned most = threads_with_registers(kernel.registers);
+  const bool is_bound = kernel.most_threads != 0 && kernel.most_threads < most;
+  return is_bound ? static_cast<unsigned>(kernel.most_threads) : most;
+}
+
+std::uint64_t most_dynamic_shared(const DeviceModel& gpu, const KernelLimits& kernel) {
+  const std::uint64_t most = gpu.most_block_shared_bytes();
+  return std::min(most - std::min(most, kernel.static_shared), kernel.most_dynamic_shared);
+}
+
+unsigned blocks_per_multiprocessor(const DeviceModel& gpu, const KernelLimits& kernel,
+                                   std::uint64_t threads, std::uint64_t dynamic_shared) {
+  if (threads == 0 || threads > most_block_threads(kernel)) return 0;
+  if (dynamic_shared > most_dynamic_shared(gpu, kernel)) return 0;
+  const Multiprocessor& multiprocessor = gpu.multiprocessor;
+  const unsigned warps =
+      std::min(multiprocessor.threads / kWarpThreads, warps_with_registers(kernel.registers));
+  return static_cast<unsigned>(
+      std::min<std::uint64_t>({multiprocessor.blocks, warps / granules(threads, kWarpThreads),
+                               blocks_with_shared(multiprocessor, kernel.carveout_percent,
+                                                  kernel.static_shared + dynamic_shared)}));
+}
+
+}  // namespace warpstep::model

@@ -1,0 +1,30 @@
+#include "runtime_shim/service/gpu_choice.hpp"
+
+#include <algorithm>
+#include <fstream>
+#include <string>
+#include <vector>
+
+#include "ptx/inventory.hpp"
+
+namespace warpstep::service {
+namespace {
+
+/// CuPy's own kernels have PTX for the newest GPU alone, and it compiles the user's for the device.
+bool is_cupy(std::string_view path) { return path.find("-packages/cupy") != path.npos; }
+
+}  // namespace
+
+model::DeviceModel gpu_for_process(pid_t pid) {
+  std::vector<std::string> files;
+  std::ifstream maps("/proc/" + std::to_string(pid) + "/maps");
+  for (std::string line; std::getline(maps, line);) {
+    const std::size_t start = line.find('/');
+    if (start == std::string::npos || line.find(" r-xp ") > start) continue;
+    std::string path = line.substr(start);
+    if (!is_cupy(path) && std::ranges::count(files, path) == 0) files.push_back(std::move(path));
+  }
+  return ptx::gpu_for_files(files);
+}
+
+}  // namespace warpstep::service
