@@ -13,4 +13,5 @@ set_source_files_properties(options/command_line.cpp report/json.cpp report/json
 
 add_executable(warpstep main.cpp)
 target_link_libraries(warpstep PRIVATE warpstep_cli)
+add_dependencies(warpstep warpstep_program_libraries)
 install(TARGETS warpstep RUNTIME DESTINATION bin)

@@ -57,4 +57,3 @@ warpstep_api_library(warpstep_cuda libcuda.so.1 driver 0)
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
 warpstep_library(warpstep_service HOT FOLDERS service wire
   LINKS warpstep_interpreter warpstep_checks spdlog::spdlog PkgConfig::libdw)
-add_dependencies(warpstep_service warpstep_program_libraries)

@@ -1,7 +1,8 @@
 """Fixtures for every end-to-end test.
 
 WARPSTEP names the program under test (default: build/bin/warpstep), and WARPSTEP_TEST_CACHE the
-folder that keeps compiled test programs (default: .cache/test-programs).
+folder that keeps compiled test programs (default: .cache/test-programs). With WARPSTEP_SKIPS_FAIL
+set, as in CI, a run in which any test is skipped fails.
 """
 
 import os
@@ -19,6 +20,13 @@ def pytest_configure() -> None:
     if OWN_TOOLKIT.is_dir():
         folders = [os.environ.get("LD_LIBRARY_PATH"), f"{OWN_TOOLKIT}/lib"]
         os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, folders))
+
+
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    terminal = session.config.pluginmanager.getplugin("terminalreporter")
+    if os.environ.get("WARPSTEP_SKIPS_FAIL") and terminal and terminal.stats.get("skipped"):
+        terminal.write_line("\nWARPSTEP_SKIPS_FAIL is set, so the skipped tests fail this run")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 @pytest.fixture(scope="session")

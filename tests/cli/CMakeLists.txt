@@ -1,2 +1,2 @@
 warpstep_unit_test(cli_tests warpstep_cli)
-warpstep_pytest()
+warpstep_pytest(QUICK test_command_line test_ptx_target test_reports)

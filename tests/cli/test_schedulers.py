@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.cli.support import FINDINGS, HERE
-from tests.support.tools import ROOT, find_tool, run
+from tests.support.bulky import needs_tool
+from tests.support.tools import ROOT, run
 
 NAMESPACES = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
 
@@ -20,8 +21,7 @@ def recipe(command):
 
 @pytest.mark.parametrize("scheduler", ["parallel", "sbatch"])
 def test_shards_under_a_scheduler_give_what_one_run_gives(warpstep, cases, tmp_path, scheduler):
-    if scheduler == "sbatch" and find_tool("sbatch") is None:
-        pytest.skip("Slurm is missing: run scripts/setup ci")
+    needs_tool(scheduler)
     if scheduler == "sbatch" and run(*NAMESPACES, "true").returncode != 0:
         pytest.skip("a private Slurm needs the right to make namespaces")
     Path("program").write_text(f'#!/bin/sh\nexec "{cases}" tickets adjacent\n')

@@ -14,6 +14,8 @@ CPU_FLAGS = {
     "avx2": {"avx2", "fma", "f16c", "bmi2"},
     "avx512": {"avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512cd"},
 }
+CPU = set(Path("/proc/cpuinfo").read_text().split())
+ISAS = [isa for isa, flags in CPU_FLAGS.items() if flags <= CPU]
 
 
 @pytest.fixture(scope="module")
@@ -39,10 +41,8 @@ def test_the_recording_is_current(recorded):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("isa", CPU_FLAGS)
+@pytest.mark.parametrize("isa", ISAS)
 def test_results_match_the_gpu(warpstep, recorded, tmp_path, isa, family):
-    if not CPU_FLAGS[isa] <= set(Path("/proc/cpuinfo").read_text().split()):
-        pytest.skip(f"this CPU has no {isa}")
     differences = [
         recorded[answers.fingerprint(form)].difference(form, results)
         for batch in batches(FAMILIES[family]())

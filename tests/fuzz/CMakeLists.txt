@@ -7,7 +7,7 @@ function(warpstep_fuzzer name)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   else()
     target_link_libraries(fuzz_${name} PRIVATE warpstep_fuzz_replay)
-    add_test(NAME fuzz.${name} COMMAND fuzz_${name} "${CMAKE_CURRENT_SOURCE_DIR}/corpus/${name}")
+    warpstep_add_unit(fuzz.${name} fuzz_${name} "${CMAKE_CURRENT_SOURCE_DIR}/corpus/${name}")
   endif()
 endfunction()
 

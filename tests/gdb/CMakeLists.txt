@@ -1,2 +1,2 @@
 warpstep_unit_test(gdb_unit_tests warpstep_gdbstub)
-warpstep_pytest()
+warpstep_pytest(QUICK test_packets)

@@ -1,27 +1,20 @@
 """Kernels under hosts that are not C++: C#, Octave and Numba."""
 
-import os
 import shutil
-from pathlib import Path
-
-import pytest
 
 from tests.gdb.driver import PROGRAMS, connected, line_of, read_until, stub
-from tests.support.tools import ROOT, find_tool, run
+from tests.support.bulky import needs_clients, needs_tool
+from tests.support.tools import ROOT, run
 
 EXAMPLES = ROOT / "examples/hosts"
 LIBRARY = ("-g", "-G", "-shared", "-Xcompiler", "-fPIC")
 
 
-def tool(name):
-    return find_tool(name) or pytest.skip(f"{name} is missing: run `scripts/setup ci`")
-
-
 def test_csharp_stops_in_its_librarys_kernel(warpstep, gdb, nvcc, tmp_path):
     shutil.copy(nvcc(EXAMPLES / "saxpy.cu", *LIBRARY, output="libsaxpy.so"), tmp_path)
     program = tmp_path / "Saxpy.exe"
-    run(tool("mcs"), EXAMPLES / "Saxpy.cs", f"-out:{program}").check_returncode()
-    with stub(warpstep, "debug", "--", tool("mono"), program) as server:
+    run(needs_tool("mcs"), EXAMPLES / "Saxpy.cs", f"-out:{program}").check_returncode()
+    with stub(warpstep, "debug", "--", needs_tool("mono"), program) as server:
         with connected(gdb, server.port, "-iex", "set auto-load off") as session:
             session("break saxpy.cu:7 if i == 2")
             assert "block (0,0,0) thread (2,0,0)" in session("continue")
@@ -31,13 +24,13 @@ def test_csharp_stops_in_its_librarys_kernel(warpstep, gdb, nvcc, tmp_path):
 
 
 def test_attach_to_octave_before_its_plugin_loads(warpstep, gdb, nvcc, tmp_path):
-    includes = run(tool("mkoctfile"), "-p", "INCFLAGS").stdout.split()
+    includes = run(needs_tool("mkoctfile"), "-p", "INCFLAGS").stdout.split()
     source = EXAMPLES / "running_total.cu"
     shutil.copy(nvcc(source, *LIBRARY, *includes, output="running_total.mex"), tmp_path)
     code = (
         f"cd '{tmp_path}'; disp ready; fflush(stdout); fgetl(stdin); source '{EXAMPLES}/reload.m'"
     )
-    octave = [tool("octave-cli"), "--norc", "--no-history", "--eval", code]
+    octave = [needs_tool("octave-cli"), "--norc", "--no-history", "--eval", code]
     with stub(warpstep, "run", "--", *octave) as server:
         read_until(server.process.stdout, "ready")
         with connected(gdb, server.port) as session:
@@ -53,13 +46,13 @@ def test_attach_to_octave_before_its_plugin_loads(warpstep, gdb, nvcc, tmp_path)
 
 
 def test_a_numba_kernel_steps_in_python(warpstep, gdb, nvcc, monkeypatch):
-    python = Path(os.environ.get("WARPSTEP_CLIENTS_PYTHON", ROOT / ".tools/clients/bin/python"))
+    python = needs_clients()
     toolkit = nvcc.path.resolve().parents[1]
     if (toolkit / "include").exists():
         monkeypatch.setenv("CUDA_PATH", str(toolkit))
     script = PROGRAMS / "numba_kernel.py"
     line = line_of(script, "product")
-    with stub(warpstep, "debug", "--", tool(str(python)), script) as server:
+    with stub(warpstep, "debug", "--", python, script) as server:
         with connected(gdb, server.port) as session:
             session(f"break numba_kernel.py:{line} if blockIdx.x == 1 && threadIdx.x == 8")
             assert "product = values[i] * factor" in session("continue")

@@ -105,7 +105,7 @@ def test_a_wrong_byte_count_is_a_deadlock(launch):
         ),
         (
             "ldmatrix.sync.aligned.m16n16.x1.trans.shared.b8 {%word0, %word1}, [%shared];",
-            "only .m8n8",
+            "it needs sm_100f",
         ),
     ],
 )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.bulky import needs_clients
 from tests.support.tools import OWN_TOOLKIT, ROOT
 
 EXAMPLES = ROOT / "examples/hosts/clients"
@@ -15,9 +16,7 @@ SQUARES = "[0, 1, 4, 9, 16, 25]\n"
 @pytest.fixture
 def python(warpstep, nvcc, tmp_path):
     """Runs a script under warpstep, with caches that last for one test."""
-    path = Path(os.environ.get("WARPSTEP_CLIENTS_PYTHON", ROOT / ".tools/clients/bin/python"))
-    if not path.exists():
-        pytest.fail(f"{path} is missing: run scripts/setup")
+    path = needs_clients()
     toolkit = nvcc.path.resolve().parents[1]
     if not (toolkit / "include").exists():
         toolkit = OWN_TOOLKIT

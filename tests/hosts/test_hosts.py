@@ -5,15 +5,12 @@ import sys
 
 import pytest
 
-from tests.support.tools import ROOT, find_tool, run
+from tests.support.bulky import needs_tool
+from tests.support.tools import ROOT, run
 
 EXAMPLES = ROOT / "examples/hosts"
 SHARED = ("-lineinfo", "-shared", "-Xcompiler", "-fPIC")
 SAXPY_RESULT = "12 24 36 48\n"
-
-
-def tool(name):
-    return find_tool(name) or pytest.fail(f"{name} is missing: run scripts/setup")
 
 
 def assert_prints(done, expected):
@@ -34,15 +31,15 @@ def test_python_calls_a_library_by_ctypes(warpstep, saxpy):
 def test_csharp_calls_a_library_by_dllimport(warpstep, saxpy, tmp_path):
     shutil.copy(saxpy, tmp_path)
     program = tmp_path / "Saxpy.exe"
-    assert_prints(run(tool("mcs"), EXAMPLES / "Saxpy.cs", f"-out:{program}"), "")
-    assert_prints(warpstep("run", "--", tool("mono"), program), SAXPY_RESULT)
+    assert_prints(run(needs_tool("mcs"), EXAMPLES / "Saxpy.cs", f"-out:{program}"), "")
+    assert_prints(warpstep("run", "--", needs_tool("mono"), program), SAXPY_RESULT)
 
 
 def test_octave_clears_and_reloads_a_plugin(warpstep, nvcc, tmp_path):
-    includes = run(tool("mkoctfile"), "-p", "INCFLAGS").stdout.split()
+    includes = run(needs_tool("mkoctfile"), "-p", "INCFLAGS").stdout.split()
     plugin = nvcc(EXAMPLES / "running_total.cu", *SHARED, *includes, output="running_total.mex")
     shutil.copy(plugin, tmp_path)
-    octave = [tool("octave-cli"), "--norc", "--no-history", EXAMPLES / "reload.m"]
+    octave = [needs_tool("octave-cli"), "--norc", "--no-history", EXAMPLES / "reload.m"]
     # The last total starts from a fresh __device__ variable.
     assert_prints(warpstep("run", "--", *octave, cwd=tmp_path), "5050\n10100\n55\n")
 
@@ -74,7 +71,7 @@ def test_ctest_has_every_test_served(warpstep, saxpy, tmp_path):
     command = f'"{sys.executable}" "{EXAMPLES}/saxpy.py" "{saxpy}"'
     tests = "".join(f"add_test(test{i} {command})\n" for i in range(3))
     (tmp_path / "CTestTestfile.cmake").write_text(tests)
-    done = warpstep("run", "--", tool("ctest"), "-j2", "--verbose", cwd=tmp_path)
+    done = warpstep("run", "--", needs_tool("ctest"), "-j2", "--verbose", cwd=tmp_path)
     assert done.returncode == 0, done.stdout
     assert done.stdout.count(SAXPY_RESULT) == 3
 

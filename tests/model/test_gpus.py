@@ -1,12 +1,13 @@
 """Which GPU a program gets, and what that one allows."""
 
 import re
+import sys
 from pathlib import Path
 
 import pytest
 
 from tests.cli.support import CANNOT, FINDINGS
-from tests.support.tools import ROOT, find_tool
+from tests.support.tools import ROOT
 
 HERE = Path(__file__).parent
 ROWS = re.findall(
@@ -81,7 +82,7 @@ def test_a_program_gets_the_gpu_that_it_needs(warpstep, nvcc, flags, name):
 def test_so_does_the_host_of_a_plugin(warpstep, nvcc):
     plugin = nvcc(HERE / "device.cu", "-arch=sm_120", "-shared", "-Xcompiler=-fPIC")
     code = f"import ctypes; ctypes.CDLL('{plugin}').main(0, None)"
-    assert "RTX 5090" in warpstep("run", "--", find_tool("python3"), "-c", code).stdout
+    assert "RTX 5090" in warpstep("run", "--", sys.executable, "-c", code).stdout
 
 
 def test_a_given_gpu_refuses_code_for_another(warpstep, nvcc, tmp_path):

@@ -95,7 +95,8 @@ def test_workflows_pass_actionlint(tmp_path):
     if not Path(actionlint).exists():
         pytest.skip("actionlint is missing: run scripts/setup ci")
     (tmp_path / "matrix.yml").write_text(block_with("docs/reproducing.md", "yaml", "matrix"))
-    done = run(actionlint, ROOT / "packaging/github-workflow.yml", tmp_path / "matrix.yml")
+    workflows = [ROOT / "packaging/github-workflow.yml", ROOT / ".github/workflows/ci.yml"]
+    done = run(actionlint, *workflows, tmp_path / "matrix.yml")
     assert (done.returncode, done.stdout) == (0, "")
 
 

@@ -5,6 +5,7 @@ import struct
 
 import pytest
 
+from tests.support.bulky import needs_tool
 from tests.support.tools import run
 
 KERNEL = "__global__ void scale(float* x) { x[threadIdx.x] *= 2; }\n"
@@ -51,6 +52,7 @@ def test_takes_the_nearest_architecture(warpstep, nvcc):
 
 
 def test_reads_clang_output(warpstep, compiler):
+    needs_tool("clang++")
     flags = "-S -g -O0 --cuda-device-only --cuda-gpu-arch=sm_70 -nocudainc -nocudalib".split()
     code = "__attribute__((global)) void fill(int* x) { int a[2] = {1, 2}; *x = a[*x]; }"
     result = warpstep("inspect", compiler("clang++").text(code, *flags))

@@ -1,1 +1,1 @@
-warpstep_pytest()
+warpstep_pytest(QUICK test_host_side)

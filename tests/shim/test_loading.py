@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.support.bulky import needs_tool
 from tests.support.tools import Compiler, find_tool, run
 
 HELLO = r"""
@@ -66,8 +67,8 @@ def test_build_runs_unchanged(warpstep, nvcc, flags):
 
 
 def test_clang_build_runs(warpstep, nvcc, compiler):
-    newest = next(filter(find_tool, ["clang++-22", "clang++-21", "clang++"]))
-    if int(run(find_tool(newest), "-dumpversion").stdout.partition(".")[0]) < 22:
+    newest = "clang++-22" if find_tool("clang++-22") else "clang++"
+    if int(run(needs_tool(newest), "-dumpversion").stdout.partition(".")[0]) < 22:
         pytest.skip("CUDA 13's headers need clang 22")
     toolkit = nvcc.path.resolve().parents[1]
     flags = [f"--cuda-path={toolkit}", "--cuda-gpu-arch=sm_90", "--cuda-include-ptx=all"]
