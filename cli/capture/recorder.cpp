@@ -97,18 +97,28 @@ Recorder::Recorder(Device& device, Recording& recording, Sight sight)
 
 Interest Recorder::interest() const { return {.global_writes = !recording_.launch}; }
 
+bool Recorder::counts(const Work& work) const {
+  const auto* launch = std::get_if<Launch>(&work.action);
+  return launch != nullptr && work.parent == 0 &&
+         (recording_.kernel.empty() ||
+          names_kernel(recording_.kernel, launch->kernel.entry.function().name));
+}
+
+void Recorder::on_submit(WorkId id, const Work& work, WarpContext* /*warp*/) {
+  if (recording_.launch && counts(work) && ++launches_ == *recording_.launch) chosen_ = id;
+}
+
 void Recorder::on_grid_begin(const Grid& grid) {
-  const std::string_view name = grid.program->name();
-  if (grid.work->parent != 0) return;
-  if (!recording_.kernel.empty() && !names_kernel(recording_.kernel, name)) return;
+  if (!counts(*grid.work)) return;
   Start start{grid.work, device_.options().schedule,
-              fmt::format("launch {} ({})", ++launches_, ptx::short_name(name))};
+              fmt::format("launch {} ({})", to_string(grid.work->number),
+                          ptx::short_name(grid.program->name()))};
   start.schedule.first_launch = grid.number;
   start.schedule.first_switch = device_.switch_count();
   // The device makes a new one for the replay.
   start.allocated_since.insert(grid.workspace);
   if (recording_.launch) {
-    if (launches_ == *recording_.launch) offer(Recording::Reason::chosen, start);
+    if (grid.id == chosen_) offer(Recording::Reason::chosen, start);
   } else if (recording_.wants(Recording::Reason::failed)) {
     offer(Recording::Reason::first, start);
     running_.emplace(grid.id, std::move(start));

@@ -67,6 +67,7 @@ class Recorder : public Observer {
   void launch_failed(WorkId grid);
 
   [[nodiscard]] Interest interest() const override;
+  void on_submit(WorkId id, const Work& work, WarpContext* warp) override;
   void on_grid_begin(const Grid& grid) override;
   void on_work_end(WorkId id, const Work& work) override;
   void on_access(WarpContext& warp, MemoryAccess& access) override;
@@ -90,6 +91,8 @@ class Recorder : public Observer {
     std::vector<Capture::Buffer> freed_since;
   };
 
+  /// Whether it is a launch that could be recorded.
+  [[nodiscard]] bool counts(const Work& work) const;
   void put_aside(Address address, std::uint64_t size);
   [[nodiscard]] Page page_at(const Allocation& allocation, Address first) const;
   [[nodiscard]] Capture::Buffer buffer_at(const Start& start, const Allocation& allocation) const;
@@ -100,6 +103,7 @@ class Recorder : public Observer {
   Recording& recording_;
   Sight sight_;
   std::uint64_t launches_ = 0;
+  WorkId chosen_ = 0;
   std::map<WorkId, Start> running_;
   /// A span that every running launch has put aside already.
   Span last_page_;

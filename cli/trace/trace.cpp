@@ -179,8 +179,8 @@ void Tracer::on_block_begin(const Grid& grid, Block& block) {
     return trace_.note_omission();
   }
   if (launch.warp_group == 0) {
-    launch.warp_group =
-        trace_.add_group(fmt::format("launch {}: {}", grid.number + 1, launch.slice.name));
+    launch.warp_group = trace_.add_group(
+        fmt::format("launch {}: {}", to_string(grid.work->number), launch.slice.name));
   }
   RunningBlock& running = blocks_[block.slot] = {grid.id};
   for (std::size_t warp = 0; warp < block.warps.size(); ++warp) {

@@ -54,7 +54,7 @@ const Grid& find_grid(const Call& call, std::string_view number) {
     return focus ? grids.at(focus->grid) : grids.begin()->second;
   }
   for (const auto& [id, grid] : grids) {
-    if (grid.number == read_number(number)) return grid;
+    if (to_string(grid.work->number) == number) return grid;
   }
   throw CommandError(
       fmt::format("Kernel {} is not running; `monitor kernels` lists those that are.", number));

@@ -82,9 +82,14 @@ std::string cut_short(std::vector<Row> rows) {
          fmt::format("... and {} more rows; `monitor dump FILE` has them all.\n", more);
 }
 
-Row describe_launch(const Launch& launch) {
-  return {to_string(launch.grid), to_string(launch.block),
-          ptx::demangle(launch.kernel.entry.function().name)};
+/// The user's own line, or the function where the program has no lines.
+std::string host_line(const Target& target, const Work& work) {
+  const std::vector<SourcePlace> frames =
+      target.host_frames ? target.host_frames(work.site) : std::vector<SourcePlace>{};
+  if (frames.empty()) return "-";
+  const SourcePlace& place = frames[user_frame(frames)];
+  if (place.line != 0) return fmt::format("{}:{}", base_name(place.file), place.line);
+  return place.function.empty() ? std::string(base_name(place.file)) : place.function;
 }
 
 }  // namespace
@@ -92,19 +97,24 @@ Row describe_launch(const Launch& launch) {
 std::string kernels_command(const Call& call) {
   const Device& device = call.target().device;
   const LaneId focus = call.controller().focus().value_or(LaneId{});
-  std::vector<Row> rows{{"", "Kernel", "State", "GridDim", "BlockDim", "Name"}};
+  std::vector<Row> rows{
+      {"", "Kernel", "State", "Device", "Stream", "GridDim", "BlockDim", "Launched at", "Name"}};
   const auto queue = device.queued_work();
   std::set<WorkId> parents;
   for (const auto& [id, work] : queue) parents.insert(work->parent);
   for (const auto& [id, work] : queue) {
     const auto* launch = std::get_if<Launch>(&work->action);
     if (launch == nullptr) continue;
-    const auto grid = device.grids().find(id);
-    const Row state =
-        grid == device.grids().end()
-            ? Row{"", "-", parents.contains(id) ? "waiting for its children" : "queued"}
-            : Row{star(id == focus.grid), std::to_string(grid->second.number), "running"};
-    rows.push_back(joined(state, describe_launch(*launch)));
+    const char* idle_state = parents.contains(id) ? "waiting for its children" : "queued";
+    const bool is_nested = work->parent != 0;
+    rows.push_back({star(id == focus.grid), to_string(work->number),
+                    device.grids().contains(id) ? "running" : idle_state,
+                    std::to_string(launch->kernel.module->ordinal),
+                    is_nested ? "-" : std::to_string(work->stream), to_string(launch->grid),
+                    to_string(launch->block),
+                    is_nested ? "kernel " + to_string(queue.at(work->parent)->number)
+                              : host_line(call.target(), *work),
+                    ptx::demangle(launch->kernel.entry.function().name)});
   }
   return rows.size() == 1 ? "No kernel is running.\n" : cut_short(rows);
 }
@@ -119,16 +129,16 @@ std::string blocks_command(const Call& call) {
     const auto resident = resident_blocks(device, grid);
     const auto emit = [&](std::uint64_t first, std::uint64_t last, std::string_view state) {
       rows.push_back({star(grid.id == focus.grid && focus.block >= first && focus.block <= last),
-                      std::to_string(grid.number), range_text(extent, first, last),
+                      to_string(grid.work->number), range_text(extent, first, last),
                       std::to_string(last - first + 1), std::string(state)});
     };
     if (extent.volume() > kMostBlocksListed) {
       for (const auto& [place, block] : resident) emit(place, place, "running");
       const std::uint64_t waiting = extent.volume() - grid.finished_blocks - resident.size();
-      rows.push_back({"", std::to_string(grid.number), "others",
+      rows.push_back({"", to_string(grid.work->number), "others",
                       std::to_string(grid.finished_blocks), "finished"});
       rows.push_back(
-          {"", std::to_string(grid.number), "others", std::to_string(waiting), "not started"});
+          {"", to_string(grid.work->number), "others", std::to_string(waiting), "not started"});
       continue;
     }
     const auto describe = [&](std::uint64_t block) -> std::string_view {
@@ -190,7 +200,7 @@ std::string threads_command(const Call& call) {
           [&](std::uint64_t first, std::uint64_t last, const Row& row) {
             rows.push_back(
                 joined({star(has_focus && focus.thread >= first && focus.thread <= last),
-                        std::to_string(grid.number), to_string(block.index),
+                        to_string(grid.work->number), to_string(block.index),
                         range_text(extent, first, last), std::to_string(last - first + 1)},
                        row));
           });
@@ -214,7 +224,7 @@ std::string barriers_command(const Call& call) {
       if (std::none_of(groups.begin(), groups.end(), waits)) continue;
       for (const auto& each : groups) {
         const bool is_awaited = !waits(each) && each.first[0] != "exited";
-        rows.push_back({std::to_string(grid.number), to_string(block.index),
+        rows.push_back({to_string(grid.work->number), to_string(block.index),
                         is_awaited ? "not arrived" : each.first[0], each.first[1],
                         format_ranges(each.second)});
       }

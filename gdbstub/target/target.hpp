@@ -9,6 +9,7 @@
 #include "gdbstub/image/ptx_folder.hpp"
 #include "gdbstub/options.hpp"
 #include "gdbstub/target/probe.hpp"
+#include "interpreter/code/source_place.hpp"
 #include "interpreter/device/shared_device.hpp"
 
 namespace warpstep::gdb {
@@ -47,6 +48,8 @@ class Target {
   bool write(const MemoryWrite& request, const std::optional<LaneId>& looking);
 
   Device& device;
+  /// The program's call stack at an API call, innermost first; empty if it is not known.
+  std::function<std::vector<SourcePlace>(HostSite)> host_frames;
   PtxFolder folder;
   CodeMap code;
   LaneNumbers numbers;

@@ -19,6 +19,10 @@ struct SourcePlace {
   friend auto operator<=>(const SourcePlace&, const SourcePlace&) = default;
 };
 
+/// Which of a stack's frames, given innermost first, is the innermost outside the toolkit's and the
+/// system's headers.
+[[nodiscard]] std::size_t user_frame(const std::vector<SourcePlace>& frames);
+
 /// The statement's source line, then the lines of the calls that the compiler inlined it through.
 /// Where the compiler gave line 0, a neighbouring statement's line; with no line information, the
 /// PTX line. It does not follow `origin.caller`.

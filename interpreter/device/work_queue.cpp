@@ -10,6 +10,7 @@ const Work& WorkQueue::add(WorkId id, Work work) {
   std::erase_if(work.after, [id](WorkId other) { return other == 0 || other >= id; });
   std::sort(work.after.begin(), work.after.end());
   work.after.erase(std::unique(work.after.begin(), work.after.end()), work.after.end());
+  if (std::holds_alternative<Launch>(work.action)) work.number = next_number(work.parent);
 
   Entry& entry = entries_[id];
   for (const WorkId other : work.after) {
@@ -53,6 +54,13 @@ WorkQueue::Finished WorkQueue::end(WorkId id) {
 void WorkQueue::clear() {
   entries_.clear();
   ready_.clear();
+}
+
+LaunchNumber WorkQueue::next_number(WorkId parent) {
+  if (parent == 0) return {++host_launches_};
+  Entry* root = &entries_.at(parent);
+  while (root->work->parent != 0) root = &entries_.at(root->work->parent);
+  return {root->work->number.from_host, ++root->nested_launches};
 }
 
 void WorkQueue::unblock(WorkId id) {

@@ -21,10 +21,12 @@ class WorkQueue {
     std::uint32_t children = 0;
     std::vector<WorkId> tails;
     bool has_run = false;
+    /// The launches that device code has made below it, at any depth.
+    std::uint64_t nested_launches = 0;
   };
   using Finished = std::vector<std::pair<WorkId, std::shared_ptr<const Work>>>;
 
-  /// Adds the stream's latest work to `work.after`.
+  /// Adds the stream's latest work to `work.after`, and numbers a launch.
   const Work& add(WorkId id, Work work);
   /// Takes ready work out of ready().
   void begin(WorkId id) { ready_.erase(id); }
@@ -39,10 +41,12 @@ class WorkQueue {
 
  private:
   void unblock(WorkId id);
+  [[nodiscard]] LaunchNumber next_number(WorkId parent);
 
   std::map<WorkId, Entry> entries_;
   std::set<WorkId> ready_;
   std::map<StreamId, WorkId> latest_;
+  std::uint64_t host_launches_ = 0;
 };
 
 }  // namespace warpstep

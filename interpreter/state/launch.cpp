@@ -16,6 +16,11 @@ unsigned registers_of(const Kernel& kernel) {
 
 }  // namespace
 
+std::string to_string(LaunchNumber number) {
+  const std::string own = std::to_string(number.from_host);
+  return number.from_device == 0 ? own : own + "." + std::to_string(number.from_device);
+}
+
 model::KernelLimits limits_of(const ptx::Function& kernel, std::uint64_t static_shared) {
   const ptx::LaunchBounds& bounds = kernel.bounds;
   const Dimensions most =

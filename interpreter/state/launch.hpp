@@ -10,6 +10,17 @@
 
 namespace warpstep {
 
+/// How users name a launch. It follows the order of the program's calls, so no schedule changes it.
+struct LaunchNumber {
+  /// Counts the host's launches from 1.
+  std::uint64_t from_host = 0;
+  /// Counts, from 1, the launches that device code makes below that one; 0 for the host's own.
+  std::uint64_t from_device = 0;
+};
+
+/// "3", or "3.1" for a launch from device code.
+[[nodiscard]] std::string to_string(LaunchNumber number);
+
 struct Launch {
   Kernel kernel;
   /// In blocks; a multiple of `cluster`.

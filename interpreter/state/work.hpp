@@ -76,6 +76,8 @@ struct Work {
   /// unless it is a tail launch, which starts once the rest of it has ended.
   WorkId parent = 0;
   bool is_tail_launch = false;
+  /// For a launch. It gets one as it is queued.
+  LaunchNumber number;
 };
 
 }  // namespace warpstep

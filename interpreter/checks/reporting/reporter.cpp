@@ -8,28 +8,6 @@
 namespace warpstep::checks {
 namespace {
 
-/// By where toolkits, Python wheels and distributions put their headers.
-bool is_library_file(std::string_view file) {
-  constexpr std::array<std::string_view, 11> kMarks = {
-      "/include/cccl/", "/include/cub/",   "/include/thrust/", "/include/cuda/",
-      "/include/crt/",  "/include/c++/",   "/bin/../include/", "-linux/include/",
-      "/usr/include/",  "/usr/local/cuda", "/site-packages/"};
-  return std::any_of(kMarks.begin(), kMarks.end(),
-                     [&](std::string_view mark) { return file.find(mark) != file.npos; });
-}
-
-std::size_t user_frame(const std::vector<SourcePlace>& frames) {
-  // Where the compiler gave a header's function no lines, its frame has a line of the PTX.
-  for (const bool needs_source : {true, false}) {
-    const auto found = std::find_if(frames.begin(), frames.end(), [&](const SourcePlace& frame) {
-      const bool has_source = frame.line != 0 && !frame.file.ends_with(".ptx");
-      return (has_source || !needs_source) && !is_library_file(frame.file);
-    });
-    if (found != frames.end()) return static_cast<std::size_t>(found - frames.begin());
-  }
-  return 0;
-}
-
 SourcePlace fold_place(const Site& site) {
   if (site.frames.empty()) return {};
   const SourcePlace& place = site.frames[site.user_frame];

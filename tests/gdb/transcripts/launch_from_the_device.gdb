@@ -10,8 +10,10 @@ next
 continue
 #> child \(out=.*, base=40\)
 monitor kernels
-#> waiting for its children .* parent
-#> running .* child
+#> ^ +1 +waiting for its children .* parent
+#> ^\* +1\.1 +running .* kernel 1 +child
+monitor focus kernel 1.1
+#> The focus is on
 delete
 next
 print value
