@@ -18,7 +18,7 @@ list(REMOVE_ITEM cold ${hot})
 set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)
 set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS -O0)
 
-foreach(file warpstep_gdb.py commands.json)
+foreach(file warpstep_gdb.py processes.py commands.json)
   configure_file(script/${file} "${PROJECT_BINARY_DIR}/share/warpstep/${file}" COPYONLY)
   install(FILES script/${file} DESTINATION share/warpstep)
 endforeach()

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 namespace warpstep::gdb {
@@ -21,7 +24,9 @@ struct Options {
   /// 0 takes any free port.
   std::uint16_t port = 0;
   std::string listen = "127.0.0.1";
-  /// The name of the process that gdb gets; if empty, the first that loads device code.
+  /// The other users of this machine who may connect.
+  std::set<uid_t> guests;
+  /// The name of the processes that gdb gets; if empty, all that load device code.
   std::string process;
   SourceOptions source;
   /// Hold the program until gdb has connected. If not, gdb may attach at any time.

@@ -54,11 +54,15 @@ void Server::program_started(pid_t pid) {
   worker_->call([&] { worker_->set_root(pid); });
 }
 
+bool Server::has_gdb() const { return worker_->has_gdb(); }
+
+bool Server::is_watching(const SharedDevice& device) const { return worker_->is_watching(device); }
+
 HostAction Server::module_loaded(const Inferior& inferior, const NewModule& module) {
   HostAction action;
   std::future<bool> gate;
   worker_->call([&] {
-    Debuggee* debuggee = worker_->claim(inferior.pid, *inferior.device);
+    Debuggee* debuggee = worker_->claim(inferior);
     if (debuggee == nullptr) return;
     const Holding holding(*debuggee->target);
     action.image = as_bytes(debuggee->target->add_module(module.code));
@@ -67,7 +71,8 @@ HostAction Server::module_loaded(const Inferior& inferior, const NewModule& modu
     if (problem && worker_->options().source.view == Source::cuda) {
       worker_->tell_once(ptx::explain(*problem, module.origin));
     }
-    if (!module.before_main) gate = worker_->close_gate(std::nullopt);
+    if (module.before_main && worker_->starts_at_main(*debuggee)) return;
+    gate = worker_->close_gate(*debuggee, std::nullopt);
   });
   action.trap = gate.valid() && gate.get();
   return action;
@@ -88,10 +93,10 @@ HostAction Server::reached_main(const Inferior& inferior, Address main) {
   worker_->call([&] {
     // A program that loads its device code later is still the one, if it was asked for by name.
     const bool is_named = !worker_->options().process.empty();
-    if (is_named ? worker_->claim(inferior.pid, *inferior.device)
-                 : worker_->debuggee_of(*inferior.device)) {
-      gate = worker_->close_gate(main == 0 ? std::nullopt : std::optional(main));
-    }
+    Debuggee* debuggee =
+        is_named ? worker_->claim(inferior) : worker_->debuggee_of(*inferior.device);
+    if (debuggee == nullptr) return;
+    gate = worker_->close_gate(*debuggee, main == 0 ? std::nullopt : std::optional(main));
   });
   return {.trap = gate.valid() && gate.get()};
 }
@@ -106,10 +111,10 @@ HostAction Server::call_failed(const Inferior& inferior, const std::string& expl
   return action;
 }
 
-void Server::serve_alone(SharedDevice& device) {
+void Server::serve_alone(const Inferior& inferior) {
   std::future<bool> gate;
   worker_->call([&] {
-    Debuggee* debuggee = worker_->claim(0, device);
+    Debuggee* debuggee = worker_->claim(inferior);
     if (debuggee == nullptr) return;
     Target& target = *debuggee->target;
     const Holding holding(target);
@@ -119,7 +124,7 @@ void Server::serve_alone(SharedDevice& device) {
     } catch (const std::system_error& error) {
       worker_->tell_once(std::string(error.what()) + "; in gdb, leave `sysroot` as `target:`");
     }
-    gate = worker_->close_gate(std::nullopt);
+    gate = worker_->close_gate(*debuggee, std::nullopt);
     worker_->listen();
   });
   if (gate.valid()) gate.wait();

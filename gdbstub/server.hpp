@@ -12,22 +12,12 @@
 
 #include "gdbstub/host/host_symbols.hpp"
 #include "gdbstub/options.hpp"
+#include "gdbstub/session/inferior.hpp"
 #include "gdbstub/target/alert.hpp"
-
-namespace warpstep {
-class SharedDevice;
-}  // namespace warpstep
 
 namespace warpstep::gdb {
 
 class Worker;
-
-/// A process that uses CUDA.
-struct Inferior {
-  /// 0 for a device with no host program.
-  pid_t pid = 0;
-  SharedDevice* device = nullptr;
-};
 
 struct NewModule {
   std::shared_ptr<const LinkedModule> code;
@@ -46,8 +36,9 @@ struct HostAction {
   bool trap = false;
 };
 
-/// Serves one gdb at a time from a thread of its own. Any thread may call it, but only alert()
-/// while it holds the device. The calls that say so wait for gdb if Options::wait_for_gdb is set.
+/// Serves one gdb at a time from a thread of its own. Any thread may call it, but only alert() and
+/// is_watching() while it holds the device. The calls that say so wait for gdb if
+/// Options::wait_for_gdb is set.
 class Server {
  public:
   /// Takes the port. Throws std::runtime_error.
@@ -57,6 +48,9 @@ class Server {
   ~Server();
 
   [[nodiscard]] std::uint16_t port() const;
+  [[nodiscard]] bool has_gdb() const;
+  /// Whether a gdb would stop for what happens on this device. For whoever holds it.
+  [[nodiscard]] bool is_watching(const SharedDevice& device) const;
 
   /// The command has started. gdb may attach to it before it first uses CUDA.
   void program_started(pid_t pid);
@@ -67,7 +61,7 @@ class Server {
   HostAction reached_main(const Inferior& inferior, Address main);
   HostAction call_failed(const Inferior& inferior, const std::string& explanation);
   /// Offers a device with no host program, once its launch is queued. Waits for gdb.
-  void serve_alone(SharedDevice& device);
+  void serve_alone(const Inferior& inferior);
   /// Call before a device is destroyed.
   void device_ended(SharedDevice& device);
 

@@ -7,7 +7,10 @@
 namespace warpstep::cli {
 namespace {
 
-gdb::Inferior inferior_of(service::Process& process) { return {process.pid(), &process.device()}; }
+gdb::Inferior inferior_of(service::Process& process) {
+  return {process.pid(), &process.device(),
+          [&process](HostSite site) { return process.frames(site); }};
+}
 
 service::DebuggerOrder order_for(gdb::HostAction action) {
   return {std::move(action.image), action.trap};

@@ -119,9 +119,10 @@ void refuse_idle_options(const Options& options) {
       (options.recorded_launch || (!options.command.empty() && !options.kernel.empty()))) {
     throw Refusal("--kernel and --launch choose the launch to record: add --record FILE");
   }
-  if (!options.is_debuggable() && (options.debugger.listen != kLoopback ||
-                                   !(options.debugger.process + options.debugger.source).empty())) {
-    throw Refusal("--listen, --process and --source are for gdb: add --port N");
+  if (!options.is_debuggable() &&
+      (options.debugger.listen != kLoopback || !options.debugger.guests.empty() ||
+       !(options.debugger.process + options.debugger.source).empty())) {
+    throw Refusal("--listen, --allow-user, --process and --source are for gdb: add --port N");
   }
 }
 

@@ -1,8 +1,11 @@
 // What the command line asks for.
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -53,6 +56,8 @@ struct CheckOptions {
 struct DebuggerOptions {
   std::optional<std::uint16_t> port;
   std::string listen = kLoopback;
+  /// The other users who may connect.
+  std::set<uid_t> guests;
   std::string process;
   /// "cuda", "ptx", or empty for the default.
   std::string source;

@@ -1,6 +1,7 @@
 #include "cli/options/values.hpp"
 
 #include <fmt/core.h>
+#include <pwd.h>
 
 #include <algorithm>
 #include <array>
@@ -55,6 +56,12 @@ unsigned read_architecture(std::string_view text) {
   const auto number = parse_number<unsigned>(digits);
   if (number && *number >= 50 && *number < 200) return *number;
   expected("an architecture from sm_50 up, such as sm_86", text);
+}
+
+uid_t read_user(std::string_view text) {
+  if (const passwd* user = getpwnam(std::string(text).c_str())) return user->pw_uid;
+  if (const auto number = parse_number<uid_t>(text)) return *number;
+  expected("the name or number of a user", text);
 }
 
 Shard read_shard(std::string_view text) {

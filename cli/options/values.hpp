@@ -18,6 +18,8 @@ inline constexpr std::string_view kSameValueRace = "same-value-race";
 [[nodiscard]] double read_seconds(std::string_view text);
 [[nodiscard]] Dim3 read_extent(std::string_view text);
 [[nodiscard]] unsigned read_architecture(std::string_view text);
+/// By name or by number.
+[[nodiscard]] uid_t read_user(std::string_view text);
 [[nodiscard]] Shard read_shard(std::string_view text);
 [[nodiscard]] std::vector<std::uint64_t> read_switches(std::string_view text);
 /// The place of `text` among `choices`, which are written "one|other".

@@ -28,6 +28,7 @@ gdb::Options Debugging::server_options(const Sources* carried) {
   gdb::Options server;
   server.port = options.debugger.port.value_or(options.verb == Verb::gdb ? 0 : kDefaultPort);
   server.listen = options.debugger.listen;
+  server.guests = options.debugger.guests;
   server.process = options.debugger.process;
   server.source.view = options.debugger.source == "ptx" ? gdb::Source::ptx : gdb::Source::cuda;
   if (carried != nullptr) server.source.carried_files = *carried;
@@ -77,7 +78,7 @@ Exit Debugging::conclude(Exit exit, Signals& signals) {
                     process.empty() ? "" : " named " + process));
     if (session_.options.verb == Verb::gdb) return {kCannotStatus};
   }
-  if (!gdb_) return exit;
+  if (!gdb_) return has_failed_ ? Exit{kCannotStatus} : exit;
   while (true) {
     if (const std::optional<Exit> gdb_exit = gdb_->exit()) {
       gdb_->release();
@@ -86,8 +87,22 @@ Exit Debugging::conclude(Exit exit, Signals& signals) {
     std::array<pollfd, 2> events{{{signals.descriptor(), POLLIN}, {descriptor(), POLLIN}}};
     ::poll(events.data(), events.size(), -1);
     const std::optional<Signal> signal = signals.take();
-    if (signal && !signal->from_terminal) gdb_->signal(signal->number);
+    if (!signal || signal->from_terminal) continue;
+    if (signal->asks_to_end()) {
+      dismiss_gdb();
+      return {.signal = signal->number};
+    }
+    gdb_->signal(signal->number);
   }
+}
+
+void Debugging::dismiss_gdb() {
+  constexpr int kPatienceInMilliseconds = 500;
+  if (!gdb_) return;
+  gdb_->signal(SIGTERM);
+  pollfd end{descriptor(), POLLIN};
+  if (!gdb_->exit()) ::poll(&end, 1, kPatienceInMilliseconds);
+  gdb_->kill_all();
 }
 
 }  // namespace warpstep::cli

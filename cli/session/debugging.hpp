@@ -25,6 +25,8 @@ class Debugging {
   [[nodiscard]] std::optional<Exit> poll();
   /// The target has ended like this. Waits for the user to leave gdb, and returns how to end.
   [[nodiscard]] Exit conclude(Exit exit, Signals& signals);
+  /// Ends gdb, after a moment in which it may put the terminal back as it was.
+  void dismiss_gdb();
 
  private:
   [[nodiscard]] gdb::Options server_options(const Sources* carried);

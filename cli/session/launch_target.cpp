@@ -44,12 +44,15 @@ class LaunchTarget : public Target, public Observer {
   void on_output(std::string_view text) override { print(text); }
 
  private:
+  [[nodiscard]] Monitor::HostFrames host_frames() const {
+    return [this](HostSite site) { return launch_.frames(site); };
+  }
+
   std::unique_ptr<Monitor> stage() {
     const auto device = shared_->use();
-    const auto frames = [this](HostSite site) { return launch_.frames(site); };
     auto monitor = std::make_unique<Monitor>(session_, *shared_, *device,
                                              std::string(base_name(session_.options.files.front())),
-                                             frames, debugger_);
+                                             host_frames(), debugger_);
     device->add_observer(*this);
     device->submit(launch_.stage(*device, monitor->checker()));
     return monitor;
@@ -57,7 +60,7 @@ class LaunchTarget : public Target, public Observer {
 
   void run() {
     try {
-      if (debugger_ != nullptr) debugger_->server().serve_alone(*shared_);
+      if (debugger_ != nullptr) debugger_->server().serve_alone({0, shared_.get(), host_frames()});
       if (!run_to_end()) return;
       exit_ = {conclude()};
     } catch (const std::exception& error) {

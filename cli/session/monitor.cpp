@@ -58,6 +58,8 @@ checks::Options Monitor::checker_options() {
       .on_finding = [this](const auto& finding, const auto& occasion) { hear(finding, occasion); }};
 }
 
+bool Monitor::shares_terminal() const { return session_.options.verb == Verb::gdb; }
+
 void Monitor::hear(const checks::Finding& finding, const checks::Occasion& occasion) {
   // `explore` shows the findings of only one schedule, and does that itself.
   if (session_.options.verb != Verb::explore)
@@ -65,8 +67,9 @@ void Monitor::hear(const checks::Finding& finding, const checks::Occasion& occas
   if (tracer_) tracer_->add_finding(finding);
   if (recorder_ && occasion.warp)
     recorder_->launch_failed(device_.blocks()[occasion.warp->block].grid);
-  if (debugger_ != nullptr)
-    debugger_->on_finding(shared_, occasion, to_text(finding, {&session_.sources}));
+  if (debugger_ == nullptr) return;
+  debugger_->on_finding(shared_, occasion,
+                        shares_terminal() ? "" : to_text(finding, {&session_.sources}));
 }
 
 void Monitor::finish(bool look_for_leaks) {
@@ -113,7 +116,9 @@ std::string Monitor::cut_short() {
 void Monitor::on_work_end(WorkId /*id*/, const Work& /*work*/) { clear_status(); }
 
 void Monitor::on_fault(const Fault& fault) {
-  say(fault.explanation.empty() ? fault.reason : fault.explanation);
+  if (!shares_terminal() || !debugger_->server().is_watching(shared_)) {
+    say(fault.explanation.empty() ? fault.reason : fault.explanation);
+  }
   if (recorder_) recorder_->launch_failed(fault.work);
   session_.update([&](Tally& tally) {
     tally.faulted = true;

@@ -42,6 +42,8 @@ class Monitor : public Observer {
 
  private:
   [[nodiscard]] checks::Options checker_options();
+  /// gdb's console is our stderr, so what one shows the other need not.
+  [[nodiscard]] bool shares_terminal() const;
   void hear(const checks::Finding& finding, const checks::Occasion& occasion);
 
   Session& session_;

@@ -6,6 +6,7 @@
 #include "cli/session/target.hpp"
 #include "cli/system/console.hpp"
 #include "cli/system/process_tree.hpp"
+#include "gdbstub/host/gdbserver.hpp"
 #include "runtime_shim/service/service.hpp"
 #include "text/text.hpp"
 
@@ -18,7 +19,8 @@ service::Options service_options(const Session& session) {
   return {.device = session.device_options,
           .device_count = options.devices,
           .is_gpu_given = options.architecture.has_value(),
-          .capture_sites = options.is_checked() || session.recording.has_value(),
+          .capture_sites =
+              options.is_checked() || options.is_debuggable() || session.recording.has_value(),
           .watch_host_accesses = finds_races && !options.is_debuggable(),
           .trace_calls = options.log,
           .debuggable = options.is_debuggable()};
@@ -53,6 +55,8 @@ class ProgramTarget : public Target, public service::Listener {
     if (!signal.from_terminal) tree_.signal(signal.number);
     return true;
   }
+
+  void kill() override { tree_.kill(); }
 
   void stop() override {
     tree_.kill_all();
@@ -119,6 +123,7 @@ class ProgramTarget : public Target, public service::Listener {
 }  // namespace
 
 std::unique_ptr<Target> start_program(Session& session, Debugger* debugger) {
+  if (debugger != nullptr) gdb::require_ptrace();
   return std::make_unique<ProgramTarget>(session, debugger);
 }
 

@@ -22,6 +22,8 @@ struct Ending {
   Exit exit;
   /// For Report::cut_short; null if the target came to its own end.
   const char* cause = nullptr;
+
+  [[nodiscard]] bool is_interrupted() const { return cause != nullptr && exit.signal != 0; }
 };
 
 /// The main thread's loop, which waits for whatever ends the run.
@@ -73,8 +75,11 @@ class Supervisor {
         // A launch that its user gave up on is the one to keep.
         if (session_.recording && debugging_ == nullptr) cut_short();
       }
-      const bool ends_now =
-          signal->asks_to_end() && (options_.verb == Verb::explore || options_.waits_for_gdb());
+      // A program that gdb holds would not take the signal.
+      const bool is_held = debugging_ != nullptr && !signal->from_terminal &&
+                           debugging_->debugger().server().has_gdb();
+      const bool ends_now = signal->asks_to_end() &&
+                            (options_.verb == Verb::explore || options_.waits_for_gdb() || is_held);
       if (ends_now || (!target_.pass_on(*signal) && signal->asks_to_end())) {
         return Ending{{.signal = signal->number}, "interrupted"};
       }
@@ -176,6 +181,12 @@ Outcome run_once(const Options& options, LoneLaunch* launch, Signals& signals) {
                                              ? start_launch(session, debugger, *launch)
                                              : start_program(session, debugger);
   const Ending ending = Supervisor(session, *target, debugging.get(), signals).wait_for_end();
+  if (debugging && ending.is_interrupted()) {
+    // Taking a debugging session down may itself get stuck.
+    insist_on(ending.exit.signal);
+    target->kill();
+    debugging->dismiss_gdb();
+  }
   if (debugger != nullptr) debugger->server().finish(ending.exit.status());
   target->stop();
   clear_status();

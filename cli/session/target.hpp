@@ -26,6 +26,8 @@ class Target {
   [[nodiscard]] virtual std::optional<Exit> exit() = 0;
   /// False if there is no program to take the signal.
   virtual bool pass_on(Signal /*signal*/) { return false; }
+  /// Starts to end a program without waiting, so that it does no more once a debugger lets go.
+  virtual void kill() {}
   /// Ends whatever still runs. Afterwards, every monitor has finished.
   virtual void stop() = 0;
 };

@@ -203,10 +203,12 @@ std::optional<Exit> ProcessTree::exit() {
 
 void ProcessTree::signal(int number) { send_number(keeper_socket_.get(), number); }
 
+// Later forks of warpstep may hold the socket too, so closing it is not enough.
+void ProcessTree::kill() { shutdown(keeper_socket_.get(), SHUT_WR); }
+
 void ProcessTree::kill_all() {
   if (keeper_ < 0) return;
-  // Later forks of warpstep may hold the socket too, so closing it is not enough.
-  shutdown(keeper_socket_.get(), SHUT_WR);
+  kill();
   TEMP_FAILURE_RETRY(waitpid(keeper_, nullptr, 0));
   keeper_ = -1;
 }

@@ -39,6 +39,8 @@ class ProcessTree {
 
   /// Signals the first process.
   void signal(int number);
+  /// Has all killed, and does not wait for that.
+  void kill();
   /// Returns when all are gone.
   void kill_all();
   /// Lets what is still running live on, as a daemon that the command started expects to.

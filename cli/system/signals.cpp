@@ -3,9 +3,29 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <csignal>
+#include <thread>
 
 namespace warpstep::cli {
+namespace {
+
+/// Unblocks a signal that has asked in vain for some seconds, which then ends the process.
+[[noreturn]] void watch_for_neglect(sigset_t ending) {
+  constexpr int kPatienceInSeconds = 4;
+  for (int waited = 0;;) {
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+    sigset_t pending;
+    sigpending(&pending);
+    sigandset(&pending, &pending, &ending);
+    waited = sigisemptyset(&pending) != 0 ? 0 : waited + 1;
+    if (waited > kPatienceInSeconds) pthread_sigmask(SIG_UNBLOCK, &pending, nullptr);
+  }
+}
+
+}  // namespace
+
+void insist_on(int signal) { kill(getpid(), signal); }
 
 bool Signal::asks_to_end() const {
   return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
@@ -14,11 +34,14 @@ bool Signal::asks_to_end() const {
 Signals::Signals() {
   sigset_t taken;
   sigemptyset(&taken);
+  sigset_t ending = taken;
   for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM}) {
     struct sigaction inherited {};
     sigaction(number, nullptr, &inherited);
     // As under nohup.
-    if (inherited.sa_handler != SIG_IGN) sigaddset(&taken, number);
+    if (inherited.sa_handler == SIG_IGN) continue;
+    sigaddset(&taken, number);
+    if (Signal{number}.asks_to_end()) sigaddset(&ending, number);
   }
   file_ = Descriptor(signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK));
   if (!file_) refuse_for_errno("watch for signals");
@@ -28,6 +51,7 @@ Signals::Signals() {
   pthread_sigmask(SIG_BLOCK, &taken, nullptr);
   // Were it inherited as ignored, children's statuses would be lost.
   std::signal(SIGCHLD, SIG_DFL);
+  std::thread(watch_for_neglect, ending).detach();
 }
 
 std::optional<Signal> Signals::take() {

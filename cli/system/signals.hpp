@@ -16,7 +16,12 @@ struct Signal {
   [[nodiscard]] bool asks_to_end() const;
 };
 
-/// Make it before any thread starts. The signals stay blocked for good.
+/// For a signal that asks to end, and has been taken: it ends warpstep in a few seconds at the
+/// latest.
+void insist_on(int signal);
+
+/// Make it before any thread starts. The signals stay blocked for good, but one that asks to end
+/// and is not taken for a few seconds ends warpstep, whatever the main thread is waiting for.
 class Signals {
  public:
   Signals();

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,11 +19,37 @@
 namespace warpstep::gdb {
 namespace {
 
-constexpr std::size_t kMaxReplySize = 1 << 20;
 /// A stop by SIGSTOP, in gdb's numbering of signals.
 constexpr std::string_view kStopped = "T11";
+/// And one by SIGCONT.
+constexpr std::string_view kContinued = "T13";
 
 }  // namespace
+
+// Where ptrace is refused, gdbserver hangs in a test of its own instead of saying so.
+void require_ptrace() {
+  const pid_t child = fork();
+  if (child == 0) _exit(ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) == 0 ? 0 : 1);
+  int status = 0;
+  if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0 || status == 0) return;
+  throw HostLost(
+      "debugging a program needs ptrace, which is refused here. Start a container with "
+      "--cap-add=SYS_PTRACE, set kernel.yama.ptrace_scope to 1 or less, and run warpstep under no "
+      "other tracer. A capture from --record can be debugged without it");
+}
+
+std::string read_transfer(std::string_view object,
+                          const std::function<std::string(const std::string&)>& ask) {
+  std::string document;
+  for (bool has_more = true; has_more;) {
+    const std::string reply =
+        ask(fmt::format("qXfer:{}:read::{:x},{:x}", object, document.size(), kMaxPacketSize / 2));
+    has_more = reply.starts_with('m') && reply.size() > 1;
+    if (has_more || reply.starts_with('l'))
+      document += unescape_binary(reply.substr(1)).value_or("");
+  }
+  return document;
+}
 
 std::string point_packet(const PointRequest& point, bool insert) {
   std::string packet =
@@ -83,6 +111,11 @@ Gdbserver::Gdbserver(Transport& transport, pid_t process)
   forward("?");
 }
 
+void Gdbserver::undo_stop_signal() {
+  owes_continue_ = true;
+  ::kill(process_, SIGCONT);
+}
+
 Gdbserver::~Gdbserver() {
   try {
     if (running_) halt();
@@ -115,15 +148,7 @@ std::string Gdbserver::forward(std::string_view packet) {
 }
 
 std::string Gdbserver::read_document(std::string_view object) {
-  std::string document;
-  for (bool has_more = true; has_more;) {
-    const std::string reply =
-        ask(fmt::format("qXfer:{}:read::{:x},{:x}", object, document.size(), kMaxPacketSize / 2));
-    has_more = reply.starts_with('m') && reply.size() > 1;
-    if (has_more || reply.starts_with('l'))
-      document += unescape_binary(reply.substr(1)).value_or("");
-  }
-  return document;
+  return read_transfer(object, [this](const std::string& packet) { return ask(packet); });
 }
 
 void Gdbserver::resume(std::string_view actions, std::string again) {
@@ -135,7 +160,9 @@ void Gdbserver::resume(std::string_view actions, std::string again) {
 bool Gdbserver::is_our_stop(std::string_view reply) {
   running_ = false;
   has_ended_ = is_exit(reply);
-  return expand_runs(reply).starts_with(kStopped) && std::exchange(owes_stop_, false);
+  const std::string text = expand_runs(reply);
+  return (text.starts_with(kStopped) && std::exchange(owes_stop_, false)) ||
+         (text.starts_with(kContinued) && std::exchange(owes_continue_, false));
 }
 
 std::optional<std::string> Gdbserver::poll() {

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <set>
@@ -15,11 +16,20 @@
 
 namespace warpstep::gdb {
 
+inline constexpr std::size_t kMaxReplySize = 1 << 20;
+
 /// gdbserver cannot be started, or has gone. `what()` says what to do.
 class HostLost : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+/// Throws HostLost if this system would not let gdbserver hold any process.
+void require_ptrace();
+
+/// A whole `qXfer` document, from a server that `ask` reaches.
+[[nodiscard]] std::string read_transfer(std::string_view object,
+                                        const std::function<std::string(const std::string&)>& ask);
 
 [[nodiscard]] std::string point_packet(const PointRequest& point, bool insert);
 
@@ -49,6 +59,8 @@ class Gdbserver {
   /// Stops the process. Returns a stop reply if something else stopped it first.
   std::optional<std::string> halt();
   void kill();
+  /// For a process that a SIGSTOP kept in place until we attached.
+  void undo_stop_signal();
   /// Sets or removes a breakpoint or watchpoint, and returns the reply. gdbserver would leave those
   /// that are still set in the process when it lets go.
   std::string change_point(const PointRequest& point, bool insert);
@@ -75,6 +87,8 @@ class Gdbserver {
   std::set<std::pair<PointKind, MemoryRange>> points_;
   /// A SIGSTOP that we sent has not been reported yet.
   bool owes_stop_ = false;
+  /// Nor a SIGCONT.
+  bool owes_continue_ = false;
 };
 
 }  // namespace warpstep::gdb

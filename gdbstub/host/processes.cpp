@@ -51,11 +51,16 @@ pid_t search(const std::multimap<pid_t, pid_t>& children, pid_t process, std::st
 
 }  // namespace
 
-bool answers_to(pid_t process, std::string_view name) {
-  if (name.empty()) return true;
+std::string executable_of(pid_t process) {
   std::string path(PATH_MAX, '\0');
   path.resize(
       std::max<ssize_t>(readlink(proc_path(process, "exe").c_str(), path.data(), path.size()), 0));
+  return path;
+}
+
+bool answers_to(pid_t process, std::string_view name) {
+  if (name.empty()) return true;
+  std::string path = executable_of(process);
   std::ifstream arguments(proc_path(process, "cmdline"));
   for (int read = 0; !has_name(path, name); ++read) {
     if (read == 2 || !std::getline(arguments, path, '\0')) return false;

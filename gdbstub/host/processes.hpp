@@ -2,9 +2,13 @@
 
 #include <sys/types.h>
 
+#include <string>
 #include <string_view>
 
 namespace warpstep::gdb {
+
+/// Empty if the process has gone.
+[[nodiscard]] std::string executable_of(pid_t process);
 
 /// Whether a process's executable, or one of its first two arguments (which covers scripts), has
 /// this name or path. Every process answers to the empty name.

@@ -39,8 +39,9 @@ std::optional<Message> Link::receive(bool wait) {
   while (!closed_) {
     if (auto message = deframer_.next()) {
       if (!acknowledge(*message)) continue;
-      log_packet("from", peer_,
-                 message->kind == Message::Kind::interrupt ? "^C" : message->payload);
+      const bool is_interrupt = message->kind == Message::Kind::interrupt;
+      if (stream_.is_worth_logging())
+        log_packet("from", peer_, is_interrupt ? "^C" : message->payload);
       return message;
     }
     const auto bytes = stream_.receive(wait);
@@ -52,7 +53,7 @@ std::optional<Message> Link::receive(bool wait) {
 }
 
 void Link::send(std::string_view payload) {
-  log_packet("to", peer_, payload);
+  if (stream_.is_worth_logging()) log_packet("to", peer_, payload);
   last_sent_ = frame(payload);
   stream_.send(last_sent_);
 }

@@ -20,6 +20,8 @@ class Stream {
   virtual std::optional<std::string> receive(bool wait) = 0;
   /// Bytes for a side that has gone are dropped.
   virtual void send(std::string_view bytes) = 0;
+  /// False where the packets only pass from one part of warpstep to another.
+  [[nodiscard]] virtual bool is_worth_logging() const { return true; }
 };
 
 /// Packets over a stream, with acknowledgements until they are turned off.

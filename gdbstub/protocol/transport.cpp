@@ -1,6 +1,8 @@
 #include "gdbstub/protocol/transport.hpp"
 
 #include <fcntl.h>
+#include <spdlog/spdlog.h>
+#include <unistd.h>
 
 #include <array>
 #include <boost/asio/executor_work_guard.hpp>
@@ -13,6 +15,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "gdbstub/protocol/socket_owner.hpp"
+
 // NOLINTBEGIN(bugprone-unused-return-value): Asio also returns the error_code that it is given.
 namespace warpstep::gdb {
 namespace {
@@ -24,6 +28,21 @@ using Socket = asio::generic::stream_protocol::socket;
 
 /// The program that we start must not keep gdb's connection or port open.
 void keep_from_children(int descriptor) { fcntl(descriptor, F_SETFD, FD_CLOEXEC); }
+
+asio::ip::address_v6 as_version6(const asio::ip::address& address) {
+  return address.is_v6() ? address.to_v6()
+                         : asio::ip::make_address_v6(asio::ip::v4_mapped, address.to_v4());
+}
+
+SocketAddress socket_address(const tcp::endpoint& endpoint) {
+  return {as_version6(endpoint.address()).to_bytes(), endpoint.port()};
+}
+
+bool is_loopback(const asio::ip::address& address) {
+  const asio::ip::address_v6 wide = as_version6(address);
+  return wide.is_v4_mapped() ? asio::ip::make_address_v4(asio::ip::v4_mapped, wide).is_loopback()
+                             : wide.is_loopback();
+}
 
 class SocketStream : public Stream {
  public:
@@ -71,15 +90,38 @@ class Transport::Parts {
                                       : "; check --listen and --port"));
   }
 
+  /// Whoever connects can read and write the files of the user who runs warpstep.
+  [[nodiscard]] bool admits(const tcp::socket& socket) {
+    error_code error;
+    const tcp::endpoint peer = socket.remote_endpoint(error);
+    const tcp::endpoint own = error ? peer : socket.local_endpoint(error);
+    if (error) return false;
+    const std::optional<uid_t> user = socket_owner(socket_address(peer), socket_address(own));
+    // A stranger may have written packets and closed already, so only another machine gets in
+    // without an owner.
+    if (!user) return !is_loopback(own.address()) && peer.address() != own.address();
+    if (*user == geteuid() || guests.contains(*user)) return true;
+    if (refused.insert(*user).second) {
+      spdlog::warn(
+          "refused a connection to gdb's port from user {0}; `--allow-user {0}` would give that "
+          "user control of the program, and of your files",
+          *user);
+    }
+    return false;
+  }
+
   asio::io_context context{1};
   tcp::acceptor acceptor{context};
   std::string place;
   bool is_listening = false;
   std::set<Socket*> open;
+  std::set<uid_t> guests;
+  std::set<uid_t> refused;
 };
 
-Transport::Transport(const std::string& address, std::uint16_t port)
+Transport::Transport(const std::string& address, std::uint16_t port, std::set<uid_t> guests)
     : parts_(std::make_unique<Parts>()) {
+  parts_->guests = std::move(guests);
   parts_->place = address + " port " + std::to_string(port);
   error_code error;
   const tcp::endpoint endpoint(
@@ -91,6 +133,11 @@ Transport::Transport(const std::string& address, std::uint16_t port)
   if (!error) acceptor.non_blocking(true, error);
   if (error) parts_->refuse(error);
   keep_from_children(acceptor.native_handle());
+  if (is_loopback(endpoint.address())) return;
+  spdlog::warn(
+      "whoever can reach {} from another machine gets control of the program, and of your files; "
+      "an SSH tunnel to loopback lets in only you",
+      address);
 }
 
 Transport::~Transport() = default;
@@ -105,12 +152,15 @@ void Transport::listen() {
 }
 
 std::unique_ptr<Stream> Transport::accept() {
-  if (!parts_->is_listening) return nullptr;
-  error_code error;
-  tcp::socket socket = parts_->acceptor.accept(error);
-  if (error) return nullptr;
-  socket.set_option(tcp::no_delay(true), error);
-  return std::make_unique<SocketStream>(Socket(std::move(socket)), parts_->open);
+  while (parts_->is_listening) {
+    error_code error;
+    tcp::socket socket = parts_->acceptor.accept(error);
+    if (error) break;
+    if (!parts_->admits(socket)) continue;
+    socket.set_option(tcp::no_delay(true), error);
+    return std::make_unique<SocketStream>(Socket(std::move(socket)), parts_->open);
+  }
+  return nullptr;
 }
 
 std::unique_ptr<Stream> Transport::adopt(int descriptor) {

@@ -1,10 +1,13 @@
 // The sockets: the only part that knows Boost.Asio.
 #pragma once
 
+#include <sys/types.h>
+
 #include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "gdbstub/protocol/link.hpp"
@@ -14,8 +17,9 @@ namespace warpstep::gdb {
 /// One thread uses it and its streams, which it must outlive. Any thread may call wake().
 class Transport {
  public:
-  /// Takes the port, and refuses connections until listen(). Throws std::runtime_error.
-  Transport(const std::string& address, std::uint16_t port);
+  /// Takes the port, and refuses connections until listen(). Of this machine's users it admits
+  /// only our own and `guests`. Throws std::runtime_error.
+  Transport(const std::string& address, std::uint16_t port, std::set<uid_t> guests);
   Transport(const Transport&) = delete;
   Transport& operator=(const Transport&) = delete;
   ~Transport();

@@ -5,6 +5,7 @@ Each command is a form of one of the stub's `monitor` commands. Both are made fr
 
 import json
 import re
+import runpy
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -188,3 +189,4 @@ define_commands()
 gdb.execute("define hook-stepi\npython mark_as_step()\nend")
 # Each change of warp would print a line for each of its lanes.
 gdb.execute("set print thread-events off")
+runpy.run_path(str(Path(__file__).with_name("processes.py")))

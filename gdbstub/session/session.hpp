@@ -32,6 +32,8 @@ class Session {
   /// Call after the debuggee has gained its target, and before it loses it.
   void take_target();
   void drop_target() { controller_.reset(); }
+  /// Stops what is running, as Ctrl-C does. The stop reply has been sent when it returns.
+  void pause() { halt(true); }
   /// A device with no host has finished.
   void report_exit(int status);
 

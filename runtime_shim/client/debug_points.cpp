@@ -1,5 +1,9 @@
 #include "runtime_shim/client/debug_points.hpp"
 
+#include <pthread.h>
+#include <sys/prctl.h>
+
+#include <cstdlib>
 #include <map>
 
 #include "runtime_shim/client/session.hpp"
@@ -66,6 +70,19 @@ void drop_images(wire::ModuleId module) {
     announce(JitDescriptor::kUnregister, entry);
   }
   images().erase(module);
+}
+
+/// A forked child gets a device of its own, so the parent's images describe nothing in it. Under
+/// Yama it also loses the parent's leave for gdbserver to attach.
+void start_afresh_in_child() {
+  while (!images().empty()) drop_images(images().begin()->first);
+  if (const char* service = std::getenv(wire::kDebugVariable)) {
+    prctl(PR_SET_PTRACER, std::strtoul(service, nullptr, 10));
+  }
+}
+
+__attribute__((constructor)) void prepare_debugger_for_fork() {
+  if (is_debuggable()) pthread_atfork(nullptr, nullptr, start_afresh_in_child);
 }
 
 }  // namespace

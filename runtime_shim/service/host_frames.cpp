@@ -98,15 +98,44 @@ void drop_launch_stubs(std::vector<SourcePlace>& places) {
   places.erase(places.begin(), user);
 }
 
+/// Only the files on this disk: the standard search would also ask a debuginfod server.
+constexpr Dwfl_Callbacks kCallbacks{.find_elf = dwfl_linux_proc_find_elf,
+                                    .find_debuginfo = [](auto...) { return -1; },
+                                    .section_address = dwfl_offline_section_address};
+
 }  // namespace
+
+Address past_prologue(pid_t process, Address function) {
+  const std::unique_ptr<Dwfl, void (*)(Dwfl*)> session(dwfl_begin(&kCallbacks), dwfl_end);
+  if (!session || dwfl_linux_proc_report(session.get(), process) != 0) return function;
+  dwfl_report_end(session.get(), nullptr, nullptr);
+  Dwarf_Addr bias = 0;
+  Dwarf* dwarf = dwfl_addrdwarf(session.get(), function, &bias);
+  Dwarf_Die unit;
+  Dwarf_Lines* rows = nullptr;
+  std::size_t count = 0;
+  if (dwarf == nullptr || !find_unit(dwarf, function - bias, unit) ||
+      dwarf_getsrclines(&unit, &rows, &count) != 0) {
+    return function;
+  }
+  // As gdb does, take the function's second row in the table of lines.
+  bool has_begun = false;
+  for (std::size_t index = 0; index < count; ++index) {
+    Dwarf_Line* row = dwarf_onesrcline(rows, index);
+    Dwarf_Addr address = 0;
+    bool is_end = false;
+    dwarf_lineaddr(row, &address);
+    dwarf_lineendsequence(row, &is_end);
+    if (has_begun) return is_end ? function : address + bias;
+    has_begun = !is_end && address + bias == function;
+  }
+  return function;
+}
 
 class HostFrames::Object {
  public:
   explicit Object(std::string path) : path_(std::move(path)) {
-    // Only the files on this disk: the standard search would also ask a debuginfod server.
-    static const Dwfl_Callbacks callbacks{.find_debuginfo = [](auto...) { return -1; },
-                                          .section_address = dwfl_offline_section_address};
-    session_.reset(dwfl_begin(&callbacks));
+    session_.reset(dwfl_begin(&kCallbacks));
     module_ = dwfl_report_elf(session_.get(), path_.c_str(), path_.c_str(), -1, 0, true);
     dwfl_report_end(session_.get(), nullptr, nullptr);
   }

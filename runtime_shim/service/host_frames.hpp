@@ -1,6 +1,8 @@
 // Turns the program's call stacks into source lines, from its files on disk.
 #pragma once
 
+#include <sys/types.h>
+
 #include <map>
 #include <memory>
 #include <string>
@@ -10,6 +12,10 @@
 #include "runtime_shim/wire/messages.hpp"
 
 namespace warpstep::service {
+
+/// Where a function of a running process has put its arguments in their places. Without line
+/// information, the function's own address.
+[[nodiscard]] Address past_prologue(pid_t process, Address function);
 
 class HostFrames {
  public:

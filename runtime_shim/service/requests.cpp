@@ -170,7 +170,7 @@ wire::DebuggerOrder ServedProcess::handle(const wire::DebugPoint& request) {
   is_before_main_ = request.is_before_main;
   switch (request.kind) {
     case wire::DebugPoint::Kind::reached_main:
-      main_ = request.main;
+      main_ = past_prologue(pid_, request.main);
       order = listener.reached_main(*this);
       break;
     case wire::DebugPoint::Kind::loaded:

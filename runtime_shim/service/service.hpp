@@ -59,7 +59,7 @@ class Process {
   virtual void mute_output(bool muted) = 0;
   /// In a debugger hook: Listener::reached_main is still to come.
   [[nodiscard]] virtual bool is_before_main() const = 0;
-  /// From Listener::reached_main on; 0 for a stripped program.
+  /// Just past `main`'s prologue, from Listener::reached_main on; 0 for a stripped program.
   [[nodiscard]] virtual Address main_address() const = 0;
 };
 

@@ -4,6 +4,8 @@ import json
 import re
 from pathlib import Path
 
+import pytest
+
 from tests.cli.support import CANNOT, FINDINGS, HERE, line_of
 from tests.support.tools import run
 
@@ -61,3 +63,40 @@ def test_nothing_to_debug_and_no_gdb(warpstep, cases):
     done = warpstep("gdb", "--gdb", "./missing", "--", cases, "clean")
     assert done.returncode == CANNOT
     assert "install gdb" in done.stderr
+
+
+@pytest.mark.parametrize("verb", [["gdb", "--batch"], ["debug"], ["run", "--port", "0"]])
+def test_refused_ptrace_is_explained(warpstep, cases, compiler, verb):
+    denied = compiler("g++")(HERE / "deny_ptrace.c")
+    done = run(denied, warpstep, *verb, "--", cases, "steps")
+    assert (done.returncode, done.stdout) == (CANNOT, "")
+    assert "needs ptrace" in done.stderr
+
+
+def test_a_capture_needs_no_ptrace(warpstep, compiler):
+    capture = HERE / "data/version1.capture"
+    done = run(compiler("g++")(HERE / "deny_ptrace.c"), warpstep, "gdb", capture, *batch("bt"))
+    assert "#0  step" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "case", "said"),
+    [
+        (["--check"], "race", "warpstep: race:"),
+        ([], "deadlock", "warpstep: deadlock:"),
+        ([], "fault", "illegal global address"),
+    ],
+)
+def test_what_stops_gdb_is_said_once(warpstep, cases, options, case, said):
+    done = warpstep("gdb", *options, *batch("continue"), "--", cases, case)
+    assert "received signal" in done.stdout
+    assert (done.stdout + done.stderr).count(said) == 1
+
+
+@pytest.mark.parametrize("flags", [["-G"], ["-Xcompiler", "-O2"]])
+def test_mains_arguments_are_right_at_the_first_stop(warpstep, nvcc, flags):
+    source = "__global__ void k() {}\nint main(int argc, char** argv) {\n"
+    source += "if (argc < 9) return argv[0][0] == 0;\nk<<<1, 1>>>(); }"
+    commands = batch("print argc", "print argv[2]")
+    done = warpstep("gdb", *commands, "--", nvcc.text(source, "-g", *flags), "one", "two")
+    assert re.search(r'\$1 = 3\n\$2 = \w+ "two"', done.stdout), done.stdout
