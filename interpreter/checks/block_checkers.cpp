@@ -1,6 +1,8 @@
 #include "interpreter/checks/block_checkers.hpp"
 
+#include "interpreter/checks/blocking/warp_masks.hpp"
 #include "interpreter/device/device.hpp"
+#include "interpreter/execution/async_event.hpp"
 #include "interpreter/execution/environment.hpp"
 
 namespace warpstep::checks {
@@ -10,7 +12,7 @@ namespace {
                                                const MemoryAccess& access, std::uint32_t site,
                                                const Touch& touch) {
   if (checkers.log != nullptr && access.mode.space == ptx::Space::global) {
-    if (!checkers.log->add(checkers.races.viewpoint(), touch)) throw BatchAbandoned();
+    if (!checkers.log->add(checkers.races.clocked(), touch)) throw BatchAbandoned();
     return;
   }
   if (checkers.follows_accesses && touch.region != nullptr)
@@ -73,13 +75,12 @@ void BlockCheckers::begin_block(const Grid& grid, Block& block, TraceBit trace_b
   threads.begin_block(grid, block);
   shared.begin_block(grid, block);
   values.begin_block(block, trace_bit);
-  meetings.begin_block(block);
 }
 
 void BlockCheckers::on_other_sync(const WarpContext& warp, const SyncEvent& event) {
   switch (event.kind) {
     case SyncEvent::Kind::barrier_open:
-      meetings.open(*warp.block, event.barrier);
+      values.open_barrier(*warp.block, event.barrier);
       break;
     case SyncEvent::Kind::frame_begin:
       return values.begin_frame(warp, event.lanes, event.address, event.size);
@@ -89,12 +90,17 @@ void BlockCheckers::on_other_sync(const WarpContext& warp, const SyncEvent& even
   threads.on_sync(warp, event);
 }
 
+void BlockCheckers::on_async(const WarpContext& warp, const AsyncEvent& event) {
+  threads.on_async(warp, event, event.kind == AsyncEvent::Kind::issue ? sites.id_at(warp) : 0);
+  if (follows_values) values.on_async(warp, event);
+}
+
 void BlockCheckers::on_mask_problem(WarpContext& warp, const MaskProblem& problem) {
   if (!reporter.wants(Kind::warp_mask)) return;
   if (problem.kind == MaskProblem::Kind::absent_source) {
     values.on_absent_source(warp, problem.lanes & warp.active);
   } else {
-    meetings.on_mask_problem(warp, problem);
+    report_wrong_mask(warp, problem, sites, reporter);
   }
 }
 

@@ -1,7 +1,7 @@
-// The checkers that follow running blocks, and what they share.
+// The checkers of memory accesses: bounds, races and undefined values. They run as one, since each
+// needs the regions that an access touches, and finding those is much of the cost.
 #pragma once
 
-#include "interpreter/checks/blocking/meetings.hpp"
 #include "interpreter/checks/races/race_checker.hpp"
 #include "interpreter/checks/races/touch_log.hpp"
 #include "interpreter/checks/uninitialized/value_checker.hpp"
@@ -15,12 +15,11 @@ struct BlockCheckers {
   void on_sync(const WarpContext& warp, const SyncEvent& event) {
     if (event.kind != SyncEvent::Kind::barrier_arrive || event.thread_count != 0) {
       on_other_sync(warp, event);
-    } else if (event.aligned && reporter.wants(Kind::barrier_divergence)) {
-      meetings.arrive(warp, event);
     }
   }
   /// All but an arrival at a barrier for the whole block, which orders nothing until that opens.
   void on_other_sync(const WarpContext& warp, const SyncEvent& event);
+  void on_async(const WarpContext& warp, const AsyncEvent& event);
   void on_mask_problem(WarpContext& warp, const MaskProblem& problem);
   void on_access(WarpContext& warp, MemoryAccess& access) { check_access(*this, warp, access); }
 
@@ -37,7 +36,6 @@ struct BlockCheckers {
   Bounds bounds;
   RaceChecker races;
   ValueChecker values;
-  Meetings meetings{sites, reporter};
 };
 
 }  // namespace warpstep::checks

@@ -1,36 +1,57 @@
 #include "interpreter/checks/checker.hpp"
 
+#include <set>
 #include <utility>
 
-#include "interpreter/checks/monitor.hpp"
+#include "interpreter/checks/blocking/deadlocks.hpp"
+#include "interpreter/checks/reporting/checker_context.hpp"
+#include "interpreter/checks/shadow_observer.hpp"
+#include "interpreter/device/device.hpp"
 
 namespace warpstep::checks {
 
 Checker::Checker(Device& device, Options options)
-    : monitor_(std::make_unique<Monitor>(device, std::move(options))) {}
+    : device_(device), shadow_(std::make_unique<ShadowObserver>(device, std::move(options))) {
+  BlockCheckers& blocks = shadow_->blocks_;
+  others_.push_back(std::make_unique<Deadlocks>(device, shadow_->allocations_, blocks.shared,
+                                                blocks.sites, blocks.reporter));
+  std::set<MakeChecker> made;
+  for (const KindInfo& row : kKinds) {
+    const MakeChecker* make = std::get_if<MakeChecker>(&row.found_by);
+    if (make != nullptr && blocks.reporter.wants(row.kind) && made.insert(*make).second) {
+      others_.push_back((*make)({device, blocks.sites, blocks.reporter}));
+    }
+  }
+  for (const auto& other : others_) device.add_observer(*other);
+  // Last, since it takes lanes out of the accesses that it reports.
+  device.add_observer(*shadow_);
+}
 
-Checker::~Checker() = default;
+Checker::~Checker() {
+  device_.remove_observer(*shadow_);
+  for (const auto& other : others_) device_.remove_observer(*other);
+}
 
 const std::vector<Finding>& Checker::findings() const {
-  return monitor_->blocks_.reporter.findings();
+  return shadow_->blocks_.reporter.findings();
 }
 
 void Checker::on_finding(std::function<void(const Finding&, const Occasion&)> listener) {
-  monitor_->options_.on_finding = std::move(listener);
+  shadow_->options_.on_finding = std::move(listener);
 }
 
 std::vector<GuardedRange> Checker::guarded_ranges() const {
-  if (!monitor_->blocks_.reporter.wants(Kind::race)) return {};
-  return monitor_->blocks_.races.guarded_ranges();
+  if (!shadow_->blocks_.reporter.wants(Kind::race)) return {};
+  return shadow_->blocks_.races.guarded_ranges();
 }
 
 void Checker::host_access(Address address, bool is_write, HostSite site) {
-  monitor_->blocks_.races.on_host_access(address, is_write ? AccessKind::store : AccessKind::load,
-                                         site);
+  shadow_->blocks_.races.on_host_access(address, is_write ? AccessKind::store : AccessKind::load,
+                                        site);
 }
 
 void Checker::assume_written(Address address, std::uint64_t size) {
-  Region* region = monitor_->allocations_.global_at(address);
+  Region* region = shadow_->allocations_.global_at(address);
   if (region == nullptr) return;
   const std::uint64_t offset = address - region->object->address;
   region->defined.define(offset, std::min(size, region->object->size - offset));
@@ -39,8 +60,8 @@ void Checker::assume_written(Address address, std::uint64_t size) {
 std::vector<std::pair<Address, std::uint64_t>> Checker::unwritten(Address address,
                                                                   std::uint64_t size) const {
   std::vector<std::pair<Address, std::uint64_t>> parts;
-  const Region* region = monitor_->allocations_.global_at(address);
-  if (region == nullptr || region->defined.all() || !monitor_->blocks_.follows_values) return parts;
+  const Region* region = shadow_->allocations_.global_at(address);
+  if (region == nullptr || region->defined.all() || !shadow_->blocks_.follows_values) return parts;
   const Address start = region->object->address;
   for (Address at = address; at < std::min(address + size, start + region->object->size); ++at) {
     if (region->defined.undefined(at - start, 1) == 0) continue;
@@ -50,15 +71,29 @@ std::vector<std::pair<Address, std::uint64_t>> Checker::unwritten(Address addres
   return parts;
 }
 
+std::vector<bool> Checker::undefined_bytes(const ValuePlace& place, std::uint64_t size) const {
+  std::vector<bool> bytes(size);
+  for (std::uint64_t byte = 0; byte < size && shadow_->blocks_.follows_values; ++byte) {
+    bytes[byte] = shadow_->blocks_.values.places().is_undefined(place, byte);
+  }
+  return bytes;
+}
+
+void Checker::assume_written(const ValuePlace& place, std::uint64_t size) {
+  for (std::uint64_t byte = 0; byte < size; ++byte) {
+    shadow_->blocks_.values.places().define(place, byte);
+  }
+}
+
 void Checker::excuse_leak(Address address) {
-  auto& globals = monitor_->allocations_.globals();
+  auto& globals = shadow_->allocations_.globals();
   if (const auto found = globals.find(address); found != globals.end()) {
     found->second.is_excused = true;
   }
 }
 
 void Checker::finish() {
-  if (!std::exchange(monitor_->was_cut_short_, true)) monitor_->lifetimes_.report_leaks();
+  if (!std::exchange(shadow_->was_cut_short_, true)) shadow_->lifetimes_.report_leaks();
 }
 
 }  // namespace warpstep::checks

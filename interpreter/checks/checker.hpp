@@ -8,6 +8,7 @@
 
 #include "interpreter/base/moment.hpp"
 #include "interpreter/checks/finding.hpp"
+#include "ptx/types.hpp"
 
 namespace warpstep {
 class Device;
@@ -15,7 +16,7 @@ class Device;
 
 namespace warpstep::checks {
 
-class Monitor;
+class ShadowObserver;
 
 /// Where a debugger should look when it stops for a finding.
 struct Occasion {
@@ -49,6 +50,17 @@ struct GuardedRange {
   bool written = true;
 };
 
+/// Where a value lies, as one thread sees it.
+struct ValuePlace {
+  /// Global, shared or local; generic for a register.
+  ptx::Space space = ptx::Space::global;
+  WarpRef warp;
+  unsigned lane = 0;
+  /// In that space.
+  Address address = 0;
+  Register reg;
+};
+
 /// Make it before anything is loaded or allocated, and destroy it before the device. Whoever holds
 /// the device may call it. A deadlock is reported whatever Options::kinds says.
 class Checker {
@@ -76,13 +88,23 @@ class Checker {
   [[nodiscard]] std::vector<std::pair<Address, std::uint64_t>> unwritten(Address address,
                                                                          std::uint64_t size) const;
 
+  /// For each byte of a value, whether it is undefined. None is where that is not known, or not
+  /// followed.
+  [[nodiscard]] std::vector<bool> undefined_bytes(const ValuePlace& place,
+                                                  std::uint64_t size) const;
+  /// A debugger has given the value. A register's bytes are its lowest.
+  void assume_written(const ValuePlace& place, std::uint64_t size);
+
   /// An allocation that is no leak if it outlives the program, such as one in a pool.
   void excuse_leak(Address address);
   /// The program has ended normally: reports the allocations that are left.
   void finish();
 
  private:
-  std::unique_ptr<Monitor> monitor_;
+  Device& device_;
+  std::unique_ptr<ShadowObserver> shadow_;
+  /// The deadlock checker, and those that kKinds makes.
+  std::vector<std::unique_ptr<Observer>> others_;
 };
 
 }  // namespace warpstep::checks

@@ -5,8 +5,14 @@
 #include <array>
 #include <bitset>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string_view>
+#include <variant>
+
+namespace warpstep {
+class Observer;
+}
 
 namespace warpstep::checks {
 
@@ -29,7 +35,8 @@ enum class Kind : std::uint8_t {
 
 enum class Level : std::uint8_t { warning, error };
 
-/// The events that a kind is found from.
+/// For the kinds that ShadowObserver finds, from the shadow memory that they share: the events that
+/// it must follow.
 enum class Needs : std::uint8_t {
   /// API calls, faults and stalls, which cost nothing to follow.
   device_events,
@@ -37,13 +44,21 @@ enum class Needs : std::uint8_t {
   warp_events,
 };
 
+/// Any other kind has an observer of its own, in one file, which is made if the kind is wanted.
+struct CheckerContext;
+using MakeChecker = std::unique_ptr<Observer> (*)(const CheckerContext& context);
+
+std::unique_ptr<Observer> make_api_checker(const CheckerContext& context);
+std::unique_ptr<Observer> make_barrier_checker(const CheckerContext& context);
+std::unique_ptr<Observer> make_fault_checker(const CheckerContext& context);
+
 struct KindInfo {
   Kind kind;
   /// As users write it in options and suppressions, and read it in reports.
   std::string_view name;
   std::string_view title;
   Level level;
-  Needs needs;
+  std::variant<Needs, MakeChecker> found_by;
 };
 
 // clang-format off
@@ -54,13 +69,13 @@ inline constexpr auto kKinds = std::to_array<KindInfo>({
     {Kind::use_after_free, "use-after-free", "Use after free", Level::error, Needs::warp_events},
     {Kind::invalid_free, "invalid-free", "Invalid free", Level::error, Needs::device_events},
     {Kind::uninitialized, "uninitialized", "Use of an uninitialised value", Level::error, Needs::warp_events},
-    {Kind::barrier_divergence, "barrier-divergence", "Threads meet at different barriers", Level::error, Needs::warp_events},
+    {Kind::barrier_divergence, "barrier-divergence", "Threads meet at different barriers", Level::error, make_barrier_checker},
     {Kind::warp_mask, "warp-mask", "Wrong member mask in a warp operation", Level::error, Needs::warp_events},
     {Kind::deadlock, "deadlock", "Deadlock", Level::error, Needs::device_events},
     {Kind::leak, "leak", "Leak of device memory", Level::warning, Needs::device_events},
-    {Kind::assertion, "assert", "Failed assertion or trap", Level::error, Needs::device_events},
-    {Kind::api_error, "api-error", "Wrong use of the CUDA API", Level::error, Needs::device_events},
-    {Kind::stack_overflow, "stack-overflow", "Stack overflow in device code", Level::error, Needs::device_events},
+    {Kind::assertion, "assert", "Failed assertion or trap", Level::error, make_fault_checker},
+    {Kind::api_error, "api-error", "Wrong use of the CUDA API", Level::error, make_api_checker},
+    {Kind::stack_overflow, "stack-overflow", "Stack overflow in device code", Level::error, make_fault_checker},
 });
 // clang-format on
 
@@ -92,8 +107,10 @@ class KindSet {
   }
   [[nodiscard]] bool has(Kind kind) const { return bits_[static_cast<std::size_t>(kind)]; }
   [[nodiscard]] bool any_needs(Needs needs) const {
-    return std::any_of(kKinds.begin(), kKinds.end(),
-                       [&](const KindInfo& row) { return has(row.kind) && row.needs == needs; });
+    return std::any_of(kKinds.begin(), kKinds.end(), [&](const KindInfo& row) {
+      const Needs* own = std::get_if<Needs>(&row.found_by);
+      return has(row.kind) && own != nullptr && *own == needs;
+    });
   }
   KindSet& set(Kind kind, bool wanted = true) {
     bits_[static_cast<std::size_t>(kind)] = wanted;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "interpreter/base/lanes.hpp"
+#include "interpreter/code/effects.hpp"
 
 namespace warpstep {
 
@@ -37,24 +38,6 @@ struct Register {
   friend bool operator==(const Register&, const Register&) = default;
 };
 
-/// What an instruction does with its operands, for optimisers and checkers that know no opcodes.
-enum class Flow : std::uint8_t {
-  copy,        // the result is the source, unchanged
-  move,        // the results hold the sources' bits: packed, unpacked, extended or cut
-  compute,     // each lane's results are a function of that lane's sources alone
-  load,        // results come from memory; the sources form the address
-  store,       // the first `address_count` sources form the address, the rest are stored
-  atomic,      // like a store, and the results are the old contents
-  collective,  // results depend on other lanes' sources
-  branch,      // the sources choose among `targets`
-  call,        // sources, if any, choose the callee
-  ret,         // lanes leave the function
-  exit,        // lanes end
-  other,       // any other effect, or a result from outside the registers
-};
-
-constexpr bool is_pure(Flow flow) { return flow <= Flow::compute; }
-
 /// A statement in a function. `caller` leads outwards through the calls that were inlined at load.
 struct Origin {
   const FunctionInfo* function = nullptr;
@@ -65,11 +48,10 @@ struct Origin {
 /// The parts of an instruction that the common handlers do not read.
 struct InstructionInfo {
   Origin origin;
-  Flow flow = Flow::other;
+  Effects effects;
   /// The results, then the sources.
   std::vector<Register> operands;
   std::uint16_t result_count = 0;
-  std::uint16_t address_count = 0;
   /// Only lanes where the guard differs from `guard_negated` take part.
   std::optional<Register> guard;
   bool guard_negated = false;
@@ -86,24 +68,28 @@ struct InstructionInfo {
   [[nodiscard]] std::span<const Register> sources() const {
     return std::span(operands).subspan(result_count);
   }
+  [[nodiscard]] std::span<const Register> sources(Role role) const {
+    if (role == Role::address) return sources().first(effects.address_count);
+    if (role == Role::control) return sources().last(effects.control_count);
+    return sources().first(sources().size() - effects.control_count).subspan(effects.address_count);
+  }
 };
 
-/// Instruction::site for shared memory; for local memory and parameters; for what has no site of
-/// its own. The rest are for global memory, where loads never have the site of a store or an
-/// atomic.
-inline constexpr std::uint16_t kSharedSite = 0;
-inline constexpr std::uint16_t kPrivateSite = 1;
-inline constexpr std::uint16_t kGeneralSite = 2;
-inline constexpr std::uint16_t kSiteCount = 256;
+/// The cache slots of shared memory, of local memory and parameters, and of the general route. The
+/// rest are for global memory, where a load never shares a slot with a store or an atomic.
+inline constexpr std::uint16_t kSharedCacheSlot = 0;
+inline constexpr std::uint16_t kPrivateCacheSlot = 1;
+inline constexpr std::uint16_t kGeneralCacheSlot = 2;
+inline constexpr std::uint16_t kCacheSlotCount = 256;
 
 struct alignas(64) Instruction {
   Handler run = nullptr;
   /// The first of `info->operands`.
   std::array<Slot, 6> slots{};
-  /// Inactive lanes whose results may be overwritten, because nothing reads them.
+  /// Lanes whose results may be overwritten even while they are inactive, as nothing reads those.
   LaneMask spare_lanes = 0;
-  /// A small number that tells memory instructions apart, for caches.
-  std::uint16_t site = 0;
+  /// For ld, st and atom: where the warp's context remembers the memory that it last touched.
+  std::uint16_t cache_slot = 0;
   /// The first instruction of a PTX statement: the only place where a debugger stops.
   bool starts_statement = false;
   /// Observers hear of this instruction before it runs.

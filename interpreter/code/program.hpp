@@ -34,6 +34,8 @@ struct Place {
 struct FunctionInfo {
   FunctionRef definition;
   const ptx::Body* body = nullptr;
+  /// In the order of Body::instructions.
+  std::vector<StatementEffects> statements;
   /// In the order of Body::variables, Function::parameters and Function::results.
   std::vector<Place> variables;
   std::vector<Place> parameters;
@@ -46,7 +48,17 @@ struct FunctionInfo {
   std::vector<Register> registers;
   /// Exact code only. Holds the frame's local address; without it, that address is 0.
   std::optional<Register> frame_base;
+
+  [[nodiscard]] const StatementEffects& effects_of(const ptx::Instruction& statement) const {
+    return statements[&statement - body->instructions.data()];
+  }
 };
+
+/// Its statement's opcode and modifiers, such as "shfl.sync.idx.b32". For what an instruction
+/// does, read its Effects.
+[[nodiscard]] inline std::string_view name_for_messages(const Instruction& in) {
+  return in.info->origin.statement->name;
+}
 
 /// The detail of a call instruction.
 struct CallSite {
@@ -99,7 +111,10 @@ struct Program {
   std::uint32_t dynamic_shared_address = 0;
 
   std::vector<UnsupportedStatement> unsupported;
-  bool uses_cluster_barrier = false;
+  /// One bit for each Sync that any of its statements has.
+  std::uint32_t syncs = 0;
+  /// It asks where the bytes below the first shared variable lie, as cooperative groups do.
+  bool uses_reserved_shared = false;
   /// Called when a block's last thread has ended, with the context of its first warp.
   std::vector<void (*)(WarpContext&)> at_block_exit;
 
@@ -107,6 +122,9 @@ struct Program {
   std::deque<Origin> inlined_calls;
 
   [[nodiscard]] std::string_view name() const { return kernel.entry.function().name; }
+  [[nodiscard]] bool has(Sync sync) const {
+    return (syncs >> static_cast<unsigned>(sync) & 1) != 0;
+  }
   [[nodiscard]] std::size_t index_of(const Instruction& in) const { return &in - code.data(); }
 };
 

@@ -23,21 +23,21 @@ Device::~Device() = default;
 const DeviceOptions& Device::options() const { return parts_->options; }
 DeviceLimits& Device::limits() { return parts_->limits; }
 
-void Device::add_observer(Observer& observer) { parts_->audience.add(observer); }
-void Device::remove_observer(Observer& observer) { parts_->audience.remove(observer); }
-void Device::mute_all_but(Observer* sole) { parts_->audience.mute_all_but(sole); }
+void Device::add_observer(Observer& observer) { parts_->observers.add(observer); }
+void Device::remove_observer(Observer& observer) { parts_->observers.remove(observer); }
+void Device::mute_all_but(Observer* sole) { parts_->observers.mute_all_but(sole); }
 
 std::shared_ptr<const LinkedModule> Device::load(
     std::vector<std::shared_ptr<const ptx::Module>> units, int ordinal,
     std::span<const Placement> placements, std::shared_ptr<const ptx::Resources> resources) {
   std::shared_ptr<const LinkedModule> module =
       parts_->code.load(std::move(units), ordinal, placements, std::move(resources));
-  parts_->audience.tell(&Observer::on_load, *module);
+  parts_->observers.tell(&Observer::on_load, *module);
   return module;
 }
 
 void Device::unload(const LinkedModule& module) {
-  parts_->audience.tell(&Observer::on_unload, module);
+  parts_->observers.tell(&Observer::on_unload, module);
   parts_->code.unload(module);
 }
 
@@ -59,7 +59,7 @@ const Allocation* Device::allocate(const AllocationRequest& request) {
 bool Device::free(Address address, HostSite site) { return parts_->free(address, site, nullptr); }
 
 void Device::report_invalid_free(Address address, HostSite site) {
-  parts_->audience.tell(&Observer::on_invalid_free, address, site, nullptr);
+  parts_->observers.tell(&Observer::on_invalid_free, address, site, nullptr);
 }
 
 bool Device::check_range(Address address, std::uint64_t size, AccessKind kind, HostSite site) {
@@ -70,12 +70,12 @@ bool Device::check_range(Address address, std::uint64_t size, AccessKind kind, H
                                 : allocation != nullptr && allocation->holds(address, size))) {
     return true;
   }
-  parts_->audience.tell(&Observer::on_invalid_range, address, size, kind, site);
+  parts_->observers.tell(&Observer::on_invalid_range, address, size, kind, site);
   return false;
 }
 
 void Device::report_api_error(const ApiError& error) {
-  parts_->audience.tell(&Observer::on_api_error, error);
+  parts_->observers.tell(&Observer::on_api_error, error);
 }
 
 WorkId Device::submit(Work work) {
@@ -102,14 +102,14 @@ WorkId Device::goal_at_api_call() {
   const auto& entries = parts_->state.queue.entries();
   Random random(mix_bits(~seed) + ++parts_->api_calls);
   if (seed == 0 || entries.empty()) return 0;
-  // Each seed has its own temper, from a device that keeps up with the host to one that lags.
+  // Each seed picks a pace, from a device that keeps up with the host to one that lags.
   constexpr std::array<std::uint64_t, 4> kOdds = {1, 2, 8, 64};
   if (!random.one_in(kOdds[mix_bits(seed) % kOdds.size()])) return 0;
   const WorkId oldest = entries.begin()->first;
   return entries.lower_bound(oldest + random.below(entries.rbegin()->first - oldest + 1))->first;
 }
 
-void Device::note_host_sync(WorkId id) { parts_->audience.tell(&Observer::on_host_sync, id); }
+void Device::note_host_sync(WorkId id) { parts_->observers.tell(&Observer::on_host_sync, id); }
 void Device::finish_host_call(WorkId id) { parts_->end_work(id); }
 std::uint64_t Device::time() const { return parts_->state.time; }
 
@@ -122,7 +122,7 @@ void Device::clear_fault() {
 
 void Device::declare_deadlock() { parts_->state.is_deadlocked = true; }
 std::uint64_t Device::blocks_run_ahead() const { return parts_->scheduler.blocks_run_ahead(); }
-std::uint64_t Device::switch_count() const { return parts_->state.chance.switches; }
+std::uint64_t Device::switch_count() const { return parts_->state.random_schedule.switches; }
 
 const std::map<WorkId, Grid>& Device::grids() const { return parts_->state.grids; }
 BlockTable& Device::blocks() { return parts_->state.blocks; }

@@ -19,7 +19,7 @@ std::uint64_t DeviceRuntime::answer(Compute compute) {
 }
 
 void DeviceRuntime::print(std::string_view text) {
-  machine_.audience.tell(&Observer::on_output, text);
+  machine_.observers.tell(&Observer::on_output, text);
 }
 
 Address DeviceRuntime::allocate(WarpContext& warp, std::uint64_t size, std::uint64_t alignment) {
@@ -43,7 +43,7 @@ bool DeviceRuntime::free(WarpContext& warp, Address address) {
            const auto found = machine_.memory.allocations().find(address);
            if (found == machine_.memory.allocations().end() ||
                found->second.kind != MemoryKind::heap) {
-             machine_.audience.tell(&Observer::on_invalid_free, address, HostSite{}, &warp);
+             machine_.observers.tell(&Observer::on_invalid_free, address, HostSite{}, &warp);
              return false;
            }
            heap_used_ -= heap_cost(found->second.size);

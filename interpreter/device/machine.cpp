@@ -15,27 +15,27 @@ Machine::Machine(Device& owner, DeviceOptions with_options)
   environment.memory = &memory;
   environment.blocks = &state.blocks;
   environment.independent_threads = schedule.simt == Simt::independent;
-  if (schedule.seed != 0) environment.chance = &state.chance;
+  if (schedule.seed != 0) environment.random_schedule = &state.random_schedule;
   if (schedule.switches) environment.allowed_switches = &*schedule.switches;
-  state.chance.random = Random(schedule.seed);
-  state.chance.switches = schedule.first_switch;
+  state.random_schedule.random = Random(schedule.seed);
+  state.random_schedule.switches = schedule.first_switch;
   state.launches = schedule.first_launch;
-  audience.mute_all_but(nullptr);
+  observers.mute_all_but(nullptr);
 }
 
 const Allocation* Machine::allocate(const AllocationRequest& request, WarpContext* warp) {
   const Allocation* allocation = memory.allocate(request);
-  if (allocation != nullptr) audience.tell(&Observer::on_allocate, *allocation, warp);
+  if (allocation != nullptr) observers.tell(&Observer::on_allocate, *allocation, warp);
   return allocation;
 }
 
 bool Machine::free(Address address, HostSite site, WarpContext* warp) {
   const auto found = memory.allocations().find(address);
   if (found == memory.allocations().end()) {
-    audience.tell(&Observer::on_invalid_free, address, site, warp);
+    observers.tell(&Observer::on_invalid_free, address, site, warp);
     return false;
   }
-  audience.tell(&Observer::on_free, found->second, site, warp);
+  observers.tell(&Observer::on_free, found->second, site, warp);
   context.forget_global_ranges();
   return memory.free(address);
 }
@@ -52,14 +52,14 @@ void Machine::submit(WorkId id, Work work, WarpContext* warp) {
   // New work may be what a polling kernel is waiting for.
   state.is_deadlocked = false;
   const Work& queued = state.queue.add(id, std::move(work));
-  audience.tell(&Observer::on_submit, id, queued, warp);
+  observers.tell(&Observer::on_submit, id, queued, warp);
 }
 
 void Machine::end_work(WorkId id) {
   constexpr std::uint64_t kNanosecondsPerWork = 2048;
   for (const auto& [finished, work] : state.queue.end(id)) {
     state.time += kNanosecondsPerWork;
-    audience.tell(&Observer::on_work_end, finished, *work);
+    observers.tell(&Observer::on_work_end, finished, *work);
   }
 }
 

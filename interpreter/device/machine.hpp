@@ -1,8 +1,8 @@
 // The device's own parts, as the scheduler and the device runtime see them.
 #pragma once
 
-#include "interpreter/device/audience.hpp"
 #include "interpreter/device/code_store.hpp"
+#include "interpreter/device/observer_list.hpp"
 #include "interpreter/device/work_queue.hpp"
 
 namespace warpstep {
@@ -22,7 +22,7 @@ struct DeviceState {
   std::size_t turn = 0;
   /// Under a seed, how many blocks to keep resident.
   std::size_t wanted_blocks = 1;
-  Chance chance;
+  RandomSchedule random_schedule;
   std::optional<WarpRef> current;
 
   std::uint64_t launches = 0;
@@ -58,7 +58,7 @@ struct Machine {
   WorkId next_work = 1;
   Environment environment;
   WarpContext context{environment};
-  Audience audience{context};
+  ObserverList observers{context};
 };
 
 }  // namespace warpstep

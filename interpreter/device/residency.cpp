@@ -22,10 +22,10 @@ void draw_schedule(Machine& machine, Grid& grid) {
   grid.cluster_stride = kStrides[random.below(kStrides.size())];
   if (state.grids.size() > 1) return;
   state.wanted_blocks = 1 + random.below(kMostWantedBlocks);
-  state.chance.switch_odds = kSwitchOdds[random.below(kSwitchOdds.size())];
-  state.chance.seed = random.next();
-  state.chance.switch_points = 0;
-  state.chance.random = random;
+  state.random_schedule.switch_odds = kSwitchOdds[random.below(kSwitchOdds.size())];
+  state.random_schedule.seed = random.next();
+  state.random_schedule.switch_points = 0;
+  state.random_schedule.random = random;
 }
 
 void begin_grid(Machine& machine, WorkId id, std::shared_ptr<const Work> work) {
@@ -44,8 +44,8 @@ void begin_grid(Machine& machine, WorkId id, std::shared_ptr<const Work> work) {
         machine.allocate({.size = 64, .kind = MemoryKind::internal}, nullptr);
     if (workspace != nullptr) grid.workspace = workspace->address;
   }
-  if (machine.environment.chance != nullptr) draw_schedule(machine, grid);
-  machine.audience.tell(&Observer::on_grid_begin, grid);
+  if (machine.environment.random_schedule != nullptr) draw_schedule(machine, grid);
+  machine.observers.tell(&Observer::on_grid_begin, grid);
 }
 
 template <class Transfer>
@@ -96,7 +96,7 @@ bool can_begin(const Machine& machine, WorkId id) {
 void begin_work(Machine& machine, WorkId id) {
   const std::shared_ptr<const Work> work = machine.state.queue.entries().at(id).work;
   machine.state.queue.begin(id);
-  machine.audience.tell(&Observer::on_work_begin, id, *work);
+  machine.observers.tell(&Observer::on_work_begin, id, *work);
   if (std::holds_alternative<Launch>(work->action)) return begin_grid(machine, id, work);
   if (std::holds_alternative<HostCall>(work->action)) return;
   if (const auto* copy = std::get_if<Copy>(&work->action)) transfer(machine, id, *copy);
@@ -157,7 +157,7 @@ void retire(Machine& machine, Block& block) {
 
 bool replace_by_next_block(Machine& machine, Grid& grid, Block& block) {
   DeviceState& state = machine.state;
-  if (machine.environment.chance != nullptr || state.resident.size() != 1 ||
+  if (machine.environment.random_schedule != nullptr || state.resident.size() != 1 ||
       state.grids.begin()->first != grid.id || !grid.started_early.empty() ||
       grid.finished_blocks + 1 == grid.launch().grid.volume()) {
     return false;

@@ -49,7 +49,7 @@ Progress Scheduler::advance(WorkId goal, bool host_waits) {
 
 std::optional<Progress> Scheduler::move(bool host_waits) {
   if (state_.is_deadlocked) return Progress::deadlock;
-  if (machine_.environment.chance == nullptr) {
+  if (machine_.environment.random_schedule == nullptr) {
     if (Block* block = next_block()) return run_turn(*block, nullptr);
   } else {
     if (state_.resident.size() < state_.wanted_blocks && start_something()) return std::nullopt;
@@ -72,7 +72,7 @@ std::optional<Progress> Scheduler::run_turn(Block& block, Warp* only) {
   if (end == TurnEnd::stopped) return Progress::stopped;
   if (end == TurnEnd::quantum) moves_left_ = 1;
   if (end == TurnEnd::preempted)
-    context.warp->priority = kInitialPriority - 1 - state_.chance.switch_points;
+    context.warp->priority = kInitialPriority - 1 - state_.random_schedule.switch_points;
   if (block.live_warps == 0) {
     idle_rounds_ = 0;
     if (run_ahead_.is_due(grid) || !replace_by_next_block(machine_, grid, block))
@@ -133,8 +133,8 @@ bool Scheduler::start_something() {
 }
 
 void Scheduler::start_blocks(Grid& grid) {
-  const bool may_run_ahead =
-      machine_.environment.chance == nullptr && state_.resident.empty() && run_ahead_.is_due(grid);
+  const bool may_run_ahead = machine_.environment.random_schedule == nullptr &&
+                             state_.resident.empty() && run_ahead_.is_due(grid);
   const std::uint64_t count = may_run_ahead ? run_ahead_.try_blocks(grid) : 0;
   if (count == 0) return start_next_cluster(machine_, grid);
   idle_rounds_ = 0;
@@ -166,7 +166,7 @@ std::optional<Progress> Scheduler::end_round(bool host_waits) {
     return needs_host ? Progress::waiting_for_host : report_deadlock();
   }
   idle_rounds_ = all_polling ? idle_rounds_ + 1 : 0;
-  if (host_waits) machine_.audience.tell(&Observer::on_stall);
+  if (host_waits) machine_.observers.tell(&Observer::on_stall);
   if (state_.is_deadlocked) return report_deadlock();
   if (idle_rounds_ < kIdleRoundsBeforeWaiting) return std::nullopt;
   idle_rounds_ = 0;
@@ -177,7 +177,7 @@ std::optional<Progress> Scheduler::end_round(bool host_waits) {
 
 Progress Scheduler::report_deadlock() {
   state_.is_deadlocked = true;
-  machine_.audience.tell(&Observer::on_deadlock);
+  machine_.observers.tell(&Observer::on_deadlock);
   return Progress::deadlock;
 }
 
@@ -186,7 +186,7 @@ void Scheduler::record(Fault fault) {
   fault.explanation = explain(fault, state_);
   state_.fault = std::move(fault);
   machine_.context.switch_wanted = machine_.context.giving_up = false;
-  machine_.audience.tell(&Observer::on_fault, *state_.fault);
+  machine_.observers.tell(&Observer::on_fault, *state_.fault);
 }
 
 StepResult Scheduler::step(WarpRef ref, unsigned lane, bool alone) {

@@ -40,7 +40,7 @@ class Scheduler {
   RunAhead run_ahead_;
   /// Rounds in a row in which every warp only polled.
   unsigned idle_rounds_ = 0;
-  /// Moves until the time is looked at again.
+  /// How many more moves to make before reading the clock.
   unsigned moves_left_ = 0;
 };
 

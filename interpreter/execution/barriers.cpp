@@ -99,7 +99,7 @@ bool try_open_cluster_barrier(WarpContext& warp) {
 }
 
 bool end_lanes(WarpContext& warp) {
-  const bool in_cluster = warp.grid->program->uses_cluster_barrier;
+  const bool in_cluster = warp.grid->program->has(Sync::cluster);
   if (warp.reports_sync && (in_cluster || warp.environment->reports_paths))
     warp.notify(SyncEvent{.kind = SyncEvent::Kind::exit, .lanes = warp.active});
   Warp& state = *warp.warp;

@@ -11,7 +11,7 @@ void try_forming_convoy(WarpContext& context) {
   Block& block = *context.block;
   if (block.ready_warps != first_lanes(block.warps.size()) ||
       (block.yielded_warps | block.busy_barriers) != 0 || block.cluster.size() != 1 ||
-      context.grid->program->uses_cluster_barrier || block.warps.front().paths.empty()) {
+      context.grid->program->has(Sync::cluster) || block.warps.front().paths.empty()) {
     return;
   }
   const Instruction* start = block.warps.front().paths.front().next;
@@ -34,7 +34,7 @@ void disband_convoy(WarpContext& context) {
   for (Warp& warp : warps.subspan(running + 1)) warp.paths.front().next = convoy.start;
   if (running == 0) return;
   block.ready_warps &= ~first_lanes(running);
-  if (convoy.goal->info->flow == Flow::exit) {
+  if (convoy.goal->info->effects.control == Control::exit) {
     block.live_warps &= ~first_lanes(running);
     for (Warp& warp : warps.first(running)) {
       warp.live = 0;
@@ -54,7 +54,7 @@ const Instruction* lead_convoy(WarpContext& context, const Instruction& in) {
   if (may_pass_on(context) && (convoy.goal == nullptr || convoy.goal == &in)) {
     convoy.goal = &in;
     if (context.warp != convoy.last) return follow_convoy(context);
-    if (in.info->flow != Flow::exit) {
+    if (in.info->effects.control != Control::exit) {
       convoy = {&in + 1, nullptr, convoy.last};
       context.switch_to(block.warps.front());
       context.active = context.warp->live;

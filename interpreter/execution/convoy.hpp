@@ -32,7 +32,8 @@ inline const Instruction* follow_convoy(WarpContext& context) {
   return start;
 }
 
-/// Both of those for any warp, the first and the last too. If it returns null, there is no convoy.
+/// Does what can_follow_convoy and follow_convoy do, for the first and the last warp too. If it
+/// returns null, there is no convoy.
 const Instruction* lead_convoy(WarpContext& context, const Instruction& in);
 
 }  // namespace warpstep

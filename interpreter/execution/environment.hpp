@@ -13,7 +13,8 @@
 namespace warpstep {
 
 class GlobalMemory;
-class Sandbox;
+class MemorySubstitute;
+class SpeculativeMemory;
 
 /// What the library functions of device code need from the device.
 class DeviceServices {
@@ -38,7 +39,7 @@ class DeviceServices {
 };
 
 /// A seed's choices. It is part of a checkpoint.
-struct Chance {
+struct RandomSchedule {
   Random random;
   std::uint64_t seed = 0;
   /// One switch point in this many is a forced switch.
@@ -68,9 +69,11 @@ struct Environment {
   BlockTable* blocks = nullptr;
   DeviceServices* services = nullptr;
   /// Stands between global memory and blocks that run ahead of their turn; else null.
-  Sandbox* sandbox = nullptr;
+  SpeculativeMemory* speculative_memory = nullptr;
+  /// Set only where a checker runs an instruction aside.
+  MemorySubstitute* substitute = nullptr;
   /// Null under seed 0.
-  Chance* chance = nullptr;
+  RandomSchedule* random_schedule = nullptr;
   /// If set, the only forced switches to take.
   const std::vector<std::uint64_t>* allowed_switches = nullptr;
   bool independent_threads = true;

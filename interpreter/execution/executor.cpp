@@ -82,7 +82,7 @@ void run_carefully(WarpContext& context, const Instruction* in) {
   const bool counts = context.environment->counts_statements;
   const Instruction* const limit = context.limit;
   try {
-    if (!counts && context.environment->chance == nullptr) {
+    if (!counts && context.environment->random_schedule == nullptr) {
       // Only checkers listen, and they want few warps traced.
       while (context.warp->traced == 0) {
         context.current = in;

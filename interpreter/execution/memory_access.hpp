@@ -5,6 +5,7 @@
 
 #include "interpreter/base/ids.hpp"
 #include "interpreter/base/lanes.hpp"
+#include "interpreter/code/effects.hpp"
 #include "ptx/types.hpp"
 
 namespace warpstep {
@@ -18,10 +19,14 @@ enum class Scope : std::uint8_t { block, cluster, gpu, system };
 /// Which part of the GPU touches the memory on the lane's behalf.
 enum class Agent : std::uint8_t {
   thread,
-  texture,     // texture and surface units, and descriptor fetches
-  async_copy,  // a copy that was issued earlier lands now
-  mbarrier,    // an operation on an mbarrier object
-  library,     // printf, assert and the device runtime read their arguments
+  texture,  // the texture unit reads texels or a descriptor
+  surface,
+  tensor_map,   // a tensor copy fetches its map
+  async_copy,   // a cp.async, st.async or red.async that was issued earlier lands now
+  bulk_copy,    // the same for a bulk or tensor copy
+  tensor_core,  // wgmma reads a matrix, which it may go on doing until it is waited for
+  mbarrier,     // an operation on an mbarrier object
+  library,      // printf, assert and the device runtime read their arguments
 };
 
 /// Fits in an instruction's mode.
@@ -35,6 +40,16 @@ struct AccessMode {
   std::uint8_t alignment = 1;
   /// Bytes for each lane. For ld, st and atom, the data operands share them equally.
   std::uint16_t size = 0;
+
+  [[nodiscard]] constexpr bool is_copy() const {
+    return agent == Agent::async_copy || agent == Agent::bulk_copy;
+  }
+  [[nodiscard]] constexpr Proxy proxy() const {
+    if (agent == Agent::bulk_copy || agent == Agent::tensor_core) return Proxy::async;
+    if (agent == Agent::tensor_map) return Proxy::tensormap;
+    if (agent == Agent::surface) return Proxy::surface;
+    return agent == Agent::texture ? Proxy::texture : Proxy::generic;
+  }
 };
 
 struct MemoryAccess {

@@ -11,7 +11,6 @@
 
 namespace warpstep {
 
-class BatchObserver;
 class WarpContext;
 struct Allocation;
 struct AsyncEvent;
@@ -33,6 +32,7 @@ struct SyncEvent {
     warp_sync,      // `lanes` complete bar.warp.sync together
     warp_exchange,  // `lanes` complete shfl, vote, match, redux or elect together
     fence,
+    proxy_fence,  // between `proxy` and the generic proxy
     exit,
     diverge,      // `lanes` take a branch that other active lanes do not
     frame_begin,  // `lanes` enter a function whose frame is the `size` local bytes at `address`
@@ -46,6 +46,7 @@ struct SyncEvent {
   bool aligned = false;
   Order order = Order::acq_rel;
   Scope scope = Scope::block;
+  Proxy proxy = Proxy::generic;
   std::uint32_t address = 0;
   std::uint32_t size = 0;
 };
@@ -159,32 +160,32 @@ class Observer {
   /// runs.
   virtual void before_instruction(WarpContext& /*warp*/, const Instruction& /*in*/) {}
 
-  /// Blocks run in parallel only while at most one observer has any Interest, and that one gives a
-  /// stand-in here. It is asked between blocks, for a few stand-ins for each thread, and those are
-  /// gone some milliseconds later, before it hears anything again.
-  [[nodiscard]] virtual std::unique_ptr<BatchObserver> follow_batches(const Grid& grid);
+  /// A fork follows, on another thread, batches of the grid's blocks that run ahead of their turn.
+  /// Blocks run in parallel only while every observer with any Interest gives one, and none is
+  /// interested in instructions. Null means not now: it is asked again, more and more rarely.
+  ///
+  /// It is asked between blocks, for a few forks for each thread. Those are destroyed some
+  /// milliseconds later, and until then this observer hears nothing. A fork hears the events of its
+  /// own Interest, for one block at a time, all in slot 0 of a table of its own. To have the batch
+  /// run again in its turn, heard by this observer, it throws BatchAbandoned.
+  [[nodiscard]] virtual std::unique_ptr<Observer> fork(const Grid& /*grid*/) { return nullptr; }
+
+  // Only forks hear the rest. The last three come for one batch at a time, in the order of their
+  // blocks, before the batch's writes reach memory. Only they may change the observer that forked.
+
+  /// Whatever it heard before has been merged, or did not happen.
+  virtual void begin_batch() {}
+  /// False abandons the batch. The forks of a batch are asked in the order of their observers.
+  [[nodiscard]] virtual bool prepare_merge() { return true; }
+  /// After prepare_merge: a later fork has abandoned the batch, so its events will come again.
+  virtual void cancel_merge() {}
+  /// After prepare_merge: the batch has happened.
+  virtual void merge() {}
 
  private:
-  friend class Audience;
+  friend class ObserverList;
 
   TraceBit trace_bit_;
 };
-
-/// Follows, on another thread, batches of one grid's blocks that run ahead of their turn. It hears
-/// the events of its own Interest, for one block at a time, all in slot 0 of a table of their own.
-/// Meanwhile other batches run and are committed, and the observer that made it hears nothing. To
-/// have a batch run again in its turn, heard by that observer, throw BatchAbandoned.
-class BatchObserver : public Observer {
- public:
-  /// Whatever it heard before was committed, or did not happen.
-  virtual void begin_batch() = 0;
-  /// Called for one batch at a time, in the order of their blocks, before the batch's writes reach
-  /// memory. False abandons the batch.
-  [[nodiscard]] virtual bool commit() = 0;
-};
-
-inline std::unique_ptr<BatchObserver> Observer::follow_batches(const Grid& /*grid*/) {
-  return nullptr;
-}
 
 }  // namespace warpstep

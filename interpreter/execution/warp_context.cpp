@@ -42,11 +42,14 @@ void WarpContext::note_poll(const Instruction& in, std::uint64_t digest) const {
 }
 
 void WarpContext::allow_switch() {
-  Chance* chance = environment->chance;
-  if (chance == nullptr) return;
+  RandomSchedule* random_schedule = environment->random_schedule;
+  if (random_schedule == nullptr) return;
   // Apart from the other choices, so that leaving a switch out moves the later ones little.
-  if (mix_bits(chance->seed + ++chance->switch_points) % chance->switch_odds != 0) return;
-  const std::uint64_t number = chance->switches++;
+  if (mix_bits(random_schedule->seed + ++random_schedule->switch_points) %
+          random_schedule->switch_odds !=
+      0)
+    return;
+  const std::uint64_t number = random_schedule->switches++;
   const std::vector<std::uint64_t>* allowed = environment->allowed_switches;
   if (allowed == nullptr || std::binary_search(allowed->begin(), allowed->end(), number)) {
     switch_wanted = true;
@@ -54,7 +57,7 @@ void WarpContext::allow_switch() {
 }
 
 Random* WarpContext::random() const {
-  return environment->chance != nullptr ? &environment->chance->random : nullptr;
+  return environment->random_schedule != nullptr ? &environment->random_schedule->random : nullptr;
 }
 
 void WarpContext::notify(const SyncEvent& event) {

@@ -17,8 +17,6 @@ namespace warpstep {
 class DeviceServices;
 struct Environment;
 
-using LanePointers = Lanes<std::byte*>;
-
 /// Why a warp's run came to a halt.
 enum class Pause : std::uint8_t {
   none,
@@ -55,7 +53,7 @@ class WarpContext {
   void enter(const Grid& of_grid, Block& of_block, Warp& to_warp) {
     grid = &of_grid;
     block = &of_block;
-    ranges[kSharedSite] = {0, of_block.shared.size(), of_block.shared.data()};
+    ranges[kSharedCacheSlot] = {0, of_block.shared.size(), of_block.shared.data()};
     switch_to(to_warp);
   }
   /// The same for another warp of this block.
@@ -72,11 +70,6 @@ class WarpContext {
   /// The block of this rank in the cluster.
   [[nodiscard]] Block& cluster_block(std::uint32_t rank) const;
 
-  /// The way to memory: tells observers, faults on a bad address, and returns where each lane's
-  /// bytes are. Nothing may be written before every access of the instruction has been through it.
-  [[nodiscard]] LanePointers access(AccessMode mode, LaneMask lanes, const Address* addresses);
-  /// access() for one lane.
-  [[nodiscard]] std::byte* access(AccessMode mode, unsigned lane, Address address);
   [[nodiscard]] bool reports(AccessKind kind) const {
     return kind == AccessKind::load ? reports_loads : reports_writes;
   }
@@ -120,7 +113,7 @@ class WarpContext {
   bool stop_wanted = false;
   /// A warp-wide instruction goes on without the lanes that it still waits for.
   bool giving_up = false;
-  /// No debugger watches and seed 0 rules, so a handler may go straight on with the block's next
+  /// There is no debugger and the seed is 0, so a handler may go straight on with the block's next
   /// warp.
   bool may_hand_over = false;
 
@@ -133,12 +126,12 @@ class WarpContext {
 
   /// Room for results before they are merged into the active lanes.
   alignas(64) std::array<Lanes<std::uint64_t>, 4> scratch{};
-  /// For each Instruction::site, memory that it may touch directly, as it last did.
-  std::array<MappedRange, kSiteCount> ranges{};
-  /// For each site, where its last access lay in the host's memory. It only steers prefetches.
-  std::array<std::uintptr_t, kSiteCount> trails{};
+  /// By Instruction::cache_slot: memory that the instruction may touch directly, as it last did.
+  std::array<MappedRange, kCacheSlotCount> ranges{};
+  /// By cache slot: where the last access lay in the host's memory. It only steers prefetches.
+  std::array<std::uintptr_t, kCacheSlotCount> trails{};
   void forget_global_ranges() {
-    std::fill(ranges.begin() + kGeneralSite, ranges.end(), MappedRange{});
+    std::fill(ranges.begin() + kGeneralCacheSlot, ranges.end(), MappedRange{});
   }
 };
 

@@ -53,7 +53,7 @@ Width width_of(Type type) {
 }
 
 Decoder::Decoder(FunctionBuilder& function, std::uint32_t index, std::string_view mnemonic)
-    : function_(function), index_(index) {
+    : function_(function), index_(index), first_operation_(function.result.code.size()) {
   std::string_view rest = statement().name.substr(mnemonic.size());
   while (!rest.empty()) {
     const std::size_t end = std::min(rest.find('.', 1), rest.size());
@@ -175,6 +175,7 @@ Value Decoder::source(const ptx::Operand& operand, Type type) {
 }
 
 Value Decoder::destination(const ptx::Operand& operand, Type type) {
+  statement_effects().writes_first_operand = true;
   const Width width = width_of(type);
   if (operand.kind == Kind::sink) return temporary(width);
   if (operand.kind == Kind::vector && operand.elements.size() == 1) {
@@ -232,9 +233,11 @@ Value Decoder::temporary(Width width) { return function_.draft.variable(width); 
 
 Value Decoder::carry() { return function_.carry(); }
 
-Operation& Decoder::emit(Handler run, Flow flow, Values results, Values sources) {
-  function_.result.code.push_back(
-      {.run = run, .flow = flow, .results = std::move(results), .sources = std::move(sources)});
+Operation& Decoder::emit(Handler run, Effects effects, Values results, Values sources) {
+  function_.result.code.push_back({.run = run,
+                                   .effects = effects,
+                                   .results = std::move(results),
+                                   .sources = std::move(sources)});
   return function_.result.code.back();
 }
 
@@ -243,12 +246,15 @@ void Decoder::emit_copy(Value to, Value from) {
   function_.result.code.push_back(copy_operation(isa(), to, from));
 }
 
-Operation& Decoder::emit_computation(const HandlerSet& run, std::initializer_list<Type> types) {
+Operation& Decoder::emit_computation(const HandlerSet& run, std::initializer_list<Type> types,
+                                     UndefinedBits rule) {
   expect_operands(types.size());
   Values inputs;
   for (std::size_t i = 1; i < types.size(); ++i) inputs.push_back(source(i, types.begin()[i]));
-  return emit(run, Flow::compute, {destination(0, *types.begin())}, std::move(inputs));
+  return emit(run, Effects::pure(rule), {destination(0, *types.begin())}, std::move(inputs));
 }
+
+StatementEffects& Decoder::statement_effects() { return function_.result.info->statements[index_]; }
 
 void Decoder::emit_warp_convergence() { emit_convergence(*this); }
 
@@ -272,6 +278,11 @@ void Decoder::finish() {
   }
   for (const Extension& extension : extensions_) {
     emit_extract(*this, extension.to, extension.from, 0, 4, extension.is_signed);
+  }
+  for (const Operation& operation : std::span(function_.result.code).subspan(first_operation_)) {
+    if (operation.effects.is_pure()) continue;
+    statement_effects().effects = operation.effects;
+    function_.draft.program.syncs |= 1U << static_cast<unsigned>(operation.effects.sync);
   }
 }
 

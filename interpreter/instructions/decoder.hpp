@@ -10,15 +10,13 @@
 
 #include "interpreter/base/attachments.hpp"
 #include "interpreter/base/vector_isa.hpp"
+#include "interpreter/execution/handler_set.hpp"
 #include "interpreter/instructions/operation.hpp"
 #include "ptx/module.hpp"
 
 namespace warpstep {
 
 class FunctionBuilder;
-
-/// One handler for each VectorIsa.
-using HandlerSet = std::array<Handler, 3>;
 
 constexpr Width width_of(unsigned bytes) { return bytes == 8 ? Width::wide : Width::word; }
 [[nodiscard]] Width width_of(ptx::Type type);
@@ -87,13 +85,19 @@ class Decoder {
   Value carry();
 
   /// Adds an operation under the statement's guard. The reference lasts until the next one.
-  Operation& emit(Handler run, Flow flow, Values results, Values sources);
-  Operation& emit(const HandlerSet& run, Flow flow, Values results, Values sources) {
-    return emit(run[static_cast<unsigned>(isa())], flow, std::move(results), std::move(sources));
+  Operation& emit(Handler run, Effects effects, Values results, Values sources);
+  Operation& emit(const HandlerSet& run, Effects effects, Values results, Values sources) {
+    return emit(run[static_cast<unsigned>(isa())], effects, std::move(results), std::move(sources));
   }
   void emit_copy(Value to, Value from);
-  /// The usual shape `op d, a, b, ...`: operand 0 is the result, and each operand has its type.
-  Operation& emit_computation(const HandlerSet& run, std::initializer_list<ptx::Type> types);
+  /// A pure operation of the usual shape `op d, a, b, ...`: operand 0 is the result, and each
+  /// operand has its type. The rule that is assumed can lose no undefined bit.
+  Operation& emit_computation(const HandlerSet& run, std::initializer_list<ptx::Type> types,
+                              UndefinedBits rule = UndefinedBits::spread);
+  /// For statements that pointers are made with.
+  void passes_pointers(PointerFlow flow) { statement_effects().pointers = flow; }
+  /// The decoder fills in the rest by itself, from destination() and from the operations.
+  [[nodiscard]] StatementEffects& statement_effects();
   /// Makes the warp's live lanes meet here, as `.sync.aligned` instructions need. Call it first.
   void emit_warp_convergence();
   /// Has `hook` called when each block of a kernel with this statement ends.
@@ -128,6 +132,7 @@ class Decoder {
 
   FunctionBuilder& function_;
   std::uint32_t index_;
+  std::size_t first_operation_;
   std::vector<std::string_view> modifiers_;
   std::vector<Extension> extensions_;
 };

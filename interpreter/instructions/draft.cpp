@@ -89,6 +89,9 @@ void prepend(FunctionDraft& function, std::vector<Operation> operations) {
                        std::make_move_iterator(operations.end()));
 }
 
-Operation label_operation(Label label) { return {.immediate = label, .idiom = Idiom::label}; }
+Operation label_operation(Label label) {
+  return {
+      .effects = Effects::query(UndefinedBits::none), .immediate = label, .idiom = Idiom::label};
+}
 
 }  // namespace warpstep

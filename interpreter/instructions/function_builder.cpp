@@ -31,6 +31,7 @@ FunctionBuilder::FunctionBuilder(Draft& of_draft, std::uint32_t index)
     : draft(of_draft), result(of_draft.functions[index]) {
   const FunctionRef function = result.info->definition;
   result.info->body = &function.body();
+  result.info->statements.resize(body().instructions.size());
   flow = ptx::control_flow(*unit().ptx, function.index);
   first_label_ = draft.label_count;
   draft.label_count += static_cast<Label>(flow.blocks.size());

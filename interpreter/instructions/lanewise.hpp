@@ -12,15 +12,9 @@
 #include <type_traits>
 #include <utility>
 
+#include "interpreter/execution/handler_set.hpp"
 #include "interpreter/execution/warp_context.hpp"
 #include "interpreter/instructions/decoder.hpp"
-#include "interpreter/instructions/row_operations.hpp"
-
-#if defined(__clang__)
-#define WARPSTEP_LANE_LOOP _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define WARPSTEP_LANE_LOOP _Pragma("GCC ivdep")
-#endif
 
 namespace warpstep {
 namespace lanewise_detail {
@@ -155,37 +149,11 @@ struct Loop<Meaning> {
 };
 
 template <class Body>
-[[gnu::flatten]] const Instruction* run_portable(WarpContext& warp, const Instruction& in) {
-  return Body::template run<PortableRows>(warp, in);
-}
-template <class Body>
-[[gnu::noinline, gnu::flatten]] WARPSTEP_AVX2 const Instruction* run_avx2(WarpContext& warp,
-                                                                          const Instruction& in) {
-  return Body::template run<Avx2Rows>(warp, in);
-}
-template <class Body>
-[[gnu::flatten]] WARPSTEP_AVX512 const Instruction* run_avx512(WarpContext& warp,
-                                                               const Instruction& in) {
-  return Body::template run<Avx512Rows>(warp, in);
-}
-template <class Body>
 const Instruction* run_scalar(WarpContext& warp, const Instruction& in) {
   return Body::template run<ScalarRows>(warp, in);
 }
 
 }  // namespace lanewise_detail
-
-/// Compiles `Body::run<Rows>(warp, in)`, and all that it calls, once for each vector ISA.
-template <class Body>
-inline constexpr HandlerSet for_each_isa = {lanewise_detail::run_portable<Body>,
-                                            lanewise_detail::run_avx2<Body>,
-                                            lanewise_detail::run_avx512<Body>};
-
-/// The same where AVX-512 would gain too little to be worth its build time.
-template <class Body>
-inline constexpr HandlerSet up_to_avx2 = {lanewise_detail::run_portable<Body>,
-                                          lanewise_detail::run_avx2<Body>,
-                                          lanewise_detail::run_avx2<Body>};
 
 /// For common instructions: all 32 lanes at once, with the vector instructions of each ISA.
 template <auto Meaning>

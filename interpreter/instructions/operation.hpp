@@ -30,8 +30,10 @@ enum class Idiom : std::uint8_t {
   label,  // no operation: it marks the place of the label in `immediate`
   jump,
   branch,
-  plain_access,  // a weak ld or st
-  blind_atomic,  // no loop waits on its results, so it can do without them
+  removed,  // no operation: a pass is about to erase it
+  // These two get their handlers last, from access/routes.hpp.
+  load_or_store,
+  atomic,
   negate,
   add32,
   add64,
@@ -42,16 +44,25 @@ enum class Idiom : std::uint8_t {
   multiply_wide_signed,
   multiply_wide_unsigned,
   element_address,  // a wide base plus a scaled 32-bit index
+  // The rest take f32 sources, and give the same results whichever NaN a source holds.
+  f32_add,
+  f32_subtract,
+  f32_multiply,
+  f32_multiply_add,
+  f32_negated_multiply_add,  // -a * b + c
+  f32_negate,
+  f32_other,
 };
+
+constexpr bool ignores_nan_payloads(Idiom idiom) { return idiom >= Idiom::f32_add; }
 
 struct Operation {
   Handler run = nullptr;
-  Flow flow = Flow::other;
+  Effects effects;
   /// A result may share its slot with a source, so a handler reads a lane's sources (for a
   /// collective, every lane's) before it writes. It writes each result in every active lane.
   Values results;
   Values sources;
-  std::uint16_t address_count = 0;
   std::uint64_t immediate = 0;
   std::shared_ptr<const void> detail;
 
@@ -80,6 +91,10 @@ struct Operation {
   Operation& with_detail(Detail value) {
     detail = std::make_shared<const Detail>(std::move(value));
     return *this;
+  }
+  template <class Detail>
+  [[nodiscard]] const Detail& detail_as() const {
+    return *static_cast<const Detail*>(detail.get());
   }
 };
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "interpreter/access/routes.hpp"
 #include "interpreter/execution/warp_context.hpp"
-#include "interpreter/instructions/core/addressing.hpp"
 #include "interpreter/instructions/core/control.hpp"
 #include "interpreter/instructions/core/moves.hpp"
 #include "interpreter/lowering/liveness.hpp"
@@ -31,7 +31,8 @@ class Assembler {
     program_.code.reserve(count + 1);
     for (const std::uint32_t index : calls_.top_down()) {
       for (Operation& operation : draft_.functions[index].code) {
-        if (operation.flow == Flow::call) link_call(index, operation);
+        if (operation.effects.control == Control::call) link_call(index, operation);
+        if (is_routed(operation)) choose_route(operation);
         for_each_read(operation, [&](Value value) { is_read_[value.id] = true; });
         if (!is_label(operation)) program_.code.push_back(encode(operation));
       }
@@ -54,7 +55,7 @@ class Assembler {
   }
 
   void link_call(std::uint32_t caller, Operation& call) const {
-    CallSite site = *static_cast<const CallSite*>(call.detail.get());
+    CallSite site = call.detail_as<CallSite>();
     for (const std::uint32_t callee : call.callees) {
       call.targets.push_back(draft_.functions[callee].entry);
       if (calls_.in_one_cycle(caller, callee)) site.saved = allocation_.owned[caller];
@@ -62,16 +63,25 @@ class Assembler {
     call.with_detail(std::move(site));
   }
 
+  static bool is_routed(const Operation& operation) {
+    return operation.idiom == Idiom::load_or_store || operation.idiom == Idiom::atomic;
+  }
+
+  void choose_route(Operation& operation) const {
+    auto access = operation.detail_as<AccessDetail>();
+    operation.run = choose_handler(draft_.isa, access, mode_of<Addressing>(operation));
+    operation.with_detail(access);
+  }
+
   Instruction encode(const Operation& operation) {
-    InstructionInfo& info = program_.infos.emplace_back();
-    info = {.origin = operation.origin,
-            .flow = operation.flow,
-            .operands = regs(operation.results),
-            .result_count = static_cast<std::uint16_t>(operation.results.size()),
-            .address_count = operation.address_count,
-            .guard_negated = operation.guard_negated,
-            .unguarded = operation.run,
-            .detail = operation.detail};
+    InstructionInfo& info = program_.infos.emplace_back(
+        InstructionInfo{.origin = operation.origin,
+                        .effects = operation.effects,
+                        .operands = regs(operation.results),
+                        .result_count = static_cast<std::uint16_t>(operation.results.size()),
+                        .guard_negated = operation.guard_negated,
+                        .unguarded = operation.run,
+                        .detail = operation.detail});
     for (const Value source : operation.sources) info.operands.push_back(reg(source));
     for (const Label target : operation.targets) info.targets.push_back(place(target));
     if (operation.guard) info.guard = reg(*operation.guard);
@@ -90,18 +100,11 @@ class Assembler {
         std::all_of(operation.results.begin(), operation.results.end(), is_transient)) {
       in.spare_lanes = kAllLanes;
     }
-    if (operation.address_count != 0) in.site = site_for(operation);
+    if (is_routed(operation)) {
+      const AccessMode mode = operation.detail_as<AccessDetail>().mode;
+      in.cache_slot = cache_slots_.take(mode.kind, mode.space);
+    }
     return in;
-  }
-
-  std::uint16_t site_for(const Operation& operation) {
-    const ptx::Space space = mode_of<Addressing>(operation).space;
-    if (space == ptx::Space::shared) return kSharedSite;
-    if (space == ptx::Space::local || space == ptx::Space::param) return kPrivateSite;
-    // The general way has the last site too.
-    constexpr unsigned kFirst = kGeneralSite + 1;
-    const bool writes = operation.flow != Flow::load;
-    return kFirst + 2 * (sites_[writes]++ % ((kSiteCount - 1 - kFirst) / 2)) + writes;
   }
 
   void describe_registers(const FunctionDraft& function) const {
@@ -120,8 +123,10 @@ class Assembler {
     for (std::uint32_t id = 0; id < draft_.values.size(); ++id) {
       const ValueInfo& value = draft_.values[id];
       if (value.storage != Storage::constant || allocation_.slots[id] == kNoSlot) continue;
-      program_.launch_prologue.push_back(
-          encode({.run = fill_handler(), .results = {{id, value.width}}, .immediate = value.bits}));
+      program_.launch_prologue.push_back(encode({.run = fill_handler(),
+                                                 .effects = Effects::pure(UndefinedBits::none),
+                                                 .results = {{id, value.width}},
+                                                 .immediate = value.bits}));
     }
     for (const Operation& operation : draft_.launch_prologue)
       program_.launch_prologue.push_back(encode(operation));
@@ -137,8 +142,7 @@ class Assembler {
   const CallGraph& calls_;
   const SlotAllocation& allocation_;
   std::vector<std::size_t> label_places_;
-  /// How many loads, and how many other accesses, have a site.
-  std::array<unsigned, 2> sites_{};
+  CacheSlots cache_slots_;
   /// By value: the code reads it.
   std::vector<bool> is_read_;
 };

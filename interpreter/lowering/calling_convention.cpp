@@ -64,7 +64,8 @@ void stack_frames(Draft& draft) {
     if (!function.frame && !function.uses_alloca) continue;
     const Value mark = draft.variable(Width::wide);
     expand_each(function, [&](Operation operation, std::vector<Operation>& code) {
-      if (operation.flow == Flow::ret) code.push_back(copy_operation(draft.isa, top, mark));
+      if (operation.effects.control == Control::ret)
+        code.push_back(copy_operation(draft.isa, top, mark));
       code.push_back(std::move(operation));
     });
     prepend(function,
@@ -114,11 +115,12 @@ void expand_calls(Draft& draft, const CallGraph& calls) {
   for (const std::uint32_t index : calls.top_down()) {
     FunctionDraft& function = draft.functions[index];
     expand_each(function, [&](Operation operation, std::vector<Operation>& code) {
-      if (operation.flow != Flow::call && operation.flow != Flow::ret) {
+      if (operation.effects.control != Control::call && operation.effects.control != Control::ret) {
         return code.push_back(std::move(operation));
       }
-      carriers.copy(std::span(operation.sources).subspan(operation.address_count), true, code);
-      operation.sources.resize(operation.address_count);
+      carriers.copy(std::span(operation.sources).subspan(operation.effects.address_count), true,
+                    code);
+      operation.sources.resize(operation.effects.address_count);
       const Values results = std::exchange(operation.results, {});
       code.push_back(std::move(operation));
       carriers.copy(results, false, code);

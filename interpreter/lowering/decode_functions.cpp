@@ -18,19 +18,6 @@ namespace {
 /// Stands for a statement that does nothing, so that a debugger can stop at it.
 const Instruction* do_nothing(WarpContext& /*warp*/, const Instruction& in) { return &in + 1; }
 
-/// Tells the optimiser about the statements that addresses and conditions are made of.
-Idiom idiom_of(std::string_view name) {
-  if (name == "add.s64" || name == "add.u64") return Idiom::add64;
-  if (name == "add.s32" || name == "add.u32") return Idiom::add32;
-  if (name == "shl.b32") return Idiom::shift_left32;
-  if (name == "shl.b64") return Idiom::shift_left64;
-  if (name == "mul.wide.s32") return Idiom::multiply_wide_signed;
-  if (name == "mul.wide.u32") return Idiom::multiply_wide_unsigned;
-  if (name == "cvt.s64.s32" || name == "cvt.u64.s32") return Idiom::widen_signed;
-  if (name == "cvt.u64.u32" || name == "cvt.s64.u32") return Idiom::widen_unsigned;
-  return name == "not.pred" ? Idiom::negate : Idiom::none;
-}
-
 /// No GPU loads code that its own target lacks. Code for a newer GPU runs as far as it can.
 void require_target(const FunctionBuilder& function, const ptx::Instruction& statement) {
   const ptx::Module& module = *function.unit().ptx;
@@ -53,10 +40,6 @@ void decode_with_family(FunctionBuilder& function, std::uint32_t index) {
   Decoder decoder(function, index, spec->mnemonic);
   spec->decode(decoder);
   decoder.finish();
-  if (const Idiom idiom = idiom_of(statement.name); idiom != Idiom::none) {
-    Operation& last = function.result.code.back();
-    if (last.sources.size() + 1 == statement.operands.size()) last.idiom = idiom;
-  }
 }
 
 /// A lone plain operation takes the guard itself. Anything else gets a branch around it.
@@ -65,7 +48,7 @@ void apply_guard(FunctionBuilder& function, const ptx::Instruction& statement, s
   if (first == code.size() || code[first].idiom == Idiom::branch) return;
   const Value guard = function.guard(statement);
   Operation& only = code[first];
-  const bool steers = only.flow >= Flow::branch && only.flow <= Flow::exit;
+  const bool steers = only.effects.control != Control::next;
   if (code.size() == first + 1 && !only.may_wait && !steers) {
     only.guard = guard;
     only.guard_negated = statement.guard->negated;
@@ -73,7 +56,8 @@ void apply_guard(FunctionBuilder& function, const ptx::Instruction& statement, s
   }
   const auto index = static_cast<std::uint32_t>(&statement - function.body().instructions.data());
   const Label skip = function.draft.new_label();
-  const bool comes_back = code.back().flow != Flow::ret && code.back().flow != Flow::branch;
+  const bool comes_back =
+      code.back().effects.control != Control::ret && !code.back().effects.is_branch();
   code.insert(code.begin() + static_cast<std::ptrdiff_t>(first),
               branch_operation(guard, !statement.guard->negated, skip,
                                comes_back ? skip : function.reconvergence(index)));
@@ -85,7 +69,7 @@ void decode_statement(FunctionBuilder& function, std::uint32_t index) {
   std::vector<Operation>& code = function.result.code;
   const std::size_t first = code.size();
   const auto decode = [&](auto emit) {
-    code.resize(first);
+    code.erase(code.begin() + static_cast<std::ptrdiff_t>(first), code.end());
     emit();
     if (statement.guard) apply_guard(function, statement, first);
   };
@@ -102,7 +86,7 @@ void decode_statement(FunctionBuilder& function, std::uint32_t index) {
     decode([&] { code.push_back(refusal_operation(reason)); });
   }
   if (code.size() == first && function.draft.program.fidelity == Fidelity::exact) {
-    code.push_back({.run = do_nothing});
+    code.push_back({.run = do_nothing, .effects = Effects::query(UndefinedBits::none)});
   }
   for (std::size_t i = first; i < code.size(); ++i) {
     code[i].origin = {function.result.info, &statement};

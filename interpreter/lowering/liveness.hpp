@@ -20,13 +20,13 @@ void for_each_read(const Operation& operation, Visit visit) {
 
 /// Whether the warp may go on elsewhere after the operation, or run another of its paths.
 [[nodiscard]] inline bool ends_run(const Operation& operation) {
-  return operation.may_wait || (operation.flow >= Flow::branch && operation.flow <= Flow::exit);
+  return operation.may_wait || operation.effects.control != Control::next;
 }
 
 /// Whether the next operation can follow this one.
 [[nodiscard]] inline bool falls_through(const Operation& operation) {
-  if (operation.flow == Flow::branch) return operation.idiom == Idiom::branch;
-  return operation.flow != Flow::ret && operation.flow != Flow::exit;
+  const Control control = operation.effects.control;
+  return control == Control::next || control == Control::branch || control == Control::call;
 }
 
 struct LiveRange {

@@ -12,17 +12,17 @@ namespace {
 
 /// The history of a region that one kernel touches.
 struct KernelHistory {
-  KernelHistory(std::uint64_t bytes, Allowance* allowance, bool short_lived = false)
-      : history(bytes, allowance) {
+  KernelHistory(std::uint64_t bytes, MemoryBudget* budget, bool short_lived = false)
+      : history(bytes, budget) {
     works.submit(1, Work{}, {});
-    history.set_circumstances(
+    history.set_assumptions(
         {.universal = Strength::gpu, .alone = true, .short_lived = short_lived});
   }
 
-  std::vector<Conflict> add(const Access& access, Time barrier, const Footprint& footprint) {
+  std::vector<Conflict> add(const Access& access, Time barrier, const AccessPattern& pattern) {
     std::vector<Conflict> conflicts;
-    const Knowledge nothing;
-    history.add({access, {barrier}, &works, &nothing}, footprint, conflicts);
+    const VectorClock nothing;
+    history.add({access, {barrier}, &works, &nothing}, pattern, conflicts);
     return conflicts;
   }
 
@@ -87,7 +87,7 @@ class RandomKernel {
 
   std::uint32_t below(unsigned limit) { return static_cast<std::uint32_t>(random_() % limit); }
 
-  Footprint any_footprint() {
+  AccessPattern any_pattern() {
     const std::uint32_t size = below(4) == 0 ? 1U << below(5) : 4;
     const LaneMask lanes = std::array{kAllLanes, first_lanes(1 + below(8)) << below(24),
                                       lane_bit(below(32)) | lane_bit(below(32))}[below(3)];
@@ -105,17 +105,17 @@ class RandomKernel {
   }
 
   bool perform(const Access& access) {
-    const Footprint footprint = any_footprint();
+    const AccessPattern pattern = any_pattern();
     const Time barrier = barriers_[access.block];
     std::vector<std::pair<Touched, Touched>> expected;
-    for (const unsigned lane : EachLane{footprint.lanes}) {
-      const Touched touched{access, lane, footprint.offset(lane), footprint.size};
+    for (const unsigned lane : EachLane{pattern.lanes}) {
+      const Touched touched{access, lane, pattern.offset(lane), pattern.size};
       for (const Touched& earlier : all_) {
         if (races(earlier, touched, barrier)) expected.emplace_back(earlier, touched);
       }
       all_.push_back(touched);
     }
-    const std::vector<Conflict> conflicts = kernel_.add(access, barrier, footprint);
+    const std::vector<Conflict> conflicts = kernel_.add(access, barrier, pattern);
     if (conflicts.empty() && !expected.empty()) FAIL("missed a race");
     for (const Conflict& conflict : conflicts) {
       const auto is_named = [&](const auto& pair) {
@@ -160,9 +160,8 @@ class ByteGrid {
       if (kernel_.history.is_crowded()) {
         kernel_.history.make_room({}, [&](const Access& access) { return access.block < block_; });
       }
-      const Footprint footprint{&places[thread], 0, kAllLanes, 1, 1};
-      for (const Conflict& conflict :
-           kernel_.add({site_, 1, 1, block_, warp, kind}, 0, footprint)) {
+      const AccessPattern pattern{&places[thread], 0, kAllLanes, 1, 1};
+      for (const Conflict& conflict : kernel_.add({site_, 1, 1, block_, warp, kind}, 0, pattern)) {
         ++found.first;
         found.second += conflict.earlier.has_thread() ? 1 : 0;
       }
@@ -174,8 +173,8 @@ class ByteGrid {
   std::uint64_t peak = 0;
 
  private:
-  Allowance allowance_{0};
-  KernelHistory kernel_{kBytes, &allowance_};
+  MemoryBudget budget_{0};
+  KernelHistory kernel_{kBytes, &budget_};
   std::uint32_t site_ = 0;
   std::uint32_t block_ = 0;
 };

@@ -1,8 +1,9 @@
 // Random kernels with a few bugs between blocks must give the same findings on any number of
-// threads.
+// threads, beside another observer.
 #include <fmt/core.h>
 
 #include "interpreter/base/random.hpp"
+#include "interpreter/execution/warp_context.hpp"
 #include "tests/checks/checked_bench.hpp"
 #include "tests/support/catch.hpp"
 
@@ -35,17 +36,47 @@ std::string random_body(Random random) {
   return body;
 }
 
+/// A second observer that forks. It lists each access's block, and may refuse to merge some
+/// batches.
+class BlockLog : public Observer {
+ public:
+  explicit BlockLog(bool refuses, BlockLog* parent = nullptr)
+      : refuses_(refuses), parent_(parent) {}
+
+  [[nodiscard]] Interest interest() const override { return {.memory = true}; }
+  void on_access(WarpContext& warp, MemoryAccess& /*access*/) override {
+    blocks.push_back(warp.block->index.x);
+  }
+  [[nodiscard]] std::unique_ptr<Observer> fork(const Grid& /*grid*/) override {
+    return std::make_unique<BlockLog>(refuses_, this);
+  }
+  void begin_batch() override { blocks.clear(); }
+  [[nodiscard]] bool prepare_merge() override { return !refuses_ || blocks.front() % 7 != 3; }
+  void merge() override {
+    parent_->blocks.insert(parent_->blocks.end(), blocks.begin(), blocks.end());
+  }
+
+  std::vector<std::uint32_t> blocks;
+
+ private:
+  bool refuses_;
+  BlockLog* parent_;
+};
+
 struct Outcome {
+  std::vector<std::uint32_t> accesses;
   std::vector<std::string> findings;
   std::uint64_t blocks_run_ahead = 0;
 };
 
-Outcome outcome(const std::string& ptx, unsigned jobs) {
+Outcome outcome(const std::string& ptx, unsigned jobs, bool log_refuses = false) {
+  BlockLog log(log_refuses);
   test::CheckedBench bench(ptx, 3 * kArrayBytes, {.jobs = jobs, .eager_jobs = true});
   bench.checker.assume_written(bench.buffer, 2 * kArrayBytes);
+  bench.device.add_observer(log);
   bench.run(kBlocks, kThreads, 2);
 
-  Outcome result{.blocks_run_ahead = bench.device.blocks_run_ahead()};
+  Outcome result{.accesses = log.blocks, .blocks_run_ahead = bench.device.blocks_run_ahead()};
   for (const Finding& finding : bench.checker.findings()) {
     std::string text = fmt::format("{} x{}", finding.message, finding.count);
     for (const Site& site : finding.sites) {
@@ -57,14 +88,16 @@ Outcome outcome(const std::string& ptx, unsigned jobs) {
   return result;
 }
 
-TEST_CASE("blocks that run ahead give the findings of the serial schedule") {
+TEST_CASE("blocks that run ahead give each observer what the serial schedule gives it") {
   constexpr unsigned kKernels = 60;
   unsigned mixed = 0;
   for (unsigned seed = 0; seed < kKernels; ++seed) {
     const std::string ptx = test::kernel(random_body(Random(seed)));
     CAPTURE(seed, ptx);
-    const Outcome parallel = outcome(ptx, 3);
-    REQUIRE(parallel.findings == outcome(ptx, 1).findings);
+    const Outcome parallel = outcome(ptx, 3, seed % 2 == 0);
+    const Outcome serial = outcome(ptx, 1);
+    REQUIRE(parallel.findings == serial.findings);
+    REQUIRE((parallel.accesses == serial.accesses));
     mixed += !parallel.findings.empty() && parallel.blocks_run_ahead >= kBlocks ? 1 : 0;
   }
   CHECK(mixed > kKernels / 4);

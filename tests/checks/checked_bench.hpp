@@ -23,6 +23,7 @@ class CheckedBench {
                   .grid = {blocks},
                   .block = {threads},
                   .arguments = std::vector<std::byte>(sizeof buffer)};
+    launch.cluster = cluster;
     std::memcpy(launch.arguments.data(), &buffer, sizeof buffer);
     for (unsigned turn = 0; turn < launches; ++turn) device.submit({.action = launch});
     while (device.advance() == Progress::running) {
@@ -32,6 +33,7 @@ class CheckedBench {
   Device device;
   checks::Checker checker;
   Address buffer;
+  Dim3 cluster;
 
  private:
   std::shared_ptr<const LinkedModule> module_;

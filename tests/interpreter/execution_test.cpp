@@ -186,8 +186,10 @@ TEST_CASE("endless recursion is a stack overflow") {
 
 TEST_CASE("an unknown instruction is refused only when it is reached") {
   const auto guarded = [](const std::string& bound) {
-    return kernel("setp.gt.u32 %p0, %t, " + bound +
-                  ";\n@%p0 tcgen05.fence::before_thread_sync;\nst.global.u32 [%mine], 1;");
+    std::string text =
+        kernel("setp.gt.u32 %p0, %t, " + bound +
+               ";\n@%p0 tcgen05.fence::before_thread_sync;\nst.global.u32 [%mine], 1;");
+    return text.replace(0, text.find("\n.address_size"), ".version 8.8\n.target sm_100f");
   };
   expect_in_every_mode(guarded("99"), 1, 8, Words(8, 1));
   const Fault fault = fault_of(guarded("9"));

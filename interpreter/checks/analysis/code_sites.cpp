@@ -3,7 +3,6 @@
 #include <boost/container_hash/hash.hpp>
 
 #include "interpreter/checks/analysis/polling.hpp"
-#include "interpreter/checks/analysis/statements.hpp"
 
 namespace warpstep::checks {
 namespace {
@@ -11,21 +10,10 @@ namespace {
 /// Recursion could make a new stack at every call, so the frames beyond these are left out.
 constexpr std::size_t kMostRecursiveFrames = 8;
 
-bool is_fine_grained(const ptx::Instruction& statement) {
-  const std::string_view opcode = statement.opcode();
-  if (is_one_of(opcode, {"bar", "barrier"})) {
-    return has_modifier(statement, "cluster") ||
-           statement.operands.size() > (has_modifier(statement, "red") ? 3U : 1U);
-  }
-  return is_one_of(opcode, {"fence", "membar", "mbarrier"}) || has_modifier(statement, "release") ||
-         has_modifier(statement, "acq_rel") || has_modifier(statement, "async");
-}
-
-void learn(const ptx::Instruction& statement, ProgramFacts& facts) {
-  facts.fine_grained |= is_fine_grained(statement);
-  for (const ptx::Operand& operand : statement.operands) {
-    facts.uses_reserved_shared |= operand.name.starts_with("%reserved_smem");
-  }
+bool is_fine_grained(const Program& program) {
+  constexpr std::array kFine = {Sync::named_barrier, Sync::cluster,  Sync::release,
+                                Sync::fence,         Sync::mbarrier, Sync::async};
+  return std::any_of(kFine.begin(), kFine.end(), [&](Sync sync) { return program.has(sync); });
 }
 
 }  // namespace
@@ -49,12 +37,7 @@ void CodeSites::select(const std::shared_ptr<const Program>& program) {
   if (current_->program) return;
   current_->program = program;
   current_->outer_sites.resize(program->code.size());
-  for (const FunctionInfo& function : program->functions) {
-    if (function.body == nullptr) continue;
-    for (const ptx::Instruction& statement : function.body->instructions) {
-      learn(statement, *current_);
-    }
-  }
+  current_->fine_grained = is_fine_grained(*program);
 }
 
 std::uint32_t CodeSites::id_of(const Grid& grid, const std::vector<const Instruction*>& stack) {

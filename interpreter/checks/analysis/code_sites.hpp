@@ -14,8 +14,6 @@ struct ProgramFacts {
   std::shared_ptr<const Program> program;
   /// It can synchronise otherwise than as whole blocks or inside warps.
   bool fine_grained = false;
-  /// It uses the bytes below the first shared variable, as cooperative groups do.
-  bool uses_reserved_shared = false;
   /// For each instruction, the id of its site outside any call, or 0.
   std::vector<std::uint32_t> outer_sites;
 };

@@ -1,5 +1,6 @@
 #include "interpreter/checks/analysis/polling.hpp"
 
+#include <algorithm>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -36,7 +37,8 @@ std::optional<Holder> holder_of(const ptx::Operand& operand) {
 class Influence {
  public:
   explicit Influence(const Origin& origin)
-      : body_(*origin.function->body),
+      : function_(*origin.function),
+        body_(*origin.function->body),
         flow_(ptx::control_flow(*origin.function->definition.unit->ptx,
                                 origin.function->definition.index)),
         source_(*origin.statement),
@@ -72,8 +74,9 @@ class Influence {
     if (&statement == &source_) return true;
     const ptx::Operand* address = only_address_of(statement);
     const ptx::Operand* own = only_address_of(source_);
-    return statement.name == source_.name && address != nullptr && own != nullptr &&
-           holder_of(*address) == holder_of(*own) && address->bits == own->bits &&
+    return function_.effects_of(statement).effects == function_.effects_of(source_).effects &&
+           address != nullptr && own != nullptr && holder_of(*address) == holder_of(*own) &&
+           address->bits == own->bits &&
            is_in_cycle(flow_.block_of[&statement - body_.instructions.data()]);
   }
 
@@ -98,10 +101,9 @@ class Influence {
     const auto mark = [&](const ptx::Operand& part) {
       if (const std::optional<Holder> holder = holder_of(part)) marked_.insert(*holder);
     };
-    if (const ptx::Operand* destination = destination_of(statement)) {
+    if (const ptx::Operand* destination = destination_of(function_, statement)) {
       for_each_part(*destination, mark);
-    } else if (statement.opcode() == "st" && !has_modifier(statement, "volatile") &&
-               !statement.operands.empty()) {
+    } else if (function_.effects_of(statement).pointers == PointerFlow::stored) {
       mark(statement.operands.front());
     }
   }
@@ -118,7 +120,9 @@ class Influence {
     for (const ptx::Operand& operand : statement.operands) for_each_part(operand, look);
 
     if (depends || decided_[block]) mark_results(statement);
-    const bool is_branch = is_one_of(statement.opcode(), {"bra", "brx", "ret", "exit"});
+    const Effects& effects = function_.effects_of(statement).effects;
+    const bool is_branch =
+        effects.is_branch() || effects.control == Control::ret || effects.control == Control::exit;
     if (!depends || !is_branch || followed_[block]) return;
     followed_[block] = true;
     ++branches_;
@@ -136,6 +140,7 @@ class Influence {
     }
   }
 
+  const FunctionInfo& function_;
   const ptx::Body& body_;
   ptx::ControlFlow flow_;
   const ptx::Instruction& source_;

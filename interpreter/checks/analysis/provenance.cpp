@@ -1,5 +1,6 @@
 #include "interpreter/checks/analysis/provenance.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "interpreter/checks/analysis/statements.hpp"
@@ -36,24 +37,36 @@ bool names(const ptx::Operand* address, ptx::Symbol::Kind kind) {
 }
 
 /// What a statement gives to one of its result registers.
-class Transfer {
+class StatementLineage {
  public:
-  Transfer(const ptx::Body& body, const Registers& registers, const ptx::Instruction& statement)
-      : body_(body), registers_(registers), statement_(statement) {}
+  StatementLineage(const FunctionInfo& function, const Registers& registers,
+                   const ptx::Instruction& statement)
+      : function_(function), body_(*function.body), registers_(registers), statement_(statement) {}
 
   [[nodiscard]] Lineage result(std::uint32_t reg) const {
     const bool is_wide = ptx::size_of(body_.registers[reg].type) == 8;
-    const std::string_view opcode = statement_.opcode();
     if (statement_.operands[0].kind != OperandKind::reg) return is_wide ? kUnknown : kNumber;
-    if (opcode == "ld") return loaded(is_wide);
-    if (opcode == "cvta" || (opcode == "mov" && operand(1).elements.empty())) return source(1);
-    if (opcode == "cvt") return converted(is_wide);
-    if (opcode == "add") return added();
-    if (opcode == "sub")
-      return source(2).kind <= Sort::number ? sum(source(1), source(2)) : kUnknown;
-    if (opcode == "mad") return source(3);
-    if (opcode == "selp") return either(source(1), source(2));
-    return other(is_wide && !is_one_of(opcode, {"mul", "shl", "shr", "div", "rem"}));
+    switch (function_.effects_of(statement_).pointers) {
+      case PointerFlow::loaded:
+        return loaded();
+      case PointerFlow::copied:
+      case PointerFlow::to_shared:
+        return source(1);
+      case PointerFlow::converted:
+        return converted(is_wide);
+      case PointerFlow::sum:
+        return added();
+      case PointerFlow::difference:
+        return source(2).kind <= Sort::number ? sum(source(1), source(2)) : kUnknown;
+      case PointerFlow::addend:
+        return source(3);
+      case PointerFlow::selected:
+        return either(source(1), source(2));
+      case PointerFlow::scaled:
+        return other(false);
+      default:
+        return other(is_wide);
+    }
   }
 
  private:
@@ -64,8 +77,7 @@ class Transfer {
     return lineage_of(operand(index), registers_);
   }
 
-  [[nodiscard]] Lineage loaded(bool is_wide) const {
-    if (!is_wide || !statement_.name.ends_with("64")) return kNumber;
+  [[nodiscard]] Lineage loaded() const {
     const ptx::Operand* address = only_address_of(statement_);
     if (!names(address, ptx::Symbol::Kind::parameter)) return kUnknown;
     return {Sort::parameter, address->elements[0].symbol,
@@ -74,8 +86,9 @@ class Transfer {
 
   /// A shared address fits in 32 bits. Any other parameter that is cut so is taken for a number.
   [[nodiscard]] Lineage converted(bool is_wide) const {
-    const bool is_shared = &statement_ != body_.instructions.data() &&
-                           (&statement_ - 1)->name.starts_with("cvta.to.shared");
+    const bool is_shared =
+        &statement_ != body_.instructions.data() &&
+        function_.effects_of(*(&statement_ - 1)).pointers == PointerFlow::to_shared;
     return is_wide || is_shared || source(1).kind <= Sort::symbol ? source(1) : kNumber;
   }
 
@@ -103,6 +116,7 @@ class Transfer {
     return kNumber;
   }
 
+  const FunctionInfo& function_;
   const ptx::Body& body_;
   const Registers& registers_;
   const ptx::Instruction& statement_;
@@ -116,12 +130,13 @@ Registers analyse(const FunctionInfo& function) {
   }
   for (bool changed = true; std::exchange(changed, false);) {
     for (const ptx::Instruction& statement : body.instructions) {
-      const ptx::Operand* destination = destination_of(statement);
+      const ptx::Operand* destination = destination_of(function, statement);
       if (destination == nullptr) continue;
       for_each_part(*destination, [&](const ptx::Operand& part) {
         if (part.kind != OperandKind::reg) return;
         Lineage& known = registers[part.index];
-        const Lineage now = either(known, Transfer(body, registers, statement).result(part.index));
+        const Lineage now =
+            either(known, StatementLineage(function, registers, statement).result(part.index));
         changed |= std::exchange(known, now) != now;
       });
     }
@@ -152,7 +167,7 @@ Lineage ProvenanceAnalysis::argument(const Origin& call, const Lineage& paramete
   // The compiler stores the arguments just before the call.
   for (const ptx::Instruction* statement = call.statement;
        statement != call.function->body->instructions.data();) {
-    if ((--statement)->opcode() != "st") break;
+    if (call.function->effects_of(*--statement).pointers != PointerFlow::stored) break;
     const ptx::Operand* address = only_address_of(*statement);
     if (names(address, passed.symbol.kind) && address->elements[0].symbol == passed.symbol &&
         address->bits == parameter.offset && statement->operands.back().kind == OperandKind::reg) {

@@ -40,7 +40,7 @@ struct Deadlocks::Waiters {
   Dim3 thread;
   std::uint64_t count = 0;
   std::string reason;
-  std::optional<Spot> spot;
+  std::optional<MemoryPlace> where;
 };
 
 void Deadlocks::on_stall() {
@@ -109,13 +109,13 @@ std::string Deadlocks::describe_poll(const Grid& grid, const Poll& poll, Waiters
     object = region->object;
   }
   if (object == nullptr) return "polling memory that nothing will change";
-  waiters.spot = {object, poll.address, poll.mode.size, &grid.launch()};
+  waiters.where = {object, poll.address, poll.mode.size, &grid.launch()};
   if (poll.mode.agent == Agent::mbarrier) {
     return fmt::format("waiting for the mbarrier at {}, whose phase nothing will complete",
-                       waiters.spot->text());
+                       waiters.where->text());
   }
   const bool is_word = poll.mode.size == sizeof poll.word;
-  return fmt::format("polling {}, which {}", waiters.spot->text(),
+  return fmt::format("polling {}, which {}", waiters.where->text(),
                      is_word ? fmt::format("will stay {}", static_cast<std::int32_t>(poll.word))
                              : "nothing will change");
 }
@@ -189,8 +189,8 @@ void Deadlocks::on_deadlock() {
         "Make sure that the awaited write comes on every path, from a thread that is free to run, "
         "and take locks in one order.";
   }
-  if (!groups.empty() && groups.front().spot) groups.front().spot->annotate(finding, reporter_);
-  const Party party{groups.empty() ? 0 : groups.front().site};
+  if (!groups.empty() && groups.front().where) groups.front().where->annotate(finding, reporter_);
+  const SiteRef party{groups.empty() ? 0 : groups.front().site};
   reporter_.report({Kind::deadlock, party}, occasion, [&] { return finding; });
 }
 

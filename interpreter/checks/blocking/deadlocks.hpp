@@ -2,7 +2,7 @@
 #pragma once
 
 #include "interpreter/checks/blocking/loop_proof.hpp"
-#include "interpreter/checks/reporting/spot.hpp"
+#include "interpreter/checks/reporting/memory_place.hpp"
 
 namespace warpstep::checks {
 

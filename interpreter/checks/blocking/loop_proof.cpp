@@ -79,15 +79,16 @@ const Poll* LoopProof::poll_of(WarpRef warp, unsigned lane) const {
   return has_polled ? &found->second.polls[lane] : nullptr;
 }
 
-LaneMask LoopProof::leave_detours(Loop& loop, const WarpContext& warp, const Instruction& in) {
+LaneMask LoopProof::leave_conditionals(Loop& loop, const WarpContext& warp, const Instruction& in) {
   const unsigned depth = warp.warp->paths.back().depth;
   LaneMask inside = 0;
   for (Straying& straying : loop.straying) {
     const LaneMask lanes = straying.lanes & warp.active;
     if (lanes != 0 &&
         (depth < straying.depth || (depth == straying.depth && &in == straying.meeting))) {
-      for (const Register reg : straying.detour->registers) loop.marks.registers[reg.slot] |= lanes;
-      for (const Span span : straying.detour->locals)
+      for (const Register reg : straying.conditional->registers)
+        loop.marks.registers[reg.slot] |= lanes;
+      for (const Span span : straying.conditional->locals)
         mark_local(loop.marks.local, span, lanes, true);
       straying.lanes &= ~lanes;
     }
@@ -151,11 +152,11 @@ void LoopProof::count_turn(Loop& loop, const WarpContext& warp, const Instructio
   loop.steps = 0;
 }
 
-void LoopProof::take_detour(Loop& loop, const WarpContext& warp, const Instruction& in,
-                            LaneMask lanes) {
+void LoopProof::enter_conditional(Loop& loop, const WarpContext& warp, const Instruction& in,
+                                  LaneMask lanes) {
   const std::uint32_t site = sites_.id_at(warp);
-  const auto [entry, is_new] = detours_.try_emplace(site);
-  if (is_new) entry->second = detour_of(sites_, *warp.grid, site);
+  const auto [entry, is_new] = conditionals_.try_emplace(site);
+  if (is_new) entry->second = conditional_code_of(sites_, *warp.grid, site);
   failed_ |= !entry->second;
   if (failed_) return;
   loop.straying.push_back(
@@ -165,7 +166,7 @@ void LoopProof::take_detour(Loop& loop, const WarpContext& warp, const Instructi
 void LoopProof::before_instruction(const WarpContext& warp, const Instruction& in) {
   Loop* loop = loop_of(warp);
   if (loop == nullptr) return;
-  const LaneMask straying = leave_detours(*loop, warp, in);
+  const LaneMask straying = leave_conditionals(*loop, warp, in);
   count_turn(*loop, warp, in);
   loop->ran |= warp.active;
   loop->ran_freely |= warp.active & ~straying;
@@ -180,20 +181,19 @@ void LoopProof::before_instruction(const WarpContext& warp, const Instruction& i
   for (std::size_t index = 0; index < info.sources().size(); ++index) {
     const LaneMask marked = loop->marks.of(info.sources()[index]) & lanes;
     varying |= marked;
-    if (index < info.address_count) address |= marked;
+    if (index < info.effects.address_count) address |= marked;
   }
 
-  const bool writes = info.flow == Flow::store || info.flow == Flow::atomic;
-  const bool is_opaque = info.flow == Flow::other && !is_idle(in);
+  const Effects& effects = info.effects;
+  const bool writes = effects.writes_memory() && !effects.changes_device;
   if (writes && lanes != 0) seen_writers_.insert(&in);
-  failed_ |= ((writes || info.flow == Flow::call ? address : 0) & ~straying) != 0 ||
-             (is_opaque && varying != 0) || (info.flow == Flow::exit && lanes != 0);
-  if (info.flow == Flow::branch && (varying & ~straying) != 0) {
-    take_detour(*loop, warp, in, varying & ~straying);
+  failed_ |= ((writes || effects.control == Control::call ? address : 0) & ~straying) != 0 ||
+             (effects.changes_device && varying != 0) || (effects.ends_lanes() && lanes != 0);
+  if (effects.is_branch() && (varying & ~straying) != 0) {
+    enter_conditional(*loop, warp, in, varying & ~straying);
   }
   varying |= straying;
-  const bool reads_clock = info.flow == Flow::other && info.origin.statement->opcode() == "mov";
-  if (reads_clock || (info.flow == Flow::collective && varying != 0)) varying = lanes;
+  if (effects.inputs == Inputs::clock || (effects.crosses_lanes() && varying != 0)) varying = lanes;
   loop->stores_varying = varying;
   for (const Register reg : info.results()) {
     LaneMask& marked = loop->marks.registers[reg.slot];
@@ -254,8 +254,9 @@ void LoopProof::on_access(const WarpContext& warp, const MemoryAccess& access) {
     const bool outranks = mode.order != Order::weak || kept.mode.order == Order::weak;
     if (mode.kind != AccessKind::store && !any_varies && outranks) kept = poll;
   }
-  for (const Register reg : warp.current->info->results())
-    loop->marks.registers[reg.slot] |= varying;
+  const InstructionInfo& info = *warp.current->info;
+  if (varying != 0 && info.effects.crosses_lanes()) varying = warp.active;
+  for (const Register reg : info.results()) loop->marks.registers[reg.slot] |= varying;
 }
 
 LoopProof::Verdict LoopProof::conclude() {
@@ -278,8 +279,8 @@ LoopProof::Verdict LoopProof::conclude() {
     confirming_ = ++version_;
     return Verdict::open;
   }
-  for (const auto& [site, detour] : detours_) {
-    for (const Instruction* writer : detour->writers) {
+  for (const auto& [site, conditional] : conditionals_) {
+    for (const Instruction* writer : conditional->writers) {
       if (!seen_writers_.contains(writer)) return Verdict::failed;
     }
   }

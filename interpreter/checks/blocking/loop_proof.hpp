@@ -3,13 +3,13 @@
 // A warp that comes back to the same instruction in the same state will do so for ever. Counters
 // and clocks spoil that, so whatever differs between two turns is marked as varying, with all that
 // is computed from it. The proof holds once the marks stop spreading and each branch that they
-// reach only chooses a detour, after which the loop goes on the same.
+// reach only chooses conditional code, after which the loop goes on the same.
 #pragma once
 
 #include <map>
 #include <set>
 
-#include "interpreter/checks/blocking/detour.hpp"
+#include "interpreter/checks/blocking/conditional_code.hpp"
 
 namespace warpstep {
 class Device;
@@ -61,12 +61,13 @@ class LoopProof {
     Warp values;
     Marks marks;
   };
-  /// Lanes that have taken a branch on a varying value, and have not yet met again.
+  /// Lanes in conditional code: they have taken a branch on a varying value, and have not yet
+  /// reconverged.
   struct Straying {
     LaneMask lanes = 0;
     const Instruction* meeting = nullptr;
     std::uint16_t depth = 0;
-    const Detour* detour = nullptr;
+    const ConditionalCode* conditional = nullptr;
   };
   struct Loop {
     WorkId grid = 0;
@@ -75,7 +76,7 @@ class LoopProof {
     Anchor anchor;
     std::map<Slot, Width> written;
     std::vector<Straying> straying;
-    /// In this turn: the lanes that have run, and those that have run outside any detour.
+    /// In this turn: the lanes that have run, and those that have run outside any conditional code.
     LaneMask ran = 0;
     LaneMask ran_freely = 0;
     /// The lanes for which the running instruction stores a varying value.
@@ -94,12 +95,13 @@ class LoopProof {
   using Key = std::pair<std::uint32_t, std::uint32_t>;
 
   Loop* loop_of(const WarpContext& warp);
-  static LaneMask leave_detours(Loop& loop, const WarpContext& warp, const Instruction& in);
+  static LaneMask leave_conditionals(Loop& loop, const WarpContext& warp, const Instruction& in);
   void count_turn(Loop& loop, const WarpContext& warp, const Instruction& in);
   [[nodiscard]] bool completes_turn(const Loop& loop, const WarpContext& warp,
                                     const Instruction& in) const;
   static void mark_changes(Loop& loop, const Warp& warp);
-  void take_detour(Loop& loop, const WarpContext& warp, const Instruction& in, LaneMask lanes);
+  void enter_conditional(Loop& loop, const WarpContext& warp, const Instruction& in,
+                         LaneMask lanes);
   bool varies(const MemoryAccess& access, Address address, bool becomes_varying, Poll& poll);
 
   Device& device_;
@@ -107,7 +109,7 @@ class LoopProof {
   TraceBit trace_bit_;
   std::uint64_t longest_turn_;
   std::map<Key, Loop> loops_;
-  std::map<std::uint32_t, std::optional<Detour>> detours_;
+  std::map<std::uint32_t, std::optional<ConditionalCode>> conditionals_;
   std::set<const Instruction*> seen_writers_;
   /// By the owning block's slot (for shared memory) and address.
   std::map<std::pair<std::uint32_t, Address>, Word> words_;

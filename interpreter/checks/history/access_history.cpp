@@ -50,13 +50,13 @@ bool has_few_runs(LaneMask starts) {
 }
 
 /// Lanes of any size, in any order.
-[[gnu::noinline]] void record_lanes(const Entry& entry, const Footprint& footprint, unsigned shift,
-                                    Recording& recording, Checking* checking) {
-  const std::uint32_t granules = footprint.size >> shift;
-  if (granules == 1 && checking == nullptr) return recording.record_scattered(footprint);
-  if (checking != nullptr) checking->prefetch(footprint);
-  for (const unsigned lane : EachLane{footprint.lanes}) {
-    const std::uint64_t index = footprint.offset(lane) >> shift;
+[[gnu::noinline]] void record_lanes(const Entry& entry, const AccessPattern& pattern,
+                                    unsigned shift, Recording& recording, Checking* checking) {
+  const std::uint32_t granules = pattern.size >> shift;
+  if (granules == 1 && checking == nullptr) return recording.record_scattered(pattern);
+  if (checking != nullptr) checking->prefetch(pattern);
+  for (const unsigned lane : EachLane{pattern.lanes}) {
+    const std::uint64_t index = pattern.offset(lane) >> shift;
     if (granules == 1) {
       checking->check(index, lane);
       recording.record(index, lane);
@@ -67,27 +67,27 @@ bool has_few_runs(LaneMask starts) {
 }
 
 /// Tells the conflicts between lanes of one instruction from those with an earlier turn of it.
-void mark_simultaneous(const Access& access, const Footprint& footprint,
+void mark_simultaneous(const Access& access, const AccessPattern& pattern,
                        std::vector<Conflict>& conflicts) {
   for (Conflict& conflict : conflicts) {
     const unsigned other = conflict.earlier_lane;
     conflict.simultaneous = conflict.earlier == access && other < conflict.lane &&
-                            has_lane(footprint.lanes, other) &&
-                            conflict.offset - footprint.offset(other) < footprint.size;
+                            has_lane(pattern.lanes, other) &&
+                            conflict.offset - pattern.offset(other) < pattern.size;
   }
 }
 
 }  // namespace
 
-AccessHistory::AccessHistory(std::uint64_t bytes, Allowance* allowance)
-    : cells_(bytes), bytes_(bytes), allowance_(allowance), loan_(allowance) {
+AccessHistory::AccessHistory(std::uint64_t bytes, MemoryBudget* budget)
+    : cells_(bytes), bytes_(bytes), budget_(budget), loan_(budget) {
   find_room();
 }
 
 void AccessHistory::forget() {
   table_.forget();
   if (is_coarse_ || loan_.is_taken() || table_.first_id() >= kMostForgottenIds) {
-    *this = {bytes_, allowance_};
+    *this = {bytes_, budget_};
     return;
   }
   cells_.forget_below(first_cell(table_.first_id()));
@@ -97,10 +97,10 @@ void AccessHistory::forget() {
   floor_ = table_.first_id();
 }
 
-void AccessHistory::set_circumstances(const Circumstances& circumstances) {
+void AccessHistory::set_assumptions(const Assumptions& assumptions) {
   if (deferred_lane_count_ != 0) record_deferred();
-  circumstances_ = circumstances;
-  floor_ = std::max(circumstances.ordered_below, table_.first_id());
+  assumptions_ = assumptions;
+  floor_ = std::max(assumptions.ordered_below, table_.first_id());
 }
 
 bool AccessHistory::find_room() {
@@ -159,33 +159,33 @@ void AccessHistory::compact(std::span<AccessId* const> ids, const IsRetired* is_
 }
 
 inline Entry AccessHistory::entry_for(const Access& access, Cell cell,
-                                      const Horizon& horizon) const {
+                                      const SyncTimes& syncs) const {
   const bool is_weak = access.strength == Strength::weak;
   return {.cell = cell,
           .floor = floor_,
           .work = access.work,
-          .horizon = horizon,
+          .syncs = syncs,
           .writes = access.writes(),
           .replaces = access.writes() && is_weak,
-          .keeps_more = circumstances_.fine_grained,
+          .keeps_more = assumptions_.fine_grained,
           .may_saturate = may_saturate(access)};
 }
 
-void AccessHistory::record(const Entry& entry, const Footprint& footprint, Checking* checking) {
-  if (footprint.size == 0) return;
-  cells_.fit(footprint.alignment_bits);
+void AccessHistory::record(const Entry& entry, const AccessPattern& pattern, Checking* checking) {
+  if (pattern.size == 0) return;
+  cells_.fit(pattern.alignment_bits);
   const unsigned shift = cells_.shift();
   Recording recording(cells_, table_, entry);
-  const bool is_aligned = (footprint.alignment_bits & (footprint.size - 1)) == 0;
-  const LaneMask starts = footprint.run_starts();
+  const bool is_aligned = (pattern.alignment_bits & (pattern.size - 1)) == 0;
+  const LaneMask starts = pattern.run_starts();
   if (!is_aligned || !has_few_runs(starts)) {
-    return record_lanes(entry, footprint, shift, recording, checking);
+    return record_lanes(entry, pattern, shift, recording, checking);
   }
-  const unsigned spread = std::countr_zero(footprint.size) - shift;
+  const unsigned spread = std::countr_zero(pattern.size) - shift;
   for (const unsigned lane : EachLane{starts}) {
     record_run(
-        {footprint.offset(lane) >> shift,
-         std::uint64_t{footprint.run_lanes(lane, starts)} << spread, entry.cell + lane, spread},
+        {pattern.offset(lane) >> shift, std::uint64_t{pattern.run_lanes(lane, starts)} << spread,
+         entry.cell + lane, spread},
         recording, checking);
   }
 }
@@ -207,33 +207,33 @@ void AccessHistory::record_deferred() {
   }
   for (std::size_t index = 0; index < deferred_lane_count_; ++index) {
     DeferredLanes& lanes = deferred_lanes_[index];
-    record(entry_for(table_.at(lanes.cell), lanes.cell, lanes.horizon), lanes.footprint.get(),
-           nullptr);
+    record(entry_for(table_.at(lanes.cell), lanes.cell, lanes.syncs), lanes.pattern.get(), nullptr);
   }
   deferred_ranges_.clear();
   deferred_lane_count_ = 0;
 }
 
-void AccessHistory::check_and_record(const Viewpoint& viewpoint, Cell cell,
-                                     const Footprint& footprint, std::vector<Conflict>* conflicts) {
-  const Entry entry = entry_for(viewpoint.access, cell, viewpoint.horizon);
+void AccessHistory::check_and_record(const ClockedAccess& clocked, Cell cell,
+                                     const AccessPattern& pattern,
+                                     std::vector<Conflict>* conflicts) {
+  const Entry entry = entry_for(clocked.access, cell, clocked.syncs);
   if (has_deferred() && (conflicts != nullptr || entry.writes)) {
-    cells_.fit(footprint.alignment_bits);
+    cells_.fit(pattern.alignment_bits);
     record_deferred();
   }
-  if (conflicts == nullptr) return record(entry, footprint, nullptr);
-  Checking checking(cells_, table_, viewpoint, floor_, *conflicts);
-  record(entry, footprint, &checking);
-  if (!conflicts->empty()) mark_simultaneous(viewpoint.access, footprint, *conflicts);
+  if (conflicts == nullptr) return record(entry, pattern, nullptr);
+  Checking checking(cells_, table_, clocked, floor_, *conflicts);
+  record(entry, pattern, &checking);
+  if (!conflicts->empty()) mark_simultaneous(clocked.access, pattern, *conflicts);
 }
 
-void AccessHistory::add(const Viewpoint& viewpoint, std::uint64_t offset, std::uint64_t length,
+void AccessHistory::add(const ClockedAccess& clocked, std::uint64_t offset, std::uint64_t length,
                         std::vector<Conflict>& conflicts) {
-  const bool harmless = is_harmless(viewpoint.access);
-  const Entry entry = entry_for(viewpoint.access, enter(viewpoint), viewpoint.horizon);
+  const bool harmless = is_harmless(clocked.access);
+  const Entry entry = entry_for(clocked.access, enter(clocked), clocked.syncs);
   if (!harmless) {
     record_deferred();
-    Checking checking(cells_, table_, viewpoint, entry.floor, conflicts);
+    Checking checking(cells_, table_, clocked, entry.floor, conflicts);
     return record(entry, offset, length, &checking);
   }
   // A copy that is repeated in a stream stands for its earlier turns.
@@ -249,10 +249,10 @@ void AccessHistory::add(const Viewpoint& viewpoint, std::uint64_t offset, std::u
   deferred_ranges_.push_back({entry, offset, length});
 }
 
-void AccessHistory::probe(const Viewpoint& viewpoint, std::uint64_t offset,
+void AccessHistory::probe(const ClockedAccess& clocked, std::uint64_t offset,
                           std::vector<Conflict>& conflicts) {
   record_deferred();
-  Checking(cells_, table_, viewpoint, table_.first_id(), conflicts)
+  Checking(cells_, table_, clocked, table_.first_id(), conflicts)
       .check(offset >> cells_.shift(), 0);
 }
 

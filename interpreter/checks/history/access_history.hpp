@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "interpreter/checks/history/allowance.hpp"
 #include "interpreter/checks/history/conflict.hpp"
+#include "interpreter/checks/history/memory_budget.hpp"
 #include "interpreter/checks/history/recording.hpp"
 
 namespace warpstep::checks {
@@ -13,7 +13,7 @@ namespace warpstep::checks {
 class Checking;
 
 /// What the caller knows about all accesses to the region by one piece of work.
-struct Circumstances {
+struct Assumptions {
   /// Accesses with lower ids come before this one.
   AccessId ordered_below = 0;
   /// Accesses of this strength or more are atomic with each other, volatile ones apart.
@@ -28,17 +28,17 @@ struct Circumstances {
 
 class AccessHistory {
  public:
-  /// With an allowance, the history keeps within a few times the bytes that are touched. Where it
+  /// With a budget, the history keeps within a few times the bytes that are touched. Where it
   /// must, it then forgets which thread made a retired access.
-  AccessHistory(std::uint64_t bytes, Allowance* allowance);
+  AccessHistory(std::uint64_t bytes, MemoryBudget* budget);
 
   /// Everything so far comes before everything that follows.
   void forget();
   /// For the accesses that follow.
-  void set_circumstances(const Circumstances& circumstances);
+  void set_assumptions(const Assumptions& assumptions);
 
   [[nodiscard]] AccessId next_id() const { return table_.next_id(); }
-  /// If so, make_room() must come before the next access.
+  /// Whether it is over its share of memory. If so, call make_room() before the next access.
   [[nodiscard]] bool is_crowded() const {
     return table_.size() >= access_room_ || bytes_in_use() >= byte_room_ ||
            (is_coarse_ && cells_.waiting() >= waiting_room_);
@@ -54,36 +54,36 @@ class AccessHistory {
   [[nodiscard]] const Access* latest_by(WorkId work) const { return table_.latest_by(work); }
 
   /// These record an access, and add what it races with to `conflicts`.
-  [[gnu::always_inline]] void add(const Viewpoint& viewpoint, const Footprint& footprint,
+  [[gnu::always_inline]] void add(const ClockedAccess& clocked, const AccessPattern& pattern,
                                   std::vector<Conflict>& conflicts) {
-    const bool harmless = is_harmless(viewpoint.access);
-    const Cell cell = enter(viewpoint);
-    if (is_whole_line(footprint) &&
-        record_line(viewpoint, cell, footprint.origin >> cells_.shift(), harmless)) {
+    const bool harmless = is_harmless(clocked.access);
+    const Cell cell = enter(clocked);
+    if (is_whole_line(pattern) &&
+        record_line(clocked, cell, pattern.origin >> cells_.shift(), harmless)) {
       return;
     }
-    if (!harmless || !circumstances_.short_lived) {
-      return check_and_record(viewpoint, cell, footprint, harmless ? nullptr : &conflicts);
+    if (!harmless || !assumptions_.short_lived) {
+      return check_and_record(clocked, cell, pattern, harmless ? nullptr : &conflicts);
     }
     if (deferred_lane_count_ == kMostDeferred) record_deferred();
     deferred_lanes_.reach(deferred_lane_count_);
     DeferredLanes& deferred = deferred_lanes_[deferred_lane_count_++];
-    deferred.footprint.keep(footprint);
+    deferred.pattern.keep(pattern);
     deferred.cell = cell;
-    deferred.horizon = viewpoint.horizon;
+    deferred.syncs = clocked.syncs;
   }
-  void add(const Viewpoint& viewpoint, std::uint64_t offset, std::uint64_t length,
+  void add(const ClockedAccess& clocked, std::uint64_t offset, std::uint64_t length,
            std::vector<Conflict>& conflicts);
   /// The same for one byte, without recording it.
-  void probe(const Viewpoint& viewpoint, std::uint64_t offset, std::vector<Conflict>& conflicts);
+  void probe(const ClockedAccess& clocked, std::uint64_t offset, std::vector<Conflict>& conflicts);
 
  private:
   // An access that cannot conflict with any before it need not enter the cells until one comes that
   // could conflict with it. Most reads of shared memory, and most copies, never do.
   struct DeferredLanes {
-    KeptFootprint footprint;
+    SavedPattern pattern;
     Cell cell = 0;
-    Horizon horizon;
+    SyncTimes syncs;
   };
   struct DeferredRange {
     Entry entry;
@@ -94,12 +94,12 @@ class AccessHistory {
   static constexpr std::size_t kMostDeferred = 2048;
 
   [[nodiscard]] bool is_universal(const Access& access) const {
-    return access.strength >= circumstances_.universal && access.strength != Strength::is_volatile;
+    return access.strength >= assumptions_.universal && access.strength != Strength::is_volatile;
   }
   [[nodiscard]] bool may_saturate(const Access& access) const {
     const bool is_usual =
         access.writes() ? is_universal(access) : access.strength == Strength::weak;
-    return is_usual && circumstances_.alone && !circumstances_.fine_grained;
+    return is_usual && assumptions_.alone && !assumptions_.fine_grained;
   }
   /// Whether the access is known to conflict with nothing, wherever it lies.
   [[nodiscard, gnu::always_inline]] bool is_harmless(const Access& access) const {
@@ -108,32 +108,32 @@ class AccessHistory {
     // A kernel's plain store can race with itself.
     return !access.in_kernel() && next_id() <= floor_;
   }
-  [[gnu::always_inline]] Cell enter(const Viewpoint& viewpoint) {
-    const Cell cell = table_.enter(viewpoint);
-    if (viewpoint.access.writes()) newest_write_ = std::max(newest_write_, id_of(cell));
-    if (!is_universal(viewpoint.access)) newest_exposed_ = std::max(newest_exposed_, id_of(cell));
+  [[gnu::always_inline]] Cell enter(const ClockedAccess& clocked) {
+    const Cell cell = table_.enter(clocked);
+    if (clocked.access.writes()) newest_write_ = std::max(newest_write_, id_of(cell));
+    if (!is_universal(clocked.access)) newest_exposed_ = std::max(newest_exposed_, id_of(cell));
     return cell;
   }
   [[nodiscard]] bool has_deferred() const {
     return deferred_lane_count_ != 0 || !deferred_ranges_.empty();
   }
 
-  [[nodiscard, gnu::always_inline]] bool is_whole_line(const Footprint& footprint) const {
+  [[nodiscard, gnu::always_inline]] bool is_whole_line(const AccessPattern& pattern) const {
     const std::uint32_t granule = 1U << cells_.shift();
-    return footprint.is_consecutive && footprint.lanes == kAllLanes && footprint.size == granule &&
-           (footprint.origin & (granule * kCellsInLine - 1)) == 0;
+    return pattern.is_consecutive && pattern.lanes == kAllLanes && pattern.size == granule &&
+           (pattern.origin & (granule * kCellsInLine - 1)) == 0;
   }
   /// A short cut for the commonest access of all: a coalesced one, to a line that holds nothing but
   /// what the same lanes did, or is saturated. False if that is not so.
-  [[nodiscard, gnu::always_inline]] bool record_line(const Viewpoint& viewpoint, Cell cell,
+  [[nodiscard, gnu::always_inline]] bool record_line(const ClockedAccess& clocked, Cell cell,
                                                      std::uint64_t index, bool harmless) {
-    const Access& access = viewpoint.access;
+    const Access& access = clocked.access;
     const Cell least = first_cell(floor_);
     const auto is_clear = [&](const Track& track) __attribute__((always_inline)) {
       if (!Cells::is_stale(track.second, index, least)) return false;
       if (Cells::is_stale(track.first, index, least)) return true;
       const Line line = track.first.lines[index / kCellsInLine];
-      return line.form == Line::run && line.place == 0 && viewpoint.continues(table_.at(line.base));
+      return line.form == Line::run && line.place == 0 && clocked.continues(table_.at(line.base));
     };
     const Run run{index, kCellsInLine, cell};
     const auto is_saturated = [&](const Track& track) {
@@ -154,11 +154,11 @@ class AccessHistory {
     return true;
   }
 
-  [[nodiscard]] Entry entry_for(const Access& access, Cell cell, const Horizon& horizon) const;
+  [[nodiscard]] Entry entry_for(const Access& access, Cell cell, const SyncTimes& syncs) const;
   /// Without `conflicts`, the access is harmless.
-  void check_and_record(const Viewpoint& viewpoint, Cell cell, const Footprint& footprint,
+  void check_and_record(const ClockedAccess& clocked, Cell cell, const AccessPattern& pattern,
                         std::vector<Conflict>* conflicts);
-  void record(const Entry& entry, const Footprint& footprint, Checking* checking);
+  void record(const Entry& entry, const AccessPattern& pattern, Checking* checking);
   void record(const Entry& entry, std::uint64_t offset, std::uint64_t length, Checking* checking);
   void record_deferred();
   /// Sets the next limits. False if the history is over its share and cannot borrow the rest.
@@ -166,7 +166,7 @@ class AccessHistory {
   void settle(const IsRetired& is_retired);
 
   AccessTable table_;
-  Circumstances circumstances_;
+  Assumptions assumptions_;
   /// Accesses with lower ids come before the next, or have been forgotten.
   AccessId floor_ = 1;
   std::uint32_t access_room_ = 0;
@@ -185,7 +185,7 @@ class AccessHistory {
   std::uint64_t bytes_;
   /// The accesses that the last compaction left.
   std::uint32_t held_ = 0;
-  Allowance* allowance_;
+  MemoryBudget* budget_;
   Loan loan_;
 };
 

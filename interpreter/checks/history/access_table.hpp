@@ -8,7 +8,7 @@
 
 #include "interpreter/checks/base/zeroed_array.hpp"
 #include "interpreter/checks/history/renumbering.hpp"
-#include "interpreter/checks/ordering/viewpoint.hpp"
+#include "interpreter/checks/ordering/clocked_access.hpp"
 
 namespace warpstep::checks {
 
@@ -27,12 +27,12 @@ class AccessTable {
   }
 
   /// Returns the cell of the access's lane 0. An access with a position shares its id with none.
-  [[gnu::always_inline]] Cell enter(const Viewpoint& viewpoint) {
-    const Access& access = viewpoint.access;
-    AccessId& recent = recent_[viewpoint.instruction % recent_.size()];
+  [[gnu::always_inline]] Cell enter(const ClockedAccess& clocked) {
+    const Access& access = clocked.access;
+    AccessId& recent = recent_[clocked.instruction % recent_.size()];
     if (recent - first_id_ >= size_ || !stands_for(accesses_[recent - first_id_], access) ||
-        viewpoint.position) {
-      recent = append(access, viewpoint.position);
+        clocked.position) {
+      recent = append(access, clocked.position);
     }
     return first_cell(recent) + access.warp % kWarpsInAccess * kWarpSize;
   }
@@ -80,7 +80,7 @@ class AccessTable {
   AccessId first_id_ = 1;
   std::uint32_t size_ = 0;
   std::map<Class, AccessId> stand_ins_;
-  /// By Viewpoint::instruction.
+  /// By ClockedAccess::instruction.
   std::array<AccessId, 64> recent_{};
 };
 

@@ -54,9 +54,9 @@ Run Cells::run_in_row(Line line, const Run& like, Cell least) const {
   return run;
 }
 
-void Cells::prefetch(const Track& track, const Footprint& footprint, LaneMask lanes) const {
+void Cells::prefetch(const Track& track, const AccessPattern& pattern, LaneMask lanes) const {
   const auto line_of = [&](unsigned lane) {
-    return (footprint.offset(lane) >> shift_) / kCellsInLine;
+    return (pattern.offset(lane) >> shift_) / kCellsInLine;
   };
   const std::uint64_t low = line_of(lowest_lane(lanes));
   const std::uint64_t high = line_of(highest_lane(lanes));
@@ -69,19 +69,19 @@ void Cells::prefetch(const Track& track, const Footprint& footprint, LaneMask la
       if (line.form == Line::narrow) {
         __builtin_prefetch(rows_.narrow(line.place));
       } else if (line.form != Line::run) {
-        __builtin_prefetch(&rows_[line.place][(footprint.offset(lane) >> shift_) % kCellsInLine]);
+        __builtin_prefetch(&rows_[line.place][(pattern.offset(lane) >> shift_) % kCellsInLine]);
       }
     }
   }
 }
 
-LaneMask Cells::set_where_stale(Plane& plane, const Footprint& footprint, LaneMask lanes, Cell cell,
-                                Cell least) {
+LaneMask Cells::set_where_stale(Plane& plane, const AccessPattern& pattern, LaneMask lanes,
+                                Cell cell, Cell least) {
   if (narrow_) return lanes;
   if (plane.lines.empty()) allocate(plane);
   plane.newest = std::max(plane.newest, cell);
   // Copies, which the stores below cannot be taken to change.
-  const Footprint place = footprint;
+  const AccessPattern place = pattern;
   const unsigned shift = shift_;
   Line* const lines = &plane.lines[0];
   LaneMask taken = 0;

@@ -1,4 +1,4 @@
-// For each granule of a region, who touched it last; in far less memory than a cell for each.
+// The shadow cells of a region, compressed. docs/internals/checkers.md says what they are for.
 //
 // A line of 32 cells that one coalesced access filled takes 8 bytes. Any other is a row of its own
 // while it is being written, and is then stored relative to its newest cell. Threads mostly do what
@@ -8,7 +8,7 @@
 #include <memory>
 #include <unordered_map>
 
-#include "interpreter/checks/base/footprint.hpp"
+#include "interpreter/checks/base/access_pattern.hpp"
 #include "interpreter/checks/history/narrow_rows.hpp"
 #include "interpreter/checks/history/saturation.hpp"
 
@@ -21,7 +21,7 @@ struct Line {
     shared,  // a row of differences from `base`
     narrow,  // one of the NarrowRows
   };
-  /// No cell holds a later access.
+  /// No cell of the line is greater, so comparing this can rule the whole line out.
   Cell base;
   std::uint32_t form : 2;
   std::uint32_t place : RowPool::kPlaceBits;
@@ -30,7 +30,7 @@ struct Line {
 /// One cell for each granule.
 struct Plane {
   ZeroedArray<Line> lines;
-  /// No cell holds a later access.
+  /// No cell of the plane is greater.
   Cell newest = 0;
   std::uint64_t lines_in_use = 0;
   /// The pages of `lines` that have been written, as a list and as flags.
@@ -40,15 +40,17 @@ struct Plane {
 
 /// The reads, or the writes, of a region.
 struct Track {
-  /// The latest access, and the one furthest from it that is not known to come before it.
+  /// The latest access; and of those that may be concurrent with it, the one that is hardest to
+  /// synchronise with.
   Plane first;
   Plane second;
-  /// Further such accesses, where two may not stand for all.
+  /// By granule: the overflow of concurrent accesses, for kernels in which two are not enough.
   std::unordered_map<std::uint64_t, std::vector<Cell>> more;
   Saturation saturated;
 };
 
-/// Each `least` below is the first cell that matters to the caller.
+/// Cells grow with time. Each `least` below is the smallest that the caller's access can race with;
+/// a smaller one is *stale*.
 class Cells {
  public:
   explicit Cells(std::uint64_t bytes) : bytes_(bytes) {}
@@ -88,8 +90,8 @@ class Cells {
     writable(plane, index / kCellsInLine, cell)[index % kCellsInLine] = cell;
   }
   /// Gives each of the lanes' granules `cell` plus the lane, unless it holds a cell that matters.
-  /// Returns the lanes that it has left alone. The footprint's lanes have one granule each.
-  [[nodiscard]] LaneMask set_where_stale(Plane& plane, const Footprint& footprint, LaneMask lanes,
+  /// Returns the lanes that it has left alone. The pattern's lanes have one granule each.
+  [[nodiscard]] LaneMask set_where_stale(Plane& plane, const AccessPattern& pattern, LaneMask lanes,
                                          Cell cell, Cell least);
   /// The run lies in one line.
   [[gnu::always_inline]] void fill(Plane& plane, const Run& run) {
@@ -99,7 +101,7 @@ class Cells {
   }
 
   /// Fetches a track's cells for lanes that are far apart, so that their cache misses overlap.
-  void prefetch(const Track& track, const Footprint& footprint, LaneMask lanes) const;
+  void prefetch(const Track& track, const AccessPattern& pattern, LaneMask lanes) const;
 
   /// Lets the rows that are being written be shared.
   void close_rows();

@@ -10,14 +10,14 @@ namespace warpstep::checks {
 class Checking {
  public:
   /// Accesses below `floor` come before this one.
-  Checking(const Cells& cells, const AccessTable& table, const Viewpoint& viewpoint, AccessId floor,
-           std::vector<Conflict>& conflicts)
+  Checking(const Cells& cells, const AccessTable& table, const ClockedAccess& clocked,
+           AccessId floor, std::vector<Conflict>& conflicts)
       : cells_(cells),
         table_(table),
-        viewpoint_(viewpoint),
+        clocked_(clocked),
         conflicts_(conflicts),
         least_(first_cell(floor)),
-        writes_(viewpoint.access.writes()) {}
+        writes_(clocked.access.writes()) {}
 
   /// True if nothing conflicts with a run in one line. If not, its granules need checking one by
   /// one.
@@ -25,9 +25,9 @@ class Checking {
     return clears(cells_.writes, run) && (!writes_ || clears(cells_.reads, run));
   }
 
-  void prefetch(const Footprint& footprint) const {
-    cells_.prefetch(cells_.writes, footprint, footprint.lanes);
-    cells_.prefetch(cells_.reads, footprint, footprint.lanes);
+  void prefetch(const AccessPattern& pattern) const {
+    cells_.prefetch(cells_.writes, pattern, pattern.lanes);
+    cells_.prefetch(cells_.reads, pattern, pattern.lanes);
   }
   void check(std::uint64_t index, unsigned lane) {
     check(cells_.writes, index, lane);
@@ -55,7 +55,7 @@ class Checking {
   bool clears(const Run& earlier, const Run& run) {
     const bool in_step =
         earlier.spread == run.spread && lane_of(earlier.first) == lane_of(run.first);
-    return (in_step && viewpoint_.continues(table_.at(earlier.first))) ||
+    return (in_step && clocked_.continues(table_.at(earlier.first))) ||
            harmless_lanes(earlier.first) == kAllLanes;
   }
 
@@ -79,14 +79,14 @@ class Checking {
   LaneMask harmless_lanes(Cell cell) {
     Verdict& verdict = verdicts_[(id_of(cell) + warp_of(cell)) % verdicts_.size()];
     if (verdict.cell != without_lane(cell)) {
-      verdict = {without_lane(cell), viewpoint_.harmless_lanes(table_.at(cell))};
+      verdict = {without_lane(cell), clocked_.harmless_lanes(table_.at(cell))};
     }
     return verdict.harmless;
   }
 
   void check_lanes(Cell cell, std::uint64_t index, unsigned lane, bool wrote_last) {
     const Access earlier = table_.at(cell);
-    if (viewpoint_.comes_after(earlier, lane_of(cell), lane)) return;
+    if (clocked_.comes_after(earlier, lane_of(cell), lane)) return;
     // One for each lane and site is enough, and bounds the list when two long copies overlap.
     for (auto seen = conflicts_.rbegin(); seen != conflicts_.rend() && seen->lane == lane; ++seen) {
       if (seen->earlier.site == earlier.site && seen->earlier.actor == earlier.actor) return;
@@ -106,7 +106,7 @@ class Checking {
 
   const Cells& cells_;
   const AccessTable& table_;
-  const Viewpoint& viewpoint_;
+  const ClockedAccess& clocked_;
   std::vector<Conflict>& conflicts_;
   Cell least_;
   bool writes_;

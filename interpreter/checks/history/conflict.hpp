@@ -1,6 +1,6 @@
 #pragma once
 
-#include "interpreter/checks/ordering/viewpoint.hpp"
+#include "interpreter/checks/ordering/clocked_access.hpp"
 
 namespace warpstep::checks {
 

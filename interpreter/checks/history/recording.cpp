@@ -22,7 +22,7 @@ inline bool Recording::supersedes(const Access& access, unsigned lane, Cell old)
   const Access earlier = table_.at(old);
   if (earlier.strength < access.strength) return false;
   if (earlier.actor != Actor::thread || access.actor != Actor::thread) return false;
-  return entry_.horizon.hides(earlier, access) ||
+  return entry_.syncs.hides(earlier, access) ||
          (earlier.in_warp_of(access) && lane_of(old) == lane && earlier.time <= access.time);
 }
 
@@ -35,7 +35,9 @@ Recording::Choice Recording::choose(Cell cell, Cell latest, Cell other) const {
   Access kept = table_.at(has_latest ? latest : other);
   if (has_latest && has_other) {
     const auto worth = [&](const Access& earlier) {
-      return std::pair(earlier.strength < access.strength, distance(earlier, access));
+      // The narrower an access's scope, the more it can race with.
+      const int narrowness = -static_cast<int>(std::min(earlier.strength, access.strength));
+      return std::pair(narrowness, distance(earlier, access));
     };
     Access dropped = table_.at(other);
     choice.spilt = Choice::other;
@@ -44,8 +46,12 @@ Recording::Choice Recording::choose(Cell cell, Cell latest, Cell other) const {
       std::swap(choice.kept, choice.spilt);
     }
     const unsigned apart = std::min(distance(dropped, access), distance(dropped, kept));
-    const bool matters = apart == 3 || (apart > 0 && entry_.keeps_more) ||
-                         distance(dropped, access) > distance(kept, access);
+    // Two lanes stand for a warp's plain reads, but each instruction of a protocol counts.
+    const bool is_own_step =
+        dropped.strength != Strength::weak && dropped != kept && dropped != access;
+    const bool matters = apart == 3 || ((apart > 0 || is_own_step) && entry_.keeps_more) ||
+                         distance(dropped, access) > distance(kept, access) ||
+                         dropped.strength < std::max(kept.strength, access.strength);
     if (!matters) choice.spilt = Choice::neither;
   }
   choice.saturates =
@@ -80,8 +86,13 @@ void Recording::spill(std::uint64_t index, Cell cell) {
   if (track_.more.size() >= kMostGranulesWithMore && !track_.more.contains(index)) return;
   std::vector<Cell>& cells = track_.more[index];
   const Access access = table_.at(cell);
-  std::erase_if(cells,
-                [&](Cell old) { return old < least_ || distance(table_.at(old), access) == 0; });
+  std::erase_if(cells, [&](Cell old) {
+    if (old < least_) return true;
+    const Access earlier = table_.at(old);
+    if (distance(earlier, access) != 0 || earlier.strength < access.strength) return false;
+    return access.strength == Strength::weak || earlier == access ||
+           (lane_of(old) == lane_of(cell) && earlier.time <= access.time);
+  });
   if (cells.size() == kMostMoreCells) cells.erase(cells.begin());
   cells.push_back(cell);
 }
@@ -113,17 +124,16 @@ void Recording::record_among_others(Run run) {
   while (run.count != 0) run.drop(record_head(run));
 }
 
-void Recording::record_scattered(const Footprint& footprint) {
+void Recording::record_scattered(const AccessPattern& pattern) {
   const unsigned shift = cells_.shift();
   // Of neighbours that touch the same bytes, only the last two would stay.
-  const LaneMask repeats =
-      footprint.offsets[0] == footprint.offsets[1] ? footprint.lanes_after(0) : 0;
-  LaneMask lanes = footprint.lanes & ~(repeats >> 1 & repeats >> 2);
-  if (entry_.may_saturate) lanes = track_.saturated.lanes_outside(footprint, lanes, shift);
+  const LaneMask repeats = pattern.offsets[0] == pattern.offsets[1] ? pattern.lanes_after(0) : 0;
+  LaneMask lanes = pattern.lanes & ~(repeats >> 1 & repeats >> 2);
+  if (entry_.may_saturate) lanes = track_.saturated.lanes_outside(pattern, lanes, shift);
   if (lanes == 0) return;
-  cells_.prefetch(track_, footprint, lanes);
-  lanes = cells_.set_where_stale(track_.first, footprint, lanes, entry_.cell, least_);
-  for (const unsigned lane : EachLane{lanes}) record(footprint.offset(lane) >> shift, lane);
+  cells_.prefetch(track_, pattern, lanes);
+  lanes = cells_.set_where_stale(track_.first, pattern, lanes, entry_.cell, least_);
+  for (const unsigned lane : EachLane{lanes}) record(pattern.offset(lane) >> shift, lane);
 }
 
 }  // namespace warpstep::checks

@@ -1,7 +1,7 @@
 // Enters one access in the cells of a region, and chooses which earlier ones stay beside it.
 #pragma once
 
-#include "interpreter/checks/base/footprint.hpp"
+#include "interpreter/checks/base/access_pattern.hpp"
 #include "interpreter/checks/history/access_table.hpp"
 #include "interpreter/checks/history/cells.hpp"
 
@@ -14,7 +14,7 @@ struct Entry {
   /// Accesses with lower ids come before this one.
   AccessId floor = 0;
   std::uint32_t work = 0;
-  Horizon horizon;
+  SyncTimes syncs;
   bool writes = false;
   /// It has been checked against all before it, so it can stand for them.
   bool replaces = false;
@@ -54,7 +54,7 @@ class Recording {
   }
 
   /// For lanes of one granule each.
-  void record_scattered(const Footprint& footprint);
+  void record_scattered(const AccessPattern& pattern);
 
  private:
   /// Which of two earlier cells stay beside a new one.

@@ -1,10 +1,11 @@
-// The granules where one grid's further accesses of the usual kind need not be recorded.
+// The granules that need no more records of one grid's plain reads, or of its atomics.
 //
-// Their two cells are of two blocks that cannot synchronise. Whatever conflicts with a further such
-// access conflicts with one of them.
+// Such a granule already holds two of those from different blocks, in a kernel whose blocks cannot
+// synchronise. A later access is in at most one of the two blocks, so if it races with any of them,
+// it races with one that is recorded.
 #pragma once
 
-#include "interpreter/checks/base/footprint.hpp"
+#include "interpreter/checks/base/access_pattern.hpp"
 #include "interpreter/checks/base/zeroed_array.hpp"
 #include "interpreter/checks/history/cell.hpp"
 
@@ -32,12 +33,12 @@ class Saturation {
     return !lines_.empty() && (lines_[run.index / kCellsInLine] & bits_of(run)) != 0;
   }
   /// Those of the lanes whose granule of 2^shift bytes it does not have.
-  [[nodiscard]] LaneMask lanes_outside(const Footprint& footprint, LaneMask lanes,
+  [[nodiscard]] LaneMask lanes_outside(const AccessPattern& pattern, LaneMask lanes,
                                        unsigned shift) const {
     if (lines_.empty()) return lanes;
     LaneMask outside = 0;
     for (const unsigned lane : EachLane{lanes}) {
-      if (!has(footprint.offset(lane) >> shift)) outside |= lane_bit(lane);
+      if (!has(pattern.offset(lane) >> shift)) outside |= lane_bit(lane);
     }
     return outside;
   }

@@ -18,14 +18,14 @@ using ptx::Space;
 /// stray accesses by one launch, they fault as on a GPU.
 constexpr std::uint64_t kMostStrays = std::uint64_t{1} << 20;
 
-std::string describe_overrun(const Spot& spot) {
-  const Object& object = *spot.object;
-  if (spot.address < object.address) {
-    return fmt::format("starts {} before {}", counted(object.address - spot.address, "byte"),
+std::string describe_overrun(const MemoryPlace& where) {
+  const Object& object = *where.object;
+  if (where.address < object.address) {
+    return fmt::format("starts {} before {}", counted(object.address - where.address, "byte"),
                        describe(object));
   }
   return fmt::format("ends {} past {}",
-                     counted(spot.address + spot.size - object.address - object.size, "byte"),
+                     counted(where.address + where.size - object.address - object.size, "byte"),
                      describe(object));
 }
 
@@ -45,7 +45,7 @@ void describe_wild(Finding& finding, std::string_view what, Space space, Address
 
 }  // namespace
 
-void Bounds::Window::frame(const Object& target) {
+void Bounds::CachedObject::frame(const Object& target) {
   object = &target;
   base = target.address;
   last = target.size - mode.size;
@@ -57,31 +57,31 @@ void Bounds::Window::frame(const Object& target) {
 
 bool Bounds::resolve(const WarpContext& warp, MemoryAccess& access, std::uint32_t site,
                      LaneMask& left, Touch& touch) {
-  Window& window = windows_[site];
+  CachedObject& cached = cached_objects_[site];
   while (left != 0) {
     LaneMask inside = 0;
     LaneMask misaligned = 0;
     std::uint64_t offset_bits = 0;
     for (const unsigned lane : EachLane{left}) {
       const Address address = access.address(lane);
-      if (!window.holds(address)) continue;
+      if (!cached.holds(address)) continue;
       inside |= lane_bit(lane);
       if ((address & (access.mode.alignment - 1U)) != 0) misaligned |= lane_bit(lane);
-      offset_bits |= address - window.base;
+      offset_bits |= address - cached.base;
     }
-    // Lowest lane first, so that the order of touches does not depend on where the window stood:
+    // Lowest lane first, so that the order of touches does not depend on which object was cached:
     // a batch's checker and the serial one must agree on it.
-    if (inside == 0 || (!window.is_fixed && !has_lane(inside, lowest_lane(left)))) {
-      left &= ~move_or_report(window, warp, access, site, left);
+    if (inside == 0 || (!cached.is_fixed && !has_lane(inside, lowest_lane(left)))) {
+      left &= ~move_or_report(cached, warp, access, site, left);
     } else if (misaligned != 0) {
       left &= ~misaligned;
-      report_misaligned(window, warp, access, site, misaligned);
+      report_misaligned(cached, warp, access, site, misaligned);
     } else {
       left &= ~inside;
-      touch = touch_of(window, access);
-      touch.footprint.lanes = inside;
-      touch.footprint.alignment_bits |= static_cast<std::uint32_t>(offset_bits);
-      if (window.mode.space == Space::local) touch.footprint.origin = access.base;
+      touch = touch_of(cached, access);
+      touch.pattern.lanes = inside;
+      touch.pattern.alignment_bits |= static_cast<std::uint32_t>(offset_bits);
+      if (cached.mode.space == Space::local) touch.pattern.origin = access.base;
       return true;
     }
   }
@@ -117,21 +117,21 @@ const Object* Bounds::local_object_at(std::uint32_t site) {
   return local ? &*local : nullptr;
 }
 
-void Bounds::aim(Window& window, const WarpContext& warp, const MemoryAccess& access,
+void Bounds::aim(CachedObject& cached, const WarpContext& warp, const MemoryAccess& access,
                  std::uint32_t site) {
-  window = {.work = warp.grid->id, .generation = allocations_.generation(), .mode = access.mode};
+  cached = {.work = warp.grid->id, .generation = allocations_.generation(), .mode = access.mode};
   // Other agents' addresses are not the operands of the running instruction.
   if (access.mode.agent != Agent::thread || !reporter_.wants(Kind::out_of_bounds)) return;
   const Expectation& expected = expectation(site);
-  if (window.mode.space == Space::local && expected.local) {
-    window.frame(*expected.local);
-    window.is_fixed = true;
-  } else if (window.mode.space == Space::shared && expected.shared != nullptr) {
+  if (cached.mode.space == Space::local && expected.local) {
+    cached.frame(*expected.local);
+    cached.is_fixed = true;
+  } else if (cached.mode.space == Space::shared && expected.shared != nullptr) {
     const Program& program = *warp.grid->program;
     for (const SharedVariable& shared : program.shared_variables) {
-      if (shared.variable == expected.shared) window.is_fixed = move(window, warp, shared.address);
+      if (shared.variable == expected.shared) cached.is_fixed = move(cached, warp, shared.address);
     }
-  } else if (window.mode.space == Space::global) {
+  } else if (cached.mode.space == Space::global) {
     Address start = expected.variable;
     const std::vector<std::byte>& arguments = warp.launch().arguments;
     if (expected.argument_offset && *expected.argument_offset + sizeof start <= arguments.size()) {
@@ -139,25 +139,25 @@ void Bounds::aim(Window& window, const WarpContext& warp, const MemoryAccess& ac
     }
     // A pointer into the middle of an allocation may have been biased there from another one, and
     // one range of reserved addresses may hold many mappings.
-    const bool is_plain = !in_arena(start, kReservationArena) && move(window, warp, start);
-    window.is_fixed = is_plain && window.object->address == start &&
-                      window.object->kind != MemoryKind::registered;
+    const bool is_plain = !in_arena(start, kReservationArena) && move(cached, warp, start);
+    cached.is_fixed = is_plain && cached.object->address == start &&
+                      cached.object->kind != MemoryKind::registered;
   }
 }
 
-bool Bounds::move(Window& window, const WarpContext& warp, Address address) {
-  if (window.mode.space == Space::local) {
+bool Bounds::move(CachedObject& cached, const WarpContext& warp, Address address) {
+  if (cached.mode.space == Space::local) {
     stack_.size = warp.warp->local_stride;
-    // A stack that has grown says nothing of the other warps', so the window is not kept.
-    if (stack_.size != warp.grid->program->local_bytes) window.work = 0;
-    window.frame(stack_);
+    // A stack that has grown says nothing of the other warps', so it does not stay cached.
+    if (stack_.size != warp.grid->program->local_bytes) cached.work = 0;
+    cached.frame(stack_);
     return true;
   }
-  if (window.mode.space == Space::global) {
+  if (cached.mode.space == Space::global) {
     Region* region = allocations_.global_at(address);
     if (region == nullptr) return false;
-    window.region = region;
-    window.frame(*region->object);
+    cached.region = region;
+    cached.frame(*region->object);
     return true;
   }
   const std::vector<Object>& objects = shared_.objects(*warp.grid);
@@ -165,14 +165,15 @@ bool Bounds::move(Window& window, const WarpContext& warp, Address address) {
     return object.address == address || object.holds(address, 1);
   });
   if (found == objects.end()) return false;
-  window.shared_index = static_cast<std::uint32_t>(found - objects.begin());
-  window.frame(*found);
+  cached.shared_index = static_cast<std::uint32_t>(found - objects.begin());
+  cached.frame(*found);
   return true;
 }
 
-const Object* Bounds::meant_object(const Window& window, const WarpContext& warp, Address address) {
-  if (window.is_fixed || window.mode.space == Space::local) return window.object;
-  if (window.mode.space == Space::global) return allocations_.nearest_global(address);
+const Object* Bounds::meant_object(const CachedObject& cached, const WarpContext& warp,
+                                   Address address) {
+  if (cached.is_fixed || cached.mode.space == Space::local) return cached.object;
+  if (cached.mode.space == Space::global) return allocations_.nearest_global(address);
   const Object* below = nullptr;
   for (const Object& object : shared_.objects(*warp.grid)) {
     if (below == nullptr || object.address <= address) below = &object;
@@ -180,13 +181,13 @@ const Object* Bounds::meant_object(const Window& window, const WarpContext& warp
   return below;
 }
 
-LaneMask Bounds::move_or_report(Window& window, const WarpContext& warp, MemoryAccess& access,
+LaneMask Bounds::move_or_report(CachedObject& cached, const WarpContext& warp, MemoryAccess& access,
                                 std::uint32_t site, LaneMask lanes) {
   const unsigned lane = lowest_lane(lanes);
   const Address address = access.address(lane);
   const auto lies_inside = [&](Address at) {
-    const bool may_move = !window.is_fixed || window.object->holds(at, window.mode.size);
-    return may_move && move(window, warp, at) && window.object->holds(at, window.mode.size);
+    const bool may_move = !cached.is_fixed || cached.object->holds(at, cached.mode.size);
+    return may_move && move(cached, warp, at) && cached.object->holds(at, cached.mode.size);
   };
   if (lies_inside(address)) return 0;
   LaneMask strays = lane_bit(lane);
@@ -195,18 +196,19 @@ LaneMask Bounds::move_or_report(Window& window, const WarpContext& warp, MemoryA
   }
   // Neighbouring mappings of one reserved range may share an access.
   if (in_arena(address, kReservationArena) && allocations_.global_at(address) != nullptr &&
-      allocations_.global_at(address + window.mode.size - 1) != nullptr) {
+      allocations_.global_at(address + cached.mode.size - 1) != nullptr) {
     return lane_bit(lane);
   }
 
-  const bool is_freed = window.mode.space == Space::global && !window.is_fixed &&
+  const bool is_freed = cached.mode.space == Space::global && !cached.is_fixed &&
                         allocations_.freed_at(address) != nullptr;
   const Kind kind = is_freed ? Kind::use_after_free : Kind::out_of_bounds;
   const auto describe_it = [&] {
-    const Spot spot{meant_object(window, warp, address), address, window.mode.size, &warp.launch()};
+    const MemoryPlace where{meant_object(cached, warp, address), address, cached.mode.size,
+                            &warp.launch()};
     return describe_stray(reporter_.device_site(describe(access.mode), site, warp.block->index,
                                                 warp.thread_index(lane)),
-                          window.mode.space, spot);
+                          cached.mode.space, where);
   };
   if (reporter_.wants(kind) && reporter_.report({kind, {site}}, {warp.ref(), lane}, describe_it) &&
       may_go_on(warp)) {
@@ -220,40 +222,42 @@ bool Bounds::may_go_on(const WarpContext& warp) {
   return ++strays_ <= kMostStrays;
 }
 
-Finding Bounds::describe_stray(Site site, Space space, const Spot& spot) const {
-  const FreedObject* freed = space == Space::global ? allocations_.freed_at(spot.address) : nullptr;
-  if (freed != nullptr && spot.object == &freed->object) {
-    return describe_freed_use(std::move(site), spot, *freed, reporter_);
+Finding Bounds::describe_stray(Site site, Space space, const MemoryPlace& where) const {
+  const FreedObject* freed =
+      space == Space::global ? allocations_.freed_at(where.address) : nullptr;
+  if (freed != nullptr && where.object == &freed->object) {
+    return describe_freed_use(std::move(site), where, *freed, reporter_);
   }
   const std::string what = site.role;
   Finding finding{.sites = {std::move(site)}};
-  if (spot.object == nullptr) {
-    describe_wild(finding, what, space, spot.address);
+  if (where.object == nullptr) {
+    describe_wild(finding, what, space, where.address);
     return finding;
   }
-  spot.annotate(finding, reporter_);
+  where.annotate(finding, reporter_);
   finding.fix = "Compare the index with the length first, or make the array larger.";
-  if (spot.launch == nullptr) {
-    finding.variable = spot.object->name;
+  if (where.launch == nullptr) {
+    finding.variable = where.object->name;
     finding.fix = "Check the call's size and offset against the size of the allocation.";
   }
   finding.message = fmt::format("{}{}{} {}", what, finding.variable.empty() ? "" : " of ",
-                                finding.variable, describe_overrun(spot));
+                                finding.variable, describe_overrun(where));
   return finding;
 }
 
-void Bounds::report_misaligned(const Window& window, const WarpContext& warp, MemoryAccess& access,
-                               std::uint32_t site, LaneMask lanes) {
+void Bounds::report_misaligned(const CachedObject& cached, const WarpContext& warp,
+                               MemoryAccess& access, std::uint32_t site, LaneMask lanes) {
   const unsigned alignment = access.mode.alignment;
   const unsigned lane = lowest_lane(lanes);
   const auto describe_it = [&] {
     const Address address = access.address(lane);
     Finding finding{.message = fmt::format("{} at byte {} of {} is not aligned to {} bytes",
-                                           describe(access.mode), address - window.object->address,
-                                           describe(*window.object), alignment),
+                                           describe(access.mode), address - cached.object->address,
+                                           describe(*cached.object), alignment),
                     .sites = {reporter_.device_site(describe(access.mode), warp, lane)},
                     .fix = "Pad or align the data, or access it in smaller pieces."};
-    Spot{window.object, address, window.mode.size, &warp.launch()}.annotate(finding, reporter_);
+    MemoryPlace{cached.object, address, cached.mode.size, &warp.launch()}.annotate(finding,
+                                                                                   reporter_);
     return finding;
   };
   if (reporter_.wants(Kind::misaligned) &&

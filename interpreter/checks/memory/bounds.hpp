@@ -1,7 +1,7 @@
 // Finds the region that each lane of an access lies in, and reports the lanes that lie in none.
 #pragma once
 
-#include "interpreter/checks/reporting/spot.hpp"
+#include "interpreter/checks/reporting/memory_place.hpp"
 
 namespace warpstep::checks {
 
@@ -14,11 +14,11 @@ class Bounds {
   [[nodiscard, gnu::always_inline]] bool resolve_plainly(const WarpContext& warp,
                                                          const MemoryAccess& access,
                                                          std::uint32_t site, Touch& touch) {
-    Window& window = window_for(warp, access, site);
-    if (!window.is_plain) return false;
-    touch = touch_of(window, access);
-    if (!lanes_fit(touch.footprint, window.last)) return false;
-    if (window.mode.space == ptx::Space::local) touch.footprint.origin = access.base;
+    CachedObject& cached = cached_for(warp, access, site);
+    if (!cached.is_plain) return false;
+    touch = touch_of(cached, access);
+    if (!lanes_fit(touch.pattern, cached.last)) return false;
+    if (cached.mode.space == ptx::Space::local) touch.pattern.origin = access.base;
     return true;
   }
   /// Deals with some of the lanes that are `left`, until it has a touch or no lane is left. Lanes
@@ -42,7 +42,7 @@ class Bounds {
     std::optional<std::uint64_t> argument_offset;
   };
   /// The object where a site's last access lay.
-  struct Window {
+  struct CachedObject {
     WorkId work = 0;
     std::uint64_t generation = 0;
     /// The object's address, and the last offset that an access may have.
@@ -63,47 +63,48 @@ class Bounds {
     [[nodiscard]] bool holds(Address address) const { return !is_empty && address - base <= last; }
   };
 
-  [[nodiscard, gnu::always_inline]] Touch touch_of(const Window& window,
+  [[nodiscard, gnu::always_inline]] Touch touch_of(const CachedObject& cached,
                                                    const MemoryAccess& access) {
-    const bool is_shared = window.mode.space == ptx::Space::shared;
-    return {.region = is_shared ? &shared_.at(access.block, window.shared_index) : window.region,
-            .footprint = {.offsets = access.offsets,
-                          .origin = access.base - window.base,
-                          .lanes = access.lanes,
-                          .size = window.mode.size,
-                          .alignment_bits = window.mode.size,
-                          .is_consecutive = access.is_consecutive},
-            .is_host_visible = window.is_host_visible};
+    const bool is_shared = cached.mode.space == ptx::Space::shared;
+    return {.region = is_shared ? &shared_.at(access.block, cached.shared_index) : cached.region,
+            .pattern = {.offsets = access.offsets,
+                        .origin = access.base - cached.base,
+                        .lanes = access.lanes,
+                        .size = cached.mode.size,
+                        .alignment_bits = cached.mode.size,
+                        .is_consecutive = access.is_consecutive},
+            .is_host_visible = cached.is_host_visible};
   }
-  [[gnu::always_inline]] Window& window_for(const WarpContext& warp, const MemoryAccess& access,
-                                            std::uint32_t site) {
-    windows_.reach(site);
-    Window& window = windows_[site];
-    if (window.work != warp.grid->id || window.generation != allocations_.generation() ||
-        std::memcmp(&window.mode, &access.mode, sizeof(AccessMode)) != 0) {
-      aim(window, warp, access, site);
+  [[gnu::always_inline]] CachedObject& cached_for(const WarpContext& warp,
+                                                  const MemoryAccess& access, std::uint32_t site) {
+    cached_objects_.reach(site);
+    CachedObject& cached = cached_objects_[site];
+    if (cached.work != warp.grid->id || cached.generation != allocations_.generation() ||
+        std::memcmp(&cached.mode, &access.mode, sizeof(AccessMode)) != 0) {
+      aim(cached, warp, access, site);
     }
-    return window;
+    return cached;
   }
 
   const Expectation& expectation(std::uint32_t site);
-  void aim(Window& window, const WarpContext& warp, const MemoryAccess& access, std::uint32_t site);
-  bool move(Window& window, const WarpContext& warp, Address address);
-  /// Returns the lanes that it has dealt with: none if the window now holds the first of `lanes`.
-  LaneMask move_or_report(Window& window, const WarpContext& warp, MemoryAccess& access,
+  void aim(CachedObject& cached, const WarpContext& warp, const MemoryAccess& access,
+           std::uint32_t site);
+  bool move(CachedObject& cached, const WarpContext& warp, Address address);
+  /// Returns the lanes that it has dealt with: none if `cached` now holds the first of `lanes`.
+  LaneMask move_or_report(CachedObject& cached, const WarpContext& warp, MemoryAccess& access,
                           std::uint32_t site, LaneMask lanes);
-  void report_misaligned(const Window& window, const WarpContext& warp, MemoryAccess& access,
+  void report_misaligned(const CachedObject& cached, const WarpContext& warp, MemoryAccess& access,
                          std::uint32_t site, LaneMask lanes);
-  [[nodiscard]] const Object* meant_object(const Window& window, const WarpContext& warp,
+  [[nodiscard]] const Object* meant_object(const CachedObject& cached, const WarpContext& warp,
                                            Address address);
-  [[nodiscard]] Finding describe_stray(Site site, ptx::Space space, const Spot& spot) const;
+  [[nodiscard]] Finding describe_stray(Site site, ptx::Space space, const MemoryPlace& where) const;
   bool may_go_on(const WarpContext& warp);
 
   Allocations& allocations_;
   SharedRegions& shared_;
   CodeSites& sites_;
   Reporter& reporter_;
-  ZeroedArray<Window> windows_;
+  ZeroedArray<CachedObject> cached_objects_;
   std::unordered_map<std::uint32_t, Expectation> expectations_;
   Object stack_{ptx::Space::local};
   WorkId stray_work_ = 0;

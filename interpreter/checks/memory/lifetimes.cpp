@@ -7,7 +7,7 @@
 namespace warpstep::checks {
 namespace {
 
-Party party_of(const Caller& caller) { return {caller.site, !caller.block}; }
+SiteRef site_ref_of(const Caller& caller) { return {caller.site, !caller.block}; }
 
 bool can_leak(MemoryKind kind) {
   return kind == MemoryKind::device || kind == MemoryKind::array || kind == MemoryKind::pinned ||
@@ -19,7 +19,7 @@ bool can_leak(MemoryKind kind) {
 void Lifetimes::report_invalid_free(Address address, const Caller& caller,
                                     const Occasion& occasion) {
   if (!reporter_.wants(Kind::invalid_free)) return;
-  reporter_.report({Kind::invalid_free, party_of(caller)}, occasion, [&] {
+  reporter_.report({Kind::invalid_free, site_ref_of(caller)}, occasion, [&] {
     Finding finding{.sites = {site_of(caller, "free", reporter_)}};
     const Object* object = nullptr;
     if (const FreedObject* freed = allocations_.freed_at(address)) {
@@ -40,12 +40,12 @@ void Lifetimes::report_invalid_free(Address address, const Caller& caller,
       finding.fix = "Free host memory with the allocator that it came from.";
       if (is_repeatable(address)) finding.address = address;
     }
-    if (object != nullptr) Spot{object, address}.annotate(finding, reporter_);
+    if (object != nullptr) MemoryPlace{object, address}.annotate(finding, reporter_);
     return finding;
   });
 }
 
-void Lifetimes::report_early_free(const Object& object, HostSite site, Party user,
+void Lifetimes::report_early_free(const Object& object, HostSite site, SiteRef user,
                                   const Site& use) {
   reporter_.report({Kind::use_after_free, user, {site, true}}, {}, [&] {
     Finding finding{
@@ -53,7 +53,7 @@ void Lifetimes::report_early_free(const Object& object, HostSite site, Party use
                                describe(object)),
         .sites = {use, reporter_.host_site("freed", site)},
         .fix = "Record an event after the last use, and make the freeing stream wait for it."};
-    Spot{&object, object.address}.annotate(finding, reporter_);
+    MemoryPlace{&object, object.address}.annotate(finding, reporter_);
     return finding;
   });
 }
@@ -73,7 +73,7 @@ void Lifetimes::report_leaks() {
   for (const auto& [address, global] : allocations_.globals()) {
     const Object& object = global.object;
     if (global.is_excused || !can_leak(object.kind)) continue;
-    reporter_.report({Kind::leak, party_of(object.allocated)}, {}, [&] {
+    reporter_.report({Kind::leak, site_ref_of(object.allocated)}, {}, [&] {
       return Finding{.message = fmt::format("{} is never freed", describe(object)),
                      .sites = {site_of(object.allocated, "allocated", reporter_)},
                      .address = object.address,

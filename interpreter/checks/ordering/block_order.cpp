@@ -4,9 +4,9 @@ namespace warpstep::checks {
 namespace {
 
 /// Neighbouring lanes mostly hold copies of one value, which need joining only once.
-Knowledge union_of(const Lanes<Knowledge>& each, LaneMask lanes) {
-  Knowledge all;
-  const Knowledge* last = &all;
+VectorClock union_of(const Lanes<VectorClock>& each, LaneMask lanes) {
+  VectorClock all;
+  const VectorClock* last = &all;
   for (const unsigned lane : EachLane{lanes}) {
     if (!each[lane].is(*last)) all.join(each[lane]);
     last = &each[lane];
@@ -14,9 +14,9 @@ Knowledge union_of(const Lanes<Knowledge>& each, LaneMask lanes) {
   return all;
 }
 
-void join_each(Lanes<Knowledge>& each, LaneMask lanes, const Knowledge& more) {
-  Knowledge last;
-  Knowledge last_joined = more;
+void join_each(Lanes<VectorClock>& each, LaneMask lanes, const VectorClock& more) {
+  VectorClock last;
+  VectorClock last_joined = more;
   for (const unsigned lane : EachLane{lanes}) {
     if (!each[lane].is(last)) {
       last = last_joined = each[lane];
@@ -26,8 +26,8 @@ void join_each(Lanes<Knowledge>& each, LaneMask lanes, const Knowledge& more) {
   }
 }
 
-void share(Lanes<Knowledge>& each, LaneMask lanes) {
-  const Knowledge all = union_of(each, lanes);
+void share(Lanes<VectorClock>& each, LaneMask lanes) {
+  const VectorClock all = union_of(each, lanes);
   if (all.empty()) return;
   for (const unsigned lane : EachLane{lanes}) each[lane] = all;
 }
@@ -57,15 +57,15 @@ BlockOrder::LaneClocks& BlockOrder::lane_clocks(unsigned warp) {
   return *clocks;
 }
 
-Knowledge BlockOrder::known_to_warp(unsigned warp) const {
-  Knowledge knowledge = known_;
-  if (barrier_ != 0) knowledge.add(key(), barrier_);
-  if (warps_[warp].synced > barrier_) knowledge.add(warp_key(key(), warp), warps_[warp].synced);
-  return knowledge;
+VectorClock BlockOrder::known_to_warp(unsigned warp) const {
+  VectorClock clock = known_;
+  if (barrier_ != 0) clock.add(key(), barrier_);
+  if (warps_[warp].synced > barrier_) clock.add(warp_key(key(), warp), warps_[warp].synced);
+  return clock;
 }
 
-Knowledge BlockOrder::fenced_by(unsigned warp, LaneMask lanes, unsigned reach) const {
-  Knowledge all;
+VectorClock BlockOrder::fenced_by(unsigned warp, LaneMask lanes, unsigned reach) const {
+  VectorClock all;
   const Lanes<Fenced>& each = warps_[warp].lanes->fenced[reach];
   while (lanes != 0) {
     const Fenced& first = each[lowest_lane(lanes)];
@@ -101,7 +101,7 @@ void BlockOrder::share_between(unsigned warp, LaneMask lanes) {
   for (unsigned reach = 0; reach < kReaches; ++reach) {
     share(clocks.observed[reach], lanes);
     if (!clocks.any_fence) continue;
-    const Knowledge all = fenced_by(warp, lanes, reach);
+    const VectorClock all = fenced_by(warp, lanes, reach);
     for (const unsigned lane : EachLane{lanes}) clocks.fenced[reach][lane] = {all, 0};
   }
 }
@@ -127,15 +127,15 @@ void BlockOrder::exchange(unsigned warp, LaneMask lanes) {
   if (state.lanes && !state.lanes->uniform) share(state.lanes->known, lanes);
 }
 
-Knowledge BlockOrder::release(unsigned warp, LaneMask lanes) {
-  Knowledge knowledge = known_to_warp(warp);
-  if (warps_[warp].lanes) knowledge.join(union_of(warps_[warp].lanes->known, lanes));
-  knowledge.add(warp_key(key(), warp), tick(), lanes);
-  return knowledge;
+VectorClock BlockOrder::release(unsigned warp, LaneMask lanes) {
+  VectorClock clock = known_to_warp(warp);
+  if (warps_[warp].lanes) clock.join(union_of(warps_[warp].lanes->known, lanes));
+  clock.add(warp_key(key(), warp), tick(), lanes);
+  return clock;
 }
 
-void BlockOrder::acquire(unsigned warp, LaneMask lanes, const Knowledge& knowledge) {
-  if (!knowledge.empty()) join_each(lane_clocks(warp).known, lanes, knowledge);
+void BlockOrder::acquire(unsigned warp, LaneMask lanes, const VectorClock& clock) {
+  if (!clock.empty()) join_each(lane_clocks(warp).known, lanes, clock);
 }
 
 void BlockOrder::fence(unsigned warp, LaneMask lanes, Order order, Scope scope) {
@@ -143,7 +143,7 @@ void BlockOrder::fence(unsigned warp, LaneMask lanes, Order order, Scope scope) 
   for (unsigned reach = 0; acquires(order) && reach <= reach_of(scope); ++reach) {
     join_each(clocks.known, lanes, observed_[reach]);
     for (LaneMask left = lanes; left != 0;) {
-      const Knowledge observed = clocks.observed[reach][lowest_lane(left)];
+      const VectorClock observed = clocks.observed[reach][lowest_lane(left)];
       LaneMask alike = 0;
       for (const unsigned lane : EachLane{left}) {
         if (!clocks.observed[reach][lane].is(observed)) continue;
@@ -155,7 +155,7 @@ void BlockOrder::fence(unsigned warp, LaneMask lanes, Order order, Scope scope) 
     }
   }
   if (!releases(order)) return;
-  Lanes<Knowledge> others = clocks.known;
+  Lanes<VectorClock> others = clocks.known;
   join_each(others, lanes, known_to_warp(warp));
   const Time now = tick();
   for (unsigned reach = 0; reach <= reach_of(scope); ++reach) {
@@ -164,17 +164,17 @@ void BlockOrder::fence(unsigned warp, LaneMask lanes, Order order, Scope scope) 
   clocks.any_fence = true;
 }
 
-Knowledge BlockOrder::fenced(unsigned warp, unsigned lane, unsigned reach) {
+VectorClock BlockOrder::fenced(unsigned warp, unsigned lane, unsigned reach) {
   if (!warps_[warp].lanes) return fenced_[reach];
   // Kept, so that all of the lane's writes until its next fence share one value.
-  Knowledge all = fenced_by(warp, lane_bit(lane), reach);
+  VectorClock all = fenced_by(warp, lane_bit(lane), reach);
   all.join(fenced_[reach]);
   warps_[warp].lanes->fenced[reach][lane] = {all, 0};
   return all;
 }
 
-void BlockOrder::observe(unsigned warp, unsigned lane, unsigned reach, const Knowledge& knowledge) {
-  if (!knowledge.empty()) lane_clocks(warp).observed[reach][lane].join(knowledge);
+void BlockOrder::observe(unsigned warp, unsigned lane, unsigned reach, const VectorClock& clock) {
+  if (!clock.empty()) lane_clocks(warp).observed[reach][lane].join(clock);
 }
 
 }  // namespace warpstep::checks

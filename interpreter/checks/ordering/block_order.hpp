@@ -1,6 +1,6 @@
-// What each thread of a resident block knows to have happened.
+// The vector clocks of a resident block's threads. A thread *knows* what its clock covers.
 //
-// Most kernels synchronise only whole blocks and whole warps, which is two integers: the Horizon.
+// Most kernels synchronise only whole blocks and whole warps, for which SyncTimes is enough.
 // Lanes get clocks of their own at their first fence, acquire or partial synchronisation, and lose
 // them at the block's next barrier.
 #pragma once
@@ -8,7 +8,7 @@
 #include <memory>
 #include <vector>
 
-#include "interpreter/checks/ordering/viewpoint.hpp"
+#include "interpreter/checks/ordering/clocked_access.hpp"
 
 namespace warpstep::checks {
 
@@ -28,19 +28,19 @@ class BlockOrder {
   void begin(const WorkInfo& work, std::uint32_t block, std::uint64_t threads);
 
   /// Fills in who accesses and when, and what they know.
-  [[gnu::always_inline]] void locate(unsigned warp, Viewpoint& viewpoint) const {
+  [[gnu::always_inline]] void locate(unsigned warp, ClockedAccess& clocked) const {
     const WarpState& state = warps_[warp];
-    viewpoint.access.time = now_;
-    viewpoint.access.work = work_;
-    viewpoint.access.block = block_;
-    viewpoint.access.warp = static_cast<std::uint8_t>(warp);
-    viewpoint.horizon = {barrier_, state.synced, state.exchanged};
-    viewpoint.common = &known_;
-    viewpoint.lanes = state.lanes ? &state.lanes->known : nullptr;
+    clocked.access.time = now_;
+    clocked.access.work = work_;
+    clocked.access.block = block_;
+    clocked.access.warp = static_cast<std::uint8_t>(warp);
+    clocked.syncs = {barrier_, state.synced, state.exchanged};
+    clocked.common = &known_;
+    clocked.lanes = state.lanes ? &state.lanes->known : nullptr;
   }
-  [[nodiscard]] Key key() const { return block_key(work_, block_); }
+  [[nodiscard]] TimelineId key() const { return block_key(work_, block_); }
   /// What every thread knows.
-  [[nodiscard]] const Knowledge& known() const { return known_; }
+  [[nodiscard]] const VectorClock& known() const { return known_; }
 
   void sync_block() {
     barrier_ = tick();
@@ -50,8 +50,8 @@ class BlockOrder {
   void exchange(unsigned warp, LaneMask lanes);
 
   /// Everything that happens before now for any of the lanes.
-  [[nodiscard]] Knowledge release(unsigned warp, LaneMask lanes);
-  void acquire(unsigned warp, LaneMask lanes, const Knowledge& knowledge);
+  [[nodiscard]] VectorClock release(unsigned warp, LaneMask lanes);
+  void acquire(unsigned warp, LaneMask lanes, const VectorClock& clock);
 
   void fence(unsigned warp, LaneMask lanes, Order order, Scope scope);
   /// Whether a relaxed write by this warp may release anything.
@@ -59,20 +59,21 @@ class BlockOrder {
     return !fenced_[0].empty() || (warps_[warp].lanes && warps_[warp].lanes->any_fence);
   }
   /// What a relaxed write by the lane releases, because of the fences before it.
-  [[nodiscard]] Knowledge fenced(unsigned warp, unsigned lane, unsigned reach);
+  [[nodiscard]] VectorClock fenced(unsigned warp, unsigned lane, unsigned reach);
   /// A relaxed read has seen a release, which the lane's next fence of that reach acquires.
-  void observe(unsigned warp, unsigned lane, unsigned reach, const Knowledge& knowledge);
+  void observe(unsigned warp, unsigned lane, unsigned reach, const VectorClock& clock);
 
  private:
-  /// A fence's release, less the lane's own accesses up to `own`: few lanes go on to write a flag.
+  /// The clock at a lane's last release fence. The lane's own entry is kept apart, as the time
+  /// `own`, so that lanes can share `others`: few of them go on to write a flag.
   struct Fenced {
-    Knowledge others;
+    VectorClock others;
     Time own = 0;
   };
   struct LaneClocks {
-    Lanes<Knowledge> known;
+    Lanes<VectorClock> known;
     ByReach<Lanes<Fenced>> fenced;
-    ByReach<Lanes<Knowledge>> observed;
+    ByReach<Lanes<VectorClock>> observed;
     bool any_fence = false;
     /// All lanes hold the same.
     bool uniform = true;
@@ -87,8 +88,8 @@ class BlockOrder {
   /// The time of the accesses so far. It stops at its limit, where everything counts as ordered.
   Time tick() { return now_ == ~Time{0} ? now_ : now_++; }
   LaneClocks& lane_clocks(unsigned warp);
-  [[nodiscard]] Knowledge known_to_warp(unsigned warp) const;
-  [[nodiscard]] Knowledge fenced_by(unsigned warp, LaneMask lanes, unsigned reach) const;
+  [[nodiscard]] VectorClock known_to_warp(unsigned warp) const;
+  [[nodiscard]] VectorClock fenced_by(unsigned warp, LaneMask lanes, unsigned reach) const;
   void share_between(unsigned warp, LaneMask lanes);
   void merge_lane_clocks();
 
@@ -97,11 +98,11 @@ class BlockOrder {
   Time now_ = 1;
   Time barrier_ = 0;
   bool has_lane_clocks_ = false;
-  Knowledge known_;
+  VectorClock known_;
   // A barrier hands on what its threads have fenced and observed. The PTX manual asks for the fence
   // in the thread that touches the flag, but GPUs do not, and much correct code relies on that.
-  ByReach<Knowledge> fenced_;
-  ByReach<Knowledge> observed_;
+  ByReach<VectorClock> fenced_;
+  ByReach<VectorClock> observed_;
   std::vector<WarpState> warps_;
 };
 

@@ -33,12 +33,9 @@ class ThreadOrder::FlagAccess {
                            (releases(access_.mode.order) || self_.order.has_fenced(index_));
     if (flags_.empty() && !publishes && !reaches_host_) return;
     if (publishes && !is_shared_) threads_.works_.find(warp_.grid->id)->has_released = true;
-    // `red` gives nothing back, so it forms no acquire pattern. `atom` does, even where the
-    // optimiser has dropped its results, and then only its statement tells it from `red`.
-    const InstructionInfo& info = *warp_.current->info;
-    const bool reads = kind != AccessKind::store &&
-                       (info.result_count != 0 ||
-                        (info.flow == Flow::atomic && info.origin.statement->opcode() == "atom"));
+    // `atom` forms an acquire pattern even where the optimiser has dropped its results.
+    const MemoryUse use = warp_.current->info->effects.memory;
+    const bool reads = use == MemoryUse::load || use == MemoryUse::update;
     for (const unsigned lane : EachLane{access_.lanes}) {
       const Address address = access_.address(lane);
       if (reads) read(lane, address);
@@ -63,7 +60,7 @@ class ThreadOrder::FlagAccess {
                 .near_flags[reach][key];
   }
 
-  void take(unsigned lane, unsigned reach, const Knowledge& released) {
+  void take(unsigned lane, unsigned reach, const VectorClock& released) {
     if (acquires(access_.mode.order)) {
       self_.order.acquire(index_, lane_bit(lane), released);
     } else {
@@ -96,7 +93,7 @@ class ThreadOrder::FlagAccess {
     Flag& flag = flags_[address];
     if (flag.version == 0) flag = {.version = ++threads_.serial_, .work = warp_.grid->id};
     if (flag.work != warp_.grid->id) flag.work = kSeveral;
-    Knowledge own;
+    VectorClock own;
     if (releases(access_.mode.order)) own = self_.order.release(index_, lane_bit(lane));
 
     for (unsigned reach = 0; reach <= reach_of(scope_); ++reach) {

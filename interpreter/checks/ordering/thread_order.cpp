@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "interpreter/execution/async_event.hpp"
 #include "interpreter/execution/paths.hpp"
-#include "interpreter/instructions/async/async_event.hpp"
 
 namespace warpstep::checks {
 namespace {
@@ -13,10 +13,10 @@ std::uint32_t cluster_leader(const Block& block) {
 }
 
 /// What the lanes release by an arrival. A relaxed one releases what earlier fences have.
-Knowledge released_by(BlockOrder& order, unsigned warp, LaneMask lanes, Order semantics,
-                      unsigned reach) {
+VectorClock released_by(BlockOrder& order, unsigned warp, LaneMask lanes, Order semantics,
+                        unsigned reach) {
   if (releases(semantics)) return order.release(warp, lanes);
-  Knowledge all;
+  VectorClock all;
   for (const unsigned lane : EachLane{lanes}) all.join(order.fenced(warp, lane, reach));
   return all;
 }
@@ -50,8 +50,8 @@ void ThreadOrder::end_block(const Block& block) {
   works_.find(block.grid)->learnt.join(state.order.known());
 }
 
-std::vector<Key> ThreadOrder::resident_blocks() const {
-  std::vector<Key> keys;
+std::vector<TimelineId> ThreadOrder::resident_blocks() const {
+  std::vector<TimelineId> keys;
   for (const std::unique_ptr<BlockState>& state : blocks_) {
     if (state && state->is_resident) keys.push_back(state->order.key());
   }
@@ -87,7 +87,7 @@ void ThreadOrder::on_sync(const WarpContext& warp, const SyncEvent& event) {
     case cluster_arrive:
     case cluster_open:
     case cluster_leave:
-      if (warp.grid->program->uses_cluster_barrier) on_cluster_barrier(warp, event);
+      if (warp.grid->program->has(Sync::cluster)) on_cluster_barrier(warp, event);
       break;
     default:
       break;
@@ -102,7 +102,7 @@ void ThreadOrder::open_barrier(const WarpContext& warp, const SyncEvent& event) 
   const Block& block = *warp.block;
   BlockState& state = *blocks_[block.slot];
   if (event.thread_count != 0) {
-    const Knowledge gathered = std::exchange(state.barriers[event.barrier], {});
+    const VectorClock gathered = std::exchange(state.barriers[event.barrier], {});
     const bool names_all = event.thread_count == block.warps.size() * kWarpSize;
     if (!names_all || !whole_block_waits(block, event.barrier)) {
       for (const unsigned index : EachLane{block.barriers[event.barrier].arrived}) {
@@ -115,7 +115,7 @@ void ThreadOrder::open_barrier(const WarpContext& warp, const SyncEvent& event) 
   state.order.sync_block();
   while (!state.in_flight.empty()) {
     const auto [number, lanes] = state.in_flight.front();
-    const Key key = operation_key(state.order.key(), number);
+    const TimelineId key = operation_key(state.order.key(), number);
     if ((lanes & ~state.order.known().lanes_at(key, kAllDone)) != 0) return;
     state.in_flight.pop_front();
   }
@@ -148,14 +148,14 @@ void ThreadOrder::on_operation(const WarpContext& warp, const AsyncEvent& event,
                                std::uint32_t site) {
   using enum AsyncEvent::Kind;
   BlockState& issuer = elaborate(event.issuer.block);
-  Operation& operation = issuer.operations[event.operation];
-  const Key key = operation_key(issuer.order.key(), operation.access.time);
-  Knowledge done;
+  AsyncOperation& operation = issuer.operations[event.operation];
+  const TimelineId key = operation_key(issuer.order.key(), operation.access.time);
+  VectorClock done;
   switch (event.kind) {
     case issue: {
-      Viewpoint viewpoint;
-      issuer.order.locate(event.issuer.warp, viewpoint);
-      operation = {viewpoint.access, issuer.order.release(event.issuer.warp, event.lanes)};
+      ClockedAccess clocked;
+      issuer.order.locate(event.issuer.warp, clocked);
+      operation = {clocked.access, issuer.order.release(event.issuer.warp, event.lanes)};
       operation.access.site = site;
       operation.access.time = ++issuer.operation_count;
       operation.access.actor = Actor::async_copy;
@@ -199,11 +199,11 @@ void ThreadOrder::on_mbarrier(const WarpContext& warp, const AsyncEvent& event) 
   }
 }
 
-void ThreadOrder::locate_landing(Viewpoint& viewpoint) const {
-  viewpoint = {.access = landing_->access,
-               .works = &works_,
-               .common = &landing_->before,
-               .instruction = landing_->access.site};
+void ThreadOrder::locate_landing(ClockedAccess& clocked) const {
+  clocked = {.access = landing_->access,
+             .works = &works_,
+             .common = &landing_->before,
+             .instruction = landing_->access.site};
 }
 
 }  // namespace warpstep::checks

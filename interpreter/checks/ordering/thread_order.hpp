@@ -28,19 +28,19 @@ class ThreadOrder {
   void stream_reads_flag(WorkInfo& work, Address address);
   void forget_flags() { flags_ = {}; }
 
-  [[nodiscard]] Knowledge release(const WarpContext& warp, LaneMask lanes) {
+  [[nodiscard]] VectorClock release(const WarpContext& warp, LaneMask lanes) {
     return blocks_[warp.block->slot]->order.release(warp.warp->index, lanes);
   }
-  [[gnu::always_inline]] void locate(const WarpContext& warp, Viewpoint& viewpoint) const {
-    blocks_[warp.block->slot]->order.locate(warp.warp->index, viewpoint);
-    viewpoint.instruction = reinterpret_cast<std::uintptr_t>(warp.current) / sizeof(Instruction);
+  [[gnu::always_inline]] void locate(const WarpContext& warp, ClockedAccess& clocked) const {
+    blocks_[warp.block->slot]->order.locate(warp.warp->index, clocked);
+    clocked.instruction = reinterpret_cast<std::uintptr_t>(warp.current) / sizeof(Instruction);
   }
   /// The keys of the blocks that have begun and not ended, in order.
-  [[nodiscard]] std::vector<Key> resident_blocks() const;
+  [[nodiscard]] std::vector<TimelineId> resident_blocks() const;
   /// Some word in global memory holds what a thread or a stream has released.
   [[nodiscard]] bool has_flags() const { return !flags_.empty(); }
   /// The operation between land_begin and land_end.
-  void locate_landing(Viewpoint& viewpoint) const;
+  void locate_landing(ClockedAccess& clocked) const;
   [[nodiscard]] bool is_landing() const { return landing_ != nullptr; }
   /// Changes whenever every access so far to the block's shared memory comes before all later ones.
   [[nodiscard]] std::uint64_t shared_epoch(std::uint32_t slot) const {
@@ -50,40 +50,40 @@ class ThreadOrder {
  private:
   /// What the writes to a word have released. A store starts a new version; an atomic carries on.
   struct Flag {
-    Knowledge released;
+    VectorClock released;
     std::uint64_t version = 0;
     /// The work that released, or kSeveral.
     WorkId work = 0;
     /// For the grid's barrier: the blocks that have arrived, and `released` when the last one did.
     std::uint64_t arrivals = 0;
-    Knowledge opened;
+    VectorClock opened;
   };
   /// What was released to one block or cluster alone, kept with it so that it goes when they do.
   using NearFlags = std::unordered_map<Address, Flag>;
 
-  struct Operation {
+  struct AsyncOperation {
     Access access;
-    Knowledge before;
+    VectorClock before;
   };
   struct Phases {
-    Knowledge current;
-    Knowledge complete;
+    VectorClock current;
+    VectorClock complete;
   };
   struct BlockState {
     BlockOrder order;
     std::uint64_t epoch = 0;
     bool is_resident = false;
     bool learnt_from_other_work = false;
-    /// Whether anything below is in use.
+    /// Whether anything below is in use. If not, the next block in this slot can reuse the state.
     bool is_elaborate = false;
 
-    std::array<Knowledge, kBarrierCount> barriers;
+    std::array<VectorClock, kBarrierCount> barriers;
     /// The first block of a cluster keeps these for all.
     Phases cluster_barrier;
     std::array<NearFlags, kReaches - 1> near_flags;
     std::unordered_map<Address, Flag> shared_flags;
     std::unordered_map<std::uint32_t, Phases> mbarriers;
-    std::unordered_map<std::uint64_t, Operation> operations;
+    std::unordered_map<std::uint64_t, AsyncOperation> operations;
     /// The operations, by number, that not every thread knows to be done, and their lanes.
     std::deque<std::pair<Time, LaneMask>> in_flight;
     Time operation_count = 0;
@@ -100,7 +100,7 @@ class ThreadOrder {
   WorkOrder& works_;
   std::vector<std::unique_ptr<BlockState>> blocks_;
   std::unordered_map<Address, Flag> flags_;
-  const Operation* landing_ = nullptr;
+  const AsyncOperation* landing_ = nullptr;
   std::uint64_t serial_ = 0;
 };
 

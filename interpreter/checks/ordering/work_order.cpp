@@ -4,11 +4,11 @@
 
 namespace warpstep::checks {
 
-Knowledge WorkInfo::after() const {
-  Knowledge knowledge = before;
-  knowledge.join(learnt);
-  knowledge.add(stream_key(stream), static_cast<Time>(id));
-  return knowledge;
+VectorClock WorkInfo::after() const {
+  VectorClock clock = before;
+  clock.join(learnt);
+  clock.add(stream_key(stream), static_cast<Time>(id));
+  return clock;
 }
 
 bool WorkInfo::same_cluster(std::uint32_t a, std::uint32_t b) const {
@@ -19,7 +19,7 @@ bool WorkInfo::same_cluster(std::uint32_t a, std::uint32_t b) const {
   return cluster_of(a) == cluster_of(b);
 }
 
-void WorkOrder::submit(WorkId id, const Work& work, const Knowledge& launcher) {
+void WorkOrder::submit(WorkId id, const Work& work, const VectorClock& launcher) {
   WorkInfo& info = works_[id];
   info = {.id = id, .stream = work.stream, .parent = work.parent, .site = work.site};
   WorkInfo* parent = find(work.parent);
@@ -69,8 +69,8 @@ void WorkOrder::host_waited_for(WorkId id) {
 }
 
 void WorkOrder::drop_settled() {
-  // The host's knowledge only grows, so the oldest unfinished work was given the least of it.
-  const Knowledge& common = unfinished_.empty() ? host_ : unfinished_.begin()->second->from_host;
+  // The host's clock only grows, so the oldest unfinished work was given the least of it.
+  const VectorClock& common = unfinished_.empty() ? host_ : unfinished_.begin()->second->from_host;
   for (auto stream = finished_.begin(); stream != finished_.end();) {
     std::deque<WorkId>& ids = stream->second;
     while (!ids.empty() && works_.at(ids.front()).is_known_to(common)) {
@@ -92,10 +92,10 @@ WorkInfo* WorkOrder::find(WorkId id) {
   return found == works_.end() ? nullptr : &found->second;
 }
 
-Knowledge WorkOrder::any_host_thread() const {
-  Knowledge knowledge = host_;
-  knowledge.join(callbacks_);
-  return knowledge;
+VectorClock WorkOrder::any_host_thread() const {
+  VectorClock clock = host_;
+  clock.join(callbacks_);
+  return clock;
 }
 
 }  // namespace warpstep::checks

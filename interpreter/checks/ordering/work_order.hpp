@@ -7,7 +7,7 @@
 #include <string>
 
 #include "interpreter/base/dim3.hpp"
-#include "interpreter/checks/ordering/knowledge.hpp"
+#include "interpreter/checks/ordering/vector_clock.hpp"
 
 namespace warpstep {
 struct Work;
@@ -29,16 +29,16 @@ struct WorkInfo {
   bool has_released = false;
 
   /// What is known when it begins.
-  Knowledge before;
+  VectorClock before;
   /// What it has learnt while it ran, from its child grids and from other work's releases.
-  Knowledge learnt;
+  VectorClock learnt;
   /// What the host knew when it was submitted.
-  Knowledge from_host;
+  VectorClock from_host;
 
   /// What is known once it has finished.
-  [[nodiscard]] Knowledge after() const;
-  [[nodiscard]] bool is_known_to(const Knowledge& knowledge) const {
-    return knowledge.lanes_at(stream_key(stream), static_cast<Time>(id)) != 0;
+  [[nodiscard]] VectorClock after() const;
+  [[nodiscard]] bool is_known_to(const VectorClock& clock) const {
+    return clock.lanes_at(stream_key(stream), static_cast<Time>(id)) != 0;
   }
   [[nodiscard]] bool same_cluster(std::uint32_t a, std::uint32_t b) const;
 };
@@ -46,12 +46,12 @@ struct WorkInfo {
 class WorkOrder {
  public:
   /// `launcher` is what the thread knows that launches a grid from device code.
-  void submit(WorkId id, const Work& work, const Knowledge& launcher);
+  void submit(WorkId id, const Work& work, const VectorClock& launcher);
   WorkInfo& begin(WorkId id, const Work& work);
   void end(WorkId id);
   void host_waited_for(WorkId id);
   /// The host may have read a flag that releases this.
-  void publish_to_host(const Knowledge& knowledge) { host_.join(knowledge); }
+  void publish_to_host(const VectorClock& clock) { host_.join(clock); }
 
   /// Null once the work is settled: it happens before all that is queued, and all that will be.
   [[nodiscard]] const WorkInfo* find(WorkId id) const;
@@ -61,9 +61,9 @@ class WorkOrder {
   [[nodiscard]] bool spans_devices() const { return spans_devices_; }
 
   /// What all work that is submitted from now on knows.
-  [[nodiscard]] const Knowledge& host() const { return host_; }
+  [[nodiscard]] const VectorClock& host() const { return host_; }
   /// What some host thread may know, since a callback in a stream can tell the others.
-  [[nodiscard]] Knowledge any_host_thread() const;
+  [[nodiscard]] VectorClock any_host_thread() const;
 
  private:
   void drop_settled();
@@ -72,8 +72,8 @@ class WorkOrder {
   std::map<WorkId, const WorkInfo*> unfinished_;
   /// The finished work that is not settled, oldest first.
   std::map<StreamId, std::deque<WorkId>> finished_;
-  Knowledge host_;
-  Knowledge callbacks_;
+  VectorClock host_;
+  VectorClock callbacks_;
   std::optional<int> first_ordinal_;
   bool spans_devices_ = false;
 };

@@ -22,15 +22,14 @@ RaceChecker::RaceChecker(const Device& device, const Options& options, Allocatio
       works_(works),
       threads_(threads),
       reports_(options, sites, reporter, works) {
-  viewpoint_.works = &works;
+  clocked_.works = &works;
 }
 
 void RaceChecker::visit(Region& region, const WorkInfo& work, bool fine_grained) {
   std::vector<Visitor>& visitors = region.visitors;
   std::erase_if(visitors, [&](const Visitor& other) { return works_.find(other.work) == nullptr; });
   if (!region.history) {
-    region.history =
-        std::make_unique<AccessHistory>(region.object->size, &allocations_.allowance());
+    region.history = std::make_unique<AccessHistory>(region.object->size, &allocations_.budget());
   }
   if (visitors.empty()) region.history->forget();
 
@@ -47,7 +46,7 @@ void RaceChecker::visit(Region& region, const WorkInfo& work, bool fine_grained)
   AccessId ordered_below = self.first;
   for (const Visitor& other : visitors)
     ordered_below = std::min(ordered_below, other.first_inherited);
-  region.history->set_circumstances(
+  region.history->set_assumptions(
       {.ordered_below = ordered_below,
        .universal = works_.spans_devices() ? Strength::system : Strength::gpu,
        .fine_grained = fine_grained,
@@ -61,7 +60,7 @@ void RaceChecker::make_room(Region& region, const Access& access) {
   for (Visitor& visitor : region.visitors) {
     ids.insert(ids.end(), {&visitor.first, &visitor.first_inherited});
   }
-  std::optional<std::vector<Key>> resident;
+  std::optional<std::vector<TimelineId>> resident;
   region.history->make_room(ids, [&](const Access& earlier) {
     const WorkInfo* work = works_.find(earlier.work);
     if (work == nullptr) return true;
@@ -78,9 +77,9 @@ void RaceChecker::begin_epoch(const WarpContext& warp, const MemoryAccess& acces
   region.epoch = threads_.shared_epoch(access.block);
   region.history->forget();
   const bool is_cluster = warp.block->cluster.size() > 1;
-  region.history->set_circumstances({.universal = is_cluster ? Strength::cluster : Strength::block,
-                                     .fine_grained = sites_.facts(*warp.grid).fine_grained,
-                                     .short_lived = true});
+  region.history->set_assumptions({.universal = is_cluster ? Strength::cluster : Strength::block,
+                                   .fine_grained = sites_.facts(*warp.grid).fine_grained,
+                                   .short_lived = true});
 }
 
 void RaceChecker::note_for_host(Region& region, const Access& access, std::uint64_t offset,
@@ -101,14 +100,14 @@ void RaceChecker::note_for_host(Region& region, const Access& access, std::uint6
 
 void RaceChecker::report_conflicts(const WarpContext& warp, const MemoryAccess& access,
                                    Region& region) {
-  reports_.report_lanes(warp, access, viewpoint_.access, region, std::exchange(conflicts_, {}));
+  reports_.report_lanes(warp, access, clocked_.access, region, std::exchange(conflicts_, {}));
 }
 
 void RaceChecker::prepare_shared(const WarpContext& warp, const MemoryAccess& access,
                                  const Touch& touch) {
   Region& region = *touch.region;
   if (region.epoch != threads_.shared_epoch(access.block)) begin_epoch(warp, access, region);
-  if (!region.clashes.empty()) reports_.settle_clashes(warp, access.mode.kind, touch);
+  if (!region.collisions.empty()) reports_.settle_collisions(warp, access.mode.kind, touch);
   if (access.block != warp.block->slot && !threads_.is_landing() &&
       device_.blocks()[access.block].live_warps == 0) {
     reports_.report_ended_owner(warp, access, touch, device_.blocks()[access.block]);
@@ -126,7 +125,7 @@ bool RaceChecker::prepare_global(const Grid& grid, const Access& access, const T
   }
   if (touch.is_host_visible && access.strength == Strength::weak) {
     Span span;
-    touch.footprint.for_each_range(
+    touch.pattern.for_each_range(
         [&](std::uint64_t offset, std::uint64_t length) { span.cover(offset, length); });
     note_for_host(region, access, span.begin, span.end - span.begin);
   }
@@ -135,8 +134,8 @@ bool RaceChecker::prepare_global(const Grid& grid, const Access& access, const T
 
 std::uint64_t RaceChecker::position() const { return device_.position(); }
 
-bool RaceChecker::enter_early(const Grid& grid, const Viewpoint& viewpoint, const Touch& touch) {
-  if (prepare_global(grid, viewpoint.access, touch)) enter(viewpoint, touch);
+bool RaceChecker::enter_early(const Grid& grid, const ClockedAccess& clocked, const Touch& touch) {
+  if (prepare_global(grid, clocked.access, touch)) enter(clocked, touch);
   if (conflicts_.empty()) return true;
   early_.conflicts = std::exchange(conflicts_, {});
   return false;
@@ -150,7 +149,7 @@ void RaceChecker::expect_again(const Grid& grid, std::uint64_t count) {
 void RaceChecker::on_transfer(const WorkInfo& work, AccessKind kind, Region& region,
                               std::uint64_t offset, std::uint64_t length, const std::byte* data) {
   if (region.visitor != work.id) visit(region, work, false);
-  const Viewpoint viewpoint{
+  const ClockedAccess clocked{
       .access = {.site = work.site,
                  .work = static_cast<std::uint32_t>(work.id),
                  .kind = kind,
@@ -161,13 +160,13 @@ void RaceChecker::on_transfer(const WorkInfo& work, AccessKind kind, Region& reg
   if (length <= kLargestFlag && kind == AccessKind::store) {
     threads_.stream_writes_flag(work, region.object->address + offset);
   }
-  if (region.object->is_host_visible()) note_for_host(region, viewpoint.access, offset, length);
-  if (region.history->is_crowded()) make_room(region, viewpoint.access);
-  region.history->add(viewpoint, offset, length, conflicts_);
+  if (region.object->is_host_visible()) note_for_host(region, clocked.access, offset, length);
+  if (region.history->is_crowded()) make_room(region, clocked.access);
+  region.history->add(clocked, offset, length, conflicts_);
   for (const Conflict& conflict : conflicts_) {
     const bool same_value = data != nullptr && conflict.wrote_last &&
                             std::memcmp(data, region.bytes + offset, length) == 0;
-    reports_.report_whole(viewpoint.access, *region.object, conflict, same_value);
+    reports_.report_whole(clocked.access, *region.object, conflict, same_value);
   }
   conflicts_.clear();
 }
@@ -175,7 +174,7 @@ void RaceChecker::on_transfer(const WorkInfo& work, AccessKind kind, Region& reg
 std::vector<GuardedRange> RaceChecker::guarded_ranges() {
   std::vector<GuardedRange> ranges;
   if (guarded_.empty()) return ranges;
-  const Knowledge host = works_.any_host_thread();
+  const VectorClock host = works_.any_host_thread();
   std::erase_if(guarded_, [&](Address address) {
     const Region* region = allocations_.global_at(address);
     if (region == nullptr) return true;
@@ -199,16 +198,16 @@ std::vector<GuardedRange> RaceChecker::guarded_ranges() {
 void RaceChecker::on_host_access(Address address, AccessKind kind, HostSite site) {
   Region* region = allocations_.global_at(address);
   if (region == nullptr || !region->history) return;
-  const Knowledge host = works_.any_host_thread();
+  const VectorClock host = works_.any_host_thread();
   // Strong, so that the flags which kernels touch by volatile or atomic accesses are exempt.
-  const Viewpoint viewpoint{
+  const ClockedAccess clocked{
       .access = {.site = site, .kind = kind, .strength = Strength::system, .actor = Actor::host},
       .works = &works_,
       .common = &host};
-  region->history->probe(viewpoint, address - region->object->address, conflicts_);
+  region->history->probe(clocked, address - region->object->address, conflicts_);
   for (const Conflict& conflict : conflicts_) {
     if (conflict.earlier.strength != Strength::weak) continue;
-    reports_.report_whole(viewpoint.access, *region->object, conflict, false);
+    reports_.report_whole(clocked.access, *region->object, conflict, false);
   }
   conflicts_.clear();
 }

@@ -17,15 +17,15 @@ class RaceChecker {
   [[gnu::always_inline]] std::uint32_t begin_access(const WarpContext& warp,
                                                     const MemoryAccess& access) {
     const AccessMode& mode = access.mode;
-    Access& self = viewpoint_.access;
+    Access& self = clocked_.access;
     if (threads_.is_landing()) [[unlikely]] {
-      threads_.locate_landing(viewpoint_);
+      threads_.locate_landing(clocked_);
     } else {
-      threads_.locate(warp, viewpoint_);
+      threads_.locate(warp, clocked_);
       self.site = sites_.id_at(warp);
       self.actor = Actor::thread;
     }
-    if (keeps_positions_) viewpoint_.position = position();
+    if (keeps_positions_) clocked_.position = position();
     self.kind = mode.kind;
     self.strength =
         strength_of(mode.order, mode.agent == Agent::mbarrier ? Scope::system : mode.scope);
@@ -36,21 +36,22 @@ class RaceChecker {
     Region& region = *touch.region;
     bool is_new = true;
     if (access.mode.space == ptx::Space::shared) {
-      if (region.epoch != threads_.shared_epoch(access.block) || !region.clashes.empty() ||
+      if (region.epoch != threads_.shared_epoch(access.block) || !region.collisions.empty() ||
           access.block != warp.block->slot) {
         prepare_shared(warp, access, touch);
       }
     } else if (region.visitor != warp.grid->id || touch.is_host_visible || early_.count != 0) {
-      is_new = prepare_global(*warp.grid, viewpoint_.access, touch);
+      is_new = prepare_global(*warp.grid, clocked_.access, touch);
     }
-    if (is_new) enter(viewpoint_, touch);
+    if (is_new) enter(clocked_, touch);
     if (!conflicts_.empty()) report_conflicts(warp, access, region);
   }
-  [[nodiscard]] const Viewpoint& viewpoint() const { return viewpoint_; }
+  [[nodiscard]] const ClockedAccess& clocked() const { return clocked_; }
 
   /// A touch of global memory by a block that ran ahead, now that its turn has come. False if it
   /// conflicts with anything, which only a running warp can report.
-  [[nodiscard]] bool enter_early(const Grid& grid, const Viewpoint& viewpoint, const Touch& touch);
+  [[nodiscard]] bool enter_early(const Grid& grid, const ClockedAccess& clocked,
+                                 const Touch& touch);
   /// The grid's last `count` such touches will be made again, and must not enter twice.
   void expect_again(const Grid& grid, std::uint64_t count);
 
@@ -68,10 +69,10 @@ class RaceChecker {
   void visit(Region& region, const WorkInfo& work, bool fine_grained);
   void make_room(Region& region, const Access& access);
   /// Leaves what the access races with in `conflicts_`.
-  [[gnu::always_inline]] void enter(const Viewpoint& viewpoint, const Touch& touch) {
+  [[gnu::always_inline]] void enter(const ClockedAccess& clocked, const Touch& touch) {
     AccessHistory& history = *touch.region->history;
-    if (history.is_crowded()) make_room(*touch.region, viewpoint.access);
-    history.add(viewpoint, touch.footprint, conflicts_);
+    if (history.is_crowded()) make_room(*touch.region, clocked.access);
+    history.add(clocked, touch.pattern, conflicts_);
   }
   void prepare_shared(const WarpContext& warp, const MemoryAccess& access, const Touch& touch);
   /// False if the touch has entered the history already.
@@ -90,7 +91,7 @@ class RaceChecker {
   WorkOrder& works_;
   ThreadOrder& threads_;
   RaceReports reports_;
-  Viewpoint viewpoint_;
+  ClockedAccess clocked_;
   std::vector<Conflict> conflicts_;
   /// The touches that are expected again, and what the last of them conflicts with.
   struct {

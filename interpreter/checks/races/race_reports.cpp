@@ -12,9 +12,10 @@ using StoredBytes = std::array<std::byte, kWidestStore>;
 std::optional<StoredBytes> stored_bytes(const WarpContext& warp, const AccessMode& mode,
                                         unsigned lane) {
   const InstructionInfo& info = *warp.current->info;
-  if (mode.agent != Agent::thread || info.flow != Flow::store || mode.size > kWidestStore)
+  if (mode.agent != Agent::thread || mode.kind != AccessKind::store ||
+      info.effects.undefined != UndefinedBits::transferred || mode.size > kWidestStore)
     return {};
-  const std::span<const Register> data = info.sources().subspan(info.address_count);
+  const std::span<const Register> data = info.sources(Role::data);
   if (data.empty() || mode.size / data.size() > sizeof(std::uint64_t)) return {};
   const std::size_t piece = mode.size / data.size();
   StoredBytes bytes{};
@@ -39,7 +40,7 @@ bool both_volatile(const Access& a, const Access& b) {
   return a.strength == Strength::is_volatile && b.strength == Strength::is_volatile;
 }
 
-bool is_clash(const MemoryAccess& access, const Access& later, const Access& earlier) {
+bool is_collision(const MemoryAccess& access, const Access& later, const Access& earlier) {
   const auto is_store = [](const Access& each) {
     return each.kind == AccessKind::store && each.actor == Actor::thread;
   };
@@ -127,7 +128,7 @@ bool RaceReports::is_excused(const Access& later, const Access& earlier, bool sa
          (!earlier.writes() && sites_.polls(earlier.site));
 }
 
-void RaceReports::report(const Access& later, const Conflict& conflict, const Spot& spot,
+void RaceReports::report(const Access& later, const Conflict& conflict, const MemoryPlace& where,
                          Occasion occasion, bool same_value) {
   const Access& earlier = conflict.earlier;
   Site other;
@@ -139,15 +140,15 @@ void RaceReports::report(const Access& later, const Conflict& conflict, const Sp
     const Diagnosis diagnosis = diagnose(later, earlier);
     const std::string_view when = conflict.simultaneous ? "simultaneous " : "earlier ";
     Finding finding{
-        .message = fmt::format("{} of {} races with {} {}{}{}{}", deed(later), spot.text(),
+        .message = fmt::format("{} of {} races with {} {}{}{}{}", deed(later), where.text(),
                                conflict.simultaneous ? "a" : "an", when, deed(earlier),
                                diagnosis.whose, same_value ? "; both write the same value" : ""),
         .sites = {site_of(later, conflict.lane, ""), site_of(earlier, conflict.earlier_lane, when)},
         .fix = std::string(diagnosis.fix)};
-    spot.annotate(finding, reporter_);
+    where.annotate(finding, reporter_);
     return finding;
   };
-  reporter_.report({Kind::race, party_of(later), party_of(earlier)}, occasion, describe_it,
+  reporter_.report({Kind::race, site_ref_of(later), site_ref_of(earlier)}, occasion, describe_it,
                    same_value);
 }
 
@@ -155,44 +156,46 @@ void RaceReports::report_lanes(const WarpContext& warp, const MemoryAccess& acce
                                const Access& later, Region& region,
                                std::span<const Conflict> conflicts) {
   // One report for each earlier site, by a lane whose values differ if there is one.
-  std::map<Party, std::pair<const Conflict*, bool>> chosen;
+  std::map<SiteRef, std::pair<const Conflict*, bool>> chosen;
   for (const Conflict& conflict : conflicts) {
     const bool same_value = writes_same_value(warp, access, region, conflict);
     if (is_excused(later, conflict.earlier, same_value)) continue;
-    if (is_clash(access, later, conflict.earlier)) {
+    if (is_collision(access, later, conflict.earlier)) {
       // One store of one value by many lanes is a single write on every GPU.
       if (!same_value || !conflict.simultaneous) {
         const std::uint64_t offset = access.address(conflict.lane) - region.object->address;
-        region.clashes.try_emplace(offset, Clash{later, conflict, access.mode.size, same_value});
+        region.collisions.try_emplace(offset,
+                                      Collision{later, conflict, access.mode.size, same_value});
       }
       continue;
     }
-    auto& choice = chosen[party_of(conflict.earlier)];
+    auto& choice = chosen[site_ref_of(conflict.earlier)];
     if (choice.first == nullptr || (choice.second && !same_value)) choice = {&conflict, same_value};
   }
   // The order of sites' numbers depends on how the code was decoded; that of the list does not.
   for (const Conflict& conflict : conflicts) {
-    const auto [choice, same_value] = chosen[party_of(conflict.earlier)];
+    const auto [choice, same_value] = chosen[site_ref_of(conflict.earlier)];
     if (choice != &conflict) continue;
-    const Spot spot{region.object, region.object->address + conflict.offset, access.mode.size,
-                    &warp.launch()};
-    report(later, conflict, spot, {warp.ref(), conflict.lane}, same_value);
+    const MemoryPlace where{region.object, region.object->address + conflict.offset,
+                            access.mode.size, &warp.launch()};
+    report(later, conflict, where, {warp.ref(), conflict.lane}, same_value);
   }
 }
 
-void RaceReports::settle_clashes(const WarpContext& warp, AccessKind kind, const Touch& touch) {
+void RaceReports::settle_collisions(const WarpContext& warp, AccessKind kind, const Touch& touch) {
   Region& region = *touch.region;
-  for (const unsigned lane : EachLane{touch.footprint.lanes}) {
-    const std::uint64_t offset = touch.footprint.offset(lane);
-    auto entry = region.clashes.lower_bound(offset - std::min(offset, kWidestStore));
-    while (entry != region.clashes.end() && entry->first < offset + touch.footprint.size) {
-      const auto& [start, clash] = *entry;
-      const bool overlaps = start + clash.size > offset;
+  for (const unsigned lane : EachLane{touch.pattern.lanes}) {
+    const std::uint64_t offset = touch.pattern.offset(lane);
+    auto entry = region.collisions.lower_bound(offset - std::min(offset, kWidestStore));
+    while (entry != region.collisions.end() && entry->first < offset + touch.pattern.size) {
+      const auto& [start, collision] = *entry;
+      const bool overlaps = start + collision.size > offset;
       if (overlaps && kind != AccessKind::store) {
-        const Spot spot{region.object, region.object->address + start, clash.size};
-        report(clash.later, clash.conflict, spot, {warp.ref(), lane}, clash.same_value);
+        const MemoryPlace where{region.object, region.object->address + start, collision.size};
+        report(collision.later, collision.conflict, where, {warp.ref(), lane},
+               collision.same_value);
       }
-      entry = overlaps ? region.clashes.erase(entry) : std::next(entry);
+      entry = overlaps ? region.collisions.erase(entry) : std::next(entry);
     }
   }
 }
@@ -207,15 +210,15 @@ void RaceReports::report_whole(const Access& later, const Object& object, const 
 void RaceReports::report_ended_owner(const WarpContext& warp, const MemoryAccess& access,
                                      const Touch& touch, const Block& owner) {
   if (!reporter_.wants(Kind::race)) return;
-  const unsigned lane = lowest_lane(touch.footprint.lanes);
+  const unsigned lane = lowest_lane(touch.pattern.lanes);
   reporter_.report({Kind::race, {sites_.id_at(warp)}}, {warp.ref(), lane}, [&] {
-    const Spot spot{touch.region->object, access.address(lane), access.mode.size};
+    const MemoryPlace where{touch.region->object, access.address(lane), access.mode.size};
     Finding finding{
         .message = fmt::format("{} of {} races with the end of block {}, which owns it",
-                               name_of(access.mode.kind), spot.text(), to_string(owner.index)),
+                               name_of(access.mode.kind), where.text(), to_string(owner.index)),
         .sites = {reporter_.device_site(describe(access.mode), warp, lane)},
         .fix = "Synchronise the cluster before its blocks end."};
-    spot.annotate(finding, reporter_);
+    where.annotate(finding, reporter_);
     return finding;
   });
 }

@@ -1,7 +1,7 @@
 // Turns conflicts into findings.
 #pragma once
 
-#include "interpreter/checks/reporting/spot.hpp"
+#include "interpreter/checks/reporting/memory_place.hpp"
 
 namespace warpstep::checks {
 
@@ -13,8 +13,8 @@ class RaceReports {
   /// The conflicts of a warp instruction's lanes.
   void report_lanes(const WarpContext& warp, const MemoryAccess& access, const Access& later,
                     Region& region, std::span<const Conflict> conflicts);
-  /// Reports the region's clashes that an access reads, and drops those that it overwrites.
-  void settle_clashes(const WarpContext& warp, AccessKind kind, const Touch& touch);
+  /// Reports the region's collisions that an access reads, and drops those that it overwrites.
+  void settle_collisions(const WarpContext& warp, AccessKind kind, const Touch& touch);
   /// A conflict of a copy, a fill or the host.
   void report_whole(const Access& later, const Object& object, const Conflict& conflict,
                     bool same_value);
@@ -25,14 +25,14 @@ class RaceReports {
   /// Without a lane, the site names no thread.
   [[nodiscard]] Site site_of(const Access& access, std::optional<unsigned> lane,
                              std::string_view prefix) const;
-  [[nodiscard]] static Party party_of(const Access& access) {
+  [[nodiscard]] static SiteRef site_ref_of(const Access& access) {
     return {access.site, !access.in_kernel()};
   }
 
  private:
   [[nodiscard]] bool is_excused(const Access& later, const Access& earlier, bool same_value) const;
-  void report(const Access& later, const Conflict& conflict, const Spot& spot, Occasion occasion,
-              bool same_value);
+  void report(const Access& later, const Conflict& conflict, const MemoryPlace& where,
+              Occasion occasion, bool same_value);
 
   const Options& options_;
   CodeSites& sites_;

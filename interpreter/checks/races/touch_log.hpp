@@ -1,4 +1,4 @@
-// Touches of global memory, put by until it is their turn to enter the history.
+// Touches of global memory, kept until it is their turn to enter the history.
 #pragma once
 
 #include "interpreter/checks/shadow/region.hpp"
@@ -8,24 +8,24 @@ namespace warpstep::checks {
 class TouchLog {
  public:
   struct Item {
-    KeptFootprint footprint;
+    SavedPattern pattern;
     Region* region = nullptr;
     Access access;
-    Horizon horizon;
+    SyncTimes syncs;
     unsigned instruction = 0;
   };
 
   /// False for a touch that needs more than an item holds, and if the log is full.
-  [[nodiscard, gnu::always_inline]] bool add(const Viewpoint& viewpoint, const Touch& touch) {
-    const bool knows_more = viewpoint.lanes != nullptr || !viewpoint.common->empty();
+  [[nodiscard, gnu::always_inline]] bool add(const ClockedAccess& clocked, const Touch& touch) {
+    const bool knows_more = clocked.lanes != nullptr || !clocked.common->empty();
     if (knows_more || touch.is_host_visible || size_ == kMostItems) return false;
     items_.reach(size_);
     Item& item = items_[size_++];
-    item.footprint.keep(touch.footprint);
+    item.pattern.keep(touch.pattern);
     item.region = touch.region;
-    item.access = viewpoint.access;
-    item.horizon = viewpoint.horizon;
-    item.instruction = viewpoint.instruction;
+    item.access = clocked.access;
+    item.syncs = clocked.syncs;
+    item.instruction = clocked.instruction;
     return true;
   }
   void clear() { size_ = 0; }

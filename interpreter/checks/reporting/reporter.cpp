@@ -16,7 +16,7 @@ SourcePlace fold_place(const Site& site) {
 
 }  // namespace
 
-bool Reporter::report(const Incident& incident, const Occasion& occasion,
+bool Reporter::report(const FindingKey& incident, const Occasion& occasion,
                       const std::function<Finding()>& describe, bool same_value) {
   auto known = incidents_.find(incident);
 
@@ -34,10 +34,10 @@ bool Reporter::report(const Incident& incident, const Occasion& occasion,
   return true;
 }
 
-std::size_t Reporter::admit(const Incident& incident, const Occasion& occasion, Finding finding) {
+std::size_t Reporter::admit(const FindingKey& incident, const Occasion& occasion, Finding finding) {
   if (options_.suppressed && options_.suppressed(finding)) return kSuppressed;
   Fold fold{finding.kind, {}};
-  const std::size_t end = incident.first_site + (incident.second == Party{} ? 1U : 2U);
+  const std::size_t end = incident.first_site + (incident.second == SiteRef{} ? 1U : 2U);
   for (std::size_t index = incident.first_site; index < std::min(end, finding.sites.size());
        ++index) {
     fold.second.push_back(fold_place(finding.sites[index]));
@@ -78,8 +78,9 @@ std::string_view name_of(AccessKind kind) {
 }
 
 std::string describe(const AccessMode& mode) {
-  return fmt::format("{}-byte {}{}", mode.size,
-                     mode.agent == Agent::async_copy ? "asynchronous " : "", name_of(mode.kind));
+  const bool is_async = mode.is_copy() || mode.agent == Agent::tensor_core;
+  return fmt::format("{}-byte {}{}", mode.size, is_async ? "asynchronous " : "",
+                     name_of(mode.kind));
 }
 
 std::string describe_lanes(LaneMask lanes) {

@@ -10,34 +10,35 @@
 namespace warpstep::checks {
 
 /// A place in device code or in the host's, by number.
-struct Party {
+struct SiteRef {
   std::uint32_t site = 0;
   bool on_host = false;
 
-  friend auto operator<=>(const Party&, const Party&) = default;
+  friend auto operator<=>(const SiteRef&, const SiteRef&) = default;
 };
 
 /// Enough to tell a repeat without describing it.
-struct Incident {
+struct FindingKey {
   Kind kind = Kind::race;
-  Party first;
-  Party second;
+  SiteRef first;
+  SiteRef second;
   /// Which of the finding's sites `first` is. `second`, if there is one, is the next.
   std::uint8_t first_site = 0;
 
-  friend auto operator<=>(const Incident&, const Incident&) = default;
+  friend auto operator<=>(const FindingKey&, const FindingKey&) = default;
 };
 
 class Reporter {
  public:
   Reporter(Options& options, CodeSites& sites) : options_(options), sites_(sites) {}
 
+  [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] bool wants(Kind kind) const { return options_.kinds.has(kind); }
   [[nodiscard]] const std::vector<Finding>& findings() const { return findings_; }
 
   /// Calls `describe` only for an incident that is new. The finding that it returns needs no kind.
   /// False if the user has suppressed it.
-  bool report(const Incident& incident, const Occasion& occasion,
+  bool report(const FindingKey& incident, const Occasion& occasion,
               const std::function<Finding()>& describe, bool same_value = false);
 
   [[nodiscard]] Site device_site(std::string role, std::uint32_t site, std::optional<Dim3> block,
@@ -51,12 +52,12 @@ class Reporter {
   using Fold = std::pair<Kind, std::vector<SourcePlace>>;
   static constexpr std::size_t kSuppressed = ~std::size_t{0};
 
-  std::size_t admit(const Incident& incident, const Occasion& occasion, Finding finding);
+  std::size_t admit(const FindingKey& incident, const Occasion& occasion, Finding finding);
 
   Options& options_;
   CodeSites& sites_;
   std::vector<Finding> findings_;
-  std::map<Incident, std::size_t> incidents_;
+  std::map<FindingKey, std::size_t> incidents_;
   std::map<Fold, std::size_t> folds_;
 };
 

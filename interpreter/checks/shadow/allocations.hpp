@@ -28,7 +28,7 @@ class Allocations {
   /// Changes whenever a Region or an Object goes away.
   [[nodiscard]] std::uint64_t generation() const { return generation_; }
 
-  [[nodiscard]] Allowance& allowance() { return allowance_; }
+  [[nodiscard]] MemoryBudget& budget() { return budget_; }
 
   struct Global {
     Object object;
@@ -39,7 +39,7 @@ class Allocations {
   [[nodiscard]] std::map<Address, Global>& globals() { return globals_; }
 
  private:
-  Allowance allowance_;
+  MemoryBudget budget_;
   std::map<Address, Global> globals_;
   std::map<Address, FreedObject> freed_;
   std::deque<Address> freed_order_;

@@ -51,10 +51,10 @@ bool DefinedBytes::all(std::uint64_t offset, std::uint64_t length) const {
   return any == 0;
 }
 
-bool DefinedBytes::all(const Footprint& footprint) const {
+bool DefinedBytes::all(const AccessPattern& pattern) const {
   if (all()) return true;
   bool result = true;
-  footprint.for_each_range(
+  pattern.for_each_range(
       [&](std::uint64_t offset, std::uint64_t length) { result = result && all(offset, length); });
   return result;
 }
@@ -93,9 +93,9 @@ void DefinedBytes::define(std::uint64_t offset, std::uint64_t length) {
   in_pieces(length, [&](std::uint64_t done, unsigned count) { assign(offset + done, count, 0); });
 }
 
-void DefinedBytes::define(const Footprint& footprint) {
+void DefinedBytes::define(const AccessPattern& pattern) {
   if (all()) return;
-  footprint.for_each_range(
+  pattern.for_each_range(
       [&](std::uint64_t offset, std::uint64_t length) { define(offset, length); });
 }
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "interpreter/checks/base/footprint.hpp"
+#include "interpreter/checks/base/access_pattern.hpp"
 #include "interpreter/checks/base/zeroed_array.hpp"
 
 namespace warpstep::checks {
@@ -18,12 +18,12 @@ class DefinedBytes {
 
   [[nodiscard]] bool all() const { return undefined_ == 0; }
   [[nodiscard]] bool all(std::uint64_t offset, std::uint64_t length) const;
-  [[nodiscard]] bool all(const Footprint& footprint) const;
+  [[nodiscard]] bool all(const AccessPattern& pattern) const;
   /// Bit n is set if byte `offset + n` is undefined.
   [[nodiscard]] std::uint64_t undefined(std::uint64_t offset, unsigned length) const;
 
   void define(std::uint64_t offset, std::uint64_t length);
-  void define(const Footprint& footprint);
+  void define(const AccessPattern& pattern);
   void assign(std::uint64_t offset, unsigned length, std::uint64_t undefined);
   void copy(std::uint64_t offset, const DefinedBytes& from, std::uint64_t from_offset,
             std::uint64_t length);

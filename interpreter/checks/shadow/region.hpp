@@ -64,7 +64,8 @@ struct HostSpan : Span {
 /// Work that has touched a region and that not all other work comes after.
 struct Visitor {
   WorkId work = 0;
-  /// Its first access, and the first of all the earlier visitors that it comes after.
+  /// Its first access to the region; and the first by any earlier visitor that happens before it,
+  /// which it has replaced in the list.
   AccessId first = 0;
   AccessId first_inherited = 0;
   /// The inherited ones too.
@@ -73,7 +74,7 @@ struct Visitor {
 
 /// Lanes of one warp have written the same shared bytes. Libraries send unwanted values to a spare
 /// element like that, so it is a finding only once those bytes are read.
-struct Clash {
+struct Collision {
   Access later;
   Conflict conflict;
   std::uint64_t size = 0;
@@ -95,14 +96,14 @@ struct Region {
   /// Shared memory: ThreadOrder::shared_epoch at the last access.
   std::uint64_t epoch = 0;
   /// By offset.
-  std::map<std::uint64_t, Clash> clashes;
+  std::map<std::uint64_t, Collision> collisions;
 };
 
 /// The lanes of an access that lie in one region.
 struct Touch {
   /// Null for local memory, where offsets are addresses.
   Region* region = nullptr;
-  Footprint footprint;
+  AccessPattern pattern;
   bool is_host_visible = false;
 };
 

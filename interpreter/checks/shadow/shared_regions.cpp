@@ -20,6 +20,14 @@ const Object* SharedRegions::object_at(const Grid& grid, Address address) {
   return nullptr;
 }
 
+Region* SharedRegions::region_at(std::uint32_t slot, Address address) {
+  if (slot >= blocks_.size()) return nullptr;
+  for (Region& region : blocks_[slot].regions) {
+    if (region.object->holds(address, 1)) return &region;
+  }
+  return nullptr;
+}
+
 void SharedRegions::begin_block(const Grid& grid, Block& block) {
   if (block.slot >= blocks_.size()) blocks_.resize(block.slot + 1);
   BlockRegions& state = blocks_[block.slot];
@@ -32,7 +40,7 @@ void SharedRegions::begin_block(const Grid& grid, Block& block) {
     region.object = &object;
     region.bytes = block.shared.data() + object.address;
     region.defined.reset(object.size, object.kind == MemoryKind::internal);
-    if (!region.clashes.empty()) region.clashes.clear();
+    if (!region.collisions.empty()) region.collisions.clear();
     if (is_new) region.history = std::make_unique<AccessHistory>(object.size, nullptr);
   }
 }

@@ -14,6 +14,8 @@ class SharedRegions {
   [[nodiscard]] const std::vector<Object>& objects(const Grid& grid);
   /// Null between and beyond them.
   [[nodiscard]] const Object* object_at(const Grid& grid, Address address);
+  /// The same in the block in a slot.
+  [[nodiscard]] Region* region_at(std::uint32_t slot, Address address);
   void begin_block(const Grid& grid, Block& block);
   /// For the block in a slot, and an index in objects().
   [[nodiscard]] Region& at(std::uint32_t slot, std::size_t index) {

@@ -79,7 +79,7 @@ void describe_variable(Object& object, const ptx::Variable& variable, const ptx:
 std::vector<Object> shared_layout(const ProgramFacts& facts, std::uint32_t dynamic_bytes) {
   const Program& program = *facts.program;
   std::vector<Object> objects;
-  if (facts.uses_reserved_shared) {
+  if (facts.program->uses_reserved_shared) {
     objects.push_back({ptx::Space::shared, 0, kFirstSharedAddress, MemoryKind::internal});
   }
   Object dynamic{ptx::Space::shared, program.dynamic_shared_address, dynamic_bytes};

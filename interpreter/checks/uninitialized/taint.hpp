@@ -1,7 +1,6 @@
-// Undefined bits in a warp's registers, and how instructions pass them on.
+// Undefined bits in a warp's registers.
 #pragma once
 
-#include <memory>
 #include <unordered_map>
 
 #include "interpreter/execution/warp_context.hpp"
@@ -66,23 +65,28 @@ constexpr std::uint64_t all_bits(Width width) {
   return width == Width::word ? UINT32_MAX : UINT64_MAX;
 }
 
-/// Works out the taint of an instruction's results. For those that move or mask bits, it runs the
-/// instruction aside with the undefined bits all clear and all set, and sees what changes: so it is
-/// exact, and needs no second account of what each instruction means.
-class Propagator {
- public:
-  Propagator();
-  Propagator(const Propagator&) = delete;
-  Propagator& operator=(const Propagator&) = delete;
-  ~Propagator();
+/// Bit n of `bytes` becomes byte n.
+constexpr std::uint64_t bits_of_bytes(std::uint64_t bytes, unsigned count) {
+  std::uint64_t bits = 0;
+  for (unsigned n = 0; n < count; ++n) bits |= (bytes >> n & 1) * 0xff << 8 * n;
+  return bits;
+}
 
-  /// Before `in` runs for `lanes`.
-  void run(const WarpContext& warp, const Instruction& in, LaneMask lanes, RegisterTaints& taints);
+/// Bit n is set if byte n of a lane counts as undefined. A copy that is partly defined, as after
+/// setting a bit-field, does not.
+[[nodiscard]] inline std::uint64_t undefined_bytes(const Taint& taint, unsigned lane,
+                                                   unsigned count) {
+  std::uint64_t bytes = 0;
+  for (unsigned n = 0; n < count && has_lane(taint.lanes, lane); ++n) {
+    const std::uint64_t byte = taint.bits[lane] >> 8 * n & 0xff;
+    bytes |= static_cast<std::uint64_t>(taint.blames[lane].computed ? byte != 0 : byte == 0xff)
+             << n;
+  }
+  return bytes;
+}
 
- private:
-  class Trial;
-  std::unique_ptr<Trial> trial_;
-  std::vector<Taint> results_;
-};
+constexpr std::uint16_t thread_of(unsigned warp, unsigned lane) {
+  return static_cast<std::uint16_t>(warp * kWarpSize + lane);
+}
 
 }  // namespace warpstep::checks

@@ -3,29 +3,29 @@
 namespace warpstep::checks {
 
 bool TouchedBytes::all_defined() const {
-  if (region_ != nullptr) return region_->defined.all(footprint_);
-  if (!footprint_.is_uniform()) return false;
-  const LaneMask* bytes = local_ + footprint_.first_offset();
+  if (region_ != nullptr) return region_->defined.all(pattern_);
+  if (!pattern_.is_uniform()) return false;
+  const LaneMask* bytes = local_ + pattern_.first_offset();
   LaneMask defined = kAllLanes;
-  for (unsigned n = 0; n < footprint_.size; ++n) defined &= bytes[n];
-  return (footprint_.lanes & ~defined) == 0;
+  for (unsigned n = 0; n < pattern_.size; ++n) defined &= bytes[n];
+  return (pattern_.lanes & ~defined) == 0;
 }
 
 void TouchedBytes::define_local(std::uint64_t offset, LaneMask lanes) const {
-  for (unsigned n = 0, size = footprint_.size; n < size; ++n) local_[offset + n] |= lanes;
+  for (unsigned n = 0, size = pattern_.size; n < size; ++n) local_[offset + n] |= lanes;
 }
 
 void TouchedBytes::define_all() const {
-  if (region_ != nullptr) return region_->defined.define(footprint_);
-  if (footprint_.is_uniform()) return define_local(footprint_.first_offset(), footprint_.lanes);
-  for (const unsigned lane : EachLane{footprint_.lanes}) {
-    define_local(footprint_.offset(lane), lane_bit(lane));
+  if (region_ != nullptr) return region_->defined.define(pattern_);
+  if (pattern_.is_uniform()) return define_local(pattern_.first_offset(), pattern_.lanes);
+  for (const unsigned lane : EachLane{pattern_.lanes}) {
+    define_local(pattern_.offset(lane), lane_bit(lane));
   }
 }
 
 std::uint64_t TouchedBytes::undefined(unsigned lane) const {
-  const std::uint64_t offset = footprint_.offset(lane);
-  const unsigned count = std::min(footprint_.size, DefinedBytes::kMaskBytes);
+  const std::uint64_t offset = pattern_.offset(lane);
+  const unsigned count = std::min(pattern_.size, DefinedBytes::kMaskBytes);
   if (region_ != nullptr) return region_->defined.undefined(offset, count);
   std::uint64_t bytes = 0;
   for (unsigned n = 0; n < count; ++n) {
@@ -35,12 +35,12 @@ std::uint64_t TouchedBytes::undefined(unsigned lane) const {
 }
 
 void TouchedBytes::assign(unsigned lane, std::uint64_t undefined) const {
-  const std::uint64_t offset = footprint_.offset(lane);
+  const std::uint64_t offset = pattern_.offset(lane);
   if (region_ != nullptr) {
-    if (region_->sees_all_writes) region_->defined.assign(offset, footprint_.size, undefined);
+    if (region_->sees_all_writes) region_->defined.assign(offset, pattern_.size, undefined);
     return;
   }
-  for (unsigned n = 0; n < footprint_.size; ++n) {
+  for (unsigned n = 0; n < pattern_.size; ++n) {
     LaneMask& defined = local_[offset + n];
     defined = (undefined >> n & 1) != 0 ? defined & ~lane_bit(lane) : defined | lane_bit(lane);
   }

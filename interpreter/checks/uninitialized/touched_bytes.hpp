@@ -35,7 +35,7 @@ class TouchedBytes {
   /// For local memory, `local` has for each byte the lanes in which it is defined. Global memory
   /// keeps no blames: only copies get there, and their next load is named.
   TouchedBytes(const Touch& touch, LaneMask* local, Blames* blames)
-      : region_(touch.region), footprint_(touch.footprint), local_(local), blames_(blames) {}
+      : region_(touch.region), pattern_(touch.pattern), local_(local), blames_(blames) {}
 
   /// A quick test, which may say no though they are.
   [[nodiscard]] bool all_defined() const;
@@ -53,13 +53,13 @@ class TouchedBytes {
 
  private:
   [[nodiscard]] Address address(unsigned lane) const {
-    return footprint_.offset(lane) + (region_ != nullptr ? region_->object->address : 0);
+    return pattern_.offset(lane) + (region_ != nullptr ? region_->object->address : 0);
   }
   [[nodiscard]] unsigned owner(unsigned lane) const { return region_ != nullptr ? 0 : lane; }
   void define_local(std::uint64_t offset, LaneMask lanes) const;
 
   Region* region_;
-  const Footprint& footprint_;
+  const AccessPattern& pattern_;
   LaneMask* local_;
   Blames* blames_;
 };

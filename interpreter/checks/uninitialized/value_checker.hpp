@@ -3,8 +3,11 @@
 // A warp is traced only from the load that gives it one until no register holds any.
 #pragma once
 
-#include "interpreter/checks/uninitialized/touched_bytes.hpp"
-#include "interpreter/checks/uninitialized/value_reports.hpp"
+#include "interpreter/checks/uninitialized/async_copies.hpp"
+#include "interpreter/checks/uninitialized/barrier_votes.hpp"
+#include "interpreter/checks/uninitialized/byte_trial.hpp"
+#include "interpreter/checks/uninitialized/propagator.hpp"
+#include "interpreter/checks/uninitialized/value_places.hpp"
 
 namespace warpstep::checks {
 
@@ -12,7 +15,10 @@ class ValueChecker {
  public:
   ValueChecker(Allocations& allocations, SharedRegions& shared, CodeSites& sites,
                Reporter& reporter, Bounds& bounds)
-      : sites_(sites), reports_(allocations, shared, reporter, bounds) {}
+      : sites_(sites),
+        reports_(allocations, shared, sites, reporter, bounds),
+        byte_trial_(allocations, shared, blocks_),
+        places_(allocations, shared, blocks_) {}
 
   /// `trace_bit` is that of the observer which passes the block's events on.
   void begin_block(const Block& block, TraceBit trace_bit);
@@ -25,56 +31,50 @@ class ValueChecker {
         !trace_bit_.is_set(*warp.warp)) {
       DefinedBytes& defined = touch.region->defined;
       if (defined.all()) return;
-      if (access.mode.kind == AccessKind::store) return defined.define(touch.footprint);
+      if (access.mode.kind == AccessKind::store) return defined.define(touch.pattern);
     }
     follow_touch(warp, access, site, touch);
+  }
+  void on_async(const WarpContext& warp, const AsyncEvent& event) { copies_.on_async(warp, event); }
+  void open_barrier(Block& block, unsigned barrier) {
+    BlockValues& values = blocks_[block.slot];
+    if (!values.votes.empty()) taint_vote_results(block, barrier, values, trace_bit_);
   }
   /// The lanes of the running shuffle read from lanes that take no part in it.
   void on_absent_source(WarpContext& warp, LaneMask lanes);
   void before_instruction(const WarpContext& warp, const Instruction& in);
-  [[nodiscard]] bool has_taint(WarpRef warp) const;
+  [[nodiscard]] bool needs_tracing(WarpRef warp) const;
+  [[nodiscard]] ValuePlaces& places() { return places_; }
 
  private:
-  struct WarpState {
-    RegisterTaints registers;
-    /// The data operands of the running store or atomic; empty if none is tainted.
-    std::vector<Taint> stored;
-    /// For each byte of local memory, the lanes in which it is defined.
-    std::vector<LaneMask> local;
-    Blames local_blames;
-  };
-  struct BlockState {
-    std::vector<WarpState> warps;
-    Blames shared_blames;
-  };
-  /// What the asynchronous copy that is landing has read, if some of it is undefined.
-  struct CopySource {
-    const Region* region = nullptr;
-    KeptFootprint footprint;
-  };
-
-  WarpState& state_of(const WarpContext& warp) {
+  WarpValues& state_of(const WarpContext& warp) {
     return blocks_[warp.block->slot].warps[warp.warp->index];
   }
   [[nodiscard]] TouchedBytes bytes_of(const WarpContext& warp, const MemoryAccess& access,
                                       const Touch& touch);
   void follow_touch(WarpContext& warp, const MemoryAccess& access, std::uint32_t site,
                     const Touch& touch);
-  void follow_copy(const MemoryAccess& access, const Touch& touch);
+  void follow_regrouped(WarpContext& warp, const MemoryAccess& access, std::uint32_t site,
+                        const Touch& touch);
   void load(WarpContext& warp, const MemoryAccess& access, std::uint32_t site,
             const TouchedBytes& bytes, unsigned lane);
   void store(const WarpContext& warp, const MemoryAccess& access, const TouchedBytes& bytes,
              unsigned lane);
   void update(WarpContext& warp, const MemoryAccess& access, std::uint32_t site,
               const TouchedBytes& bytes, unsigned lane);
+  /// Reports the undefined addresses and controls.
+  void demand_sources(const WarpContext& warp, const InstructionInfo& info, LaneMask lanes);
+  void follow_data(const WarpContext& warp, const Instruction& in, LaneMask lanes);
   void demand(const WarpContext& warp, Register reg, LaneMask lanes, std::string_view use);
 
   CodeSites& sites_;
   TraceBit trace_bit_;
   ValueReports reports_;
   Propagator propagator_;
-  std::vector<BlockState> blocks_;
-  CopySource copy_source_;
+  ValueShadow blocks_;
+  ByteTrial byte_trial_;
+  ValuePlaces places_;
+  AsyncCopies copies_{blocks_, reports_};
 };
 
 }  // namespace warpstep::checks

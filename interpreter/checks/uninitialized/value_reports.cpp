@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <utility>
+#include "interpreter/execution/environment.hpp"
 
 namespace warpstep::checks {
 
@@ -15,31 +16,35 @@ const Object* ValueReports::object_of(const WarpContext& warp, const Blame& blam
   return shared_.object_at(*warp.grid, blame.address);
 }
 
-void ValueReports::report(const WarpContext& warp, unsigned lane, const Blame& blame,
+void ValueReports::report(const WarpContext& warp, const User& user, const Blame& blame,
                           std::string_view use) {
   const Kind kind = blame.is_shuffle() ? Kind::warp_mask : Kind::uninitialized;
   if (!reporter_.wants(kind) || std::exchange(last_blamed_, blame.site) == blame.site) return;
   // One undefined value has many uses, so findings fold by where it came from.
-  reporter_.report({kind, {blame.site}, {}, 1}, {warp.ref(), lane}, [&] {
-    Finding finding{.sites = {reporter_.device_site(fmt::format("the value {}", use), warp, lane),
-                              reporter_.device_site(
-                                  blame.is_shuffle() ? "shuffle" : "uninitialised read", blame.site,
-                                  warp.block->index, warp.launch().block.index_at(blame.thread))}};
+  reporter_.report({kind, {blame.site}, {}, 1}, {user.warp, user.lane}, [&] {
+    const Dim3 block = (*warp.environment->blocks)[user.warp.block].index;
+    const Dim3 thread = warp.launch().block.index_at(thread_of(user.warp.warp, user.lane));
+    Finding finding{
+        .sites = {
+            reporter_.device_site(fmt::format("the value {}", use), user.site, block, thread),
+            reporter_.device_site(blame.is_shuffle() ? "shuffle" : "uninitialised read", blame.site,
+                                  block, warp.launch().block.index_at(blame.thread))}};
     if (blame.is_shuffle()) {
       finding.message =
           fmt::format("a value shuffled from a lane that takes no part in the shuffle {}", use);
       finding.fix = "Keep every source lane running and in the mask, or ignore what it gives.";
       return finding;
     }
-    const Spot spot{object_of(warp, blame), blame.address, blame.size, &warp.launch()};
+    const MemoryPlace where{object_of(warp, blame), blame.address, blame.size, &warp.launch()};
     finding.message = fmt::format(
         "a value {} uninitialised {} {}", blame.computed ? "computed from" : "read from",
-        spot.object != nullptr ? spot.text() : fmt::format("{} memory", ptx::name_of(blame.space)),
+        where.object != nullptr ? where.text()
+                                : fmt::format("{} memory", ptx::name_of(blame.space)),
         use);
     finding.fix = blame.space == ptx::Space::global
                       ? "Fill the allocation first, with cudaMemset, a copy or a kernel."
                       : "Give every element a value before it is read.";
-    if (spot.object != nullptr) spot.annotate(finding, reporter_);
+    if (where.object != nullptr) where.annotate(finding, reporter_);
     return finding;
   });
 }

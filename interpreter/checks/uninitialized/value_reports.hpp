@@ -6,21 +6,40 @@
 
 namespace warpstep::checks {
 
+inline constexpr std::string_view kStoredToGlobal = "is stored to global memory";
+
 class ValueReports {
  public:
-  ValueReports(Allocations& allocations, SharedRegions& shared, Reporter& reporter, Bounds& bounds)
-      : allocations_(allocations), shared_(shared), reporter_(reporter), bounds_(bounds) {}
+  /// The thread that uses a value, and where. For an asynchronous copy, that is its issuer.
+  struct User {
+    std::uint32_t site = 0;
+    WarpRef warp;
+    unsigned lane = 0;
+  };
+
+  ValueReports(Allocations& allocations, SharedRegions& shared, CodeSites& sites,
+               Reporter& reporter, Bounds& bounds)
+      : allocations_(allocations),
+        shared_(shared),
+        sites_(sites),
+        reporter_(reporter),
+        bounds_(bounds) {}
 
   /// An instruction counts once, however many of its lanes are at fault.
   void begin_instruction() { last_blamed_ = 0; }
   /// `use` ends the message: "decides a branch".
-  void report(const WarpContext& warp, unsigned lane, const Blame& blame, std::string_view use);
+  void report(const WarpContext& warp, const User& user, const Blame& blame, std::string_view use);
+  /// By a lane of the running instruction.
+  void report(const WarpContext& warp, unsigned lane, const Blame& blame, std::string_view use) {
+    report(warp, {sites_.id_at(warp), warp.ref(), lane}, blame, use);
+  }
 
  private:
   [[nodiscard]] const Object* object_of(const WarpContext& warp, const Blame& blame);
 
   Allocations& allocations_;
   SharedRegions& shared_;
+  CodeSites& sites_;
   Reporter& reporter_;
   Bounds& bounds_;
   std::uint32_t last_blamed_ = 0;

@@ -32,33 +32,36 @@ DeviceServices& no_services() {
 
 }  // namespace
 
-Batch::Batch(const Environment& device, Uses& uses)
-    : sandbox_(*device.memory, uses),
+Batch::Batch(const Environment& device, AllocationUses& uses)
+    : memory_(*device.memory, uses),
       blocks_(1),
       environment_{.memory = device.memory,
                    .blocks = &blocks_,
                    .services = &no_services(),
-                   .sandbox = &sandbox_,
+                   .speculative_memory = &memory_,
                    .independent_threads = device.independent_threads} {
   blocks_.front().cluster = {0};
 }
 
-void Batch::set_observer(std::unique_ptr<BatchObserver> observer) {
-  if (observer_) audience_.remove(*observer_);
-  observer_ = std::move(observer);
-  if (observer_) audience_.add(*observer_);
+void Batch::add_fork(std::unique_ptr<Observer> fork) {
+  observers_.add(*forks_.emplace_back(std::move(fork)));
+}
+
+void Batch::drop_forks() {
+  for (const auto& fork : forks_) observers_.remove(*fork);
+  forks_.clear();
 }
 
 void Batch::forget_memory() {
-  sandbox_.forget_openings();
+  memory_.forget_openings();
   context_.forget_global_ranges();
 }
 
 bool Batch::run(const Grid& grid, std::uint64_t first, std::uint64_t count,
                 const std::function<bool()>& must_stop) {
-  sandbox_.clear();
+  memory_.clear();
   try {
-    if (observer_) observer_->begin_batch();
+    for (const auto& fork : forks_) fork->begin_batch();
     for (std::uint64_t number = first; number < first + count; ++number) {
       if (!run_one(grid, grid.block_in(number, 0), must_stop)) return abandon();
     }
@@ -89,8 +92,14 @@ bool Batch::run_one(const Grid& grid, Dim3 index, const std::function<bool()>& m
 }
 
 bool Batch::commit() {
-  if (!sandbox_.is_up_to_date() || (observer_ && !observer_->commit())) return false;
-  sandbox_.commit();
+  if (!memory_.is_up_to_date()) return false;
+  for (auto fork = forks_.begin(); fork != forks_.end(); ++fork) {
+    if ((*fork)->prepare_merge()) continue;
+    while (fork != forks_.begin()) (*--fork)->cancel_merge();
+    return false;
+  }
+  for (const auto& fork : forks_) fork->merge();
+  memory_.commit();
   return true;
 }
 

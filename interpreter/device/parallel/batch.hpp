@@ -4,17 +4,17 @@
 #include <functional>
 #include <memory>
 
-#include "interpreter/device/audience.hpp"
-#include "interpreter/execution/sandbox.hpp"
+#include "interpreter/access/speculative_memory.hpp"
+#include "interpreter/device/observer_list.hpp"
 
 namespace warpstep {
 
 class Batch {
  public:
-  Batch(const Environment& device, Uses& uses);
+  Batch(const Environment& device, AllocationUses& uses);
 
-  /// The stand-in for the device's observer, or null.
-  void set_observer(std::unique_ptr<BatchObserver> observer);
+  void add_fork(std::unique_ptr<Observer> fork);
+  void drop_forks();
   /// Call when allocations or their uses may have changed.
   void forget_memory();
 
@@ -25,19 +25,19 @@ class Batch {
   /// Once all earlier blocks have had their effect. False if these must run again.
   [[nodiscard]] bool commit();
   /// Of the last run.
-  [[nodiscard]] std::size_t sandbox_steps() const { return sandbox_.steps(); }
+  [[nodiscard]] std::size_t speculative_steps() const { return memory_.steps(); }
 
  private:
   bool run_one(const Grid& grid, Dim3 index, const std::function<bool()>& must_stop);
   /// The block may have stopped at any point, so the next is set up afresh. Returns false.
   bool abandon();
 
-  Sandbox sandbox_;
+  SpeculativeMemory memory_;
   BlockTable blocks_;
   Environment environment_;
   WarpContext context_{environment_};
-  Audience audience_{context_};
-  std::unique_ptr<BatchObserver> observer_;
+  ObserverList observers_{context_};
+  std::vector<std::unique_ptr<Observer>> forks_;
 };
 
 }  // namespace warpstep

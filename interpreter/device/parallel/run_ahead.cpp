@@ -18,11 +18,11 @@ constexpr auto kBatchTime = 25us;
 /// threads.
 constexpr auto kFirstLook = 40us;
 constexpr auto kLeastWork = 400us;
-/// The program's calls, signals and --timeout are not served during a relay.
-constexpr auto kUsualRelay = 8ms;
-constexpr auto kLongestRelay = 250ms;
+/// The program's calls, signals and --timeout are not served during a speculation.
+constexpr auto kUsualSpeculation = 8ms;
+constexpr auto kLongestSpeculation = 250ms;
 /// For the first, and after one that gained nothing.
-constexpr auto kTrialRelay = 1ms;
+constexpr auto kTrialSpeculation = 1ms;
 constexpr auto kLongestPause = 10s;
 /// Learning that a launch updates its arrays in place is no reason to stand back.
 constexpr unsigned kFreeWidenings = 8;
@@ -67,7 +67,7 @@ std::uint64_t RunAhead::try_blocks(const Grid& grid) {
       return 0;
     }
     if (left < static_cast<std::uint64_t>(kLeastWork / block_time_) ||
-        block_time_ > kLongestRelay) {
+        block_time_ > kLongestSpeculation) {
       stand_back(grid.cursor, now, 4 * kLeastWork);
       return 0;
     }
@@ -76,12 +76,16 @@ std::uint64_t RunAhead::try_blocks(const Grid& grid) {
       std::min({std::uint64_t{machine_.options.jobs}, left, affordable_threads(grid)}));
   const bool can_gain = threads > 1 && !is_memory_limited();
   if (threads == 0 || !(can_gain || machine_.options.eager_jobs) || !grid.started_early.empty() ||
-      !prepare_batches(grid, std::size_t{threads} * kBatchesPerThread)) {
-    release_observers();
+      machine_.environment.counts_statements) {
     next_try_ = kNever;
     return 0;
   }
-  const std::uint64_t count = run_relay(grid, threads, Clock::now());
+  if (!prepare_batches(grid, std::size_t{threads} * kBatchesPerThread)) {
+    drop_forks();
+    next_try_ = 2 * grid.cursor + 1;
+    return 0;
+  }
+  const std::uint64_t count = run_speculation(grid, threads, Clock::now());
   return count == 0 && next_try_ == grid.cursor ? try_blocks(grid) : count;
 }
 
@@ -104,71 +108,70 @@ void RunAhead::stand_back(std::uint64_t cursor, Clock::time_point now, Clock::du
   next_try_ = cursor + 1 + (machine_.options.eager_jobs ? 0 : time / block_time_);
 }
 
-void RunAhead::release_observers() {
-  for (Batch& batch : batches_) batch.set_observer(nullptr);
+void RunAhead::drop_forks() {
+  for (Batch& batch : batches_) batch.drop_forks();
 }
 
 bool RunAhead::prepare_batches(const Grid& grid, std::size_t count) {
-  Observer* follower = nullptr;
+  while (batches_.size() < count) batches_.emplace_back(machine_.environment, uses_);
   for (Observer* observer : machine_.environment.observers) {
-    const Interest interest = observer->interest();
-    if (interest == Interest{}) continue;
-    if (interest.instructions || std::exchange(follower, observer) != nullptr) return false;
-  }
-  for (std::size_t i = 0; i < count; ++i) {
-    if (batches_.size() == i) batches_.emplace_back(machine_.environment, uses_);
-    if (follower == nullptr) continue;
-    std::unique_ptr<BatchObserver> stand_in = follower->follow_batches(grid);
-    if (!stand_in) return false;
-    batches_[i].set_observer(std::move(stand_in));
+    if (observer->interest() == Interest{}) continue;
+    for (std::size_t i = 0; i < count; ++i) {
+      std::unique_ptr<Observer> fork = observer->fork(grid);
+      if (!fork) return false;
+      batches_[i].add_fork(std::move(fork));
+    }
   }
   return true;
 }
 
-std::uint64_t RunAhead::run_relay(const Grid& grid, unsigned threads, Clock::time_point start) {
+std::uint64_t RunAhead::run_speculation(const Grid& grid, unsigned threads,
+                                        Clock::time_point start) {
   std::vector<std::vector<Batch*>> batches(threads);
   for (unsigned i = 0; i < threads * kBatchesPerThread; ++i) {
     batches_[i].forget_memory();
     batches[i % threads].push_back(&batches_[i]);
   }
   const Clock::duration length = std::clamp<Clock::duration>(
-      16 * block_time_, is_gaining_ ? kUsualRelay : kTrialRelay, kLongestRelay);
-  Relay relay(grid,
-              {.batch_time = machine_.options.eager_jobs ? 0us : kBatchTime,
-               .block_time = block_time_,
-               .last_start = start + length,
-               .deadline = start + std::clamp<Clock::duration>(64 * length, kLongestRelay / 4,
-                                                               4 * kLongestRelay)},
-              std::move(batches));
-  crew_.run(threads, [&](unsigned thread) { relay.work(thread); });
-  release_observers();
-  relay.rethrow();
+      16 * block_time_, is_gaining_ ? kUsualSpeculation : kTrialSpeculation, kLongestSpeculation);
+  Speculation speculation(
+      grid,
+      {.batch_time = machine_.options.eager_jobs ? 0us : kBatchTime,
+       .block_time = block_time_,
+       .last_start = start + length,
+       .deadline = start + std::clamp<Clock::duration>(64 * length, kLongestSpeculation / 4,
+                                                       4 * kLongestSpeculation)},
+      std::move(batches));
+  pool_.run(threads, [&](unsigned thread) { speculation.work(thread); });
+  drop_forks();
+  speculation.rethrow();
 
   const Clock::time_point now = Clock::now();
-  const std::uint64_t cursor = grid.cursor + relay.committed();
+  const std::uint64_t cursor = grid.cursor + speculation.committed();
   // These blocks may have been longer than those that were watched.
   const Clock::duration serial_time =
-      std::max(block_time_ * static_cast<std::int64_t>(relay.committed()),
-               relay.has_failed() ? 0ns : relay.least_serial_time());
+      std::max(block_time_ * static_cast<std::int64_t>(speculation.committed()),
+               speculation.has_failed() ? 0ns : speculation.least_serial_time());
   const Clock::duration loss = now - start - serial_time;
   is_gaining_ = loss < 0ns;
   const bool has_learnt = uses_.widen() && ++widenings_ <= kFreeWidenings;
-  if (has_learnt || (!relay.has_failed() && (loss < 0ns || machine_.options.eager_jobs))) {
+  if (has_learnt || (!speculation.has_failed() && (loss < 0ns || machine_.options.eager_jobs))) {
     pause_ = {};
     serial_since_ = now;
     next_try_ = serial_from_ = cursor;
   } else {
     // Without a failure, the system may just have held a thread up.
     const Clock::duration least =
-        relay.has_failed() ? 8 * loss
-                           : 4 * kFirstLook + 4 * std::min<Clock::duration>(loss, kTrialRelay);
+        speculation.has_failed()
+            ? 8 * loss
+            : 4 * kFirstLook + 4 * std::min<Clock::duration>(loss, kTrialSpeculation);
     pause_ = loss < 0ns
                  ? 0ns
                  : std::clamp<Clock::duration>(std::max(least, 3 * pause_), 0ns, kLongestPause);
     stand_back(cursor, now, pause_);
   }
-  blocks_run_ += relay.committed();
-  return relay.committed();
+  blocks_run_ += speculation.committed();
+  return speculation.committed();
 }
 
 }  // namespace warpstep

@@ -1,17 +1,18 @@
 // Decides when a grid's blocks run in parallel.
 //
 // Under seed 0, blocks that never wait run one after the other. Batches of them can instead run at
-// once, each in a sandbox, and be committed in order: the outcome is the same to the bit. So this
-// may go by the clock, which nothing else in the device does. It waits until a launch has shown
-// that it is long enough, and stands back for a while whenever batches failed or gained nothing.
+// once, each on speculative memory, and be committed in order: the outcome is the same to the bit.
+// So this may go by the clock, which nothing else in the device does. It waits until a launch has
+// shown that it is long enough, and pauses for a while whenever batches failed or gained
+// nothing.
 #pragma once
 
 #include <chrono>
 #include <deque>
 
 #include "interpreter/device/machine.hpp"
-#include "interpreter/device/parallel/crew.hpp"
-#include "interpreter/device/parallel/relay.hpp"
+#include "interpreter/device/parallel/speculation.hpp"
+#include "interpreter/device/parallel/thread_pool.hpp"
 
 namespace warpstep {
 
@@ -30,19 +31,19 @@ class RunAhead {
   [[nodiscard]] std::uint64_t blocks_run() const { return blocks_run_; }
 
  private:
-  using Clock = Relay::Clock;
+  using Clock = Speculation::Clock;
 
   void begin_grid(const Grid& grid, Clock::time_point now);
   /// Lets blocks take their turns for about so long, which also measures them.
   void stand_back(std::uint64_t cursor, Clock::time_point now, Clock::duration time);
-  void release_observers();
+  void drop_forks();
   [[nodiscard]] bool prepare_batches(const Grid& grid, std::size_t count);
-  std::uint64_t run_relay(const Grid& grid, unsigned threads, Clock::time_point start);
+  std::uint64_t run_speculation(const Grid& grid, unsigned threads, Clock::time_point start);
 
   Machine& machine_;
-  Uses uses_;
+  AllocationUses uses_;
   std::deque<Batch> batches_;
-  Crew crew_;
+  ThreadPool pool_;
   std::uint64_t blocks_run_ = 0;
 
   WorkId grid_ = 0;

@@ -148,14 +148,15 @@ void decode_fns(Decoder& decoder) {
 void decode_bfe(Decoder& decoder) {
   const Type type = take_word_type(decoder);
   const auto choose = []<class T>(T) { return vectorized<extract_field<T>>; };
-  decoder.emit_computation(by_word(type, choose), {type, type, Type::u32, Type::u32});
+  decoder.emit_computation(by_word(type, choose), {type, type, Type::u32, Type::u32},
+                           UndefinedBits::moved);
 }
 
 void decode_bfi(Decoder& decoder) {
   const Type type = decoder.take_type({Type::b32, Type::b64});
   decoder.emit_computation(
       type == Type::b32 ? vectorized<insert_field<u32>> : vectorized<insert_field<u64>>,
-      {type, type, type, Type::u32, Type::u32});
+      {type, type, type, Type::u32, Type::u32}, UndefinedBits::moved);
 }
 
 void emit_with_excess(Decoder& decoder, const HandlerSet& run) {
@@ -185,7 +186,7 @@ void decode_prmt(Decoder& decoder) {
   });
   decoder
       .emit_computation(mode ? per_lane<permute_by_mode> : vectorized<permute>,
-                        {type, type, type, type})
+                        {type, type, type, type}, UndefinedBits::moved)
       .with_mode(mode.value_or(PermuteMode{}));
 }
 

@@ -46,8 +46,8 @@ void decode_chain_link(Decoder& decoder, Basic opcode, bool reads_carry, bool wr
     using Bits = std::make_unsigned_t<T>;
     return subtracts ? vectorized<subtract_with_carry<Bits>> : vectorized<add_with_carry<Bits>>;
   };
-  decoder.emit(by_word(type, choose), Flow::compute, {decoder.destination(0, type), carry_out},
-               {a, b, carry_in});
+  decoder.emit(by_word(type, choose), Effects::pure(UndefinedBits::spread),
+               {decoder.destination(0, type), carry_out}, {a, b, carry_in});
 }
 
 template <Basic kOpcode>

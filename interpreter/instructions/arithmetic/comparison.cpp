@@ -4,7 +4,6 @@
 #include <array>
 #include <limits>
 
-#include "interpreter/instructions/arithmetic/f32_variants.hpp"
 #include "interpreter/instructions/arithmetic/families.hpp"
 #include "interpreter/instructions/arithmetic/floating.hpp"
 #include "interpreter/instructions/arithmetic/logic.hpp"
@@ -116,7 +115,8 @@ Computation outcome(Decoder& decoder, Comparison test, u8 element = 0) {
   } else {
     run = integer_handlers(test.type, test.relation);
   }
-  return {decoder, run, Width::predicate, {test.a, test.b}, mode};
+  return Computation(decoder, run, Width::predicate, {test.a, test.b}, mode)
+      .known_as(test.type == Type::f32 ? Idiom::f32_other : Idiom::none);
 }
 
 /// What `set` and `setp` share: `relation{.logic}{.ftz}.type _, a, b{, c}`.
@@ -142,10 +142,9 @@ class Condition {
  private:
   [[nodiscard]] Computation combined(const Computation& compared) const {
     if (!logic_) return compared;
-    return {decoder_,
-            logic_handlers(*logic_, Type::pred),
-            Width::predicate,
-            {compared.value(), decoder_.source(3, Type::pred)}};
+    return Computation(decoder_, logic_handlers(*logic_, Type::pred), Width::predicate,
+                       {compared.value(), decoder_.source(3, Type::pred)})
+        .passing(undefined_bits_of(*logic_));
   }
 
   Decoder& decoder_;
@@ -174,7 +173,7 @@ void decode_setp(Decoder& decoder) {
   // One operation writes both results, since either may be the third source or the guard.
   const Value first = condition.first().value();
   const Value second = condition.second().value();
-  decoder.emit(per_lane<both>, Flow::compute,
+  decoder.emit(per_lane<both>, Effects::pure(UndefinedBits::moved),
                {decoder.destination(results.elements[0], Type::pred),
                 decoder.destination(results.elements[1], Type::pred)},
                {first, second});
@@ -207,11 +206,13 @@ void decode_set(Decoder& decoder) {
 
 void emit_selection(Decoder& decoder, Type type, Value first) {
   decoder.expect_operands(4);
-  decoder.emit(selection_handlers(type), Flow::compute, {decoder.destination(0, bits_type(type))},
+  decoder.emit(selection_handlers(type), Effects::pure(UndefinedBits::moved),
+               {decoder.destination(0, bits_type(type))},
                {decoder.source(1, type), decoder.source(2, type), first});
 }
 
 void decode_selp(Decoder& decoder) {
+  decoder.passes_pointers(PointerFlow::selected);
   const Type type = take_selectable_type(decoder);
   emit_selection(decoder, type, decoder.source(3, Type::pred));
 }
@@ -255,14 +256,6 @@ Relation take_relation(Decoder& decoder, Type type) {
   }
   if (!relation) decoder.reject("it needs a relation that its type has, such as .eq");
   return static_cast<Relation>(*relation);
-}
-
-bool is_f32_comparison(Handler run) {
-  for (int relation = 0; relation <= (kNotEqual | kEqual | kUnordered); ++relation) {
-    if (has_handler(float_handlers<float>(static_cast<Relation>(relation), false), run))
-      return true;
-  }
-  return false;
 }
 
 Instructions comparison_instructions() { return kInstructions; }

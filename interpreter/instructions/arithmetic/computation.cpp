@@ -11,7 +11,7 @@ Value Computation::value() const {
 
 void Computation::into(Value result) const {
   if (run_[0] == nullptr) return decoder_->emit_copy(result, sources_[0]);
-  decoder_->emit(run_, Flow::compute, {result}, sources_).with_mode(mode_);
+  decoder_->emit(run_, Effects::pure(rule_), {result}, sources_).with_mode(mode_).idiom = idiom_;
 }
 
 Values source_operands(Decoder& decoder, ptx::Type type, std::size_t count) {

@@ -30,6 +30,16 @@ class Computation {
     return *this = Computation(*decoder_, run, width, {value()}, mode);
   }
 
+  /// Unless this is called, one undefined bit spoils the result.
+  Computation& passing(UndefinedBits rule) {
+    rule_ = rule;
+    return *this;
+  }
+  Computation& known_as(Idiom idiom) {
+    idiom_ = idiom;
+    return *this;
+  }
+
   /// Emits into a temporary.
   [[nodiscard]] Value value() const;
   void into(Value result) const;
@@ -42,6 +52,8 @@ class Computation {
   Width width_;
   Values sources_;
   std::uint64_t mode_ = 0;
+  UndefinedBits rule_ = UndefinedBits::spread;
+  Idiom idiom_ = Idiom::none;
 };
 
 /// The statement's operands after the first, of which there must be `count`, all of one type.

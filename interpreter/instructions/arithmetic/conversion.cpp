@@ -85,7 +85,10 @@ void extend(Computation& x, Type type, Width width) {
     if constexpr (sizeof(T) < 8) return vectorized<cast<s64, T>>;
     return {};
   };
-  x.then(by_any_integer(type, choose), width);
+  x.then(by_any_integer(type, choose), width).passing(UndefinedBits::moved);
+  if (ptx::size_of(type) == 4) {
+    x.known_as(ptx::is_signed(type) ? Idiom::widen_signed : Idiom::widen_unsigned);
+  }
 }
 
 class Conversion {
@@ -115,7 +118,7 @@ class Conversion {
     if (ptx::size_of(to_) > ptx::size_of(from_)) {
       extend(x_, from_, width_of(to_));
     } else if (width_of(to_) != width_of(from_)) {
-      x_.then(vectorized<cast<u32, u64>>, Width::word);
+      x_.then(vectorized<cast<u32, u64>>, Width::word).passing(UndefinedBits::moved);
     }
     extend(x_, to_, Width::word);
   }
@@ -208,6 +211,7 @@ class Conversion {
 };
 
 void decode_cvt(Decoder& decoder) {
+  decoder.passes_pointers(PointerFlow::converted);
   const auto take_type = [&] {
     return decoder.take_type({Type::u8, Type::u16, Type::u32, Type::u64, Type::s8, Type::s16,
                               Type::s32, Type::s64, Type::f16, Type::bf16, Type::f32, Type::f64,

@@ -1,20 +1,16 @@
 // What the optimiser may put in place of plain f32 operations.
 #pragma once
 
-#include "interpreter/code/instruction.hpp"
+#include "interpreter/base/vector_isa.hpp"
+#include "interpreter/instructions/operation.hpp"
 
 namespace warpstep::arithmetic {
 
 /// A GPU gives one and the same NaN, which costs two more host instructions. This is the handler
-/// that gives any NaN instead; `run` itself if there is none.
-[[nodiscard]] Handler with_any_nan(Handler run);
+/// that gives any NaN instead; null if the idiom has none.
+[[nodiscard]] Handler handler_with_any_nan(VectorIsa isa, Idiom idiom);
 
-/// Handlers that give the same results whichever NaN a source holds.
-[[nodiscard]] bool is_f32_arithmetic(Handler run);
-[[nodiscard]] bool is_f32_comparison(Handler run);
-
-[[nodiscard]] bool is_f32_negation(Handler run);
-/// For `a * b + c`, the handler of `-a * b + c`; else null.
-[[nodiscard]] Handler with_negated_product(Handler run);
+/// The handler of Idiom::f32_negated_multiply_add.
+[[nodiscard]] Handler negated_multiply_add_handler(VectorIsa isa);
 
 }  // namespace warpstep::arithmetic

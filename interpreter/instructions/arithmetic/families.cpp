@@ -14,8 +14,16 @@ bool names_float_type(std::string_view modifier) {
   return type && ptx::is_float(*type);
 }
 
+PointerFlow pointer_flow_of(Basic opcode) {
+  if (opcode == Basic::add) return PointerFlow::sum;
+  if (opcode == Basic::sub) return PointerFlow::difference;
+  if (opcode == Basic::mad) return PointerFlow::addend;
+  return opcode == Basic::mul || opcode == Basic::div ? PointerFlow::scaled : PointerFlow::unknown;
+}
+
 template <Basic kOpcode>
 void decode(Decoder& decoder) {
+  decoder.passes_pointers(pointer_flow_of(kOpcode));
   constexpr bool kCanCarry =
       kOpcode == Basic::add || kOpcode == Basic::sub || kOpcode == Basic::mad;
   if (std::ranges::any_of(decoder.modifiers(), names_float_type)) {

@@ -87,6 +87,15 @@ HandlerSet flushing_handlers(FloatOp op) {
   return kByOp[static_cast<u8>(op)];
 }
 
+/// For f32 with no modifier. `min` and `max` are left out, since they may pass a NaN on.
+Idiom idiom_of(FloatOp op) {
+  using enum Idiom;
+  constexpr std::array kByOp = {f32_add,   f32_subtract, f32_multiply, f32_multiply_add,
+                                f32_other, f32_other,    f32_other,    f32_negate,
+                                none,      none};
+  return kByOp[static_cast<u8>(op)];
+}
+
 Computation unsaturated(Decoder& decoder, FloatOp op, Type type, FloatMode mode, Values sources) {
   const Width width = width_of(type);
   if (mode.keeps_nan || mode.xorsign_abs) {
@@ -96,7 +105,10 @@ Computation unsaturated(Decoder& decoder, FloatOp op, Type type, FloatMode mode,
   }
   const auto plain = [&]<class F>(F) { return plain_handlers<F>(op); };
   const HandlerSet run = mode.ftz ? flushing_handlers(op) : by_float(type, plain);
-  if (mode.rounding == Rounding::nearest_even) return {decoder, run, width, std::move(sources)};
+  if (mode.rounding == Rounding::nearest_even) {
+    return Computation(decoder, run, width, std::move(sources))
+        .known_as(type == Type::f32 && !mode.ftz ? idiom_of(op) : Idiom::none);
+  }
   return {decoder, directed_handlers(mode.rounding), width, std::move(sources),
           run[static_cast<u8>(decoder.isa())]};
 }
@@ -113,44 +125,25 @@ float negating_product(float a, float b, float c) {
   return kMultiplyAdd(-a, b, c);
 }
 
-constexpr HandlerSet kNegatedProduct = vectorized<negating_product<multiply_add<float>>>;
+}  // namespace
 
-/// If `run` is one of `from`, the one of `to` for the same ISA; else null.
-Handler counterpart(Handler run, const HandlerSet& from, const HandlerSet& to) {
-  for (std::size_t isa = 0; isa < from.size(); ++isa) {
-    if (from[isa] == run) return to[isa];
+Handler handler_with_any_nan(VectorIsa isa, Idiom idiom) {
+  static constexpr std::array<std::pair<Idiom, HandlerSet>, 6> kOnHost = {{
+      {Idiom::f32_add, vectorized<on_host<std::plus<>, float, float>>},
+      {Idiom::f32_subtract, vectorized<on_host<std::minus<>, float, float>>},
+      {Idiom::f32_multiply, vectorized<on_host<std::multiplies<>, float, float>>},
+      {Idiom::f32_negate, vectorized<on_host<std::negate<>, float>>},
+      {Idiom::f32_multiply_add, vectorized<fused_on_host>},
+      {Idiom::f32_negated_multiply_add, vectorized<negating_product<fused_on_host>>},
+  }};
+  for (const auto& [known, handlers] : kOnHost) {
+    if (known == idiom) return handlers[static_cast<u8>(isa)];
   }
   return nullptr;
 }
 
-}  // namespace
-
-Handler with_any_nan(Handler run) {
-  static constexpr std::array<std::pair<HandlerSet, HandlerSet>, 6> kOnHost = {{
-      {vectorized<add<float>>, vectorized<on_host<std::plus<>, float, float>>},
-      {vectorized<subtract<float>>, vectorized<on_host<std::minus<>, float, float>>},
-      {vectorized<multiply<float>>, vectorized<on_host<std::multiplies<>, float, float>>},
-      {vectorized<negate<float>>, vectorized<on_host<std::negate<>, float>>},
-      {vectorized<multiply_add<float>>, vectorized<fused_on_host>},
-      {kNegatedProduct, vectorized<negating_product<fused_on_host>>},
-  }};
-  for (const auto& [as_on_gpu, as_on_host] : kOnHost) {
-    if (const Handler found = counterpart(run, as_on_gpu, as_on_host)) return found;
-  }
-  return run;
-}
-
-bool is_f32_negation(Handler run) { return has_handler(vectorized<negate<float>>, run); }
-
-Handler with_negated_product(Handler run) {
-  return counterpart(run, vectorized<multiply_add<float>>, kNegatedProduct);
-}
-
-bool is_f32_arithmetic(Handler run) {
-  for (u8 op = 0; op <= static_cast<u8>(FloatOp::neg); ++op) {
-    if (has_handler(plain_handlers<float>(static_cast<FloatOp>(op)), run)) return true;
-  }
-  return has_handler(kNegatedProduct, run);
+Handler negated_multiply_add_handler(VectorIsa isa) {
+  return vectorized<negating_product<multiply_add<float>>>[static_cast<u8>(isa)];
 }
 
 HandlerSet saturation_handlers(Type type) {

@@ -126,7 +126,9 @@ void decode_sum(Decoder& decoder, bool subtracts) {
     const auto choose = [&]<class T>(T) {
       return subtracts ? vectorized<subtract<T>> : vectorized<add<T>>;
     };
-    emit_binary(decoder, by_size(type, choose), type);
+    Operation& sum = decoder.emit_computation(by_size(type, choose), {type, type, type});
+    if (!subtracts && type != Type::b16)
+      sum.idiom = type == Type::b32 ? Idiom::add32 : Idiom::add64;
   }
 }
 
@@ -135,7 +137,9 @@ void emit_wide_product(Decoder& decoder, Type type, Type wide, bool adds) {
   if (adds) {
     decoder.emit_computation(vectorized<multiply_add_wide<T>>, {wide, type, type, wide});
   } else {
-    decoder.emit_computation(vectorized<multiply_wide<T>>, {wide, type, type});
+    Operation& product = decoder.emit_computation(vectorized<multiply_wide<T>>, {wide, type, type});
+    if (type == Type::s32) product.idiom = Idiom::multiply_wide_signed;
+    if (type == Type::u32) product.idiom = Idiom::multiply_wide_unsigned;
   }
 }
 
@@ -193,6 +197,7 @@ void decode_product_24(Decoder& decoder) {
 
 template <bool kRemainder>
 void decode_division(Decoder& decoder) {
+  decoder.passes_pointers(PointerFlow::scaled);
   const Type type = take_integer_type(decoder);
   const auto choose = []<class T>(T) {
     return vectorized_for_words < T, kRemainder ? remainder<T> : divide < T >> ();
@@ -229,8 +234,8 @@ void decode_extreme(Decoder& decoder, bool least) {
   const Type type = decoder.take_type({Type::s32, Type::s16x2});
   const Computation plain(decoder, extreme(type, least), Width::word,
                           source_operands(decoder, type, 2));
-  decoder.emit(extreme(type, false), Flow::compute, {decoder.destination(0, type)},
-               {plain.value(), decoder.constant(0, Width::word)});
+  decoder.emit(extreme(type, false), Effects::pure(UndefinedBits::spread),
+               {decoder.destination(0, type)}, {plain.value(), decoder.constant(0, Width::word)});
 }
 
 void decode_sad(Decoder& decoder) {

@@ -83,12 +83,14 @@ Type take_logic_type(Decoder& decoder) {
 template <Logic kLogic>
 void decode_logic(Decoder& decoder) {
   const Type type = take_logic_type(decoder);
-  decoder.emit_computation(handlers_for<kLogic>(type), {type, type, type});
+  decoder.emit_computation(handlers_for<kLogic>(type), {type, type, type},
+                           undefined_bits_of(kLogic));
 }
 
 void decode_not(Decoder& decoder) {
   const Type type = take_logic_type(decoder);
-  decoder.emit_computation(complement_handlers(type), {type, type});
+  decoder.emit_computation(complement_handlers(type), {type, type}, UndefinedBits::mixed).idiom =
+      type == Type::pred ? Idiom::negate : Idiom::none;
 }
 
 void decode_cnot(Decoder& decoder) {
@@ -101,7 +103,8 @@ void decode_lop3(Decoder& decoder) {
   const Type type = decoder.take_type({Type::b32});
   const std::optional<Logic> logic = take_logic(decoder);
   if (!logic) {
-    decoder.emit_computation(vectorized<look_up>, {type, type, type, type, type});
+    decoder.emit_computation(vectorized<look_up>, {type, type, type, type, type},
+                             UndefinedBits::moved);
     return;
   }
   decoder.expect_operands(6);
@@ -110,10 +113,11 @@ void decode_lop3(Decoder& decoder) {
   const Value bits = Computation(decoder, vectorized<look_up>, Width::word,
                                  {decoder.source(1, type), decoder.source(2, type),
                                   decoder.source(3, type), decoder.source(4, type)})
+                         .passing(UndefinedBits::moved)
                          .value();
   const Value any = Computation(decoder, per_lane<is_not_zero>, Width::predicate, {bits}).value();
   decoder.emit_copy(decoder.destination(results.elements[0], type), bits);
-  decoder.emit(logic_handlers(*logic, Type::pred), Flow::compute,
+  decoder.emit(logic_handlers(*logic, Type::pred), Effects::pure(undefined_bits_of(*logic)),
                {decoder.destination(results.elements[1], Type::pred)},
                {any, decoder.source(5, Type::pred)});
 }
@@ -121,14 +125,20 @@ void decode_lop3(Decoder& decoder) {
 void decode_shl(Decoder& decoder) {
   const Type type = take_bits_type(decoder);
   const auto choose = []<class T>(T) { return vectorized<shift_left<T>>; };
-  decoder.emit_computation(by_size(type, choose), {type, type, Type::u32});
+  decoder.passes_pointers(PointerFlow::scaled);
+  Operation& shift = decoder.emit_computation(by_size(type, choose), {type, type, Type::u32},
+                                              UndefinedBits::shifted);
+  if (type != Type::b16)
+    shift.idiom = type == Type::b32 ? Idiom::shift_left32 : Idiom::shift_left64;
 }
 
 void decode_shr(Decoder& decoder) {
   const Type type = decoder.take_type({Type::b16, Type::b32, Type::b64, Type::u16, Type::u32,
                                        Type::u64, Type::s16, Type::s32, Type::s64});
   const auto choose = []<class T>(T) { return vectorized<shift_right<T>>; };
-  decoder.emit_computation(by_integer(type, choose), {type, type, Type::u32});
+  decoder.passes_pointers(PointerFlow::scaled);
+  decoder.emit_computation(by_integer(type, choose), {type, type, Type::u32},
+                           UndefinedBits::shifted);
 }
 
 template <bool kLeft>
@@ -137,7 +147,7 @@ void decode_shf(Decoder& decoder) {
   const HandlerSet run = take_either(decoder, "clamp", "wrap")
                              ? vectorized<funnel_shift<kLeft, true>>
                              : vectorized<funnel_shift<kLeft, false>>;
-  decoder.emit_computation(run, {type, type, type, type});
+  decoder.emit_computation(run, {type, type, type, type}, UndefinedBits::shifted);
 }
 
 constexpr std::array kInstructions = std::to_array<InstructionSpec>({

@@ -80,10 +80,6 @@ inline bool take_either(Decoder& decoder, std::string_view first, std::string_vi
   decoder.reject("it needs ." + std::string(first) + " or ." + std::string(second));
 }
 
-inline bool has_handler(const HandlerSet& handlers, Handler run) {
-  return handlers[0] == run || handlers[1] == run || handlers[2] == run;
-}
-
 /// For meanings that are common, and have vector instructions, only at 32 bits.
 template <class T, auto kMeaning>
 constexpr HandlerSet vectorized_for_words() {

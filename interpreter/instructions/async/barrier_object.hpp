@@ -4,8 +4,8 @@
 #include <bit>
 #include <cstring>
 
+#include "interpreter/execution/async_event.hpp"
 #include "interpreter/execution/warp_context.hpp"
-#include "interpreter/instructions/async/async_event.hpp"
 
 namespace warpstep::async {
 

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "interpreter/instructions/async/route.hpp"
+#include "interpreter/instructions/async/bulk_form.hpp"
+#include "interpreter/instructions/async/pending_copies.hpp"
 #include "interpreter/instructions/async/tables.hpp"
-#include "interpreter/instructions/async/traffic.hpp"
 #include "interpreter/memory/address_map.hpp"
 
 namespace warpstep::async {
@@ -18,19 +18,19 @@ using ptx::Type;
 void copy_by_threads(WarpContext& warp, const Instruction& in) {
   const auto size = in.mode<std::uint8_t>();
   const bool may_ignore = in.info->operands[2].width == Width::predicate;
-  Cargo cargo{.alignment = size};
-  cargo.pieces.reserve(lane_count(warp.active));
+  Payload payload{.alignment = size};
+  payload.pieces.reserve(lane_count(warp.active));
   for (const unsigned lane : EachLane{warp.active}) {
     const std::uint64_t third = warp.get(in, 2, lane);
     const std::uint64_t wanted = may_ignore ? size * (1 - third) : third;
-    cargo.pieces.push_back(
+    payload.pieces.push_back(
         {.to = warp.get(in, 0, lane) % kWindowSize,
          .from = warp.get(in, 1, lane),
          .size = size,
          .source_size = static_cast<std::uint16_t>(std::min<std::uint64_t>(wanted, size)),
          .lane = static_cast<std::uint8_t>(lane)});
   }
-  issue(warp, in, warp.active, std::move(cargo), Queue::thread_copies);
+  issue(warp, in, warp.active, std::move(payload), Queue::thread_copies);
 }
 
 void decode_thread_copy(Decoder& decoder) {
@@ -51,7 +51,7 @@ void decode_thread_copy(Decoder& decoder) {
                     decoder.address(decoder.operand(1), Space::global),
                     decoder.source(third, is_predicate ? Type::pred : Type::u32)};
   decoder.at_block_exit(land_everything);
-  decoder.emit(straight<copy_by_threads>, Flow::other, {}, std::move(sources))
+  decoder.emit(straight<copy_by_threads>, copy_effects(Proxy::generic, 3), {}, std::move(sources))
       .with_mode(static_cast<std::uint8_t>(size));
 }
 
@@ -73,7 +73,7 @@ void wait(WarpContext& warp, const Instruction& in) {
 template <Queue Which>
 void decode_commit(Decoder& decoder) {
   decoder.expect_operands(0);
-  decoder.emit(straight<commit>, Flow::other, {}, {}).with_mode(GroupMode{Which});
+  decoder.emit(straight<commit>, kGroupEffects, {}, {}).with_mode(GroupMode{Which});
 }
 
 template <Queue Which>
@@ -81,12 +81,12 @@ void decode_wait(Decoder& decoder) {
   decoder.expect_operands(1);
   const GroupMode mode{Which, Which == Queue::bulk_copies && decoder.take("read"),
                        static_cast<std::uint32_t>(decoder.integer(decoder.operand(0)))};
-  decoder.emit(straight<wait>, Flow::other, {}, {}).with_mode(mode);
+  decoder.emit(straight<wait>, kGroupEffects, {}, {}).with_mode(mode);
 }
 
 void decode_wait_all(Decoder& decoder) {
   decode_commit<Queue::thread_copies>(decoder);
-  decoder.emit(straight<wait>, Flow::other, {}, {}).with_mode(GroupMode{});
+  decoder.emit(straight<wait>, kGroupEffects, {}, {}).with_mode(GroupMode{});
 }
 
 Reduction take_reduction(Decoder& decoder) {
@@ -100,7 +100,7 @@ Reduction take_reduction(Decoder& decoder) {
 }
 
 struct BulkCopy {
-  Route route;
+  BulkForm form;
   std::optional<Reduction> reduction;
 };
 
@@ -114,25 +114,26 @@ void copy_in_bulk(WarpContext& warp, const Instruction& in) {
       warp.fault(Fault::Kind::illegal_address, lane,
                  fmt::format("a bulk copy of {} bytes does not fit in shared memory", size));
     }
-    Cargo cargo{.reduction = copy.reduction};
+    Payload payload{.reduction = copy.reduction};
     for (std::uint64_t at = 0; at < size; at += kPieceSize) {
       const auto length = static_cast<std::uint16_t>(std::min(size - at, kPieceSize));
-      cargo.pieces.push_back(
+      payload.pieces.push_back(
           {warp.get(in, 0, lane) + at, warp.get(in, 1, lane) + at, length, length});
     }
-    send(warp, in, lane, copy.route, std::move(cargo));
+    send(warp, in, lane, copy.form, std::move(payload));
   }
 }
 
 template <bool Reduces>
 void decode_bulk_copy(Decoder& decoder) {
-  BulkCopy copy{take_route(decoder)};
+  BulkCopy copy{take_bulk_form(decoder)};
   if (Reduces) copy.reduction = take_reduction(decoder);
-  Values sources = {decoder.address(decoder.operand(0), copy.route.to),
-                    decoder.address(decoder.operand(1), copy.route.from),
+  Values sources = {decoder.address(decoder.operand(0), copy.form.to),
+                    decoder.address(decoder.operand(1), copy.form.from),
                     decoder.source(2, Type::u32)};
-  add_completion(decoder, copy.route, sources, 3);
-  decoder.emit(straight<copy_in_bulk>, Flow::other, {}, std::move(sources)).with_detail(copy);
+  add_completion(decoder, copy.form, sources, 3);
+  decoder.emit(straight<copy_in_bulk>, copy_effects(Proxy::async, sources.size()), {}, sources)
+      .with_detail(copy);
 }
 
 /// There are no caches to fill.
@@ -153,18 +154,18 @@ void store_remotely(WarpContext& warp, const Instruction& in) {
   const unsigned element_size = values.front().width == Width::wide ? 8 : 4;
   const auto size = static_cast<std::uint8_t>(element_size * values.size());
   for (const unsigned lane : EachLane{warp.active}) {
-    Cargo cargo{
+    Payload payload{
         .alignment = size, .reduction = store.reduction, .values = std::vector<std::byte>(size)};
     for (std::size_t i = 0; i < values.size(); ++i) {
       const std::uint64_t value = warp.warp->get(values[i], lane);
-      std::memcpy(&cargo.values[i * element_size], &value, element_size);
+      std::memcpy(&payload.values[i * element_size], &value, element_size);
     }
-    cargo.pieces = {{.to = shared_address(warp, lane, store.space, warp.get(in, 0, lane)),
-                     .size = size,
-                     .source_size = size,
-                     .lane = static_cast<std::uint8_t>(lane)}};
+    payload.pieces = {{.to = shared_address(warp, lane, store.space, warp.get(in, 0, lane)),
+                       .size = size,
+                       .source_size = size,
+                       .lane = static_cast<std::uint8_t>(lane)}};
     const Address barrier = shared_address(warp, lane, store.space, warp.get(in, 1, lane));
-    issue(warp, in, lane, std::move(cargo), SharedPlace::of(warp, barrier));
+    issue(warp, in, lane, std::move(payload), SharedPlace::of(warp, barrier));
   }
 }
 
@@ -189,7 +190,8 @@ void decode_remote_store(Decoder& decoder) {
   sources.insert(sources.begin(), {decoder.address(decoder.operand(0), store.space),
                                    decoder.address(decoder.operand(2), store.space)});
   decoder.at_block_exit(land_everything);
-  decoder.emit(straight<store_remotely>, Flow::other, {}, std::move(sources)).with_detail(store);
+  decoder.emit(straight<store_remotely>, copy_effects(Proxy::generic, 2), {}, std::move(sources))
+      .with_detail(store);
 }
 
 constexpr auto kInstructions = std::to_array<InstructionSpec>({

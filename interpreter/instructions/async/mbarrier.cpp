@@ -1,8 +1,9 @@
 // mbarrier.* and cp.async.mbarrier.arrive.
 #include <fmt/core.h>
 
+#include "interpreter/access/general.hpp"
+#include "interpreter/instructions/async/pending_copies.hpp"
 #include "interpreter/instructions/async/tables.hpp"
-#include "interpreter/instructions/async/traffic.hpp"
 
 namespace warpstep::async {
 namespace {
@@ -36,7 +37,7 @@ class Barriers {
     AccessMode access = kBarrierAccess;
     access.kind = kind;
     access.order = kind == AccessKind::store ? Order::weak : Order::relaxed;
-    bytes_ = warp.access(access, warp.active, addresses_.data());
+    bytes_ = access_lanes(warp, access, warp.active, addresses_.data());
   }
 
   [[nodiscard]] const Mode& mode() const { return mode_; }
@@ -101,7 +102,7 @@ void arrive(WarpContext& warp, const Instruction& in) {
   for (const unsigned lane : EachLane{warp.active}) {
     const std::uint64_t number = barriers.number(lane);
     const std::uint64_t count = mode.expects_bytes ? 1 : number;
-    if (count > barriers.state(lane).pending) hasten(warp, barriers.place(lane));
+    if (count > barriers.state(lane).pending) land_copies_for(warp, barriers.place(lane));
     const BarrierState before = barriers.state(lane);
     if (count > before.pending) {
       warp.fault(
@@ -146,10 +147,10 @@ void test(WarpContext& warp, const Instruction& in) {
     const SharedPlace place = barriers.place(lane);
     if (is_over(lane) || std::exchange(tried, place) == place) continue;
     Random* random = warp.random();
-    if (random != nullptr && has_traffic(warp, place) && random->one_in(kLateLandingOdds)) {
+    if (random != nullptr && has_pending_copies(warp, place) && random->one_in(kLateLandingOdds)) {
       is_late = true;
     } else {
-      hasten(warp, place);
+      land_copies_for(warp, place);
     }
   }
   LaneMask over = 0;
@@ -187,12 +188,17 @@ Mode take_mode(Decoder& decoder, Order order = Order::relaxed) {
   return mode;
 }
 
+constexpr Effects kUpdate =
+    Effects::action(UndefinedBits::none).touching(MemoryUse::update).synchronizing(Sync::mbarrier);
+constexpr Effects kTest =
+    Effects::query(UndefinedBits::none).touching(MemoryUse::load).synchronizing(Sync::mbarrier);
+
 /// For the forms without a result: an address, and perhaps a number.
 void emit_update(Decoder& decoder, Handler run, const Mode& mode, std::size_t operands) {
   decoder.expect_operands(operands);
   Values sources = {decoder.address(decoder.operand(0), mode.space)};
   if (operands == 2) sources.push_back(decoder.source(1, Type::u32));
-  decoder.emit(run, Flow::other, {}, std::move(sources)).with_mode(mode);
+  decoder.emit(run, kUpdate.with_roles(1, operands - 1), {}, std::move(sources)).with_mode(mode);
 }
 
 void decode_init(Decoder& decoder) {
@@ -228,7 +234,8 @@ void decode_arrive(Decoder& decoder) {
                     decoder.operand_count() == 3 ? decoder.source(2, Type::u32)
                                                  : decoder.constant(1, Width::word)};
   decoder
-      .emit(straight<arrive>, Flow::other, {decoder.destination(0, Type::b64)}, std::move(sources))
+      .emit(straight<arrive>, kUpdate.with_roles(1, 1), {decoder.destination(0, Type::b64)},
+            std::move(sources))
       .with_mode(mode);
 }
 
@@ -241,7 +248,8 @@ void decode_test(Decoder& decoder) {
   Values sources = {decoder.address(decoder.operand(1), mode.space),
                     decoder.source(2, mode.takes_parity ? Type::u32 : Type::b64)};
   decoder
-      .emit(straight<test>, Flow::other, {decoder.destination(0, Type::pred)}, std::move(sources))
+      .emit(straight<test>, kTest.with_roles(1, 1), {decoder.destination(0, Type::pred)},
+            std::move(sources))
       .with_mode(mode);
 }
 

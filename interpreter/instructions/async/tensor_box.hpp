@@ -1,7 +1,7 @@
 // Which bytes of a tensor go where in shared memory.
 #pragma once
 
-#include "interpreter/instructions/async/cargo.hpp"
+#include "interpreter/instructions/async/payload.hpp"
 #include "interpreter/textures/tensor_map.hpp"
 
 namespace warpstep::async {

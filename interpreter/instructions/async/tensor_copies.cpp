@@ -3,7 +3,8 @@
 
 #include <algorithm>
 
-#include "interpreter/instructions/async/route.hpp"
+#include "interpreter/access/general.hpp"
+#include "interpreter/instructions/async/bulk_form.hpp"
 #include "interpreter/instructions/async/tables.hpp"
 #include "interpreter/instructions/async/tensor_box.hpp"
 #include "interpreter/memory/address_map.hpp"
@@ -25,7 +26,7 @@ constexpr AccessMode map_access(Space space, AccessKind kind, Agent agent = Agen
 
 /// Its sources are the shared address, the map, the coordinates, any offsets, and the completion.
 struct TensorCopy {
-  Route route;
+  BulkForm form;
   unsigned rank = 0;
   bool im2col = false;
   unsigned offset_count = 0;
@@ -65,8 +66,7 @@ std::optional<Reduction> reduction_of(AtomicOperation operation, TensorType type
 
 BoxRequest request_of(const WarpContext& warp, const Instruction& in, unsigned lane) {
   const auto& copy = in.detail<TensorCopy>();
-  BoxRequest request{.shared = warp.get(in, 0, lane) % kWindowSize,
-                     .is_load = copy.route.signals()};
+  BoxRequest request{.shared = warp.get(in, 0, lane) % kWindowSize, .is_load = copy.form.signals()};
   for (unsigned axis = 0; axis < copy.rank; ++axis) {
     request.start[axis] = static_cast<std::int32_t>(warp.get(in, 2 + axis, lane));
   }
@@ -85,9 +85,9 @@ BoxRequest request_of(const WarpContext& warp, const Instruction& in, unsigned l
 void copy_box(WarpContext& warp, const Instruction& in, unsigned lane) {
   const auto& copy = in.detail<TensorCopy>();
   const BoxRequest request = request_of(warp, in, lane);
-  const AccessMode fetch = map_access(Space::generic, AccessKind::load, Agent::texture);
+  const AccessMode fetch = map_access(Space::generic, AccessKind::load, Agent::tensor_map);
   TensorMap map;
-  std::memcpy(&map, warp.access(fetch, lane, warp.get(in, 1, lane)), sizeof map);
+  std::memcpy(&map, access_lane(warp, fetch, lane, warp.get(in, 1, lane)), sizeof map);
   if (std::string why = objection(map, copy, request); !why.empty()) {
     warp.fault(Fault::Kind::illegal_instruction, lane, std::move(why));
   }
@@ -95,17 +95,17 @@ void copy_box(WarpContext& warp, const Instruction& in, unsigned lane) {
     warp.fault(Fault::Kind::unsupported, lane,
                "im2col copies of interleaved tensors are not supported");
   }
-  Cargo cargo{.filler = map.fills_with_nan ? kNanFiller : std::uint16_t{0},
-              .rounds_to_tf32 = request.is_load && map.type >= TensorType::tf32,
-              .pieces = pieces_of(map, request)};
+  Payload payload{.filler = map.fills_with_nan ? kNanFiller : std::uint16_t{0},
+                  .rounds_to_tf32 = request.is_load && map.type >= TensorType::tf32,
+                  .pieces = pieces_of(map, request)};
   if (copy.reduction) {
-    cargo.reduction = reduction_of(*copy.reduction, map.type);
-    if (!cargo.reduction) {
+    payload.reduction = reduction_of(*copy.reduction, map.type);
+    if (!payload.reduction) {
       warp.fault(Fault::Kind::illegal_instruction, lane,
                  "the reduction does not suit the tensor map's element type");
     }
   }
-  send(warp, in, lane, copy.route, std::move(cargo));
+  send(warp, in, lane, copy.form, std::move(payload));
 }
 
 void copy_boxes(WarpContext& warp, const Instruction& in) {
@@ -132,9 +132,9 @@ void append(Decoder& decoder, Values& sources, const ptx::Operand& vector, Type 
 template <bool Reduces>
 void decode_tensor_copy(Decoder& decoder) {
   TensorCopy copy = take_shape(decoder);
-  copy.route = take_route(decoder);
-  const bool is_load = copy.route.signals();
-  if (copy.route.to == copy.route.from || (Reduces && is_load)) {
+  copy.form = take_bulk_form(decoder);
+  const bool is_load = copy.form.signals();
+  if (copy.form.to == copy.form.from || (Reduces && is_load)) {
     decoder.reject("it cannot copy between these state spaces");
   }
   if (Reduces) copy.reduction = take_atomic_operation(decoder);
@@ -147,8 +147,9 @@ void decode_tensor_copy(Decoder& decoder) {
     copy.offset_count = copy.rank - 2;
     append(decoder, sources, decoder.operand(3), Type::u16, copy.offset_count);
   }
-  add_completion(decoder, copy.route, sources, 2, copy.offset_count != 0 ? 1 : 0);
-  decoder.emit(straight<copy_boxes>, Flow::other, {}, std::move(sources)).with_detail(copy);
+  add_completion(decoder, copy.form, sources, 2, copy.offset_count != 0 ? 1 : 0);
+  decoder.emit(straight<copy_boxes>, copy_effects(Proxy::async, sources.size()), {}, sources)
+      .with_detail(copy);
 }
 
 void decode_prefetch(Decoder& decoder) {
@@ -196,8 +197,8 @@ void replace(TensorMap& map, Replacement what, std::uint64_t value) {
 
 void replace_fields(WarpContext& warp, const Instruction& in) {
   const auto what = in.mode<Replacement>();
-  const LanePointers maps = warp.access(map_access(what.space, AccessKind::store), warp.active,
-                                        warp.row<Address>(in.slot(0)));
+  const LanePointers maps = access_lanes(warp, map_access(what.space, AccessKind::store),
+                                         warp.active, warp.row<Address>(in.slot(0)));
   for (const unsigned lane : EachLane{warp.active}) {
     TensorMap map;
     std::memcpy(&map, maps[lane], sizeof map);
@@ -229,7 +230,10 @@ void decode_replace(Decoder& decoder) {
   const Replacement what{decoder.take_space(), *field, static_cast<std::uint8_t>(axis)};
   Values sources = {decoder.address(decoder.operand(0), what.space),
                     decoder.source(has_axis ? 2 : 1, decoder.take_type({Type::b32, Type::b64}))};
-  decoder.emit(straight<replace_fields>, Flow::other, {}, std::move(sources)).with_mode(what);
+  // Each field goes into the addresses of later copies.
+  constexpr Effects kEffects =
+      Effects::action(UndefinedBits::none).touching(MemoryUse::store).with_roles(2);
+  decoder.emit(straight<replace_fields>, kEffects, {}, std::move(sources)).with_mode(what);
 }
 
 /// The warp copies one map between them, as soon as all its lanes are there.
@@ -239,9 +243,9 @@ void publish(WarpContext& warp, const Instruction& in) {
     warp.notify(SyncEvent{.kind = SyncEvent::Kind::warp_sync, .lanes = warp.active});
   const unsigned lane = lowest_lane(warp.active);
   const std::byte* from =
-      warp.access(map_access(Space::shared, AccessKind::load), lane, warp.get(in, 1, lane));
+      access_lane(warp, map_access(Space::shared, AccessKind::load), lane, warp.get(in, 1, lane));
   std::byte* to =
-      warp.access(map_access(Space::global, AccessKind::store), lane, warp.get(in, 0, lane));
+      access_lane(warp, map_access(Space::global, AccessKind::store), lane, warp.get(in, 0, lane));
   std::memmove(to, from, sizeof(TensorMap));
   if (!warp.reports_sync) return;
   warp.notify(SyncEvent{.kind = SyncEvent::Kind::warp_sync, .lanes = warp.active});
@@ -264,7 +268,11 @@ void decode_publish(Decoder& decoder) {
   decoder.emit_warp_convergence();
   Values sources = {decoder.address(decoder.operand(0), Space::global),
                     decoder.address(decoder.operand(1), Space::shared)};
-  decoder.emit(straight<publish>, Flow::other, {}, std::move(sources)).with_mode(*scope);
+  constexpr Effects kEffects = Effects::action(UndefinedBits::none)
+                                   .touching(MemoryUse::any)
+                                   .synchronizing(Sync::fence)
+                                   .with_roles(2);
+  decoder.emit(straight<publish>, kEffects, {}, std::move(sources)).with_mode(*scope);
 }
 
 constexpr auto kInstructions = std::to_array<InstructionSpec>({

@@ -98,6 +98,13 @@ AtomicOperation take_atomic_operation(Decoder& decoder) {
   return *operation;
 }
 
+UndefinedBits undefined_bits_of(AtomicOperation operation) {
+  if (operation == Op::exchange) return UndefinedBits::transferred;
+  const bool may_keep_bytes = operation == Op::bit_and || operation == Op::bit_or ||
+                              operation == Op::bit_xor || operation == Op::compare_and_swap;
+  return may_keep_bytes ? UndefinedBits::masked : UndefinedBits::accumulated;
+}
+
 AtomicFunction atomic_function(AtomicOperation operation, Type type) {
   switch (type) {
     case Type::b32:

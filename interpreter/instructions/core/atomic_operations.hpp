@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
+#include "interpreter/access/addressing.hpp"
 #include "interpreter/instructions/decoder.hpp"
 
 namespace warpstep {
@@ -14,14 +14,12 @@ enum class AtomicOperation : std::uint8_t {
 };
 // clang-format on
 
-/// The new contents. Values are zero-extended bits. Global and shared memory treat a few floats
-/// differently.
-using AtomicFunction = std::uint64_t (*)(std::uint64_t old, std::uint64_t operand, bool in_global);
-
 /// Consumes .add, .min, ... and rejects the statement if it has none.
 [[nodiscard]] AtomicOperation take_atomic_operation(Decoder& decoder);
 
 /// Null if there is no such operation on the type, and for compare_and_swap.
 [[nodiscard]] AtomicFunction atomic_function(AtomicOperation operation, ptx::Type type);
+
+[[nodiscard]] UndefinedBits undefined_bits_of(AtomicOperation operation);
 
 }  // namespace warpstep

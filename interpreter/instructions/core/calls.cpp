@@ -7,10 +7,10 @@
 
 #include "interpreter/execution/environment.hpp"
 #include "interpreter/execution/paths.hpp"
+#include "interpreter/execution/row_operations.hpp"
 #include "interpreter/execution/warp_context.hpp"
 #include "interpreter/instructions/function_builder.hpp"
 #include "interpreter/instructions/library/library.hpp"
-#include "interpreter/instructions/row_operations.hpp"
 #include "ptx/demangle.hpp"
 
 namespace warpstep {
@@ -19,6 +19,7 @@ namespace {
 using Kind = ptx::Operand::Kind;
 
 constexpr unsigned kDeepestCall = 4096;
+constexpr Effects kCall = Effects::transfer_of_control(Control::call);
 
 template <bool Saves, class Cell>
 void move_row(Cell* __restrict row, std::uint64_t* __restrict cells, LaneMask lanes) {
@@ -184,6 +185,7 @@ CallOperands read_operands(Decoder& decoder) {
   CallOperands call;
   std::size_t next = 0;
   if (decoder.operand(next).kind == Kind::list) {
+    decoder.statement_effects().writes_first_operand = true;
     call.results = chunks_of(decoder, decoder.operand(next++), nullptr);
   }
   call.callee = &decoder.operand(next++);
@@ -210,9 +212,9 @@ void decode_indirect_call(Decoder& decoder, const CallOperands& call) {
   }
   Values sources = {decoder.source(*call.callee, ptx::Type::u64)};
   sources.insert(sources.end(), call.arguments.begin(), call.arguments.end());
-  Operation& operation = decoder.emit(call_indirectly, Flow::call, call.results, sources);
-  operation.with_detail(site).callees = callees;
-  operation.address_count = 1;
+  decoder.emit(call_indirectly, kCall.with_roles(1), call.results, sources)
+      .with_detail(site)
+      .callees = callees;
 }
 
 }  // namespace
@@ -231,13 +233,13 @@ void decode_call(Decoder& decoder) {
   if (!function.is_defined) {
     return emit_library_call(decoder, function.name, call.results, call.arguments);
   }
-  decoder.emit(call_directly, Flow::call, call.results, call.arguments)
-      .with_detail(CallSite{})
-      .callees = {decoder.function().draft.function_index(*callee)};
+  decoder.emit(call_directly, kCall, call.results, call.arguments).with_detail(CallSite{}).callees =
+      {decoder.function().draft.function_index(*callee)};
 }
 
 void decode_ret(Decoder& decoder) {
-  decoder.emit(return_to_caller, Flow::ret, {}, decoder.function().results);
+  decoder.emit(return_to_caller, Effects::transfer_of_control(Control::ret), {},
+               decoder.function().results);
 }
 
 }  // namespace warpstep

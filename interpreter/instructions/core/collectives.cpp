@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "interpreter/instructions/core/atomic_operations.hpp"
-#include "interpreter/instructions/core/meeting.hpp"
+#include "interpreter/instructions/core/rendezvous.hpp"
 #include "interpreter/instructions/lanewise.hpp"
 
 namespace warpstep {
@@ -73,29 +73,29 @@ struct Shuffler {
 
   [[gnu::noinline]] static const Instruction* run_generally(WarpContext& warp,
                                                             const Instruction& in) {
-    Meeting meeting(warp, in);
+    Rendezvous rendezvous(warp, in);
     Lanes<Word> values{};
-    for (const unsigned lane : EachLane{meeting.lanes()}) {
-      values[lane] = static_cast<Word>(meeting.get(2, lane));
+    for (const unsigned lane : EachLane{rendezvous.lanes()}) {
+      values[lane] = static_cast<Word>(rendezvous.get(2, lane));
     }
     MaskProblem absent{MaskProblem::Kind::absent_source};
     Lanes<Pick> picks;
-    for (const unsigned lane : EachLane{meeting.lanes()}) {
-      picks[lane] = shuffle_source<Mode>(lane, static_cast<Word>(meeting.get(3, lane)),
-                                         static_cast<Word>(meeting.get(4, lane)));
+    for (const unsigned lane : EachLane{rendezvous.lanes()}) {
+      picks[lane] = shuffle_source<Mode>(lane, static_cast<Word>(rendezvous.get(3, lane)),
+                                         static_cast<Word>(rendezvous.get(4, lane)));
       const Word source = picks[lane].source;
-      if (source != lane && !has_lane(meeting.members(lane), source)) {
+      if (source != lane && !has_lane(rendezvous.members(lane), source)) {
         absent.lanes |= lane_bit(lane);
         absent.others |= lane_bit(source);
-        absent.mask = meeting.mask_of(lane);
+        absent.mask = rendezvous.mask_of(lane);
       }
     }
     if (absent.lanes != 0) warp.notify(absent);
     // First, because a result may share its register with the mask.
-    const Instruction* next = meeting.end(kExchange);
-    for (const unsigned lane : EachLane{meeting.lanes()}) {
-      meeting.set(0, lane, values[picks[lane].source]);
-      meeting.set(1, lane, picks[lane].in_range & 1);
+    const Instruction* next = rendezvous.end(kExchange);
+    for (const unsigned lane : EachLane{rendezvous.lanes()}) {
+      rendezvous.set(0, lane, values[picks[lane].source]);
+      rendezvous.set(1, lane, picks[lane].in_range & 1);
     }
     return next;
   }
@@ -109,22 +109,22 @@ using Outcome = std::pair<Word, bool> (*)(const Instruction& in, const Lanes<std
 /// the members.
 template <Outcome Compute, bool PerLane = false>
 const Instruction* exchange(WarpContext& warp, const Instruction& in) {
-  Meeting meeting(warp, in);
+  Rendezvous rendezvous(warp, in);
   Lanes<std::uint64_t> offers{};
   Lanes<LaneMask> members{};
-  for (const unsigned lane : EachLane{meeting.lanes()}) {
-    offers[lane] = meeting.get(2, lane);
-    members[lane] = meeting.members(lane);
+  for (const unsigned lane : EachLane{rendezvous.lanes()}) {
+    offers[lane] = rendezvous.get(2, lane);
+    members[lane] = rendezvous.members(lane);
   }
-  const Instruction* next = meeting.end(kExchange);
+  const Instruction* next = rendezvous.end(kExchange);
   std::pair<Word, bool> outcome;
   std::optional<LaneMask> computed_for;
-  for (const unsigned lane : EachLane{meeting.lanes()}) {
+  for (const unsigned lane : EachLane{rendezvous.lanes()}) {
     if (PerLane || computed_for != members[lane])
       outcome = Compute(in, offers, members[lane], lane);
     computed_for = members[lane];
-    meeting.set(0, lane, outcome.first);
-    meeting.set(1, lane, outcome.second ? 1 : 0);
+    rendezvous.set(0, lane, outcome.first);
+    rendezvous.set(1, lane, outcome.second ? 1 : 0);
   }
   return next;
 }
@@ -185,11 +185,11 @@ std::pair<Word, bool> elect(const Instruction& /*in*/, const Lanes<std::uint64_t
 }
 
 const Instruction* synchronize(WarpContext& warp, const Instruction& in) {
-  return Meeting(warp, in).end(SyncEvent::Kind::warp_sync);
+  return Rendezvous(warp, in).end(SyncEvent::Kind::warp_sync);
 }
 
 const Instruction* converge(WarpContext& warp, const Instruction& in) {
-  return Meeting(warp, in, false).end(std::nullopt);
+  return Rendezvous(warp, in, false).end(std::nullopt);
 }
 
 void read_active_mask(WarpContext& warp, const Instruction& in) {
@@ -198,7 +198,7 @@ void read_active_mask(WarpContext& warp, const Instruction& in) {
 }
 
 Value active_mask(Decoder& decoder, Value to) {
-  decoder.emit(straight<read_active_mask>, Flow::collective, {to}, {});
+  decoder.emit(straight<read_active_mask>, Effects::collective(UndefinedBits::none), {to}, {});
   return to;
 }
 
@@ -221,9 +221,11 @@ Values both_results(Decoder& decoder, bool is_predicate = false) {
   return {decoder.destination(0, Type::b32), decoder.temporary(Width::predicate)};
 }
 
-Operation& emit_collective(Decoder& decoder, Handler run, Values results, Values sources) {
-  Operation& operation =
-      decoder.emit(run, Flow::collective, std::move(results), std::move(sources));
+/// The last source is the member mask.
+Operation& emit_collective(Decoder& decoder, Handler run, UndefinedBits rule, Values results,
+                           Values sources) {
+  const Effects effects = Effects::collective(rule).synchronizing(Sync::warp).with_roles(0, 1);
+  Operation& operation = decoder.emit(run, effects, std::move(results), std::move(sources));
   operation.may_wait = true;
   return operation;
 }
@@ -236,7 +238,8 @@ void decode_shfl(Decoder& decoder) {
                                        {"idx", &for_each_isa<Shuffler<Shuffle::index>>}});
   if (!run) decoder.reject("it names no mode");
   decoder.take_type({Type::b32});
-  emit_collective(decoder, (**run)[static_cast<unsigned>(decoder.isa())], both_results(decoder),
+  emit_collective(decoder, (**run)[static_cast<unsigned>(decoder.isa())], UndefinedBits::moved,
+                  both_results(decoder),
                   {decoder.source(1, Type::b32), decoder.source(2, Type::b32),
                    decoder.source(3, Type::b32), member_mask(decoder, 4)});
 }
@@ -246,7 +249,9 @@ void decode_vote(Decoder& decoder) {
       {{"all", Vote::all}, {"any", Vote::any}, {"uni", Vote::uniform}, {"ballot", Vote::ballot}});
   if (!mode) decoder.reject("it names no mode");
   decoder.take_type({*mode == Vote::ballot ? Type::b32 : Type::pred});
-  emit_collective(decoder, vote, both_results(decoder, *mode != Vote::ballot),
+  emit_collective(decoder, vote,
+                  *mode == Vote::uniform ? UndefinedBits::pooled : UndefinedBits::mixed,
+                  both_results(decoder, *mode != Vote::ballot),
                   {decoder.source(1, Type::pred), member_mask(decoder, 2)})
       .with_mode(*mode);
 }
@@ -256,7 +261,8 @@ void decode_match(Decoder& decoder) {
   if (!all && !decoder.take("any")) decoder.reject("it names no mode");
   const Type type = decoder.take_type({Type::b32, Type::b64});
   emit_collective(decoder, all ? exchange<match_all, true> : exchange<match_any, true>,
-                  both_results(decoder), {decoder.source(1, type), member_mask(decoder, 2)});
+                  all ? UndefinedBits::pooled : UndefinedBits::matched, both_results(decoder),
+                  {decoder.source(1, type), member_mask(decoder, 2)});
 }
 
 void decode_redux(Decoder& decoder) {
@@ -264,18 +270,22 @@ void decode_redux(Decoder& decoder) {
   const Type type = decoder.take_type({Type::b32, Type::u32, Type::s32});
   const AtomicFunction function = atomic_function(operation, type);
   if (function == nullptr) decoder.reject("there is no such reduction");
-  emit_collective(decoder, exchange<reduce>, both_results(decoder),
+  const bool is_bitwise =
+      operation == AtomicOperation::bit_and || operation == AtomicOperation::bit_or;
+  emit_collective(decoder, exchange<reduce>,
+                  is_bitwise ? UndefinedBits::mixed : UndefinedBits::pooled, both_results(decoder),
                   {decoder.source(1, type), member_mask(decoder, 2)})
       .with_mode(function);
 }
 
 void decode_elect(Decoder& decoder) {
   const Value mask = member_mask(decoder, 1);
-  emit_collective(decoder, exchange<elect, true>, both_results(decoder, true), {mask, mask});
+  emit_collective(decoder, exchange<elect, true>, UndefinedBits::none, both_results(decoder, true),
+                  {mask, mask});
 }
 
 void decode_syncwarp(Decoder& decoder) {
-  emit_collective(decoder, synchronize, {}, {member_mask(decoder, 0)});
+  emit_collective(decoder, synchronize, UndefinedBits::none, {}, {member_mask(decoder, 0)});
 }
 
 void decode_activemask(Decoder& decoder) {
@@ -297,7 +307,8 @@ constexpr std::array kInstructions = {
 }  // namespace
 
 void emit_convergence(Decoder& decoder) {
-  emit_collective(decoder, converge, {}, {decoder.constant(kAllLanes, Width::word)});
+  emit_collective(decoder, converge, UndefinedBits::none, {},
+                  {decoder.constant(kAllLanes, Width::word)});
 }
 
 std::span<const InstructionSpec> collective_instructions() { return kInstructions; }

@@ -99,7 +99,7 @@ const Instruction* branch_by_index(WarpContext& warp, const Instruction& in) {
   if (const Instruction* next = lead_convoy(warp, in)) return next;
   Block& block = *warp.block;
   if (!may_pass_on(warp) || block.busy_barriers != 0 || warp.environment->reports_paths ||
-      warp.grid->program->uses_cluster_barrier) {
+      warp.grid->program->has(Sync::cluster)) {
     return warp.leave(end_lanes(warp) ? Pause::reschedule : Pause::switch_path);
   }
   Warp& state = *warp.warp;
@@ -159,7 +159,8 @@ void decode_brx(Decoder& decoder) {
   if (table.kind != ptx::Operand::Kind::targets) decoder.reject("it names no .branchtargets list");
   FunctionBuilder& function = decoder.function();
   Operation& operation =
-      decoder.emit(branch_by_index, Flow::branch, {}, {decoder.source(0, Type::u32)});
+      decoder.emit(branch_by_index, Effects::transfer_of_control(Control::jump).with_roles(0, 1),
+                   {}, {decoder.source(0, Type::u32)});
   BranchMode mode;
   for (const std::uint32_t statement : decoder.body().branch_targets[table.index]) {
     operation.targets.push_back(function.label_at(statement));
@@ -170,7 +171,7 @@ void decode_brx(Decoder& decoder) {
 
 void decode_exit(Decoder& decoder) {
   decoder.expect_operands(0);
-  decoder.emit(end_thread, Flow::exit, {}, {});
+  decoder.emit(end_thread, Effects::transfer_of_control(Control::exit), {}, {});
 }
 
 void decode_return(Decoder& decoder) {
@@ -178,12 +179,15 @@ void decode_return(Decoder& decoder) {
   decoder.function().signature().is_kernel ? decode_exit(decoder) : decode_ret(decoder);
 }
 
-void decode_trap(Decoder& decoder) { decoder.emit(trap, Flow::exit, {}, {}); }
+void decode_trap(Decoder& decoder) {
+  decoder.emit(trap, Effects::transfer_of_control(Control::trap), {}, {});
+}
 
 void decode_nanosleep(Decoder& decoder) {
   decoder.take_type({Type::u32});
   decoder.expect_operands(1);
-  decoder.emit(straight<sleep>, Flow::other, {}, {decoder.source(0, Type::u32)});
+  decoder.emit(straight<sleep>, Effects::query(UndefinedBits::none), {},
+               {decoder.source(0, Type::u32)});
 }
 
 void decode_pmevent(Decoder& decoder) { decoder.take("mask"); }
@@ -215,7 +219,7 @@ constexpr std::array kInstructions = {
 
 Operation jump_operation(Label target, bool is_backward) {
   Operation operation{.run = is_backward ? jump<true> : jump<false>,
-                      .flow = Flow::branch,
+                      .effects = Effects::transfer_of_control(Control::jump),
                       .targets = {target},
                       .idiom = Idiom::jump};
   return operation.with_mode(BranchMode{0, is_backward});
@@ -224,7 +228,7 @@ Operation jump_operation(Label target, bool is_backward) {
 Operation branch_operation(Value condition, bool negated, Label target,
                            std::optional<Label> reconvergence, bool is_backward) {
   Operation operation{.run = is_backward ? branch<true> : branch<false>,
-                      .flow = Flow::branch,
+                      .effects = Effects::transfer_of_control(Control::branch).with_roles(0, 1),
                       .sources = {condition},
                       .targets = {target},
                       .reconvergence = reconvergence,
@@ -233,7 +237,8 @@ Operation branch_operation(Value condition, bool negated, Label target,
 }
 
 Operation refusal_operation(const std::string& why) {
-  return Operation{.run = refuse, .flow = Flow::exit}.with_detail(why);
+  return Operation{.run = refuse, .effects = Effects::transfer_of_control(Control::trap)}
+      .with_detail(why);
 }
 
 Handler guard_handler() { return run_guarded; }

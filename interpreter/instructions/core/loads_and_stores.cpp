@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "interpreter/instructions/core/memory_operands.hpp"
 #include "interpreter/instructions/core/moves.hpp"
-#include "interpreter/instructions/core/transfer.hpp"
 #include "interpreter/instructions/function_builder.hpp"
 
 namespace warpstep {
@@ -104,20 +104,20 @@ void read_argument(WarpContext& warp, const Instruction& in) {
 Value kernel_argument(Draft& draft, Argument argument) {
   const std::uint64_t key =
       std::uint64_t{argument.offset} << 8 | argument.size << 1 | argument.is_signed;
-  return draft.prologue_value({nullptr, key}, {width_of(argument.size), Storage::launch, true},
-                              Operation{.run = straight<read_argument>}.with_mode(argument));
+  return draft.prologue_value(
+      {nullptr, key}, {width_of(argument.size), Storage::launch, true},
+      Operation{.run = straight<read_argument>, .effects = Effects::query(UndefinedBits::none)}
+          .with_mode(argument));
 }
 
 void emit_transfer(Decoder& decoder, AccessMode mode, Addressing addressing, Value address,
                    const Values& data) {
-  const Handler run = transfer_handler(decoder.isa(), mode, addressing);
+  const bool loads = mode.kind == AccessKind::load;
   Values sources = {address};
-  if (mode.kind == AccessKind::store) sources.insert(sources.end(), data.begin(), data.end());
-  Operation& operation = mode.kind == AccessKind::load
-                             ? decoder.emit(run, Flow::load, data, sources)
-                             : decoder.emit(run, Flow::store, {}, sources);
-  operation.with_mode(addressing).with_detail(mode).address_count = 1;
-  operation.idiom = Idiom::plain_access;
+  if (!loads) sources.insert(sources.end(), data.begin(), data.end());
+  emit_routed(decoder, {.mode = mode, .may_poll = loads && mode.order != Order::weak}, addressing,
+              loads ? MemoryUse::load : MemoryUse::store, UndefinedBits::transferred,
+              loads ? data : Values{}, std::move(sources));
 }
 
 void emit_memory_access(Decoder& decoder, Form form, const ptx::Operand& where,
@@ -134,6 +134,7 @@ void emit_memory_access(Decoder& decoder, Form form, const ptx::Operand& where,
 
 void decode_ld(Decoder& decoder) {
   const Form form = take_form(decoder, AccessKind::load);
+  decoder.passes_pointers(form.size == 8 ? PointerFlow::loaded : PointerFlow::scaled);
   const Values data = decoder.destinations(decoder.operand(0), form.type);
   if (data.size() != form.count) decoder.reject("its vector has the wrong length");
   FunctionBuilder& function = decoder.function();
@@ -158,6 +159,7 @@ void decode_ld(Decoder& decoder) {
 
 void decode_st(Decoder& decoder) {
   const Form form = take_form(decoder, AccessKind::store);
+  if (form.mode.order != Order::is_volatile) decoder.passes_pointers(PointerFlow::stored);
   if (form.mode.space == Space::constant) decoder.reject("constant memory cannot be written");
   const Values data = decoder.sources(decoder.operand(1), form.type);
   if (data.size() != form.count) decoder.reject("its vector has the wrong length");

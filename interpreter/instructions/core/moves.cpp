@@ -175,6 +175,7 @@ void decode_mov(Decoder& decoder) {
   if (is_vector(0) != is_vector(1)) {
     return is_vector(1) ? decode_pack(decoder, type) : decode_unpack(decoder, type);
   }
+  if (decoder.operand(1).elements.empty()) decoder.passes_pointers(PointerFlow::copied);
   Values from = decoder.sources(decoder.operand(1), type);
   const Values to = decoder.destinations(decoder.operand(0), type);
   if (from.size() != to.size()) decoder.reject("its operands differ in length");
@@ -197,6 +198,8 @@ void decode_cvta(Decoder& decoder) {
   if (space == Space::param && !to_space && !decoder.function().signature().is_kernel) {
     space = Space::local;
   }
+  decoder.passes_pointers(to_space && space == Space::shared ? PointerFlow::to_shared
+                                                             : PointerFlow::copied);
   const Address window = window_of(space);
   const Value address =
       emit_offset(decoder, decoder.source(1, Type::u64), to_space ? -window : window);
@@ -210,8 +213,8 @@ void decode_isspacep(Decoder& decoder) {
   if (space == Space::global || space == Space::constant) {
     decoder.expect_operands(2);
     decoder
-        .emit(straight<test_constant_space>, Flow::other, {decoder.destination(0, Type::pred)},
-              {decoder.source(1, Type::u64)})
+        .emit(straight<test_constant_space>, Effects::query(UndefinedBits::spread),
+              {decoder.destination(0, Type::pred)}, {decoder.source(1, Type::u64)})
         .with_mode(space);
   } else if (space == Space::shared && !in_cluster) {
     decoder.emit_computation(per_lane<in_own_shared>, {Type::pred, Type::u64});
@@ -224,7 +227,8 @@ void decode_mapa(Decoder& decoder) {
   decoder.take("shared::cluster");
   const Type type = decoder.take_type({Type::u32, Type::u64});
   decoder.expect_operands(3);
-  decoder.emit(straight<map_address>, Flow::other, {decoder.destination(0, type)},
+  decoder.emit(straight<map_address>, Effects::query(UndefinedBits::spread),
+               {decoder.destination(0, type)},
                {decoder.source(1, type), decoder.source(2, Type::u32)});
 }
 
@@ -232,8 +236,8 @@ void decode_getctarank(Decoder& decoder) {
   decoder.take("shared::cluster");
   const Type type = decoder.take_type({Type::u32, Type::u64});
   decoder.expect_operands(2);
-  decoder.emit(straight<rank_of_address>, Flow::other, {decoder.destination(0, Type::u32)},
-               {decoder.source(1, type)});
+  decoder.emit(straight<rank_of_address>, Effects::query(UndefinedBits::spread),
+               {decoder.destination(0, Type::u32)}, {decoder.source(1, type)});
 }
 
 constexpr std::array kInstructions = {
@@ -256,7 +260,10 @@ Operation copy_operation(VectorIsa isa, Value to, Value from) {
   const Handler run = to.width == Width::predicate ? straight<copy_predicate<false>>
                       : to.width == Width::word    ? vectorized<same<Word>>[index]
                                                    : vectorized<same<Wide>>[index];
-  return {.run = run, .flow = Flow::copy, .results = {to}, .sources = {from}};
+  return {.run = run,
+          .effects = Effects::pure(UndefinedBits::copied),
+          .results = {to},
+          .sources = {from}};
 }
 
 void emit_extract(Decoder& decoder, Value to, Value from, unsigned first, unsigned bytes,
@@ -268,21 +275,22 @@ void emit_extract(Decoder& decoder, Value to, Value from, unsigned first, unsign
     const HandlerSet& run = from_wide   ? vectorized<resized<Word, Wide>>
                             : is_signed ? vectorized<resized<std::int64_t, std::int32_t>>
                                         : vectorized<resized<Wide, Word>>;
-    Operation& resize = decoder.emit(run, Flow::move, {to}, {from});
+    Operation& resize = decoder.emit(run, Effects::pure(UndefinedBits::moved), {to}, {from});
     if (to_wide) resize.idiom = is_signed ? Idiom::widen_signed : Idiom::widen_unsigned;
     return;
   }
   const HandlerSet& run =
       to_wide ? (from_wide ? per_lane<extract<Wide, Wide>> : per_lane<extract<Wide, Word>>)
               : (from_wide ? vectorized<extract<Word, Wide>> : vectorized<extract<Word, Word>>);
-  decoder.emit(run, Flow::move, {to}, {from}).with_mode(field_of(first, bytes, is_signed));
+  decoder.emit(run, Effects::pure(UndefinedBits::moved), {to}, {from})
+      .with_mode(field_of(first, bytes, is_signed));
 }
 
 void emit_insert(Decoder& decoder, Value to, Value base, Value part, unsigned first,
                  unsigned bytes) {
   decoder
       .emit(to.width == Width::wide ? vectorized<insert<Wide>> : vectorized<insert<Word>>,
-            Flow::move, {to}, {base, part})
+            Effects::pure(UndefinedBits::moved), {to}, {base, part})
       .with_mode(field_of(first, bytes, false));
 }
 
@@ -294,16 +302,20 @@ Value emit_offset(Decoder& decoder, Value base, std::uint64_t offset) {
   }
   if (offset == 0) return base;
   const Value result = decoder.temporary(Width::wide);
+  // A pointer that is only put in another space is still a copy.
   decoder
-      .emit(vectorized<sum>, Flow::compute, {result}, {base, decoder.constant(offset, Width::wide)})
+      .emit(vectorized<sum>, Effects::pure(UndefinedBits::moved), {result},
+            {base, decoder.constant(offset, Width::wide)})
       .idiom = Idiom::add64;
   return result;
 }
 
 Value emit_not(Decoder& decoder, Value predicate) {
   const Value result = decoder.temporary(Width::predicate);
-  decoder.emit(straight<copy_predicate<true>>, Flow::compute, {result}, {predicate}).idiom =
-      Idiom::negate;
+  decoder
+      .emit(straight<copy_predicate<true>>, Effects::pure(UndefinedBits::mixed), {result},
+            {predicate})
+      .idiom = Idiom::negate;
   return result;
 }
 
@@ -311,13 +323,15 @@ Value special_value(Decoder& decoder, std::string_view name) {
   using Varies = SpecialRegister::Varies;
   const SpecialRegister* reg = find_special_register(name);
   if (reg == nullptr) decoder.reject(fmt::format("there is no special register {}", name));
+  decoder.function().draft.program.uses_reserved_shared |= name.starts_with("%reserved_smem");
   if (reg->varies == Varies::by_time) {
     const Value now = decoder.temporary(reg->width);
-    decoder.emit(straight<read_clock>, Flow::other, {now}, {}).with_mode(reg);
+    decoder.emit(straight<read_clock>, Effects::clock(), {now}, {}).with_mode(reg);
     return now;
   }
   const bool uniform = reg->varies != Varies::by_thread;
-  Operation read{.run = uniform ? straight<read_uniform_special> : straight<read_special>};
+  Operation read{.run = uniform ? straight<read_uniform_special> : straight<read_special>,
+                 .effects = Effects::query(UndefinedBits::none)};
   const Storage storage = reg->varies == Varies::by_block ? Storage::block : Storage::launch;
   return decoder.function().draft.prologue_value({reg, 0}, {reg->width, storage, uniform},
                                                  read.with_mode(reg));

@@ -78,7 +78,7 @@ void decode_alloca(Decoder& decoder) {
   }
   const Value top = stack_pointer(decoder);
   decoder
-      .emit(straight<push>, Flow::other,
+      .emit(straight<push>, Effects::action(UndefinedBits::none).with_roles(0, 1),
             {top, decoder.destination(0, type), decoder.temporary(Width::wide)},
             {top, decoder.source(1, type)})
       .with_mode(Push{0, static_cast<std::uint32_t>(alignment)});
@@ -104,13 +104,17 @@ constexpr std::array kInstructions = {
 
 Operation enter_frame_operation(Value stack_pointer, Value frame, Value mark, std::uint32_t size,
                                 std::uint32_t alignment) {
-  return Operation{
-      .run = straight<push>, .results = {stack_pointer, frame, mark}, .sources = {stack_pointer}}
+  return Operation{.run = straight<push>,
+                   .effects = Effects::action(UndefinedBits::none),
+                   .results = {stack_pointer, frame, mark},
+                   .sources = {stack_pointer}}
       .with_mode(Push{size, alignment});
 }
 
 Operation fixed_frame_operation(std::uint32_t address, std::uint32_t size) {
-  return Operation{.run = straight<begin_fixed_frame>}.with_mode(std::array{address, size});
+  return Operation{.run = straight<begin_fixed_frame>,
+                   .effects = Effects::query(UndefinedBits::none)}
+      .with_mode(std::array{address, size});
 }
 
 std::span<const InstructionSpec> stack_instructions() { return kInstructions; }

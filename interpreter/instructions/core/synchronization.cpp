@@ -3,11 +3,12 @@
 
 #include <fmt/core.h>
 
+#include "interpreter/access/general.hpp"
 #include "interpreter/execution/barriers.hpp"
 #include "interpreter/execution/convoy.hpp"
 #include "interpreter/execution/executor.hpp"
 #include "interpreter/execution/paths.hpp"
-#include "interpreter/instructions/core/addressing.hpp"
+#include "interpreter/instructions/core/memory_operands.hpp"
 #include "interpreter/instructions/function_builder.hpp"
 
 namespace warpstep {
@@ -16,10 +17,12 @@ namespace {
 using ptx::Type;
 using Reduction = BarrierMode::Reduction;
 
-/// Operands: a reduction's result, then the barrier, the thread count and a reduction's predicate.
+constexpr Effects kFence = Effects::query(UndefinedBits::none).synchronizing(Sync::fence);
+
+/// Operands: a reduction's result and its predicate, then the barrier and the thread count.
 template <bool Reduces>
 [[gnu::noinline]] const Instruction* arrive(WarpContext& warp, const Instruction& in) {
-  constexpr unsigned kFirst = Reduces ? 1 : 0;
+  constexpr unsigned kFirst = Reduces ? 2 : 0;
   const auto mode = in.mode<BarrierMode>();
   const unsigned lane = lowest_lane(warp.active);
   const std::uint32_t id = warp.row<std::uint32_t>(in.slots[kFirst])[lane];
@@ -35,7 +38,7 @@ template <bool Reduces>
   barrier.expected = threads;
   if constexpr (Reduces) {
     barrier.voters += lane_count(warp.active);
-    barrier.ayes += lane_count(warp.active & warp.predicate(in.slots[3]));
+    barrier.ayes += lane_count(warp.active & warp.predicate(in.slots[1]));
   }
   const auto number = static_cast<std::uint8_t>(id);
   if (warp.reports_sync) {
@@ -124,10 +127,32 @@ void leave_cluster_barrier(WarpContext& warp, const Instruction& /*in*/) {
 /// Memory is always coherent here, so a fence matters only to the checkers.
 void fence(WarpContext& warp, const Instruction& in) {
   const auto mode = in.mode<AccessMode>();
-  // The host would not see a sandbox's writes in order.
-  if (mode.scope == Scope::system && warp.environment->sandbox != nullptr) throw BatchAbandoned();
+  if (mode.scope == Scope::system) require_direct_memory(warp);
   if (!warp.reports_sync) return;
   warp.notify(SyncEvent{.lanes = warp.active, .order = mode.order, .scope = mode.scope});
+}
+
+struct ProxyFence {
+  Proxy proxy;
+  Order order;
+  Scope scope;
+};
+
+/// All proxies see one memory here, so this too matters only to observers.
+void fence_proxy(WarpContext& warp, const Instruction& in) {
+  const auto mode = in.mode<ProxyFence>();
+  if (!warp.reports_sync) return;
+  warp.notify(SyncEvent{.kind = SyncEvent::Kind::proxy_fence,
+                        .lanes = warp.active,
+                        .order = mode.order,
+                        .scope = mode.scope,
+                        .proxy = mode.proxy});
+}
+
+UndefinedBits undefined_bits_of(Reduction reduction) {
+  if (reduction == Reduction::none) return UndefinedBits::none;
+  if (reduction == Reduction::count) return UndefinedBits::vote_count;
+  return reduction == Reduction::all ? UndefinedBits::vote_all : UndefinedBits::vote_any;
 }
 
 template <bool AlwaysAligned>
@@ -154,30 +179,50 @@ void decode_barrier(Decoder& decoder) {
   if (!mode.waits) decoder.emit_warp_convergence();
   const Value id = decoder.source(first, Type::u32);
   Values sources = {id, mode.has_thread_count ? decoder.source(first + 1, Type::u32) : id};
-  if (first != 0) sources.push_back(decoder.source(decoder.operand_count() - 1, Type::pred));
+  if (first != 0) {
+    sources.insert(sources.begin(), decoder.source(decoder.operand_count() - 1, Type::pred));
+  }
   const bool is_plain =
       mode.waits && !mode.has_thread_count && id == decoder.constant(0, Width::word);
   const Handler run = first != 0 ? arrive<true> : is_plain ? synchronize_block : arrive<false>;
-  decoder.emit(run, Flow::other, results, sources).with_mode(mode).may_wait = true;
+  const Effects effects =
+      Effects::action(undefined_bits_of(mode.reduction))
+          .synchronizing(mode.has_thread_count ? Sync::named_barrier : Sync::block)
+          .with_roles(0, 2);
+  decoder.emit(run, effects, results, sources).with_mode(mode).may_wait = true;
 }
 
 void decode_cluster_barrier(Decoder& decoder) {
   decoder.take("aligned");
-  decoder.function().draft.program.uses_cluster_barrier = true;
+  constexpr Effects kEffects = Effects::action(UndefinedBits::none).synchronizing(Sync::cluster);
   if (decoder.take("arrive")) {
     decoder.take("release");
     const Order order = decoder.take("relaxed") ? Order::relaxed : Order::release;
-    decoder.emit(arrive_in_cluster, Flow::other, {}, {}).with_mode(order).may_wait = true;
+    decoder.emit(arrive_in_cluster, kEffects, {}, {}).with_mode(order).may_wait = true;
     return;
   }
   if (!decoder.take("wait")) decoder.reject("it has neither .arrive nor .wait");
   decoder.take("acquire");
-  decoder.emit(wait_for_cluster, Flow::other, {}, {}).may_wait = true;
-  decoder.emit(straight<leave_cluster_barrier>, Flow::other, {}, {});
+  decoder.emit(wait_for_cluster, kEffects, {}, {}).may_wait = true;
+  decoder.emit(straight<leave_cluster_barrier>, kEffects, {}, {});
 }
 
 void decode_proxy_fence(Decoder& decoder) {
-  while (!decoder.modifiers().empty()) decoder.take(decoder.modifiers().front());
+  const auto proxy = decoder.take<Proxy>({{"alias", Proxy::alias},
+                                          {"async", Proxy::async},
+                                          {"async::generic", Proxy::async},
+                                          {"tensormap::generic", Proxy::tensormap}});
+  if (!proxy) decoder.reject("it needs .alias, .async, .async::generic or .tensormap::generic");
+  for (const char* restriction : {"global", "shared::cta", "shared::cluster",
+                                  "sync_restrict::shared::cta", "sync_restrict::shared::cluster"}) {
+    if (proxy == Proxy::async) decoder.take(restriction);
+  }
+  AccessMode mode{.order = Order::acq_rel};
+  take_order_and_scope(decoder, mode);
+  // Only the acquiring side of a tensor map's fence names the map and its size.
+  decoder.expect_operands(proxy == Proxy::tensormap && mode.order == Order::acquire ? 2 : 0);
+  decoder.emit(straight<fence_proxy>, kFence.synchronizing(Sync::proxy_fence), {}, {})
+      .with_mode(ProxyFence{*proxy, mode.order, mode.scope});
 }
 
 void decode_fence(Decoder& decoder) {
@@ -187,14 +232,14 @@ void decode_fence(Decoder& decoder) {
   }
   AccessMode mode{.order = Order::acq_rel};
   take_order_and_scope(decoder, mode);
-  decoder.emit(straight<fence>, Flow::other, {}, {}).with_mode(mode);
+  decoder.emit(straight<fence>, kFence, {}, {}).with_mode(mode);
 }
 
 void decode_membar(Decoder& decoder) {
   decoder.take("gl");
   AccessMode mode{.order = Order::seq_cst};
   take_order_and_scope(decoder, mode);
-  decoder.emit(straight<fence>, Flow::other, {}, {}).with_mode(mode);
+  decoder.emit(straight<fence>, kFence, {}, {}).with_mode(mode);
 }
 
 constexpr std::array kInstructions = {

@@ -142,9 +142,16 @@ std::uint64_t release(const LibraryCall& call) {
   return 0;
 }
 
+constexpr Effects kPrintEffects = Effects::action(UndefinedBits::printed).touching(MemoryUse::load);
+constexpr Effects kAssertionEffects = [] {
+  Effects effects = kLibraryEffects;
+  effects.fails_assertion = true;
+  return effects;
+}();
+
 constexpr std::array kFunctions = {
-    LibraryFunction{"vprintf", 2, print},
-    LibraryFunction{"__assertfail", 5, fail_assertion},
+    LibraryFunction{"vprintf", 2, print, kPrintEffects},
+    LibraryFunction{"__assertfail", 5, fail_assertion, kAssertionEffects},
     LibraryFunction{"malloc", 1, allocate},
     LibraryFunction{"__nv_aligned_device_malloc_impl", 2, allocate_aligned},
     LibraryFunction{"__cuda_syscall_aligned_malloc", 2, allocate_aligned},

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "interpreter/access/general.hpp"
 #include "ptx/demangle.hpp"
 
 namespace warpstep {
@@ -23,14 +24,14 @@ void call_library(WarpContext& warp, const Instruction& in) {
 std::uint64_t LibraryCall::read(Address address, unsigned size) const {
   const AccessMode mode{.agent = Agent::library, .size = static_cast<std::uint16_t>(size)};
   std::uint64_t value = 0;
-  std::memcpy(&value, warp.access(mode, lane, address), size);
+  std::memcpy(&value, access_lane(warp, mode, lane, address), size);
   return value;
 }
 
 void LibraryCall::write(Address address, unsigned size, std::uint64_t value) const {
   const AccessMode mode{
       .kind = AccessKind::store, .agent = Agent::library, .size = static_cast<std::uint16_t>(size)};
-  std::memcpy(warp.access(mode, lane, address), &value, size);
+  std::memcpy(access_lane(warp, mode, lane, address), &value, size);
 }
 
 std::string LibraryCall::read_text(Address address, std::size_t longest) const {
@@ -53,7 +54,10 @@ void emit_library_call(Decoder& decoder, std::string_view name, const Values& re
     for (const LibraryFunction& function : library) {
       if (function.name != plain || function.chunks != arguments.size() || results.size() > 1)
         continue;
-      decoder.emit(straight<call_library>, Flow::other, results, arguments).with_mode(&function);
+      decoder
+          .emit(straight<call_library>, function.effects.with_roles(0, arguments.size()), results,
+                arguments)
+          .with_mode(&function);
       return;
     }
   }

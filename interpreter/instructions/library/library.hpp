@@ -31,10 +31,15 @@ class LibraryCall {
   const Instruction& in_;
 };
 
+inline constexpr Effects kLibraryEffects =
+    Effects::action(UndefinedBits::none).touching(MemoryUse::any);
+
 struct LibraryFunction {
   std::string_view name;
   unsigned chunks = 0;
   std::uint64_t (*run)(const LibraryCall& call) = nullptr;
+  /// The roles are left out: every argument is a control.
+  Effects effects = kLibraryEffects;
 };
 
 [[nodiscard]] std::span<const LibraryFunction> c_library();

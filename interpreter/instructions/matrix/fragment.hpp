@@ -77,6 +77,11 @@ struct Multiplicand {
 /// Patches follow each other down the rows, and then along the columns.
 constexpr unsigned registers_per_patch(Element element) { return element == Element::f16 ? 1 : 2; }
 
+/// For a load or a store of fragments, whose first sources say where the matrix lies.
+constexpr Effects move_effects(MemoryUse use, std::size_t addresses) {
+  return Effects::query(UndefinedBits::rearranged).touching(use).with_roles(addresses);
+}
+
 struct Shape {
   unsigned m = 0;
   unsigned n = 0;

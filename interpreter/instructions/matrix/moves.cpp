@@ -1,6 +1,7 @@
 // ldmatrix, stmatrix and movmatrix.
 #include <cstring>
 
+#include "interpreter/access/general.hpp"
 #include "interpreter/instructions/matrix/fragment.hpp"
 #include "interpreter/instructions/matrix/tables.hpp"
 #include "interpreter/memory/address_map.hpp"
@@ -30,9 +31,9 @@ LaneMask access_lines(WarpContext& warp, const Instruction& in, AccessKind kind,
                  addresses[lane]);
     }
   }
-  lines =
-      warp.access({.space = move.space, .kind = kind, .alignment = kLineBytes, .size = kLineBytes},
-                  lanes, addresses);
+  lines = access_lanes(
+      warp, {.space = move.space, .kind = kind, .alignment = kLineBytes, .size = kLineBytes}, lanes,
+      addresses);
   return lanes;
 }
 
@@ -85,21 +86,24 @@ void decode_ldmatrix(Decoder& decoder) {
   const TileMove move = take_tile_move(decoder);
   const Value address = decoder.address(decoder.operand(1), move.space);
   Values results = fragment_results(decoder, 0, Element::f16, move.count);
-  decoder.emit(straight<load_tiles>, Flow::other, std::move(results), {address}).with_mode(move);
+  decoder
+      .emit(straight<load_tiles>, move_effects(MemoryUse::load, 1), std::move(results), {address})
+      .with_mode(move);
 }
 
 void decode_stmatrix(Decoder& decoder) {
   const TileMove move = take_tile_move(decoder);
   Values sources = {decoder.address(decoder.operand(0), move.space)};
   append(sources, fragment_sources(decoder, 1, Element::f16, move.count));
-  decoder.emit(straight<store_tiles>, Flow::other, {}, std::move(sources)).with_mode(move);
+  decoder.emit(straight<store_tiles>, move_effects(MemoryUse::store, 1), {}, std::move(sources))
+      .with_mode(move);
 }
 
 void decode_movmatrix(Decoder& decoder) {
   if (!take_tile_move(decoder).transposes) decoder.reject("it needs .trans");
   const Value source = decoder.source(1, ptx::Type::b32);
-  decoder.emit(straight<transpose_tile>, Flow::collective, {decoder.destination(0, ptx::Type::b32)},
-               {source});
+  decoder.emit(straight<transpose_tile>, Effects::collective(UndefinedBits::rearranged),
+               {decoder.destination(0, ptx::Type::b32)}, {source});
 }
 
 constexpr auto kInstructions = std::to_array<InstructionSpec>({

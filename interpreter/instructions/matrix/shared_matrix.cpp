@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "interpreter/access/general.hpp"
 #include "interpreter/textures/tensor_map.hpp"
 
 namespace warpstep::matrix {
@@ -50,14 +51,14 @@ class Layout {
 void read_strips(WarpContext& warp, const SharedMatrix& matrix, unsigned first,
                  std::span<Strip> strips) {
   constexpr AccessMode kMode{
-      .space = ptx::Space::shared, .agent = Agent::async_copy, .size = kLineBytes};
+      .space = ptx::Space::shared, .agent = Agent::tensor_core, .size = kLineBytes};
   const Layout layout(matrix);
   const LaneMask lanes = first_lanes(matrix.depth * kLines);
   for (Strip& strip : strips) {
     Lanes<Address> addresses{};
     for (const unsigned lane : EachLane{lanes})
       addresses[lane] = layout.address(first, lane / kLines, lane % kLines);
-    const LanePointers lines = warp.access(kMode, lanes, addresses.data());
+    const LanePointers lines = access_lanes(warp, kMode, lanes, addresses.data());
     for (const unsigned lane : EachLane{lanes}) {
       std::memcpy(&strip[lane / kLines][std::size_t{lane % kLines} * 4], lines[lane], kLineBytes);
     }

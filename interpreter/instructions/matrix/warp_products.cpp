@@ -209,7 +209,9 @@ void emit_quad_product(Decoder& decoder, QuadProduct::Mode mode) {
   append(sources, fragment_sources(decoder, 2, Element::f16, 2));
   append(sources, fragment_sources(decoder, 3, mode.c, 4 * registers_per_patch(mode.c)));
   Values results = fragment_results(decoder, 0, mode.d, 4 * registers_per_patch(mode.d));
-  decoder.emit(straight<QuadProduct::run>, Flow::collective, std::move(results), std::move(sources))
+  decoder
+      .emit(straight<QuadProduct::run>, Effects::collective(UndefinedBits::multiplied),
+            std::move(results), std::move(sources))
       .with_mode(mode);
 }
 
@@ -238,8 +240,8 @@ void emit_product(Decoder& decoder, Product product, Values sources) {
   Values results =
       fragment_results(decoder, 0, product.d, product.patches() * registers_per_patch(product.d));
   decoder
-      .emit(is_double ? straight<DoubleProduct::run> : straight<run_product>, Flow::collective,
-            std::move(results), std::move(sources))
+      .emit(is_double ? straight<DoubleProduct::run> : straight<run_product>,
+            Effects::collective(UndefinedBits::multiplied), std::move(results), std::move(sources))
       .with_detail(product);
 }
 

@@ -1,7 +1,7 @@
 // wgmma. Each of the four warps computes its 16 rows at once; only for observers does the reading
 // of shared memory go on until the wait.
 #include "interpreter/execution/convoy.hpp"
-#include "interpreter/instructions/async/traffic.hpp"
+#include "interpreter/instructions/async/pending_copies.hpp"
 #include "interpreter/instructions/matrix/product.hpp"
 #include "interpreter/instructions/matrix/shared_matrix.hpp"
 #include "interpreter/instructions/matrix/tables.hpp"
@@ -17,7 +17,7 @@ constexpr unsigned kMaxColumnStrips = 32;
 constexpr unsigned kDepth = 2;
 
 /// What the warpgroups of a block have under way.
-struct Progress {
+struct WarpgroupState {
   struct Reading {
     AsyncEvent identity;
     std::uint32_t group = 0;
@@ -38,7 +38,7 @@ void tell(WarpContext& warp, AsyncEvent event, Kind kind) {
   if (warp.reports_sync) warp.notify(event);
 }
 
-/// The sources are D, then A or its descriptor, B's descriptor, scale-d, and any metadata.
+/// The sources are B's descriptor, A or its descriptor, D, any metadata, and scale-d.
 struct Product {
   Arithmetic arithmetic;
   unsigned column_strips = 0;
@@ -55,8 +55,8 @@ AsyncEvent begin_reading(WarpContext& warp, const Instruction& in) {
                             .operation = async::new_operation(*warp.block),
                             .issuer = warp.ref(),
                             .instruction = &in};
-  auto& progress = warp.block->attachments.get<Progress>();
-  progress.readings.push_back({identity, progress.committed[warp.warp->index], warpgroup_of(warp)});
+  auto& state = warp.block->attachments.get<WarpgroupState>();
+  state.readings.push_back({identity, state.committed[warp.warp->index], warpgroup_of(warp)});
   tell(warp, identity, Kind::issue);
   tell(warp, identity, Kind::land_begin);
   return identity;
@@ -66,8 +66,9 @@ void run_product(WarpContext& warp, const Instruction& in) {
   if (warp.active == 0) return;
   const auto& product = in.detail<Product>();
   const Arithmetic& arithmetic = product.arithmetic;
-  const Register* a = &in.info->sources()[in.info->result_count];
-  const Register* b = a + (product.a_in_registers ? 2 * kDepth : 1);
+  const std::span<const Register> sources = in.info->sources();
+  const Register* a = &sources[1];
+  const Register* d = a + (product.a_in_registers ? 2 * kDepth : 1);
   const auto uniform = [&](Register reg) { return warp.warp->get(reg, lowest_lane(warp.active)); };
 
   std::array<Strip, 2> rows;
@@ -80,41 +81,44 @@ void run_product(WarpContext& warp, const Instruction& in) {
     read_strips(warp, {uniform(*a), product.transposes_a, kDepth},
                 warp.warp->index % kWarpgroupWarps * 2, rows);
   }
-  read_strips(warp, {uniform(*b), product.transposes_b, arithmetic.sparse ? 2 * kDepth : kDepth}, 0,
-              columns);
+  read_strips(
+      warp,
+      {uniform(sources.front()), product.transposes_b, arithmetic.sparse ? 2 * kDepth : kDepth}, 0,
+      columns);
   tell(warp, reading, Kind::land_end);
 
   std::array<Patch, 2 * kMaxColumnStrips> patches;
   const std::span sums(patches.data(), 2 * columns.size());
-  if (uniform(b[1]) != 0) {
-    read_patches(warp, arithmetic.sum, in.info->sources().data(), sums, product.isa);
+  if (uniform(sources.back()) != 0) {
+    read_patches(warp, arithmetic.sum, d, sums, product.isa);
   } else {
     std::fill(sums.begin(), sums.end(), Patch{});
   }
-  multiply(arithmetic,
-           {rows, columns, sums.data(), arithmetic.sparse ? read_tile(warp, b[2]) : Tile{},
-            product.selector},
-           product.isa);
+  multiply(
+      arithmetic,
+      {rows, columns, sums.data(),
+       arithmetic.sparse ? read_tile(warp, d[in.info->result_count]) : Tile{}, product.selector},
+      product.isa);
   write_patches(warp, arithmetic.sum, in.info->results().data(), sums, product.isa);
 }
 
 void commit(WarpContext& warp, const Instruction& /*in*/) {
-  if (warp.active != 0) ++warp.block->attachments.get<Progress>().committed[warp.warp->index];
+  if (warp.active != 0) ++warp.block->attachments.get<WarpgroupState>().committed[warp.warp->index];
 }
 
 /// The four warps work as one, so a group is complete only when each has got through it. Kernels
 /// count on that when they let one thread hand a buffer back.
 const Instruction* wait(WarpContext& warp, const Instruction& in) {
-  auto& progress = warp.block->attachments.get<Progress>();
-  const std::uint32_t own = progress.committed[warp.warp->index];
+  auto& state = warp.block->attachments.get<WarpgroupState>();
+  const std::uint32_t own = state.committed[warp.warp->index];
   const std::uint32_t due = own - std::min(own, in.mode<std::uint32_t>());
   for (const unsigned other : EachLane{warpgroup_of(warp)}) {
-    if (progress.committed[other] >= due) continue;
-    warp.note_poll(in, std::uint64_t{progress.committed[other]} << 8 | other);
+    if (state.committed[other] >= due) continue;
+    warp.note_poll(in, std::uint64_t{state.committed[other]} << 8 | other);
     warp.warp->paths.back().next = &in;
     return warp.leave(Pause::poll);
   }
-  std::erase_if(progress.readings, [&](Progress::Reading& reading) {
+  std::erase_if(state.readings, [&](WarpgroupState::Reading& reading) {
     if (reading.group >= due || !has_lane(reading.waiters, warp.warp->index)) return false;
     tell(warp, reading.identity, Kind::retire);
     reading.waiters &= ~lane_bit(warp.warp->index);
@@ -165,19 +169,23 @@ void decode_product(Decoder& decoder) {
   Product product = take_product(decoder);
   const Arithmetic& arithmetic = product.arithmetic;
   const unsigned count = 2 * product.column_strips * registers_per_patch(arithmetic.sum);
-  Values sources = fragment_sources(decoder, 0, arithmetic.sum, count);
+  Values sources = {decoder.source(2, Type::b64)};
   append(sources, product.a_in_registers ? fragment_sources(decoder, 1, arithmetic.a, 2 * kDepth)
                                          : Values{decoder.source(1, Type::b64)});
-  sources.push_back(decoder.source(2, Type::b64));
-  const std::size_t scale = arithmetic.sparse ? 5 : 3;
-  sources.push_back(decoder.source(scale, Type::pred));
+  append(sources, fragment_sources(decoder, 0, arithmetic.sum, count));
   if (arithmetic.sparse) {
     sources.push_back(decoder.source(3, Type::b32));
     product.selector = sparsity_selector(decoder, 4, arithmetic);
   }
+  const std::size_t scale = arithmetic.sparse ? 5 : 3;
+  sources.push_back(decoder.source(scale, Type::pred));
   take_immediates(decoder, product, scale + 1);
   Values results = fragment_results(decoder, 0, arithmetic.sum, count);
-  decoder.emit(straight<run_product>, Flow::other, std::move(results), std::move(sources))
+  const Effects effects = Effects::action(UndefinedBits::multiplied)
+                              .touching(MemoryUse::load, Proxy::async)
+                              .synchronizing(Sync::async)
+                              .with_roles(product.a_in_registers ? 1 : 2, 1);
+  decoder.emit(straight<run_product>, effects, std::move(results), std::move(sources))
       .with_detail(product);
 }
 
@@ -188,14 +196,14 @@ void decode_fence(Decoder& decoder) {
 
 void decode_commit(Decoder& decoder) {
   decode_fence(decoder);
-  decoder.emit(straight<commit>, Flow::other, {}, {});
+  decoder.emit(straight<commit>, async::kGroupEffects, {}, {});
 }
 
 void decode_wait(Decoder& decoder) {
   take_sync(decoder);
   decoder.expect_operands(1);
   const auto spared = static_cast<std::uint32_t>(decoder.integer(decoder.operand(0)));
-  decoder.emit(wait, Flow::other, {}, {}).with_mode(spared);
+  decoder.emit(wait, async::kGroupEffects, {}, {}).with_mode(spared);
 }
 
 constexpr auto kInstructions = std::to_array<InstructionSpec>({

@@ -2,11 +2,10 @@
 #include <cstring>
 #include <utility>
 
-#include "interpreter/execution/environment.hpp"
+#include "interpreter/access/general.hpp"
+#include "interpreter/execution/row_operations.hpp"
 #include "interpreter/instructions/matrix/tables.hpp"
 #include "interpreter/instructions/matrix/wmma_layout.hpp"
-#include "interpreter/instructions/row_operations.hpp"
-#include "interpreter/memory/address_map.hpp"
 
 namespace warpstep::matrix {
 namespace {
@@ -74,33 +73,25 @@ void access_parts(WarpContext& warp, const Instruction& in, AccessKind kind,
     for (unsigned lane = 0; lane < kWarpSize; ++lane) {
       addresses[lane] = origins[lane] + ((major * strides[lane] + minor) * bits >> 3);
     }
-    *next++ = warp.access(mode, warp.active, addresses.data());
+    *next++ = access_lanes(warp, mode, warp.active, addresses.data());
   }
 }
 
-/// The shortcut for a whole warp that names one matrix, while nobody asks which lane touches what.
+/// The shortcut for a whole warp that names one matrix.
 std::optional<LanePointers> access_runs(WarpContext& warp, const Instruction& in, AccessKind kind) {
   const auto& move = in.detail<FragmentMove>();
   const auto* bases = warp.row<Address>(in.info->sources()[0].slot);
   const auto* strides = warp.row<std::int32_t>(in.info->sources()[1].slot);
   const std::int64_t pitch_bits = std::int64_t{strides[0]} * bits_in(move.element);
-  if (warp.reports(kind) || warp.active != kAllLanes || pitch_bits % 8 != 0 ||
-      pitch_bits / 8 < move.run_bytes || !is_uniform(bases) || !is_uniform(strides) ||
-      space_of(bases[0]) == Space::local) {
+  if (warp.active != kAllLanes || pitch_bits % 8 != 0 || !is_uniform(bases) ||
+      !is_uniform(strides)) {
     return std::nullopt;
   }
-  Lanes<Address> addresses;
-  Address next = bases[0];
-  for (Address& address : addresses) address = std::exchange(next, next + pitch_bits / 8);
-  try {
-    return warp.access({.space = move.space,
+  const AccessMode mode{.space = move.space,
                         .kind = kind,
                         .alignment = move.part_size,
-                        .size = static_cast<std::uint16_t>(move.run_bytes)},
-                       first_lanes(move.runs), addresses.data());
-  } catch (const FaultRaised&) {
-    return std::nullopt;  // The long way names the lane.
-  }
+                        .size = static_cast<std::uint16_t>(move.run_bytes)};
+  return try_access_runs(warp, mode, bases[0], pitch_bits / 8, move.runs);
 }
 
 template <bool Loads, std::size_t Size>
@@ -214,7 +205,9 @@ void emit_fragment_load(Decoder& decoder, FragmentMove move, Values sources, uns
                         unsigned count) {
   const Values results = fragment_results(decoder, 0, move.element, count);
   const Handler run = fragment_handler<true>(move.part_size);
-  decoder.emit(run, Flow::other, {results.begin(), results.begin() + distinct}, std::move(sources))
+  decoder
+      .emit(run, move_effects(MemoryUse::load, 2), {results.begin(), results.begin() + distinct},
+            std::move(sources))
       .with_detail(std::move(move));
   for (unsigned i = distinct; i < count; ++i) decoder.emit_copy(results[i], results[i % distinct]);
 }
@@ -248,7 +241,8 @@ void decode_fragment_move(Decoder& decoder, Matrix matrix) {
     return emit_fragment_load(decoder, std::move(move), std::move(sources), count, count);
   append(sources, fragment_sources(decoder, 1, move.element, count));
   const Handler run = fragment_handler<false>(move.part_size);
-  decoder.emit(run, Flow::other, {}, std::move(sources)).with_detail(std::move(move));
+  decoder.emit(run, move_effects(MemoryUse::store, 2), {}, std::move(sources))
+      .with_detail(std::move(move));
 }
 
 void decode_wmma_load(Decoder& decoder) {

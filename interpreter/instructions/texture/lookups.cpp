@@ -1,6 +1,7 @@
 // tex and tld4.
 #include <cstring>
 
+#include "interpreter/access/general.hpp"
 #include "interpreter/instructions/texture/objects.hpp"
 #include "interpreter/numeric/vectors.hpp"
 #include "interpreter/textures/filter.hpp"
@@ -58,7 +59,7 @@ class TexelReader {
                           .size = static_cast<std::uint16_t>(texture.image.format.bytes())};
     for (unsigned i = 0; i < footprint.count; ++i) {
       const Tap& tap = footprint.taps[i];
-      pointers_[i] = warp.access(mode, tap.readers, tap.addresses.data());
+      pointers_[i] = access_lanes(warp, mode, tap.readers, tap.addresses.data());
     }
   }
 
@@ -179,8 +180,10 @@ void emit_lookup(Decoder& decoder, Mode mode) {
   if (!decoder.take(is_packed ? "v2" : "v4") || results.size() != (is_packed ? 2 : 4)) {
     decoder.reject("its result must have four channels");
   }
-  decoder.emit(straight<look_up>, Flow::other, std::move(results), std::move(sources))
-      .with_mode(mode);
+  const Effects effects = Effects::query(UndefinedBits::rearranged)
+                              .touching(MemoryUse::load, Proxy::texture)
+                              .with_roles(sources.size());
+  decoder.emit(straight<look_up>, effects, std::move(results), std::move(sources)).with_mode(mode);
   if (asks_residency) {
     decoder.emit_copy(decoder.destination(first.elements[1], Type::pred),
                       decoder.constant(1, Width::predicate));

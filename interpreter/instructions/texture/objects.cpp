@@ -4,8 +4,9 @@
 
 #include <cstring>
 
+#include "interpreter/access/general.hpp"
 #include "interpreter/execution/environment.hpp"
-#include "interpreter/instructions/row_operations.hpp"
+#include "interpreter/execution/row_operations.hpp"
 
 namespace warpstep::texture {
 namespace {
@@ -23,7 +24,8 @@ bool is_sound(const textures::Image& image) {
 
 void read_reference(WarpContext& warp, const Instruction& in) {
   constexpr AccessMode kMode{.agent = Agent::texture, .alignment = 8, .size = 8};
-  const LanePointers variables = warp.access(kMode, warp.active, warp.row<Address>(in.slot(1)));
+  const LanePointers variables =
+      access_lanes(warp, kMode, warp.active, warp.row<Address>(in.slot(1)));
   for (const unsigned lane : EachLane{warp.active}) {
     std::memcpy(warp.row<Address>(in.slot(0)) + lane, variables[lane], sizeof(Address));
   }
@@ -60,7 +62,7 @@ ObjectUse find_object(WarpContext& warp, const Instruction& in, LaneMask lanes, 
   if (exists) {
     constexpr AccessMode kMode{
         .space = ptx::Space::global, .agent = Agent::texture, .size = sizeof(Descriptor)};
-    std::memcpy(&use.descriptor, warp.access(kMode, first, object), sizeof(Descriptor));
+    std::memcpy(&use.descriptor, access_lane(warp, kMode, first, object), sizeof(Descriptor));
   }
   if (!exists || use.descriptor.kind != kind || !is_sound(use.descriptor.image)) {
     warp.fault(Fault::Kind::illegal_address, first,
@@ -92,7 +94,9 @@ Value object_source(Decoder& decoder, const ptx::Operand& operand) {
   }
   const Value variable = decoder.address(operand, ptx::Space::generic);
   const Value object = decoder.temporary(Width::wide);
-  decoder.emit(straight<read_reference>, Flow::other, {object}, {variable});
+  decoder.emit(straight<read_reference>,
+               Effects::query(UndefinedBits::transferred).touching(MemoryUse::load).with_roles(1),
+               {object}, {variable});
   return object;
 }
 

@@ -50,8 +50,9 @@ void decode_query(Decoder& decoder) {
       object_source(decoder, decoder.operand(1)),
       has_level ? decoder.source(2, ptx::Type::u32) : decoder.constant(0, Width::word)};
   decoder
-      .emit(straight<measure>, Flow::other, {decoder.destination(0, ptx::Type::b32)},
-            std::move(sources))
+      .emit(straight<measure>,
+            Effects::query(UndefinedBits::spread).touching(MemoryUse::load).with_roles(1),
+            {decoder.destination(0, ptx::Type::b32)}, std::move(sources))
       .with_mode(Query{Kind, *axis});
 }
 

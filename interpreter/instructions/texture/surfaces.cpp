@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "interpreter/access/general.hpp"
 #include "interpreter/instructions/core/atomic_operations.hpp"
 #include "interpreter/instructions/texture/objects.hpp"
 #include "interpreter/textures/texel.hpp"
@@ -88,12 +89,13 @@ struct Targets {
         formats[lane] = image.format;
       }
       const LanePointers found =
-          warp.access({.space = ptx::Space::global,
-                       .kind = access.kind,
-                       .order = access.kind == AccessKind::atomic ? Order::relaxed : Order::weak,
-                       .agent = Agent::texture,
-                       .size = access.size_in(image)},
-                      inside, addresses.data());
+          access_lanes(warp,
+                       {.space = ptx::Space::global,
+                        .kind = access.kind,
+                        .order = access.kind == AccessKind::atomic ? Order::relaxed : Order::weak,
+                        .agent = Agent::surface,
+                        .size = access.size_in(image)},
+                       inside, addresses.data());
       for (const unsigned lane : EachLane{inside}) bytes[lane] = found[lane];
       lanes |= inside;
     }
@@ -143,12 +145,12 @@ void reduce(WarpContext& warp, const Instruction& in) {
 }
 
 /// A statement with its modifiers taken, but for a reduction's operation.
-struct Statement {
+struct SurfaceStatement {
   SurfaceAccess access;
   Type type = Type::b32;
   Values sources;
 
-  Statement(Decoder& decoder, AccessKind kind) {
+  SurfaceStatement(Decoder& decoder, AccessKind kind) {
     for (const char* hint : {"b", "ca", "cg", "cs", "cv", "wb", "wt"}) decoder.take(hint);
     const Geometry geometry = take_geometry(decoder);
     type = decoder.take_type(
@@ -170,26 +172,30 @@ struct Statement {
                             Type::s32);
   }
 
-  void emit(Decoder& decoder, Handler run) {
+  void emit(Decoder& decoder, Handler run, MemoryUse use, UndefinedBits rule) {
     const bool loads = access.kind == AccessKind::load;
     Values data = loads ? decoder.destinations(decoder.operand(0), type)
                         : decoder.sources(decoder.operand(1), type);
     if (data.size() != access.count) decoder.reject("its vector has the wrong number of elements");
     if (!loads) sources.insert(sources.end(), data.begin(), data.end());
-    decoder.emit(run, Flow::other, loads ? data : Values{}, std::move(sources)).with_detail(access);
+    const Effects effects =
+        Effects::query(rule).touching(use, Proxy::surface).with_roles(kPlaceSourceCount);
+    decoder.emit(run, effects, loads ? data : Values{}, std::move(sources)).with_detail(access);
   }
 };
 
 void decode_load(Decoder& decoder) {
-  Statement(decoder, AccessKind::load).emit(decoder, straight<load>);
+  SurfaceStatement(decoder, AccessKind::load)
+      .emit(decoder, straight<load>, MemoryUse::load, UndefinedBits::rearranged);
 }
 
 void decode_store(Decoder& decoder) {
-  Statement(decoder, AccessKind::store).emit(decoder, straight<store>);
+  SurfaceStatement(decoder, AccessKind::store)
+      .emit(decoder, straight<store>, MemoryUse::store, UndefinedBits::rearranged);
 }
 
 void decode_reduction(Decoder& decoder) {
-  Statement statement(decoder, AccessKind::atomic);
+  SurfaceStatement statement(decoder, AccessKind::atomic);
   SurfaceAccess& access = statement.access;
   const AtomicOperation operation = take_atomic_operation(decoder);
   const auto types = access.element_size == 8 ? std::array{Type::u64, Type::s64}
@@ -199,7 +205,7 @@ void decode_reduction(Decoder& decoder) {
     if (access.combine[i] == nullptr || access.element_size < 4)
       decoder.reject("its operation does not suit its type");
   }
-  statement.emit(decoder, straight<reduce>);
+  statement.emit(decoder, straight<reduce>, MemoryUse::reduce, undefined_bits_of(operation));
 }
 
 constexpr auto kInstructions = std::to_array<InstructionSpec>({

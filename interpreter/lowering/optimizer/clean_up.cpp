@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "interpreter/access/addressing.hpp"
 #include "interpreter/instructions/core/control.hpp"
 #include "interpreter/lowering/liveness.hpp"
 #include "interpreter/lowering/optimizer/optimizer.hpp"
@@ -9,10 +10,10 @@
 namespace warpstep {
 namespace {
 
-void mark_removed(Operation& operation) { operation = {}; }
-bool is_removed(const Operation& operation) {
-  return operation.run == nullptr && !is_label(operation);
+void mark_removed(Operation& operation) {
+  operation = {.effects = Effects::query(UndefinedBits::none), .idiom = Idiom::removed};
 }
+bool is_removed(const Operation& operation) { return operation.idiom == Idiom::removed; }
 
 bool is_forward(const Operation& operation, Idiom idiom) {
   return operation.idiom == idiom && !mode_of<BranchMode>(operation).is_backward;
@@ -99,13 +100,13 @@ void remove_dead_code(const Draft& draft, FunctionDraft& function, Usage& usage)
   };
   for (auto operation = function.code.rbegin(); operation != function.code.rend(); ++operation) {
     Values& results = operation->results;
-    if (operation->idiom == Idiom::blind_atomic &&
+    if (operation->idiom == Idiom::atomic && !operation->detail_as<AccessDetail>().may_poll &&
         std::all_of(results.begin(), results.end(), is_unread)) {
       results.clear();
     }
-    const bool copies_itself = operation->flow == Flow::copy && results == operation->sources;
+    const bool copies_itself = operation->effects.is_copy() && results == operation->sources;
     if (copies_itself ||
-        (is_pure(operation->flow) && std::all_of(results.begin(), results.end(), is_unread))) {
+        (operation->effects.is_pure() && std::all_of(results.begin(), results.end(), is_unread))) {
       for_each_read(*operation, [&](Value value) { --usage.reads(value); });
       mark_removed(*operation);
     }
@@ -117,7 +118,7 @@ void merge_copies(FunctionDraft& function, Usage& usage) {
   constexpr std::size_t kFurthestLook = 24;
   std::vector<Operation>& code = function.code;
   for (std::size_t i = 0; i < code.size(); ++i) {
-    if (code[i].flow != Flow::copy || code[i].guard) continue;
+    if (!code[i].effects.is_copy() || code[i].guard) continue;
     const Value to = code[i].results.front();
     const Value from = code[i].sources.front();
     if (usage.writes(from) != 1 || usage.reads(from) != 1) continue;

@@ -23,7 +23,8 @@ class Expansion {
       add(copy_operation(draft_.isa, renamed(callee.parameters[i]), call_.sources[i]));
     }
     for (const Operation& operation : callee.code) {
-      operation.flow == Flow::ret ? add_return(operation) : code_.push_back(renamed(operation));
+      operation.effects.control == Control::ret ? add_return(operation)
+                                                : code_.push_back(renamed(operation));
     }
     code_.push_back(label_operation(end_));
   }
@@ -69,7 +70,7 @@ class Expansion {
     for (Value& value : operation.sources) value = renamed(value);
     if (operation.guard) operation.guard = renamed(*operation.guard);
     for (Label& target : operation.targets) target = renamed(target);
-    if (operation.flow == Flow::branch && operation.idiom != Idiom::jump) {
+    if (operation.effects.is_branch() && operation.idiom != Idiom::jump) {
       operation.reconvergence = operation.reconvergence ? renamed(*operation.reconvergence) : end_;
     }
     operation.origin.caller = extended(operation.origin.caller);
@@ -97,7 +98,7 @@ Inliner::Inliner(Draft& draft, const CallGraph& calls)
 }
 
 bool Inliner::is_worthwhile(const Operation& call, std::size_t caller_size) const {
-  if (call.flow != Flow::call || call.address_count != 0) return false;
+  if (call.effects.control != Control::call || call.effects.address_count != 0) return false;
   const std::uint32_t callee = call.callees.front();
   const std::size_t size = draft_.functions[callee].code.size();
   return !calls_.is_recursive(callee) && caller_size + size <= kLargestCaller &&

@@ -1,22 +1,21 @@
 #include <algorithm>
 
+#include "interpreter/access/routes.hpp"
 #include "interpreter/execution/environment.hpp"
-#include "interpreter/instructions/core/grouped_loads.hpp"
-#include "interpreter/instructions/core/row_transfer.hpp"
 #include "interpreter/lowering/optimizer/optimizer.hpp"
 
 namespace warpstep {
 namespace {
 
 bool is_weak_load(const Operation& operation) {
-  return operation.idiom == Idiom::plain_access && operation.flow == Flow::load &&
-         static_cast<const AccessMode*>(operation.detail.get())->order == Order::weak;
+  return operation.idiom == Idiom::load_or_store && operation.effects.memory == MemoryUse::load &&
+         operation.effects.sync == Sync::none;
 }
 
-bool can_be_grouped(const Draft& draft, const Operation& operation) {
-  return is_weak_load(operation) && !operation.guard && draft.isa != VectorIsa::portable &&
-         mode_of<Addressing>(operation).size_shift == 2 &&
-         operation.run == row_handler(draft.isa, AccessKind::load, mode_of<Addressing>(operation));
+bool may_join_group(const Draft& draft, const Operation& operation) {
+  return is_weak_load(operation) && !operation.guard &&
+         can_be_grouped(draft.isa, operation.detail_as<AccessDetail>(),
+                        mode_of<Addressing>(operation));
 }
 
 /// How many words after the leader's this load reads, if it can follow that one; else 0.
@@ -30,11 +29,12 @@ unsigned words_after(const Operation& leader, const Operation& load) {
   return follows ? static_cast<unsigned>(distance / 4) : 0;
 }
 
-void join_group(VectorIsa isa, Operation& load, unsigned group, unsigned word) {
+void join_group(Operation& load, unsigned group, unsigned word) {
   auto addressing = mode_of<Addressing>(load);
   addressing.group = group;
   addressing.word_in_group = word;
-  load.with_mode(addressing).run = grouped_load_handler(isa, addressing);
+  addressing.is_grouped = true;
+  load.with_mode(addressing);
 }
 
 }  // namespace
@@ -45,16 +45,15 @@ void group_loads(const Draft& draft, FunctionDraft& function) {
   std::array<std::size_t, kLoadGroups> last_used{};
   std::size_t now = 0;
   for (Operation& operation : function.code) {
-    if (!is_pure(operation.flow) && !is_weak_load(operation)) {
+    if (!operation.effects.is_pure() && !is_weak_load(operation)) {
       leaders.fill(nullptr);
-    } else if (can_be_grouped(draft, operation)) {
+    } else if (may_join_group(draft, operation)) {
       auto* leader = std::find_if(leaders.begin(), leaders.end(), [&](const Operation* earlier) {
         return earlier != nullptr && words_after(*earlier, operation) != 0;
       });
       if (leader != leaders.end()) {
-        join_group(draft.isa, operation, leader - leaders.begin(),
-                   words_after(**leader, operation));
-        join_group(draft.isa, **leader, leader - leaders.begin(), 0);
+        join_group(operation, leader - leaders.begin(), words_after(**leader, operation));
+        join_group(**leader, leader - leaders.begin(), 0);
       } else {
         leader = &leaders[std::min_element(last_used.begin(), last_used.end()) - last_used.begin()];
         *leader = &operation;

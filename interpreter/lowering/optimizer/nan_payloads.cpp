@@ -13,10 +13,9 @@ std::unordered_set<std::uint32_t> values_read_as_bits(const FunctionDraft& funct
   std::vector<std::uint32_t> pending;
   std::unordered_multimap<std::uint32_t, std::uint32_t> copied_from;
   for (const Operation& operation : function.code) {
-    if (operation.flow == Flow::copy) {
+    if (operation.effects.is_copy()) {
       copied_from.emplace(operation.results.front().id, operation.sources.front().id);
-    } else if (!arithmetic::is_f32_arithmetic(operation.run) &&
-               !arithmetic::is_f32_comparison(operation.run)) {
+    } else if (!ignores_nan_payloads(operation.idiom)) {
       for (const Value source : operation.sources) pending.push_back(source.id);
     }
   }
@@ -34,11 +33,12 @@ std::unordered_set<std::uint32_t> values_read_as_bits(const FunctionDraft& funct
 
 }  // namespace
 
-void allow_any_nan(FunctionDraft& function) {
+void allow_any_nan(const Draft& draft, FunctionDraft& function) {
   const std::unordered_set<std::uint32_t> read_as_bits = values_read_as_bits(function);
   for (Operation& operation : function.code) {
-    if (operation.flow == Flow::compute && !read_as_bits.contains(operation.results.front().id)) {
-      operation.run = arithmetic::with_any_nan(operation.run);
+    const Handler quicker = arithmetic::handler_with_any_nan(draft.isa, operation.idiom);
+    if (quicker != nullptr && !read_as_bits.contains(operation.results.front().id)) {
+      operation.run = quicker;
     }
   }
 }

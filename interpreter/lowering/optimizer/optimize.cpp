@@ -26,7 +26,7 @@ void optimize(Draft& draft, const CallGraph& calls) {
     for (Operation& operation : function.code) operation.starts_statement = true;
   }
   for (const std::uint32_t index : calls.top_down()) {
-    allow_any_nan(draft.functions[index]);
+    allow_any_nan(draft, draft.functions[index]);
     group_loads(draft, draft.functions[index]);
   }
   trim_prologues(draft);

@@ -1,4 +1,4 @@
-// The optimiser's passes. They know operations only by their flow and idiom.
+// The optimiser's passes. They know operations only by their effects and idiom.
 #pragma once
 
 #include <map>
@@ -55,7 +55,8 @@ class Simplifier {
     const Operation* operation = nullptr;
     std::uint64_t time = 0;
   };
-  using Computation = std::tuple<Handler, std::uint64_t, const void*, std::vector<std::uint32_t>>;
+  /// Equal keys give equal results. The handler is only an identity here.
+  using ValueKey = std::tuple<Handler, std::uint64_t, const void*, std::vector<std::uint32_t>>;
 
   [[nodiscard]] bool is_fixed(Value value) const;
   [[nodiscard]] bool is_unchanged_since(Value value, std::uint64_t time) const;
@@ -63,7 +64,7 @@ class Simplifier {
   [[nodiscard]] const Operation* definition_of(Value value) const;
   [[nodiscard]] Value original_of(Value value) const;
   /// The value that a prologue computes instead, if one can.
-  std::optional<Value> hoist(const Operation& operation, const Computation& computation);
+  std::optional<Value> hoist(const Operation& operation, const ValueKey& key);
   void reuse_or_hoist(Operation& operation);
   void fold_condition(Operation& branch) const;
   void fold_address(Operation& access);
@@ -82,8 +83,8 @@ class Simplifier {
   std::uint64_t now_ = 0;
   std::uint64_t function_start_ = 0;
   std::uint64_t last_label_ = 0;
-  std::map<Computation, std::pair<Value, std::uint64_t>> computed_;
-  std::map<Computation, Value> hoisted_;
+  std::map<ValueKey, std::pair<Value, std::uint64_t>> computed_;
+  std::map<ValueKey, Value> hoisted_;
 };
 
 /// Drops unused labels, unreachable code and jumps that go nowhere.
@@ -92,8 +93,8 @@ void remove_dead_code(const Draft& draft, FunctionDraft& function, Usage& usage)
 /// Has an operation write straight to where its result is only copied.
 void merge_copies(FunctionDraft& function, Usage& usage);
 /// Once calls are inlined: see arithmetic/f32_variants.hpp.
-void allow_any_nan(FunctionDraft& function);
-/// Once calls are inlined: see grouped_load_handler.
+void allow_any_nan(const Draft& draft, FunctionDraft& function);
+/// Once calls are inlined: see access/grouped_loads.hpp.
 void group_loads(const Draft& draft, FunctionDraft& function);
 void trim_prologues(Draft& draft);
 

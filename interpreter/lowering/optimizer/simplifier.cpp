@@ -1,10 +1,10 @@
 #include <algorithm>
 
+#include "interpreter/access/routes.hpp"
+#include "interpreter/access/studied_access.hpp"
 #include "interpreter/instructions/arithmetic/f32_variants.hpp"
 #include "interpreter/instructions/core/control.hpp"
 #include "interpreter/instructions/core/moves.hpp"
-#include "interpreter/instructions/core/studied_access.hpp"
-#include "interpreter/instructions/core/transfer.hpp"
 #include "interpreter/lowering/optimizer/optimizer.hpp"
 
 namespace warpstep {
@@ -37,13 +37,13 @@ void Simplifier::simplify(FunctionDraft& function, const Usage& usage) {
     for (Value& source : operation.sources) source = original_of(source);
     if (operation.guard) operation.guard = original_of(*operation.guard);
     if (operation.idiom == Idiom::branch) fold_condition(operation);
-    if (operation.flow == Flow::compute && operation.sources.size() == 3) fold_negation(operation);
+    if (operation.idiom == Idiom::f32_multiply_add) fold_negation(operation);
     if (operation.idiom == Idiom::add32) fold_shift(operation);
     if (operation.idiom == Idiom::add64) fold_scaling(operation);
-    if (operation.idiom == Idiom::plain_access) fold_address(operation);
+    if (operation.idiom == Idiom::load_or_store) fold_address(operation);
     const bool is_plain =
-        is_pure(operation.flow) && !operation.guard && operation.results.size() == 1;
-    if (is_plain && operation.flow != Flow::copy) reuse_or_hoist(operation);
+        operation.effects.is_pure() && !operation.guard && operation.results.size() == 1;
+    if (is_plain && !operation.effects.is_copy()) reuse_or_hoist(operation);
     for (const Value result : operation.results)
       definitions_[result.id] = {is_plain ? &operation : nullptr, now_};
   }
@@ -74,11 +74,11 @@ const Operation* Simplifier::definition_of(Value value) const {
 
 Value Simplifier::original_of(Value value) const {
   const Operation* definition = definition_of(value);
-  return definition != nullptr && definition->flow == Flow::copy ? definition->sources.front()
-                                                                 : value;
+  return definition != nullptr && definition->effects.is_copy() ? definition->sources.front()
+                                                                : value;
 }
 
-std::optional<Value> Simplifier::hoist(const Operation& operation, const Computation& computation) {
+std::optional<Value> Simplifier::hoist(const Operation& operation, const ValueKey& key) {
   ValueInfo info{operation.results.front().width, Storage::launch, true};
   for (const Value source : operation.sources) {
     const Storage storage = draft_[source].storage;
@@ -86,27 +86,27 @@ std::optional<Value> Simplifier::hoist(const Operation& operation, const Computa
     if (storage == Storage::block) info.storage = storage;
     info.uniform &= draft_[source].uniform;
   }
-  if (const auto found = hoisted_.find(computation); found != hoisted_.end()) return found->second;
+  if (const auto found = hoisted_.find(key); found != hoisted_.end()) return found->second;
   const bool by_block = info.storage == Storage::block;
   std::vector<Operation>& prologue = by_block ? draft_.block_prologue : draft_.launch_prologue;
   if (by_block ? !info.uniform || prologue.size() >= kMostForBlock
                : hoisted_.size() >= kMostHoisted) {
     return std::nullopt;
   }
-  const Value value = hoisted_[computation] = draft_.add_value(info);
+  const Value value = hoisted_[key] = draft_.add_value(info);
   prologue.emplace_back(operation).results = {value};
   return value;
 }
 
 void Simplifier::reuse_or_hoist(Operation& operation) {
   const Values& sources = operation.sources;
-  Computation computation{operation.run, operation.immediate, operation.detail.get(), {}};
-  for (const Value source : sources) std::get<3>(computation).push_back(source.id);
-  if (const std::optional<Value> hoisted = hoist(operation, computation)) {
+  ValueKey key{operation.run, operation.immediate, operation.detail.get(), {}};
+  for (const Value source : sources) std::get<3>(key).push_back(source.id);
+  if (const std::optional<Value> hoisted = hoist(operation, key)) {
     return become_copy(operation, draft_.isa, *hoisted);
   }
   const Value result = operation.results.front();
-  auto& [earlier, time] = computed_[computation];
+  auto& [earlier, time] = computed_[key];
   const auto is_unchanged = [this, since = time](Value source) {
     return is_unchanged_since(source, since);
   };
@@ -165,11 +165,11 @@ void Simplifier::fold_scaling(Operation& sum) const {
 }
 
 void Simplifier::fold_negation(Operation& sum) const {
-  const Handler run = arithmetic::with_negated_product(sum.run);
-  for (unsigned factor = 0; factor < 2 && run != nullptr; ++factor) {
+  for (unsigned factor = 0; factor < 2; ++factor) {
     const Operation* step = definition_of(sum.sources[factor]);
-    if (step == nullptr || !arithmetic::is_f32_negation(step->run)) continue;
-    sum.run = run;
+    if (step == nullptr || step->idiom != Idiom::f32_negate) continue;
+    sum.run = arithmetic::negated_multiply_add_handler(draft_.isa);
+    sum.idiom = Idiom::f32_negated_multiply_add;
     sum.sources[factor] = step->sources[0];
     return;
   }
@@ -191,17 +191,19 @@ void Simplifier::fold_shift(Operation& sum) const {
 void Simplifier::study_address(Operation& access) {
   Value& keys = access.sources.front();
   const Storage storage = draft_[keys].storage;
-  const std::optional<StudiedAccess> studied =
-      studied_access(draft_.isa, *static_cast<const AccessMode*>(access.detail.get()),
-                     mode_of<Addressing>(access));
-  if (!studied || keys.width != Width::word ||
-      (storage != Storage::launch && storage != Storage::constant))
+  auto addressing = mode_of<Addressing>(access);
+  if (!can_be_studied(draft_.isa, access.detail_as<AccessDetail>(), addressing) ||
+      (storage != Storage::launch && storage != Storage::constant)) {
     return;
-  const Operation study{
-      .run = studied->study, .results = {{.width = Width::wide}}, .sources = {keys}};
+  }
+  const Operation study{.run = study_handler(),
+                        .effects = Effects::pure(UndefinedBits::spread),
+                        .results = {{.width = Width::wide}},
+                        .sources = {keys}};
   if (const std::optional<Value> result = hoist(study, {study.run, 0, nullptr, {keys.id}})) {
     keys = *result;
-    access.run = studied->access;
+    addressing.is_studied = true;
+    access.with_mode(addressing);
   }
 }
 
@@ -220,12 +222,10 @@ void Simplifier::fold_address(Operation& access) {
   }
   if (sum == nullptr || sum->idiom != Idiom::element_address || !draft_[sum->sources[0]].uniform)
     return;
-  const auto mode = *static_cast<const AccessMode*>(access.detail.get());
   const auto scaling = mode_of<Scaling>(*sum);
   addressing.form = scaling.is_signed ? AddressForm::signed_index : AddressForm::unsigned_index;
   if (scaling.shift != addressing.size_shift) return;
-  access.run = transfer_handler(draft_.isa, mode, addressing);
-  access.with_mode(addressing).address_count = 2;
+  access.with_mode(addressing).effects.address_count = 2;
   access.sources.front() = sum->sources[1];
   access.sources.insert(access.sources.begin(), sum->sources[0]);
 }

@@ -76,6 +76,69 @@ CASE(copied_on_the_device) {
   increment<<<1, 32>>>(copy);
 }
 
+/// A row of 32 texels, of which the first `filled` are written.
+struct Row {
+  cudaArray_t array;
+  cudaTextureObject_t texture;
+  cudaSurfaceObject_t surface;
+
+  Row(int filled, cudaTextureFilterMode filter) {
+    const cudaChannelFormatDesc format = cudaCreateChannelDesc<float>();
+    cudaMallocArray(&array, &format, 32, 1, cudaArraySurfaceLoadStore);
+    const float texels[32] = {};
+    cudaMemcpy2DToArray(array, 0, 0, texels, sizeof texels, 4 * filled, 1, cudaMemcpyHostToDevice);
+    cudaResourceDesc resource = {cudaResourceTypeArray};
+    resource.res.array.array = array;
+    cudaTextureDesc sampler = {{cudaAddressModeClamp, cudaAddressModeClamp}, filter};
+    cudaCreateTextureObject(&texture, &resource, &sampler, nullptr);
+    cudaCreateSurfaceObject(&surface, &resource);
+  }
+  ~Row() {
+    cudaDeviceSynchronize();
+    cudaDestroyTextureObject(texture);
+    cudaDestroySurfaceObject(surface);
+    cudaFreeArray(array);
+  }
+};
+
+// case filtered_texel: uninitialized | computed from
+__global__ void blend(cudaTextureObject_t texture, float* out) {
+  out[threadIdx.x] = tex2D<float>(texture, threadIdx.x + 1.0f, 0.5f);  // here
+}
+CASE(filtered_texel) {
+  const Row row(Fixed ? 17 : 16, cudaFilterModeLinear);
+  blend<<<1, 16>>>(row.texture, reinterpret_cast<float*>(zeros()));
+}
+
+// case fetched_texel: uninitialized | computed from
+__global__ void fetch(cudaTextureObject_t texture, float* out) {
+  const float texel = tex2D<float>(texture, threadIdx.x + 0.5f, 0.5f);  // here
+  out[threadIdx.x] = threadIdx.x < 16 ? texel + 1 : texel;
+}
+CASE(fetched_texel) {
+  const Row row(Fixed ? 16 : 15, cudaFilterModePoint);
+  fetch<<<1, 32>>>(row.texture, reinterpret_cast<float*>(zeros()));
+}
+
+// case texture_coordinate: uninitialized | decides an address
+__global__ void look_up(cudaTextureObject_t texture, const int* places, float* out) {
+  out[threadIdx.x] = tex2D<float>(texture, places[threadIdx.x], 0.5f);  // here
+}
+CASE(texture_coordinate) {
+  const Row row(32, cudaFilterModePoint);
+  look_up<<<1, 32>>>(row.texture, Fixed ? zeros() : allocate(), reinterpret_cast<float*>(zeros()));
+}
+
+// case surface_updated_in_place: uninitialized | stored to global
+__global__ void brighten(cudaSurfaceObject_t surface) {
+  const float texel = surf2Dread<float>(surface, 4 * threadIdx.x, 0);  // here
+  surf2Dwrite(texel + 1, surface, 4 * threadIdx.x, 0);                 // here
+}
+CASE(surface_updated_in_place) {
+  const Row row(Fixed ? 32 : 31, cudaFilterModePoint);
+  brighten<<<1, 32>>>(row.surface);
+}
+
 struct alignas(8) Padded {
   char tag;
   short low;

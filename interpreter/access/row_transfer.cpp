@@ -1,0 +1,195 @@
+// Each pattern has a function of its own, so that the simple ones need no stack frame.
+#include "interpreter/access/row_transfer.hpp"
+
+#include <utility>
+
+#include "interpreter/access/row_access.hpp"
+
+namespace warpstep {
+namespace {
+
+using Word = std::uint32_t;
+
+/// Later warps mostly go on where this one stops. With so many instructions between their accesses,
+/// the processor does not look far enough ahead by itself.
+template <class T>
+void prefetch_later_row(const T* row) {
+  constexpr std::uintptr_t kRowsAhead = 12;
+#pragma GCC unroll 4
+  for (std::size_t line = 0; line < sizeof(Lanes<T>); line += sizeof(CacheLine)) {
+    prefetch_at(row, kRowsAhead * sizeof(Lanes<T>) + line);
+  }
+}
+
+template <class Isa, AccessKind Kind, AddressForm Form, class T>
+struct RowTransfer : RowAccess<Isa, Kind, Form, T> {
+  using Access = RowAccess<Isa, Kind, Form, T>;
+  using Access::kLoads, Access::operands, Access::row, Access::moves_whole_row, Access::spread;
+  using Operands = typename Access::Operands;
+
+  static const Instruction* scattered(WarpContext& warp, const Instruction& in) {
+    if constexpr (kLoads && sizeof(T) == 4) return kApart<Isa, gather>(warp, in);
+    return spread(warp, in);
+  }
+
+  WARPSTEP_AVX2 static const Instruction* run(WarpContext& warp, const Instruction& in) {
+    if (warp.reports(Kind)) return kApart<Isa, run_carefully>(warp, in);
+    if (warp.active != kAllLanes) return kApart<Isa, run_partly>(warp, in);
+    const Operands at = operands(warp, in);
+    if (!at.starts_nearby()) return scattered(warp, in);
+    if (!at.is_row())
+      return kLoads ? kApart<Isa, load_nearby>(warp, in) : kApart<Isa, run_unmapped>(warp, in);
+    T* const memory = at.memory(at.keys.address(0));
+    if (Form != AddressForm::word) prefetch_later_row(memory);
+    kLoads ? Isa::copy(row(warp, in), memory) : Isa::copy(memory, row(warp, in));
+    return &in + 1;
+  }
+
+  /// Inactive lanes often hold equal keys, which must not pass for a pattern.
+  WARPSTEP_AVX2 static const Instruction* run_partly(WarpContext& warp, const Instruction& in) {
+    const Keys<Form> keys = operands(warp, in).keys;
+    const Address span = keys.address(kWarpSize - 1) - keys.address(0);
+    if (span == (kWarpSize - 1) * sizeof(T)) return kApart<Isa, run_carefully>(warp, in);
+    // One test, since the first half alone is hard to predict.
+    const LaneMask doubts = (~warp.active & (lane_bit(0) | lane_bit(7))) |
+                            LaneMask{!operands(warp, in).starts_nearby()};
+    return kLoads && doubts == 0 ? kApart<Isa, load_nearby>(warp, in) : scattered(warp, in);
+  }
+
+  /// For observers, and for some of the lanes.
+  WARPSTEP_AVX2 static const Instruction* run_carefully(WarpContext& warp, const Instruction& in) {
+    const Operands at = operands(warp, in);
+    if (!at.starts_nearby() || !at.is_row()) return spread(warp, in);
+    T* const memory = at.memory(at.keys.address(0));
+    const LaneMask lanes =
+        warp.reports(Kind) ? at.report(warp, in, memory, at.row_offsets()) : warp.active;
+    if (Form != AddressForm::word) prefetch_later_row(memory);
+    T* const to = kLoads ? row(warp, in) : memory;
+    const T* const from = kLoads ? memory : row(warp, in);
+    if (lanes == kAllLanes) {
+      Isa::copy(to, from);
+    } else if (kLoads || Form == AddressForm::word) {
+      Isa::merge(to, from, lanes);
+    } else {
+      // Others may be writing the neighbouring bytes of global memory.
+      for (const unsigned lane : EachLane{lanes}) to[lane] = from[lane];
+    }
+    return &in + 1;
+  }
+
+  /// For a block that runs ahead, no cache slot holds the memory that the launch writes.
+  WARPSTEP_AVX2 static const Instruction* run_unmapped(WarpContext& warp, const Instruction& in) {
+    if constexpr (Form != AddressForm::word) {
+      SpeculativeMemory* speculative = warp.environment->speculative_memory;
+      if (speculative == nullptr || warp.active != kAllLanes) return spread(warp, in);
+      const Operands at(warp, in, &in.slots[kLoads ? 1 : 0],
+                        speculative->opened(in.cache_slot, AllocationUse::written));
+      if (at.is_row()) {
+        auto* home = reinterpret_cast<std::byte*>(at.memory(at.keys.address(0)));
+        if constexpr (!kLoads && sizeof(Lanes<T>) == SpeculativeMemory::kLineBytes) {
+          if (std::byte* line = speculative->overwrite_line(home)) {
+            Isa::copy(reinterpret_cast<T*>(line), row(warp, in));
+            return &in + 1;
+          }
+        }
+        auto* cells = reinterpret_cast<std::byte*>(row(warp, in));
+        kLoads ? speculative->read(home, sizeof(Lanes<T>), cells)
+               : speculative->write(home, sizeof(Lanes<T>), cells);
+        return &in + 1;
+      }
+    }
+    return spread(warp, in);
+  }
+
+  /// All lanes read one element; or, as in tiles, each eight read from within eight words.
+  WARPSTEP_AVX2 static const Instruction* load_nearby(WarpContext& warp, const Instruction& in) {
+    const Operands at = operands(warp, in);
+    if (at.range.size == 0) return kApart<Isa, run_unmapped>(warp, in);
+    if (!moves_whole_row(warp, in)) return scattered(warp, in);
+    if (at.keys.row[kWarpSize - 1] == at.keys.row[0] && steps_by<Avx2Rows>(at.keys.row, 0)) {
+      if (!at.holds(at.keys.address(0), 1)) return spread(warp, in);
+      std::fill_n(row(warp, in), kWarpSize, *at.memory(at.keys.address(0)));
+      return &in + 1;
+    }
+    if constexpr (sizeof(T) == 4) {
+      if (load_clustered(row(warp, in), at, warp.trails[in.cache_slot])) return &in + 1;
+    }
+    return scattered(warp, in);
+  }
+
+  WARPSTEP_AVX2 static bool load_clustered(T* cells, const Operands& at, std::uintptr_t& trail) {
+    using Key = std::make_unsigned_t<typename Keys<Form>::Key>;
+    std::array<std::uint64_t, 4> starts{};
+    std::uint64_t bits = 0;
+    std::uint64_t last = 0;
+    RowOfEights steps;
+    EightWords strays = {};
+#pragma GCC unroll 4
+    for (unsigned group = 0; group < 4; ++group) {
+      const auto* keys = reinterpret_cast<const Key*>(at.keys.row) + 8 * group;
+      distances_of_eight(keys, keys[0], steps[group], strays);
+      starts[group] = at.keys.address(8 * group);
+      // An index near the end of its range could wrap round.
+      bits |= is_indexed(Form) ? starts[group] | keys[0] >> 30 : starts[group];
+      last = std::max(last, starts[group]);
+    }
+    strays |= (steps[0] | steps[1] | steps[2] | steps[3]) & ~(7 * Operands::kKeyStep);
+    if (bits % sizeof(T) != 0 || !at.holds(last, 8) || !is_zero(strays, Avx2Rows{})) return false;
+    const std::byte* bytes = at.range.bytes;
+    const std::uintptr_t ahead = 3 * (starts[0] - std::exchange(trail, starts[0]));
+    RowOfEights loaded;
+#pragma GCC unroll 4
+    for (unsigned group = 0; group < 4; ++group) {
+      if (Form != AddressForm::word) prefetch_at(bytes, starts[group] + ahead);
+      loaded[group] = pick_eight(bytes + starts[group], steps[group] / Operands::kKeyStep);
+    }
+    Isa::set(cells, loaded);
+    return true;
+  }
+
+  /// By single loads, which AMD's processors do faster than a gather instruction.
+  WARPSTEP_AVX2 static const Instruction* gather(WarpContext& warp, const Instruction& in) {
+    const LaneMask lanes = warp.active;
+    SpreadRoom room;
+    const std::byte* bytes = operands(warp, in).scatter(lanes, room);
+    if (bytes == nullptr) return spread(warp, in);
+    RowOfEights loaded;
+    keep_in_memory(room);
+    Access::prefetch_next_window(warp, in, bytes, room);
+    const auto word = [&](unsigned lane) {
+      return *reinterpret_cast<const Word*>(bytes +
+                                            std::size_t{room[lane]} * (4 / Operands::kKeyStep));
+    };
+#pragma GCC unroll 4
+    for (unsigned lane = 0; lane < kWarpSize; lane += 8) {
+      loaded[lane / 8] = EightWords{word(lane),     word(lane + 1), word(lane + 2), word(lane + 3),
+                                    word(lane + 4), word(lane + 5), word(lane + 6), word(lane + 7)};
+    }
+    Isa::set(row(warp, in), loaded, lanes);
+    return &in + 1;
+  }
+};
+
+template <class Isa, AccessKind Kind, class T>
+constexpr std::array<Handler, 4> kByForm = {
+    kApart<Isa, RowTransfer<Isa, Kind, AddressForm::word, T>::run>,
+    kApart<Isa, RowTransfer<Isa, Kind, AddressForm::wide, T>::run>,
+    kApart<Isa, RowTransfer<Isa, Kind, AddressForm::signed_index, T>::run>,
+    kApart<Isa, RowTransfer<Isa, Kind, AddressForm::unsigned_index, T>::run>};
+
+template <class Isa>
+constexpr AccessHandlers kHandlersFor = {
+    {{kByForm<Isa, AccessKind::load, Word>, kByForm<Isa, AccessKind::load, std::uint64_t>},
+     {kByForm<Isa, AccessKind::store, Word>, kByForm<Isa, AccessKind::store, std::uint64_t>}}};
+
+}  // namespace
+
+const std::array<AccessHandlers, 2> kRowHandlers = {kHandlersFor<Avx2Rows>,
+                                                    kHandlersFor<Avx512Rows>};
+
+Handler row_handler(VectorIsa isa, AccessKind kind, Addressing addressing) {
+  return kRowHandlers[isa == VectorIsa::avx512][kind != AccessKind::load]
+                     [addressing.size_shift == 3][static_cast<unsigned>(addressing.form)];
+}
+
+}  // namespace warpstep

@@ -1,0 +1,16 @@
+// The handlers of atom and red. Lanes take effect in ascending order, as on an H100, unless a seed
+// shuffles them.
+#pragma once
+
+#include "interpreter/access/addressing.hpp"
+#include "interpreter/base/vector_isa.hpp"
+
+namespace warpstep {
+
+/// For sums of 32-bit integers, with AVX2 or better.
+[[nodiscard]] Handler row_update_handler(Addressing addressing);
+/// For one operand of 4 or 8 bytes.
+[[nodiscard]] Handler spread_update_handler(VectorIsa isa, const AccessDetail& atomic);
+[[nodiscard]] Handler general_update_handler(Addressing addressing);
+
+}  // namespace warpstep

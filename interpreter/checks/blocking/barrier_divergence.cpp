@@ -1,0 +1,83 @@
+// Reports threads of a block that meet at different aligned barriers for the whole block.
+#include <fmt/core.h>
+
+#include "interpreter/checks/reporting/checker_context.hpp"
+
+namespace warpstep::checks {
+namespace {
+
+class BarrierChecker : public Observer {
+ public:
+  explicit BarrierChecker(const CheckerContext& context) : context_(context) {}
+
+  [[nodiscard]] Interest interest() const override { return {.sync = true}; }
+  [[nodiscard]] std::unique_ptr<Observer> fork(const Grid& /*grid*/) override {
+    return fork_block_checker<BarrierChecker>(context_);
+  }
+
+  void on_block_begin(const Grid& /*grid*/, Block& block) override {
+    if (block.slot >= first_arrivals_.size()) first_arrivals_.resize(block.slot + 1);
+    first_arrivals_[block.slot] = {};
+  }
+
+  void on_sync(WarpContext& warp, const SyncEvent& event) override {
+    if (event.kind == SyncEvent::Kind::barrier_open) {
+      first_arrivals_[warp.block->slot][event.barrier] = {};
+    } else if (event.kind == SyncEvent::Kind::barrier_arrive && event.aligned &&
+               event.thread_count == 0) {
+      arrive(warp, event);
+    }
+  }
+
+ private:
+  struct Arrival {
+    std::uint32_t site = 0;
+    std::uint32_t thread = 0;
+  };
+
+  void arrive(const WarpContext& warp, const SyncEvent& event) {
+    Arrival& first = first_arrivals_[warp.block->slot][event.barrier];
+    const std::uint32_t site = context_.sites.id_at(warp);
+    if (first.site == 0) first = {site, warp.warp->index * kWarpSize + lowest_lane(event.lanes)};
+    if (first.site != site) report(warp, event, first);
+  }
+
+  [[gnu::noinline]] void report(const WarpContext& warp, const SyncEvent& event,
+                                const Arrival& first) const {
+    const std::uint32_t site = context_.sites.id_at(warp);
+    const unsigned lane = lowest_lane(event.lanes);
+    // The optimiser may give one statement several instructions.
+    const auto same_statement = [](const Origin* a, const Origin* b) {
+      return a->statement == b->statement;
+    };
+    const std::vector<const Origin*> mine = context_.sites[site].origins();
+    const std::vector<const Origin*> theirs = context_.sites[first.site].origins();
+    if (std::equal(mine.begin(), mine.end(), theirs.begin(), theirs.end(), same_statement)) return;
+
+    context_.reporter.report(
+        {Kind::barrier_divergence, {site}, {first.site}}, {warp.ref(), lane}, [&] {
+          const Dim3 other = warp.launch().block.index_at(first.thread);
+          return Finding{
+              .message = fmt::format("threads {} and {} of one block meet at different barriers",
+                                     to_string(warp.thread_index(lane)), to_string(other)),
+              .sites = {context_.reporter.device_site("barrier", warp, lane),
+                        context_.reporter.device_site("other barrier", first.site,
+                                                      warp.block->index, other)},
+              .fix =
+                  "Move the barrier out of the branch or loop, so that all threads reach the same "
+                  "one."};
+        });
+  }
+
+  CheckerContext context_;
+  /// By the block's slot and the barrier, since that last opened.
+  std::vector<std::array<Arrival, kBarrierCount>> first_arrivals_;
+};
+
+}  // namespace
+
+std::unique_ptr<Observer> make_barrier_checker(const CheckerContext& context) {
+  return std::make_unique<BarrierChecker>(context);
+}
+
+}  // namespace warpstep::checks

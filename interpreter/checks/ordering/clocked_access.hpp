@@ -1,0 +1,109 @@
+// The rule for races: which earlier accesses an access conflicts with, and which it comes after.
+#pragma once
+
+#include "interpreter/checks/ordering/work_order.hpp"
+#include "interpreter/execution/memory_access.hpp"
+
+namespace warpstep::checks {
+
+/// The scope in which an access is morally strong. Volatile counts as system scope, except inside
+/// its own warp.
+enum class Strength : std::uint8_t { weak, block, cluster, gpu, is_volatile, system };
+
+constexpr Strength strength_of(Order order, Scope scope) {
+  if (order == Order::weak) return Strength::weak;
+  if (order == Order::is_volatile) return Strength::is_volatile;
+  if (scope == Scope::system) return Strength::system;
+  if (scope == Scope::gpu) return Strength::gpu;
+  return scope == Scope::cluster ? Strength::cluster : Strength::block;
+}
+
+enum class Actor : std::uint8_t {
+  thread,
+  async_copy,
+  copy,       // or fill, in a stream
+  flag_copy,  // one so small that it can set or fetch a flag which a running kernel uses
+  host,
+};
+
+/// One warp instruction's, or one API call's, access to one region.
+struct Access {
+  /// The block of a retired access whose thread has been forgotten: it is no running block.
+  static constexpr std::uint32_t kSomeBlock = ~std::uint32_t{0};
+
+  /// A CodeSite's id; for an API call or the host, a HostSite.
+  std::uint32_t site = 0;
+  /// For an asynchronous copy, its number in the block.
+  Time time = 0;
+  std::uint32_t work = 0;
+  std::uint32_t block = 0;
+  std::uint8_t warp = 0;
+  AccessKind kind = AccessKind::load;
+  Strength strength = Strength::weak;
+  Actor actor = Actor::thread;
+
+  friend bool operator==(const Access&, const Access&) = default;
+
+  [[nodiscard]] bool has_thread() const { return block != kSomeBlock; }
+  [[nodiscard]] bool writes() const { return kind != AccessKind::load; }
+  [[nodiscard]] bool in_kernel() const { return actor <= Actor::async_copy; }
+  [[nodiscard]] bool in_block_of(const Access& other) const {
+    return work == other.work && block == other.block;
+  }
+  [[nodiscard]] bool in_warp_of(const Access& other) const {
+    return in_block_of(other) && warp == other.warp;
+  }
+};
+
+/// An asynchronous operation's timeline has these two times.
+inline constexpr Time kReadsDone = 1;
+inline constexpr Time kAllDone = 2;
+
+/// The times of the last synchronisations by a whole block or warp. They order most pairs of
+/// accesses with no need for a VectorClock.
+struct SyncTimes {
+  /// The block's last barrier for all its threads, and the warp's last for all its lanes.
+  Time block = 0;
+  Time warp = 0;
+  /// The last shuffle or vote by the whole warp. It publishes no writes, but a later write cannot
+  /// reach a read before it, and cooperative groups rely on that.
+  Time exchange = 0;
+
+  /// Whether these alone put one thread's access before another's.
+  [[nodiscard]] bool hides(const Access& earlier, const Access& later) const {
+    const Time in_warp = earlier.writes() ? warp : std::max(warp, exchange);
+    return earlier.in_block_of(later) &&
+           (earlier.time <= block || (earlier.warp == later.warp && earlier.time <= in_warp));
+  }
+};
+
+/// An access with its vector clock, in parts.
+struct ClockedAccess {
+  Access access;
+  SyncTimes syncs;
+  const WorkOrder* works = nullptr;
+  /// The clock that all its lanes share.
+  const VectorClock* common = nullptr;
+  /// What each lane's own clock adds; null if none has one.
+  const Lanes<VectorClock>* lanes = nullptr;
+  /// Differs between neighbouring instructions, for caches.
+  unsigned instruction = 0;
+  /// Device::position(), where that is to be kept.
+  std::optional<std::uint64_t> position;
+
+  /// The lanes of `earlier` that cannot race with any lane of this access.
+  [[nodiscard]] LaneMask harmless_lanes(const Access& earlier) const;
+  /// For a lane of `earlier` that is not among those.
+  [[nodiscard]] bool comes_after(const Access& earlier, unsigned earlier_lane, unsigned lane) const;
+  /// Each lane of `earlier` comes before the same lane of this access.
+  [[nodiscard]] bool continues(const Access& earlier) const {
+    return earlier.in_warp_of(access) && earlier.actor == access.actor &&
+           (access.actor != Actor::async_copy || earlier.time == access.time);
+  }
+
+ private:
+  [[nodiscard]] bool is_atomic_with(const Access& earlier) const;
+  [[nodiscard]] LaneMask known_lanes(const VectorClock& clock, const Access& earlier) const;
+};
+
+}  // namespace warpstep::checks

@@ -1,0 +1,126 @@
+#include "interpreter/checks/ordering/vector_clock.hpp"
+
+#include <algorithm>
+#include <memory>
+
+namespace warpstep::checks {
+
+using Tree = boost::intrusive_ptr<const ClockNode>;
+
+struct ClockNode {
+  /// A leaf's key, or any key below a branch.
+  TimelineId key = 0;
+  Tree low;
+  Tree high;
+  /// For a leaf whose lanes differ. Otherwise `lanes` are known up to `time`, and others not at
+  /// all.
+  std::unique_ptr<Lanes<Time>> times;
+  Time time = 0;
+  LaneMask lanes = 0;
+  /// The bit that a branch tests; -1 for a leaf.
+  int bit = -1;
+  mutable std::uint32_t references = 0;
+
+  [[nodiscard]] Time time_of(unsigned lane) const {
+    if (times) return (*times)[lane];
+    return has_lane(lanes, lane) ? time : 0;
+  }
+  [[nodiscard]] bool goes_high(TimelineId other) const { return ((other >> bit) & 1) != 0; }
+};
+
+void intrusive_ptr_add_ref(const ClockNode* node) { ++node->references; }
+
+void intrusive_ptr_release(const ClockNode* node) {
+  if (--node->references == 0) delete node;
+}
+
+namespace {
+
+/// -1 for equal keys.
+int highest_difference(TimelineId a, TimelineId b) {
+  const auto upper = static_cast<std::uint64_t>((a ^ b) >> 64);
+  const auto lower = static_cast<std::uint64_t>(a ^ b);
+  return upper != 0 ? 127 - std::countl_zero(upper) : 63 - std::countl_zero(lower);
+}
+
+Tree branch(int bit, Tree low, Tree high) {
+  const TimelineId key = low->key;
+  return new ClockNode{.key = key, .low = std::move(low), .high = std::move(high), .bit = bit};
+}
+
+bool covers(const ClockNode& a, const ClockNode& b) {
+  if (!a.times && !b.times) return a.time >= b.time && (b.lanes & ~a.lanes) == 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    if (a.time_of(lane) < b.time_of(lane)) return false;
+  }
+  return true;
+}
+
+Tree join_leaves(const Tree& a, const Tree& b) {
+  if (covers(*b, *a)) return b;
+  if (covers(*a, *b)) return a;
+  auto times = std::make_unique<Lanes<Time>>();
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    (*times)[lane] = std::max(a->time_of(lane), b->time_of(lane));
+  }
+  return new ClockNode{.key = a->key, .times = std::move(times)};
+}
+
+/// Gives back one of its arguments where it can, `b` first, so that trees come to share more.
+Tree joined(const Tree& a, const Tree& b) {
+  if (a == b) return b;
+  const int split = highest_difference(a->key, b->key);
+  const int bit = std::max(a->bit, b->bit);
+  if (split > bit) return a->key < b->key ? branch(split, a, b) : branch(split, b, a);
+  if (bit < 0) return join_leaves(a, b);
+
+  const Tree& wider = b->bit == bit ? b : a;
+  const Tree& other = b->bit == bit ? a : b;
+  Tree low = wider->low;
+  Tree high = wider->high;
+  if (other->bit == bit) {
+    low = joined(other->low, low);
+    high = joined(other->high, high);
+  } else {
+    Tree& side = wider->goes_high(other->key) ? high : low;
+    side = joined(other, side);
+  }
+  if (low == wider->low && high == wider->high) return wider;
+  if (low == other->low && high == other->high) return other;
+  return branch(bit, std::move(low), std::move(high));
+}
+
+}  // namespace
+
+void VectorClock::join_trees(const VectorClock& other) {
+  root_ = root_ == nullptr ? other.root_ : joined(root_, other.root_);
+}
+
+void VectorClock::add(TimelineId key, Time time, LaneMask lanes) {
+  const Tree leaf = new ClockNode{.key = key, .time = time, .lanes = lanes};
+  root_ = root_ == nullptr ? leaf : joined(leaf, root_);
+}
+
+LaneMask VectorClock::lanes_at(TimelineId key, Time time) const {
+  const ClockNode* node = root_.get();
+  if (node == nullptr) return 0;
+  while (node->bit >= 0) node = (node->goes_high(key) ? node->high : node->low).get();
+  if (node->key != key) return 0;
+  if (!node->times) return node->time >= time ? node->lanes : 0;
+  LaneMask lanes = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    if ((*node->times)[lane] >= time) lanes |= lane_bit(lane);
+  }
+  return lanes;
+}
+
+VectorClock VectorClock::streams() const {
+  constexpr int kStreamBits = 64;
+  const ClockNode* node = root_.get();
+  while (node != nullptr && node->bit >= kStreamBits) node = node->low.get();
+  VectorClock result;
+  if (node != nullptr && node->key >> kStreamBits == 0) result.root_ = node;
+  return result;
+}
+
+}  // namespace warpstep::checks
