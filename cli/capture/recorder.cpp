@@ -155,6 +155,39 @@ void Recorder::on_access(WarpContext& /*warp*/, MemoryAccess& access) {
   }
 }
 
+/// Lists the bytes that a batch writes. They are put aside before the writes reach memory, and
+/// before the checkers' forks mark them written. That does no harm if the batch is then abandoned.
+class Recorder::Fork final : public Observer {
+ public:
+  explicit Fork(Recorder& recorder) : recorder_(recorder) {}
+
+  [[nodiscard]] Interest interest() const override { return {.global_writes = true}; }
+  void begin_batch() override { written_.clear(); }
+  void on_access(WarpContext& /*warp*/, MemoryAccess& access) override {
+    if (access.mode.kind == AccessKind::load || access.mode.space != ptx::Space::global) return;
+    for (const unsigned lane : EachLane{access.lanes}) {
+      const Address address = access.address(lane);
+      if (written_.empty() || address - written_.back().first > written_.back().second) {
+        written_.emplace_back(address, 0);
+      }
+      auto& [first, size] = written_.back();
+      size = std::max(size, address - first + access.mode.size);
+    }
+  }
+  [[nodiscard]] bool prepare_merge() override {
+    for (const auto& [address, size] : written_) recorder_.put_aside(address, size);
+    return true;
+  }
+
+ private:
+  Recorder& recorder_;
+  std::vector<Span> written_;
+};
+
+std::unique_ptr<Observer> Recorder::fork(const Grid& /*grid*/) {
+  return std::make_unique<Fork>(*this);
+}
+
 void Recorder::put_aside(Address address, std::uint64_t size) {
   for (Address at = address; at - address < size; at = last_page_.first + last_page_.second) {
     if (at - last_page_.first < last_page_.second) continue;

@@ -67,6 +67,7 @@ class Recorder : public Observer {
   void launch_failed(WorkId grid);
 
   [[nodiscard]] Interest interest() const override;
+  [[nodiscard]] std::unique_ptr<Observer> fork(const Grid& grid) override;
   void on_submit(WorkId id, const Work& work, WarpContext* warp) override;
   void on_grid_begin(const Grid& grid) override;
   void on_work_end(WorkId id, const Work& work) override;
@@ -75,6 +76,8 @@ class Recorder : public Observer {
   void on_free(const Allocation& allocation, HostSite site, WarpContext* warp) override;
 
  private:
+  class Fork;
+
   /// One allocation's part of a page, as it was.
   struct Page {
     std::string bytes;

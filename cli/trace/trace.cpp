@@ -170,14 +170,41 @@ void Tracer::on_work_end(WorkId id, const Work& /*work*/) {
   }
 }
 
+class Tracer::Fork final : public Observer {
+ public:
+  explicit Fork(Tracer& tracer) : tracer_(tracer) {}
+
+  [[nodiscard]] Interest interest() const override { return tracer_.interest(); }
+  void begin_batch() override { events_ = 0; }
+  void on_block_begin(const Grid& /*grid*/, Block& /*block*/) override { ++events_; }
+  void on_sync(WarpContext& /*warp*/, const SyncEvent& /*event*/) override { ++events_; }
+  void on_access(WarpContext& /*warp*/, MemoryAccess& /*access*/) override { ++events_; }
+  void merge() override {
+    tracer_.now_ += events_;
+    tracer_.trace_.note_omission();
+  }
+
+ private:
+  Tracer& tracer_;
+  std::uint64_t events_ = 0;
+};
+
+std::unique_ptr<Observer> Tracer::fork(const Grid& grid) {
+  const auto found = work_.find(grid.id);
+  if (found != work_.end() && has_room_for_warps(found->second)) return nullptr;
+  return std::make_unique<Fork>(*this);
+}
+
+bool Tracer::has_room_for_warps(const RunningWork& launch) const {
+  return launch.warp_tracks < kWarpTracksPerLaunch && trace_.has_room(Part::warps);
+}
+
 void Tracer::on_block_begin(const Grid& grid, Block& block) {
   ++now_;
   const auto found = work_.find(grid.id);
   if (found == work_.end()) return;
   RunningWork& launch = found->second;
-  if (launch.warp_tracks >= kWarpTracksPerLaunch || !trace_.has_room(Part::warps)) {
-    return trace_.note_omission();
-  }
+  if (!has_room_for_warps(launch)) return trace_.note_omission();
   if (launch.warp_group == 0) {
     launch.warp_group = trace_.add_group(
         fmt::format("launch {}: {}", to_string(grid.work->number), launch.slice.name));

@@ -52,6 +52,8 @@ class Tracer : public Observer {
   [[nodiscard]] Interest interest() const override {
     return {.sync = true, .paths = true, .memory = true};
   }
+  /// Once the launch has no room for more warps, all that is left to do is to count events.
+  [[nodiscard]] std::unique_ptr<Observer> fork(const Grid& grid) override;
   void on_work_begin(WorkId id, const Work& work) override;
   void on_work_end(WorkId id, const Work& work) override;
   void on_block_begin(const Grid& grid, Block& block) override;
@@ -60,6 +62,8 @@ class Tracer : public Observer {
   void on_access(WarpContext& warp, MemoryAccess& access) override;
 
  private:
+  class Fork;
+
   struct Track {
     unsigned group = 0;
     unsigned thread = 0;
@@ -95,6 +99,7 @@ class Tracer : public Observer {
   void add_instant(Trace::Part part, Track track, const Slice& slice);
   void end_wait(WarpTrack& warp);
   void end_block(RunningBlock& block, bool has_finished);
+  [[nodiscard]] bool has_room_for_warps(const RunningWork& launch) const;
   [[nodiscard]] bool spend_warp_event(WorkId grid);
 
   Trace& trace_;

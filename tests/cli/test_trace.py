@@ -61,3 +61,16 @@ def test_size_is_bounded(warpstep, kernels):
     trace = json.loads(TRACE.read_text())
     assert trace["otherData"]["truncated"]
     assert len(tracks_of(trace)) == 1 + 256
+
+
+def test_parallel_blocks_change_neither_trace_nor_capture(warpstep, kernels, monkeypatch):
+    monkeypatch.setenv("WARPSTEP_EAGER_JOBS", "1")
+    # The last block writes past the end, so the capture needs what the others overwrote.
+    launch = ["--kernel", "scale", "--grid", "300", "--block", "64", "--arg", "zeros:76800"]
+    launch += ["out:76796:unused", "2", "19200"]
+    files = []
+    for jobs in (1, 3):
+        options = ["--jobs", jobs, "--trace", TRACE, "--record", "capture"]
+        assert warpstep("check", kernels, *options, *launch).returncode == 66
+        files.append((TRACE.read_text(), Path("capture").read_bytes()))
+    assert files[0] == files[1]
