@@ -6,6 +6,7 @@
 #include "interpreter/instructions/core/moves.hpp"
 #include "interpreter/instructions/core/stack.hpp"
 #include "interpreter/lowering/passes.hpp"
+#include "ptx/machine_code/resources.hpp"
 
 namespace warpstep {
 namespace {
@@ -76,6 +77,49 @@ void stack_frames(Draft& draft) {
           {copy_operation(draft.isa, top, draft.constant(0, Width::wide))});
 }
 
+/// ptxas adds saved registers to a frame, and may drop variables from it. Without its figures, the
+/// variables are the best guess.
+std::int32_t frame_on_gpu(const FunctionDraft& function, const ptx::KernelResources* resources) {
+  std::uint64_t bytes = function.info->frame_size;
+  if (resources != nullptr) {
+    const auto found = resources->frames.find(function.info->definition.function().name);
+    bytes = found != resources->frames.end() ? found->second : 0;
+  }
+  return static_cast<std::int32_t>(std::min(bytes, kLargestStack));
+}
+
+/// Makes each function count its frame while it runs. With `alloca` the stack pointer is counted
+/// too, so a function adds only what its frame on a GPU has beyond its frame here.
+void count_stack(Draft& draft, const ptx::KernelResources* resources, bool has_alloca) {
+  const Value used = draft.add_value({Width::word, Storage::global});
+  const std::optional<Value> top = has_alloca ? std::optional(draft.stack_pointer()) : std::nullopt;
+  const auto reserved = static_cast<std::uint32_t>(
+      std::min<std::uint64_t>(resources != nullptr ? resources->stack_bytes : 0, kLargestStack));
+  for (FunctionDraft& function : draft.functions) {
+    const auto here =
+        has_alloca ? round_up(function.info->frame_size, function.frame_alignment) : 0;
+    const std::int32_t bytes = frame_on_gpu(function, resources) - static_cast<std::int32_t>(here);
+    if (bytes == 0 && here == 0 && !function.uses_alloca) continue;
+    expand_each(function, [&](Operation operation, std::vector<Operation>& code) {
+      if (operation.effects.control == Control::ret) {
+        code.push_back(charge_stack_operation(used, std::nullopt, {-bytes, reserved}));
+      }
+      const bool moves_top = !operation.results.empty() && operation.results.front() == top;
+      code.push_back(std::move(operation));
+      if (moves_top) code.push_back(charge_stack_operation(used, top, {0, reserved}));
+    });
+    prepend(function, {charge_stack_operation(used, top, {bytes, reserved})});
+  }
+  prepend(draft.functions.front(),
+          {copy_operation(draft.isa, used, draft.constant(0, Width::word))});
+}
+
+bool calls_indirectly(const FunctionDraft& function) {
+  return std::ranges::any_of(function.code, [](const Operation& operation) {
+    return operation.effects.control == Control::call && operation.effects.address_count != 0;
+  });
+}
+
 /// The shared values that carry a list of arguments or results.
 class Carriers {
  public:
@@ -102,12 +146,26 @@ class Carriers {
 }  // namespace
 
 void place_frames(Draft& draft, const CallGraph& calls) {
-  const std::vector<std::uint32_t>& reached = calls.top_down();
-  const bool needs_stack = std::any_of(reached.begin(), reached.end(), [&](std::uint32_t index) {
+  bool has_alloca = false;
+  bool is_recursive = false;
+  bool has_indirect_calls = false;
+  bool needs_stack = false;
+  for (const std::uint32_t index : calls.top_down()) {
     const FunctionDraft& function = draft.functions[index];
-    return function.uses_alloca || (function.frame && calls.is_recursive(index));
-  });
+    has_alloca |= function.uses_alloca;
+    is_recursive |= calls.is_recursive(index);
+    has_indirect_calls |= calls_indirectly(function);
+    needs_stack |= function.uses_alloca || (function.frame && calls.is_recursive(index));
+  }
+  // A GPU gives any other kernel all the stack that it needs. Whether the compiler could follow an
+  // indirect call shows only in the machine code.
+  const bool is_open = has_alloca || is_recursive;
+  const ptx::KernelResources* resources =
+      is_open || has_indirect_calls ? draft.program.kernel.resources() : nullptr;
+  const bool is_counted = is_open || (resources != nullptr && resources->stack_bytes == 0);
+  if (is_counted) count_stack(draft, resources, has_alloca);
   needs_stack ? stack_frames(draft) : fix_frames(draft, calls);
+  if (is_counted) draft.program.known_stack_bytes = 0;
 }
 
 void expand_calls(Draft& draft, const CallGraph& calls) {

@@ -61,7 +61,8 @@ def test_a_file_that_is_too_large_is_not_read(warpstep):
 @pytest.mark.parametrize("verb", ["run", "check"])
 def test_endless_recursion(warpstep, verb):
     done = warpstep.capped(verb, kernel_file("call f;", ".func f() { call f; ret; }"), *ONE_WARP)
-    assert (done.returncode, "nested 4096 deep" in done.stderr) == (1, True)
+    status = FINDINGS if verb == "check" else 1
+    assert (done.returncode, "nested 4096 deep" in done.stderr) == (status, True)
 
 
 @pytest.mark.parametrize(("size", "told"), [(5 << 30, "over 4 GiB"), (3 << 30, "ends too early")])

@@ -55,7 +55,7 @@ def test_a_small_gpu_runs_out_of_memory(warpstep, device):
 def test_blocks_that_wait_for_each_other_must_fit(warpstep, device, arch):
     assert warpstep("run", "--arch", arch, "--", device, "fits").returncode == 0
     done = warpstep("run", "--arch", arch, "--", device, "one too many")
-    assert (done.returncode, "deadlock" in done.stderr) == (FINDINGS, True)
+    assert (done.returncode, "so 1 more cannot start" in done.stderr) == (FINDINGS, True)
 
 
 def test_a_seed_starts_no_block_so_early_that_a_scan_hangs(warpstep, device):

@@ -2,9 +2,13 @@
 by nvcc 13.0 with -arch=sm_90."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
+
+from tests.cli.support import FINDINGS
+from tests.support.tools import ROOT
 
 HERE = Path(__file__).parent
 LIMITS = (HERE / "limits.expected").read_text()
@@ -31,3 +35,67 @@ def test_or_else_from_ptxas(warpstep, nvcc, with_ptxas):
 def test_ptxas_gets_the_programs_own_limit(warpstep, nvcc, with_ptxas):
     program = nvcc(HERE / "limits.cu", "-arch=compute_90", "-maxrregcount=64")
     assert "heavy: at most 1024" in warpstep("run", "--", program, env=with_ptxas).stdout
+
+
+LOAD = """
+import ctypes, sys
+from tests.support.gpu import Gpu
+gpu, image, count = Gpu(), open(sys.argv[1], "rb").read(), int(sys.argv[2])
+if sys.argv[1].endswith(".cu"):
+    nvrtc, program = ctypes.CDLL("libnvrtc.so.13"), ctypes.c_void_p()
+    source = image.partition(b"using Kernel")[0].replace(b"#include <cstdio>", b"")
+    nvrtc.nvrtcCreateProgram(ctypes.byref(program), source, b"limits.cu", 0, None, None)
+    options = (ctypes.c_char_p * 2)(b"-arch=sm_90", b"--maxrregcount=96")
+    assert nvrtc.nvrtcCompileProgram(program, 2, options) == 0
+    image = ctypes.create_string_buffer(1 << 24)
+    nvrtc.nvrtcGetCUBIN(program, image)
+most_registers, values = (ctypes.c_int * 1)(0), (ctypes.c_uint64 * 1)(32)
+module = gpu.create("cuModuleLoadDataEx", image, count, most_registers, values)
+kernel = gpu.create("cuModuleGetFunction", module, b"_Z5heavyPji")
+print(gpu.create("cuFuncGetAttribute", 4, kernel))
+"""
+
+
+def test_code_loaded_at_run_time_has_the_registers_of_its_own_build(warpstep, nvcc, with_ptxas):
+    def registers(*arguments):
+        command = [sys.executable, "-c", LOAD, *arguments]
+        return warpstep("run", "--", *command, env=with_ptxas, cwd=ROOT).stdout
+
+    text = nvcc(HERE / "limits.cu", "-ptx")
+    assert (registers(text, 0), registers(text, 1)) == ("156\n", "32\n")
+    assert registers(HERE / "limits.cu", 0) == "96\n"
+
+
+@pytest.mark.parametrize(
+    ("kernel", "limit", "optimized", "debug"),
+    [
+        (0, 0, 3, 3),
+        (0, 4096, 12, 14),
+        (0, 1, 12, 13),
+        (1, 0, 42, 64),
+        (1, 4096, 170, 256),
+        (1, 16, 0, 1),
+        (2, 0, 64, 64),
+        (3, 0, 42, 0),
+        (3, 4096, 170, 131),
+        (4, 0, 300, 300),
+        (6, 0, 0, 0),
+    ],
+)
+def test_the_stack_ends_where_the_gpus_does(warpstep, nvcc, kernel, limit, optimized, debug):
+    for flags, depth in (([], optimized), (["-G"], debug)):
+        program = nvcc(HERE / "stack.cu", *flags)
+        assert warpstep("run", "--", program, kernel, limit).stdout == f"{depth}\n"
+
+
+def test_a_capture_repeats_an_overflow(warpstep, nvcc, tmp_path):
+    capture = tmp_path / "capture"
+    first = warpstep("check", "--record", capture, "--", nvcc(HERE / "stack.cu"), 1, 0)
+    for done in (first, warpstep("check", capture, env=NO_PTXAS)):
+        assert done.returncode == FINDINGS
+        assert "needs 1032 bytes, and cudaLimitStackSize is 1024" in done.stderr
+
+
+def test_with_no_machine_code_the_declared_frames_count(warpstep, nvcc):
+    program = nvcc(HERE / "stack.cu", "-arch=compute_90")
+    assert warpstep("run", "--", program, 0, 0, env=NO_PTXAS).stdout == "4\n"

@@ -189,6 +189,18 @@ void Deadlocks::on_deadlock() {
         "Make sure that the awaited write comes on every path, from a thread that is free to run, "
         "and take locks in one order.";
   }
+  for (const auto& [id, grid] : device_.grids()) {
+    const std::uint64_t unstarted =
+        grid.launch().grid.volume() - grid.finished_blocks - grid.resident_blocks;
+    if (unstarted == 0 || groups.empty() || !groups.front().polls) continue;
+    finding.message +=
+        fmt::format("; the GPU is full with {} of this launch, so {} more cannot start",
+                    counted(grid.resident_blocks, "block"), unstarted);
+    finding.fix +=
+        " Blocks that wait for each other must all be resident: size the grid by its occupancy, "
+        "and launch it as cooperative.";
+    break;
+  }
   if (!groups.empty() && groups.front().where) groups.front().where->annotate(finding, reporter_);
   const SiteRef party{groups.empty() ? 0 : groups.front().site};
   reporter_.report({Kind::deadlock, party}, occasion, [&] { return finding; });

@@ -1,6 +1,8 @@
 // The stack in local memory, for programs whose frames cannot have fixed places.
 #include "interpreter/instructions/core/stack.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -63,6 +65,32 @@ void begin_fixed_frame(WarpContext& warp, const Instruction& in) {
   report_frame(warp, warp.active, address, size);
 }
 
+/// Result: the new count. Sources: the old one, and perhaps the stack pointer.
+template <bool CountsStackPointer>
+void charge_stack(WarpContext& warp, const Instruction& in) {
+  const auto [bytes, reserved] = in.mode<StackCharge>();
+  const auto limit = static_cast<std::int32_t>(
+      std::min<std::uint64_t>(std::max(warp.launch().stack_bytes, reserved), kLargestStack));
+  Lanes<std::int32_t> before;
+  std::memcpy(before.data(), warp.row<std::int32_t>(in.slots[1]), sizeof before);
+  auto* used = warp.row<std::int32_t>(in.slots[0]);
+  const auto needed = [&](unsigned lane) {
+    if (!CountsStackPointer) return used[lane];
+    return used[lane] + static_cast<std::int32_t>(std::min(warp.get(in, 2, lane), kLargestStack));
+  };
+  const LaneMask active = warp.active;
+  LaneMask past = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    used[lane] = (active & kLaneBits[lane]) != 0 ? before[lane] + bytes : used[lane];
+    past |= needed(lane) > limit ? kLaneBits[lane] : 0;
+  }
+  if ((past & active) == 0) return;
+  const unsigned lane = lowest_lane(past & active);
+  warp.fault(Fault::Kind::stack_overflow, lane,
+             fmt::format("stack overflow: the thread needs {} bytes, and cudaLimitStackSize is {}",
+                         needed(lane), limit));
+}
+
 Value stack_pointer(Decoder& decoder) {
   decoder.function().result.uses_alloca = true;
   return decoder.function().draft.stack_pointer();
@@ -115,6 +143,17 @@ Operation fixed_frame_operation(std::uint32_t address, std::uint32_t size) {
   return Operation{.run = straight<begin_fixed_frame>,
                    .effects = Effects::query(UndefinedBits::none)}
       .with_mode(std::array{address, size});
+}
+
+Operation charge_stack_operation(Value used, std::optional<Value> stack_pointer,
+                                 StackCharge charge) {
+  Operation operation{
+      .run = stack_pointer ? straight<charge_stack<true>> : straight<charge_stack<false>>,
+      .effects = Effects::query(UndefinedBits::none),
+      .results = {used},
+      .sources = {used}};
+  if (stack_pointer) operation.sources.push_back(*stack_pointer);
+  return operation.with_mode(charge);
 }
 
 std::span<const InstructionSpec> stack_instructions() { return kInstructions; }

@@ -15,6 +15,17 @@ inline constexpr std::uint64_t kLargestStack = model::kMostStackBytes;
 /// Tells observers that a frame with a fixed place is in use anew.
 [[nodiscard]] Operation fixed_frame_operation(std::uint32_t address, std::uint32_t size);
 
+struct StackCharge {
+  std::int32_t bytes = 0;
+  /// What the compiler has reserved, whatever cudaLimitStackSize is.
+  std::uint32_t reserved = 0;
+};
+
+/// Adds to `used`, each lane's count of the stack that it would have on a GPU, and faults if that
+/// is past the launch's limit. The `stack_pointer`, if one is given, counts too.
+[[nodiscard]] Operation charge_stack_operation(Value used, std::optional<Value> stack_pointer,
+                                               StackCharge charge);
+
 [[nodiscard]] std::span<const InstructionSpec> stack_instructions();
 
 }  // namespace warpstep
