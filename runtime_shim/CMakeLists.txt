@@ -26,8 +26,9 @@ foreach(api runtime driver)
   file(CONFIGURE OUTPUT ${api}_calls.inc CONTENT "${calls}")
 endforeach()
 
-warpstep_program_library(warpstep_audit libwarpstep_audit.so entry/audit.c entry/static_runtime.c
-                         entry/symbols.c entry/intercept.c)
+warpstep_program_library(warpstep_audit libwarpstep_audit.so entry/audit.c entry/c_library.c
+                         entry/intercept.c entry/static_runtime.c entry/static_tls.c entry/symbols.c)
+target_link_options(warpstep_audit PRIVATE LINKER:-z,now)
 
 file(GLOB client_sources CONFIGURE_DEPENDS api/*.cpp client/*.cpp compilers/*.cpp wire/*.cpp
      ../model/*.cpp)
@@ -35,6 +36,9 @@ warpstep_program_library(warpstep_client libwarpstep_client.so ${client_sources}
 # Its C++ library is private, so that it never meets the one that MATLAB or Python bring.
 target_link_options(warpstep_client PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/entry/client.map")
+# Its signal handlers must not reach the loader's tables, which lie on the program's heap.
+target_link_options(warpstep_client PRIVATE LINKER:-z,now)
+target_compile_options(warpstep_client PRIVATE -ftls-model=initial-exec)
 # Its functions are many and short, and more optimisation would only lengthen the build.
 target_compile_options(warpstep_client PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 

@@ -13,22 +13,21 @@ void Journal::save_pages(const GlobalMemory& memory, Address address, std::uint6
     const std::uint64_t count = std::min(size - done, kPageSize - offset);
     const Address start = address + done - offset;
     done += count;
-    auto found = pages_.find(start);
-    if (found == pages_.end()) {
+    if (is_in_device_arena(start)) {
       const std::byte* bytes = memory.bytes_at(start, kPageSize);
       if (bytes == nullptr) continue;
-      found = pages_.try_emplace(start).first;
-      std::memcpy(found->second.old.data(), bytes, kPageSize);
-    }
-    if (is_in_device_arena(start)) {
+      const auto [page, is_new] = pages_.try_emplace(start);
+      if (is_new) std::memcpy(page->second.old.data(), bytes, kPageSize);
       recent_ = start;
       continue;
     }
-    Page& page = found->second;
+    // Of registered memory, only a part of a page may be there.
+    const std::byte* bytes = memory.bytes_at(start + offset, count);
+    if (bytes == nullptr) continue;
+    Page& page = pages_[start];
     if (!page.written) page.written = std::make_unique<std::bitset<kPageSize>>();
-    const std::byte* bytes = memory.bytes_at(start, kPageSize);
-    for (std::uint64_t at = offset; bytes != nullptr && at < offset + count; ++at) {
-      if (!page.written->test(at)) page.old[at] = bytes[at];
+    for (std::uint64_t at = offset; at < offset + count; ++at) {
+      if (!page.written->test(at)) page.old[at] = bytes[at - offset];
       page.written->set(at);
     }
   }
@@ -36,11 +35,12 @@ void Journal::save_pages(const GlobalMemory& memory, Address address, std::uint6
 
 void Journal::undo(const GlobalMemory& memory) {
   for (const auto& [start, page] : pages_) {
-    std::byte* bytes = memory.bytes_at(start, kPageSize);
-    if (bytes == nullptr) continue;
-    if (!page.written) std::memcpy(bytes, page.old.data(), kPageSize);
+    std::byte* whole = memory.bytes_at(start, kPageSize);
+    if (!page.written && whole != nullptr) std::memcpy(whole, page.old.data(), kPageSize);
     for (std::uint64_t at = 0; page.written && at < kPageSize; ++at) {
-      if (page.written->test(at)) bytes[at] = page.old[at];
+      if (!page.written->test(at)) continue;
+      std::byte* byte = whole != nullptr ? whole + at : memory.bytes_at(start + at, 1);
+      if (byte != nullptr) *byte = page.old[at];
     }
   }
   *this = {};

@@ -45,9 +45,13 @@ std::vector<GuardedRange> Checker::guarded_ranges() const {
   return shadow_->blocks_.races.guarded_ranges();
 }
 
-void Checker::host_access(Address address, bool is_write, HostSite site) {
-  shadow_->blocks_.races.on_host_access(address, is_write ? AccessKind::store : AccessKind::load,
-                                        site);
+bool Checker::host_access(Address address, std::uint64_t size, bool is_write, HostSite site) {
+  return shadow_->blocks_.races.on_host_access(
+      address, size, is_write ? AccessKind::store : AccessKind::load, site);
+}
+
+void Checker::allocate_in_order(Address address, WorkId work) {
+  if (Region* region = shadow_->allocations_.global_at(address)) region->allocated_by = work;
 }
 
 void Checker::assume_written(Address address, std::uint64_t size) {

@@ -79,8 +79,10 @@ class Checker {
   /// What work has touched that the host has not waited for, first the ranges that it only read.
   /// They may overlap. It is cheap when there is none.
   [[nodiscard]] std::vector<GuardedRange> guarded_ranges() const;
-  /// The host touches a page that holds such a range. The byte at `address` decides.
-  void host_access(Address address, bool is_write, HostSite site);
+  /// The host touches bytes in such a range. Returns whether that races, be it for the first time.
+  bool host_access(Address address, std::uint64_t size, bool is_write, HostSite site);
+  /// Every use of this stream-ordered allocation must come after `work`.
+  void allocate_in_order(Address address, WorkId work);
 
   /// Bytes that were filled through Device::memory(), which observers do not hear of.
   void assume_written(Address address, std::uint64_t size);

@@ -1,9 +1,20 @@
 #include "interpreter/device/code_store.hpp"
 
+#include <algorithm>
+
 #include "interpreter/device/linker.hpp"
 #include "interpreter/lowering/lower.hpp"
 
 namespace warpstep {
+namespace {
+
+bool has_variable_at(const LinkedModule& module, Address address) {
+  return std::any_of(module.units.begin(), module.units.end(), [&](const Unit& unit) {
+    return std::count(unit.variable_addresses.begin(), unit.variable_addresses.end(), address) != 0;
+  });
+}
+
+}  // namespace
 
 std::shared_ptr<const LinkedModule> CodeStore::load(
     std::vector<std::shared_ptr<const ptx::Module>> units, int ordinal,
@@ -33,8 +44,13 @@ void CodeStore::unload(const LinkedModule& module) {
 
 void CodeStore::free_variables(const LinkedModule& module) {
   for (const Unit& unit : module.units) {
-    for (const Address address : unit.variable_addresses) {
-      if (address != 0) device_.free(address);
+    for (std::size_t index = 0; index < unit.variable_addresses.size(); ++index) {
+      const Address address = unit.variable_addresses[index];
+      const bool is_shared = unit.ptx->variables[index].managed &&
+                             std::any_of(modules_.begin(), modules_.end(), [&](const auto& other) {
+                               return other.get() != &module && has_variable_at(*other, address);
+                             });
+      if (address != 0 && !is_shared) device_.free(address);
     }
     std::erase_if(statics_, [&](const auto& entry) {
       return entry.first.first == &unit && device_.free(entry.second);

@@ -55,6 +55,9 @@ bool needs_memory(const Unit& unit, std::uint32_t index) {
          (variable.space == ptx::Space::global || variable.space == ptx::Space::constant);
 }
 
+/// As a placement's code address.
+constexpr Address kBesideTwin = ~Address{0};
+
 void place_code(Unit& unit, const Placement* placement, Address& next_code) {
   unit.code_address = placement != nullptr ? placement->code_address : next_code;
   if (placement != nullptr && (unit.code_address - kCodeWindow >= kArenaSize ||
@@ -104,6 +107,12 @@ void relocate(const Unit& unit, const ptx::Variable& variable, std::byte* bytes)
   }
 }
 
+std::vector<Placement> placements_beside(const LinkedModule& twin) {
+  std::vector<Placement> placements;
+  for (const Unit& unit : twin.units) placements.push_back({kBesideTwin, unit.variable_addresses});
+  return placements;
+}
+
 void link(LinkedModule& module, std::span<const Placement> placements, Address& next_code,
           const Allocate& allocate) {
   if (!placements.empty() && placements.size() != module.units.size()) {
@@ -115,10 +124,18 @@ void link(LinkedModule& module, std::span<const Placement> placements, Address& 
   for (std::size_t number = 0; number < module.units.size(); ++number) {
     Unit& unit = module.units[number];
     const Placement* placement = placements.empty() ? nullptr : &placements[number];
+    const bool has_twin = placement != nullptr && placement->code_address == kBesideTwin &&
+                          placement->variable_addresses.size() == unit.variables.size();
+    const Placement* twin = has_twin ? placement : nullptr;
+    if (twin != nullptr) placement = nullptr;
     place_code(unit, placement, next_code);
     unit.variable_addresses.resize(unit.variables.size());
     for (std::uint32_t index = 0; index < unit.variables.size(); ++index) {
       if (!needs_memory(unit, index)) continue;
+      if (twin != nullptr && unit.ptx->variables[index].managed) {
+        unit.variable_addresses[index] = twin->variable_addresses[index];
+        continue;
+      }
       const auto address =
           placement != nullptr ? std::optional(placement->variable_addresses[index]) : std::nullopt;
       const Allocation& allocation =

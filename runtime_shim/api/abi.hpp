@@ -126,15 +126,28 @@ struct PointerAttributes {
 
 struct LaunchAttribute {
   enum Id : int {
+    kAccessPolicy = 1,
     kCooperative = 2,
+    kSynchronizationPolicy = 3,
     kClusterDimension = 4,
     kProgrammaticEvent = 7,
     kPriority = 8,
+    kDomainMap = 9,
+    kDomain = 10,
     kCompletionEvent = 12,
     kDeviceUpdatable = 13,
+    kLinkScheduling = 16,
+    kLastId = kLinkScheduling,
   };
   Id id;
   alignas(8) std::array<std::byte, 64> value;
+};
+
+struct AccessPolicy {
+  Pointer start;
+  std::size_t size;
+  float hit_ratio;
+  int on_hit, on_miss;
 };
 
 template <class SharedBytes>
@@ -176,6 +189,12 @@ struct AllocateNode {
   Pointer address;
 };
 
+struct ChildNode {
+  const void* graph;
+  /// Not 0 if the parent takes it over.
+  int is_moved;
+};
+
 struct ConditionalNode {
   Pointer condition;
   int kind;
@@ -213,7 +232,13 @@ struct InstantiateParameters {
 };
 
 struct UpdateResult {
-  enum Kind : int { kSuccess, kTopologyChanged = 2, kNodeTypeChanged };
+  enum Kind : int {
+    kSuccess,
+    kTopologyChanged = 2,
+    kNodeTypeChanged,
+    kParametersChanged = 5,
+    kAttributesChanged = 8
+  };
   Kind kind;
   const void* node;
   const void* from_node;

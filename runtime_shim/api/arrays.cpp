@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
 
 #include "runtime_shim/api/attributes.hpp"
 #include "runtime_shim/api/call.hpp"
+#include "runtime_shim/client/capture.hpp"
 
 namespace warpstep::client {
 namespace {
@@ -13,7 +15,7 @@ namespace {
 using textures::ChannelKind;
 using textures::TexelFormat;
 
-enum Flags : unsigned { kLayered = 1, kSurface = 2, kCubemap = 4, kGather = 8 };
+enum Flags : unsigned { kLayered = 1, kSurface = 2, kCubemap = 4, kGather = 8, kNoFlag = 0x200 };
 
 struct NamedFormat {
   int number;
@@ -38,22 +40,44 @@ constexpr auto kDriverFormats =
 
 bool is_channel_count(std::size_t count) { return count == 1 || count == 2 || count == 4; }
 
-void check_extent(abi::Extent extent, unsigned flags) {
+bool fits(abi::Extent extent, Attribute width, std::optional<Attribute> height = {},
+          std::optional<Attribute> depth = {}) {
+  const auto limit = [](std::optional<Attribute> attribute) {
+    return attribute ? static_cast<std::size_t>(attribute_value(*attribute)) : 0;
+  };
+  return extent.x <= limit(width) && extent.y <= limit(height) && extent.z <= limit(depth);
+}
+
+bool is_possible(abi::Extent extent, unsigned flags) {
+  using enum Attribute;
   constexpr std::size_t kFaces = 6;
-  const auto limit = [](Attribute attribute) { return std::size_t(attribute_value(attribute)); };
-  require(extent.x != 0 && extent.x <= limit(Attribute::max_texture2d_width) &&
-          extent.y <= limit(Attribute::max_texture2d_height) &&
-          extent.z <= limit(Attribute::max_texture3d_depth_alternate));
-  require((flags & kLayered) != 0 ? extent.z != 0 : extent.z == 0 || extent.y != 0);
-  if ((flags & kCubemap) == 0) return;
-  require(extent.x == extent.y && extent.z % kFaces == 0 &&
-          ((flags & kLayered) != 0 || extent.z == kFaces));
+  const bool is_layered = (flags & kLayered) != 0;
+  if (extent.x == 0 || (is_layered && extent.z == 0)) return false;
+  if ((flags & kGather) != 0) {
+    return extent.y != 0 && fits(extent, max_texture2d_gather_width, max_texture2d_gather_height);
+  }
+  if ((flags & kCubemap) != 0) {
+    return extent.x == extent.y && (is_layered ? extent.z % kFaces == 0 : extent.z == kFaces) &&
+           fits(extent, max_texturecubemap_width, max_texturecubemap_width,
+                max_texturecubemap_layered_layers);
+  }
+  if (is_layered) {
+    return fits(extent, max_texture2d_layered_width, max_texture2d_layered_height,
+                max_texture2d_layered_layers);
+  }
+  if (extent.z == 0) return fits(extent, max_texture2d_width, max_texture2d_height);
+  return extent.y != 0 &&
+         (fits(extent, max_texture3d_width, max_texture3d_height, max_texture3d_depth) ||
+          fits(extent, max_texture3d_width_alternate, max_texture3d_height_alternate,
+               max_texture3d_depth_alternate));
 }
 
 Array* create_array(TexelFormat format, abi::Extent extent, unsigned levels, unsigned flags) {
   Context& context = current_context();
+  refuse_unsafe_call();
+  require(flags < kNoFlag);
   if (flags >= 2 * kGather) unsupported("a sparse or deferred array");
-  check_extent(extent, flags);
+  require(is_possible(extent, flags));
   textures::Image image{.width = static_cast<std::uint32_t>(extent.x),
                         .height = static_cast<std::uint32_t>(extent.y),
                         .depth = static_cast<std::uint32_t>(extent.z),
@@ -103,6 +127,7 @@ void create_2d(Array*& array, const abi::DriverArray2D& wanted) {
 
 void free_array(const void* handle) {
   if (handle == nullptr && is_runtime_call()) return;
+  refuse_unsafe_call();
   synchronize(*object<Array>(handle).context);
   destroy(object<Array>(handle));
 }

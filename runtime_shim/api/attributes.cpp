@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "runtime_shim/client/session.hpp"
+#include "runtime_shim/client/visible_devices.hpp"
 
 namespace warpstep::client {
 namespace {
@@ -121,12 +122,6 @@ int attribute_value(Attribute attribute, int device) {
   const std::size_t index = static_cast<std::size_t>(attribute) - 1;
   require(index < values.size());
   return values[index];
-}
-
-std::array<char, 16> device_uuid(int device) {
-  std::array<char, 16> uuid{"warpstep-gpu-"};
-  uuid.back() = static_cast<char>(device);
-  return uuid;
 }
 
 void write_properties(std::byte* properties, int device, PropertiesVersion version) {

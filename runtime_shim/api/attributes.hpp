@@ -1,7 +1,6 @@
 // What the devices say about themselves.
 #pragma once
 
-#include <array>
 #include <cstddef>
 
 namespace warpstep::client {
@@ -14,7 +13,6 @@ enum class Attribute : int {
 
 /// Refuses an unknown attribute.
 [[nodiscard]] int attribute_value(Attribute attribute, int device = 0);
-[[nodiscard]] std::array<char, 16> device_uuid(int device);
 
 /// The layouts of cudaDeviceProp.
 enum class PropertiesVersion : int { v11 = 11, v12, v13 };

@@ -9,6 +9,9 @@
 #include <string_view>
 
 #include "runtime_shim/client/debug_points.hpp"
+#include "runtime_shim/client/exit.hpp"
+#include "runtime_shim/client/host_calls.hpp"
+#include "runtime_shim/client/last_error.hpp"
 #include "runtime_shim/client/page_guard.hpp"
 #include "runtime_shim/entry/entry.h"
 
@@ -35,11 +38,12 @@ bool lists(std::string_view names, std::string_view name) {
 struct Table {
   Table() {
     for (const auto family :
-         {registration_calls, launch_calls,  memory_calls,  copy_calls,       stream_calls,
-          capture_calls,      event_calls,   error_calls,   device_calls,     context_calls,
-          function_calls,     module_calls,  pointer_calls, pool_calls,       virtual_memory_calls,
-          array_calls,        texture_calls, graph_calls,   graph_node_calls, user_object_calls,
-          entry_point_calls}) {
+         {registration_calls, launch_calls,         memory_calls,      copy_calls,
+          stream_calls,       limit_calls,          advice_calls,      instantiation_calls,
+          capture_calls,      event_calls,          error_calls,       device_calls,
+          context_calls,      function_calls,       module_calls,      pointer_calls,
+          pool_calls,         virtual_memory_calls, array_calls,       texture_calls,
+          graph_calls,        graph_node_calls,     user_object_calls, entry_point_calls}) {
       for (const Call& known : family()) calls.push_back(known);
     }
   }
@@ -59,22 +63,25 @@ Binding bind(const Entry& entry) {
   return {call<refuse_as_unsupported>("").function};
 }
 
-Status outcome_of(Status (*body)(const void*), const void* closure) {
+Refusal outcome_of(Status (*body)(const void*), const void* closure) {
   try {
-    return body(closure);
+    refuse_in_callback();
+    return {body(closure)};
   } catch (const Refusal& refusal) {
-    return refusal.status;
+    return refusal;
   } catch (const std::bad_alloc&) {
-    return Status::out_of_memory;
+    return {Status::out_of_memory};
   } catch (const std::length_error&) {
-    return Status::invalid_value;
+    return {Status::invalid_value};
   }
 }
 
-void conclude(Status status, std::span<const LoggedArgument> arguments) {
+void conclude(const Refusal& outcome, std::span<const LoggedArgument> arguments) {
   Thread& thread = this_thread();
+  const Status status = outcome.status;
   const bool failed = status != Status::success && status != Status::not_ready;
-  if (failed && is_runtime_call()) thread.last_error = status;
+  if (failed && is_runtime_call()) set_last_error(outcome);
+  thread.launches_silently = false;
   if (!is_connected()) return;
   update_page_guards();
   const bool is_traced = service().settings().trace_calls;
@@ -93,13 +100,16 @@ void conclude(Status status, std::span<const LoggedArgument> arguments) {
 
 Status run_call(Status (*body)(const void*), const void* closure,
                 std::span<const LoggedArgument> arguments) {
+  if (is_breaking_off()) return Status::unloading;  // it could wait for ever
   const int programs_errno = errno;
+  const ClientScope scope;
+  const CallInProgress in_progress;
   const Lock lock;
   try {
-    const Status status = outcome_of(body, closure);
-    conclude(status, arguments);
+    const Refusal outcome = outcome_of(body, closure);
+    conclude(outcome, arguments);
     errno = programs_errno;
-    return status;
+    return outcome.status;
   } catch (const wire::BrokenConnection& error) {
     constexpr int kCannotServe = 125;
     dprintf(STDERR_FILENO, "warpstep: %s cannot go on with %s: %s\n", program_invocation_short_name,

@@ -94,6 +94,7 @@ inline void accept_hint() { current_context(); }
 /// Null for a code that this API does not have.
 [[nodiscard]] const char* error_name(Status status, bool for_runtime);
 
+Calls advice_calls();
 Calls array_calls();
 Calls capture_calls();
 Calls context_calls();
@@ -105,7 +106,9 @@ Calls event_calls();
 Calls function_calls();
 Calls graph_calls();
 Calls graph_node_calls();
+Calls instantiation_calls();
 Calls launch_calls();
+Calls limit_calls();
 Calls memory_calls();
 Calls module_calls();
 Calls pointer_calls();

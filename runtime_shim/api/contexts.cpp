@@ -1,4 +1,6 @@
-// Contexts, limits and peer access.
+// Contexts and peer access.
+#include <bit>
+
 #include "runtime_shim/api/call.hpp"
 #include "runtime_shim/client/capture.hpp"
 
@@ -6,7 +8,13 @@ namespace warpstep::client {
 namespace {
 
 constexpr unsigned kMapHost = 8;
-constexpr unsigned kAllFlags = 0xff;
+
+unsigned checked_flags(unsigned flags) {
+  constexpr unsigned kAllFlags = 0xff;
+  constexpr unsigned kWaysToWait = 7;
+  require(flags <= kAllFlags && std::popcount(flags & kWaysToWait) <= 1);
+  return flags;
+}
 
 Context& primary(int device) { return primary_context(checked_device(device)); }
 Context& given_or_current(const void* handle) {
@@ -14,7 +22,7 @@ Context& given_or_current(const void* handle) {
 }
 
 void create_plain(Context*& created, unsigned flags, int device) {
-  require(flags <= kAllFlags);
+  checked_flags(flags);
   created = &create_context(checked_device(device));
   created->flags = flags;
   created->is_active = true;
@@ -38,13 +46,20 @@ void create_with_parameters(Context*& created, const ContextParameters* paramete
                        flags, device);
 }
 
-void destroy_context(Context& context) {
-  require(!context.is_primary && context.is_active, Status::invalid_context);
+Context& named_context(const void* handle) {
+  require(handle != nullptr);
+  return object<Context>(handle);
+}
+
+void destroy_context(const void* handle) {
+  Context& context = named_context(handle);
+  require(!context.is_primary, Status::invalid_context);
+  if (!context.is_active) refuse_handle(handle, Status::invalid_context);
   reset(context);
   if (bound_context() == &context) this_thread().contexts.pop_back();
 }
 
-void push(Context& context) { this_thread().contexts.push_back(&context); }
+void push(const void* handle) { this_thread().contexts.push_back(&named_context(handle)); }
 
 void pop(Context** popped) {
   require_initialized();
@@ -72,13 +87,13 @@ void get_api_version(const void* handle, unsigned& version) {
 }
 
 void get_flags(unsigned& flags) {
-  flags = active_context().flags | (is_runtime_call() ? kMapHost : 0);
+  if (!is_runtime_call()) return give(&flags, active_context().flags);
+  require_initialized();
+  const Context& context = context_for_queries();
+  flags = context.flags | (context.is_active ? kMapHost : 0);
 }
 
-void set_flags(unsigned flags) {
-  require(flags <= kAllFlags);
-  active_context().flags = flags;
-}
+void set_flags(unsigned flags) { active_context().flags = checked_flags(flags); }
 
 void retain_primary(Context*& context, int device) {
   context = &primary(device);
@@ -100,10 +115,7 @@ void get_primary_state(int device, unsigned& flags, int& is_active) {
   is_active = primary(device).is_active ? 1 : 0;
 }
 
-void set_primary_flags(int device, unsigned flags) {
-  require(flags <= kAllFlags);
-  primary(device).flags = flags;
-}
+void set_primary_flags(int device, unsigned flags) { primary(device).flags = checked_flags(flags); }
 
 void synchronize_given(const void* handle) {
   Context& context = given_or_current(handle);
@@ -113,47 +125,37 @@ void synchronize_given(const void* handle) {
 
 void synchronize_current() { synchronize_given(nullptr); }
 
-std::size_t& limit_slot(unsigned limit) {
-  Context& context = current_context();
-  require(limit < kLimitCount && limit != kSyncDepth, Status::unsupported_limit);
-  return context.state.limits[limit];
+void record_event(const void* handle, Event& event) {
+  Context& context = given_or_current(handle);
+  require(event.context == &context, Status::invalid_handle);
+  refuse_while_capturing(context);
+  Queue queue(context, new_stream_id());
+  queue.follow_all();
+  issue(queue, RecordEventOp{&event});
 }
 
-void get_limit(std::size_t& value, unsigned limit) {
-  value = limit_slot(limit);
-  if (limit == kSharedSize) value = service().gpu().most_block_shared_bytes();
+void wait_for_event(const void* handle, const Event& event) {
+  Context& context = given_or_current(handle);
+  refuse_while_capturing(context);
+  refuse_captured_event(event);
+  Queue queue(context, new_stream_id());
+  queue.follow(context.state.barrier);
+  queue.follow(event.work);
+  context.state.barrier = queue.submit(wire::Marker{});
 }
 
-void set_limit(unsigned limit, std::size_t value) {
-  if (limit == kSyncDepth) return accept_hint();
-  if (limit == kStackSize) {
-    constexpr std::size_t kStackGranule = 16;
-    require(value < model::kMostStackBytes);
-    value = round_up(value, kStackGranule);
-  }
-  limit_slot(limit) = value;
-  if (limit == kHeapSize) service().tell(wire::SetHeapSize{value});
-}
-
-void get_cache_preference(int& preference) {
-  preference = current_context().state.cache_preference;
-}
-void set_cache_preference(int preference) { current_context().state.cache_preference = preference; }
-
-void get_bank_size(int& four_bytes) {
-  current_context();
-  four_bytes = 1;
-}
-
-void enable_peer(const Context& peer, unsigned flags) {
-  Context& context = current_context();
+void enable_peer(Context& peer, unsigned flags) {
+  const Context& context = current_context();
   require(flags == 0);
   require(peer.device != context.device, Status::peer_access_unsupported);
-  require(context.state.peers.insert(&peer).second, Status::peer_access_already_enabled);
+  require(peer.state.visitors.insert(&context).second, Status::peer_access_already_enabled);
+  update_peer_access(peer);
 }
 
-void disable_peer(const Context& peer) {
-  require(current_context().state.peers.erase(&peer) != 0, Status::peer_access_not_enabled);
+void disable_peer(Context& peer) {
+  require(peer.state.visitors.erase(&current_context()) != 0, Status::peer_access_not_enabled);
+  finish_work();
+  update_peer_access(peer);
 }
 
 void enable_peer_device(int device, unsigned flags) { enable_peer(primary(device), flags); }
@@ -184,20 +186,12 @@ Calls context_calls() {
       call<set_primary_flags>("cuDevicePrimaryCtxSetFlags cuDevicePrimaryCtxSetFlags_v2"),
       call<synchronize_current>("cudaDeviceSynchronize cudaThreadSynchronize cuCtxSynchronize"),
       call<synchronize_given>("cuCtxSynchronize_v2"),
-      call<get_limit>("cudaDeviceGetLimit cudaThreadGetLimit cuCtxGetLimit"),
-      call<set_limit>("cudaDeviceSetLimit cudaThreadSetLimit cuCtxSetLimit"),
-      call<get_cache_preference>(
-          "cudaDeviceGetCacheConfig cudaThreadGetCacheConfig cuCtxGetCacheConfig"),
-      call<set_cache_preference>(
-          "cudaDeviceSetCacheConfig cudaThreadSetCacheConfig cuCtxSetCacheConfig"),
-      call<get_bank_size>("cudaDeviceGetSharedMemConfig cuCtxGetSharedMemConfig"),
+      call<record_event>("cuCtxRecordEvent"),
+      call<wait_for_event>("cuCtxWaitEvent"),
       call<enable_peer>("cuCtxEnablePeerAccess"),
       call<disable_peer>("cuCtxDisablePeerAccess"),
       call<enable_peer_device>("cudaDeviceEnablePeerAccess"),
       call<disable_peer_device>("cudaDeviceDisablePeerAccess"),
-      call<accept_hint>("cudaDeviceSetSharedMemConfig cuCtxSetSharedMemConfig "
-                        "cudaCtxResetPersistingL2Cache cuCtxResetPersistingL2Cache "
-                        "cudaProfilerStart cudaProfilerStop cuProfilerStart cuProfilerStop"),
   };
 }
 

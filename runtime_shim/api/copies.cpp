@@ -2,6 +2,7 @@
 #include "runtime_shim/api/arrays.hpp"
 #include "runtime_shim/api/call.hpp"
 #include "runtime_shim/api/operations.hpp"
+#include "runtime_shim/client/capture.hpp"
 
 namespace warpstep::client {
 namespace {
@@ -10,19 +11,62 @@ using abi::CopyKind;
 using abi::MemoryType;
 using std::size_t;
 
-bool host_sees(Address address) {
-  const Allocation* allocation = allocation_at(address);
-  return allocation == nullptr || allocation->host != 0;
+bool host_sees(const wire::Place& place) {
+  const Allocation* allocation = allocation_at(place.address);
+  return allocation == nullptr || allocation->is_host_visible();
 }
 
-// A call without Async waits only if the host could otherwise tell.
+bool is_host_memory(const wire::Place& place) {
+  const Allocation* allocation = allocation_at(place.address);
+  return allocation == nullptr || allocation->is_host_memory();
+}
+
+/// A call without Async waits only if the host could otherwise tell, or has asked for it.
+bool makes_host_wait(const wire::Place& place) {
+  return host_sees(place) || allocation_at(place.address)->is_synchronous ||
+         (current_context().flags & Context::kSynchronousMemory) != 0;
+}
+
 bool host_waits(const CopyOp& copy) {
-  return copy.extent.width != 0 &&
-         (host_sees(copy.to.place.address) || host_sees(copy.from.place.address));
+  return makes_host_wait(copy.to.place) || makes_host_wait(copy.from.place);
 }
 
-bool host_waits(const wire::Fill& fill) {
-  return fill.extent.width != 0 && allocation_at(fill.to.address)->is_host_memory();
+bool host_waits(const wire::Fill& fill) { return makes_host_wait(fill.to); }
+
+/// In the legacy stream, a copy between devices takes its turn in those of both as well.
+std::vector<Context*> other_contexts(const CopyOp& copy, const Stream& stream) {
+  std::vector<Context*> others;
+  for (const CopySide* side : {&copy.to, &copy.from}) {
+    const Allocation* allocation = allocation_at(side->place.address);
+    if (!stream.is_legacy || allocation == nullptr || allocation->is_host_visible()) continue;
+    Context* owner = allocation->context;
+    if (owner == nullptr && allocation->device != stream.context->device) {
+      owner = &primary_context(allocation->device);
+    }
+    if (owner != nullptr && owner != stream.context && owner->is_active) others.push_back(owner);
+  }
+  return others;
+}
+
+void join(const Stream& later, const Stream& earlier) {
+  const WorkId mark = Queue(earlier).submit(wire::Marker{});
+  Queue queue(later);
+  queue.follow(mark);
+  queue.submit(wire::Marker{});
+}
+
+void start(Stream& stream, const wire::Fill& fill) { enqueue(stream, fill); }
+
+void start(Stream& stream, const CopyOp& copy) {
+  const std::vector<Context*> others = other_contexts(copy, stream);
+  for (Context* other : others) join(stream, legacy_stream(*other));
+  enqueue(stream, copy);
+  for (Context* other : others) join(legacy_stream(*other), stream);
+  // The CPU makes a copy within host memory, even one that is called Async.
+  if (is_host_memory(copy.to.place) && is_host_memory(copy.from.place) &&
+      !stream.captured.capture) {
+    Queue(stream).finish();
+  }
 }
 
 /// The two calls that each description of a copy or a fill has.
@@ -33,17 +77,23 @@ template <class Op, class... Parameters, Op (*describe)(Parameters...)>
 struct Forms<describe> {
   static void in_stream(Parameters... arguments, Stream& stream) {
     const Op operation = describe(arguments...);
-    if (operation.extent.width != 0) enqueue(stream, operation);
+    if (operation.extent.width != 0) start(stream, operation);
+  }
+
+  static void outside_captures(Parameters... arguments, Stream& stream) {
+    refuse_if_captured(stream.captured, Status::capture_unsupported);
+    in_stream(arguments..., stream);
   }
 
   static void blocking(Parameters... arguments) {
     const Op operation = describe(arguments...);
-    const bool waits = host_waits(operation);
+    if (operation.extent.width == 0) return;
     Stream& stream = stream_for(nullptr);
+    const bool waits = host_waits(operation) && !stream.captured.capture;
     // Waiting first keeps the service from having to hold all of a large upload.
-    if (waits && !stream.captured.capture) Queue(stream).finish();
-    if (operation.extent.width != 0) enqueue(stream, operation);
-    if (waits && !stream.captured.capture) Queue(stream).finish();
+    if (waits) Queue(stream).finish();
+    start(stream, operation);
+    if (waits) Queue(stream).finish();
   }
 };
 
@@ -88,6 +138,8 @@ CopyOp box_between_devices(const abi::PeerCopy3D& copy) {
 
 CopyOp rows(Address to, size_t to_pitch, Address from, size_t from_pitch, size_t width,
             size_t height, CopyKind kind) {
+  if (height == 1 && to_pitch == 0) to_pitch = width;
+  if (height == 1 && from_pitch == 0) from_pitch = width;
   return box(
       {{nullptr, {}, {from, from_pitch}}, {nullptr, {}, {to, to_pitch}}, {width, height, 1}, kind});
 }
@@ -103,18 +155,24 @@ abi::DriverCopyEnd2D in_array(const Array& array, size_t x, size_t y) {
   return {x, y, MemoryType::array, 0, 0, &array};
 }
 
-abi::DriverCopyEnd2D in_memory(Address address, size_t pitch) {
-  return {0, 0, MemoryType::unified, 0, address, nullptr, pitch};
+abi::DriverCopyEnd2D in_memory(Address address, size_t pitch, CopyKind kind, CopyKind with_host) {
+  require(kind == with_host || kind == CopyKind::device_to_device || kind == CopyKind::inferred,
+          Status::invalid_copy_direction);
+  const bool is_on_device = kind == CopyKind::device_to_device;
+  return {0,       0,    is_on_device ? MemoryType::device : MemoryType::unified, 0, address,
+          nullptr, pitch};
 }
 
 CopyOp rows_to_array(const Array& to, size_t x, size_t y, Address from, size_t pitch, size_t width,
-                     size_t height, CopyKind /*kind*/) {
-  return driver_rows({in_memory(from, pitch), in_array(to, x, y), width, height});
+                     size_t height, CopyKind kind) {
+  return driver_rows(
+      {in_memory(from, pitch, kind, CopyKind::host_to_device), in_array(to, x, y), width, height});
 }
 
 CopyOp rows_from_array(Address to, size_t pitch, const Array& from, size_t x, size_t y,
-                       size_t width, size_t height, CopyKind /*kind*/) {
-  return driver_rows({in_array(from, x, y), in_memory(to, pitch), width, height});
+                       size_t width, size_t height, CopyKind kind) {
+  return driver_rows(
+      {in_array(from, x, y), in_memory(to, pitch, kind, CopyKind::device_to_host), width, height});
 }
 
 CopyOp rows_between_arrays(const Array& to, size_t to_x, size_t to_y, const Array& from,
@@ -171,6 +229,7 @@ wire::Fill fill(Address to, unsigned value, size_t count) {
 }
 
 wire::Fill fill_box(abi::PitchedPointer to, unsigned value, abi::Extent extent) {
+  require(extent.z <= 1 || (extent.x <= to.pitch && extent.y <= to.height));
   return fill_operation({to.pointer, to.pitch, to.pitch * to.height},
                         {extent.x, extent.y, extent.z}, value, 1);
 }
@@ -194,9 +253,9 @@ Calls copy_calls() {
       blocking<copy_from_symbol>("cudaMemcpyFromSymbol"),
       in_stream<copy_from_symbol>("cudaMemcpyFromSymbolAsync"),
       blocking<between_devices>("cudaMemcpyPeer"),
-      in_stream<between_devices>("cudaMemcpyPeerAsync"),
+      call<Forms<between_devices>::outside_captures>("cudaMemcpyPeerAsync"),
       blocking<between_contexts>("cuMemcpyPeer"),
-      in_stream<between_contexts>("cuMemcpyPeerAsync"),
+      call<Forms<between_contexts>::outside_captures>("cuMemcpyPeerAsync"),
       blocking<rows>("cudaMemcpy2D"),
       in_stream<rows>("cudaMemcpy2DAsync"),
       blocking<driver_rows>("cuMemcpy2D_v2 cuMemcpy2DUnaligned_v2"),

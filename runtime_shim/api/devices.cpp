@@ -4,9 +4,13 @@
 
 #include "runtime_shim/api/attributes.hpp"
 #include "runtime_shim/api/call.hpp"
+#include "runtime_shim/client/visible_devices.hpp"
 
 namespace warpstep::client {
 namespace {
+
+/// A device's identity stays the same wherever CUDA_VISIBLE_DEVICES puts it.
+int identity_of(int device) { return physical_device(checked_device(device)); }
 
 void start_driver(unsigned flags) {
   require(flags == 0);
@@ -36,12 +40,12 @@ void set_valid_devices(const int* devices, int count) {
 }
 
 void get_attribute(int& value, Attribute attribute, int device) {
-  value = attribute_value(attribute, checked_device(device));
+  value = attribute_value(attribute, identity_of(device));
 }
 
 template <PropertiesVersion version>
 void get_properties(std::byte& properties, int device) {
-  write_properties(&properties, checked_device(device), version);
+  write_properties(&properties, identity_of(device), version);
 }
 
 void get_capability(int& major, int& minor, int device) {
@@ -56,9 +60,7 @@ void get_name(char& name, int length, int device) {
                       service().gpu().name().c_str());
 }
 
-void get_uuid(std::array<char, 16>& uuid, int device) {
-  uuid = device_uuid(checked_device(device));
-}
+void get_uuid(std::array<char, 16>& uuid, int device) { uuid = device_uuid(identity_of(device)); }
 
 void get_total_memory(std::size_t& bytes, int device) {
   checked_device(device);
@@ -67,8 +69,8 @@ void get_total_memory(std::size_t& bytes, int device) {
 
 void get_bus_id(char& text, int length, int device) {
   require(length > 0);
-  (void)std::snprintf(&text, static_cast<std::size_t>(length), "0000:%02X:00.0",
-                      attribute_value(Attribute::pci_bus_id, checked_device(device)));
+  require(std::snprintf(&text, static_cast<std::size_t>(length), "0000:%02X:00.0",
+                        attribute_value(Attribute::pci_bus_id, identity_of(device))) < length);
 }
 
 void find_by_bus_id(int& device, const char& text) {
@@ -76,7 +78,12 @@ void find_by_bus_id(int& device, const char& text) {
   const std::size_t last = id.rfind(':');
   require(last != std::string::npos && last > 0);
   const std::size_t start = id.rfind(':', last - 1) + 1;  // 0 where the domain is left out
-  device = checked_device(static_cast<int>(std::strtol(&id[start], nullptr, 16)) - 1);
+  const long bus = std::strtol(&id[start], nullptr, 16);
+  for (int each = 0; each < device_count(); ++each) {
+    if (attribute_value(Attribute::pci_bus_id, identity_of(each)) == bus)
+      return give(&device, each);
+  }
+  refuse(Status::invalid_device);
 }
 
 void can_access_peer(int& can, int device, int peer) {

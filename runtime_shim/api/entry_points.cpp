@@ -1,6 +1,7 @@
 // Finding the driver's functions by name.
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <array>
 #include <string_view>
 
@@ -10,52 +11,31 @@
 namespace warpstep::client {
 namespace {
 
-struct Revision {
-  std::string_view name;
-  int since;
-};
+constexpr int kNewestRelease = 13000;
 
-/// The revisions that came with CUDA 11.3 or later. Every caller wants the older ones.
-constexpr auto kRevisions = std::to_array<Revision>({
-    {"cuCtxCreate_v3", 11040},
-    {"cuCtxCreate_v4", 12050},
-    {"cuCtxGetDevice_v2", 13000},
-    {"cuCtxSynchronize_v2", 13000},
-    {"cuEventElapsedTime_v2", 12080},
-    {"cuGetProcAddress_v2", 12000},
-    {"cuGraphAddDependencies_v2", 12030},
-    {"cuGraphAddKernelNode_v2", 12000},
-    {"cuGraphAddNode_v2", 12030},
-    {"cuGraphExecKernelNodeSetParams_v2", 12000},
-    {"cuGraphExecUpdate_v2", 12000},
-    {"cuGraphGetEdges_v2", 12030},
-    {"cuGraphKernelNodeGetParams_v2", 12000},
-    {"cuGraphKernelNodeSetParams_v2", 12000},
-    {"cuGraphNodeGetDependencies_v2", 12030},
-    {"cuGraphNodeGetDependentNodes_v2", 12030},
-    {"cuGraphRemoveDependencies_v2", 12030},
-    {"cuMemAdvise_v2", 12020},
-    {"cuMemPrefetchAsync_v2", 12020},
-    {"cuMemcpy3DBatchAsync_v2", 13000},
-    {"cuMemcpyBatchAsync_v2", 13000},
-    {"cuStreamGetCaptureInfo_v2", 11030},
-    {"cuStreamGetCaptureInfo_v3", 12030},
-    {"cuStreamGetCtx_v2", 12050},
-    {"cuStreamUpdateCaptureDependencies_v2", 12030},
-});
-
-bool exists_in(std::string_view name, int version) {
-  for (const Revision& revision : kRevisions) {
-    if (revision.name == name) return revision.since <= version;
+int release_of(const std::string& name) {
+  struct Release {
+    int number;
+    /// Each between spaces.
+    std::string_view names;
+  };
+  static constexpr auto kReleases = std::to_array<Release>({
+#include "runtime_shim/api/driver_releases.inc"
+  });
+  const std::string word = ' ' + name + ' ';
+  for (const Release& release : kReleases) {
+    if (release.names.find(word) != std::string_view::npos) return release.number;
   }
-  return true;
+  return 0;
 }
 
+/// `name` has no suffix: the newest revision that `version` has is chosen.
 void* driver_function(const std::string& name, int version, bool per_thread_stream) {
+  if (name.find('_') != std::string::npos) return nullptr;
   const Unlock unlock;  // the loader's lock is held while libraries register their code
   static void* const driver = dlopen("libcuda.so.1", RTLD_NOW);
   for (const char* revision : {"_v4", "_v3", "_v2", ""}) {
-    if (driver == nullptr || !exists_in(name + revision, version)) continue;
+    if (driver == nullptr || release_of(name + revision) > version) continue;
     for (const std::string_view stream : {"_ptsz", "_ptds", ""}) {
       if (!per_thread_stream && !stream.empty()) continue;
       if (void* function = dlsym(driver, (name + revision).append(stream).c_str())) return function;
@@ -66,13 +46,14 @@ void* driver_function(const std::string& name, int version, bool per_thread_stre
 
 void find_function(const char& name, void*& function, int version, std::uint64_t flags,
                    int* result) {
-  enum : int { kFound, kMissing };
+  enum : int { kFound, kMissing, kTooNew };
   enum : std::uint64_t { kAsCaller, kLegacy, kPerThread };
-  require(flags <= kPerThread);
+  require(flags <= kPerThread && version <= kNewestRelease);
   const bool per_thread_stream =
       flags == kAsCaller ? this_thread().call.per_thread_stream : flags == kPerThread;
   function = driver_function(&name, version, per_thread_stream);
-  give(result, function != nullptr ? kFound : kMissing);
+  if (function != nullptr) return give(result, kFound);
+  give(result, driver_function(&name, kNewestRelease, false) != nullptr ? kTooNew : kMissing);
 }
 
 void find_or_refuse(const char& name, void*& function, int version, std::uint64_t flags) {
@@ -81,7 +62,9 @@ void find_or_refuse(const char& name, void*& function, int version, std::uint64_
 }
 
 void find_for_runtime(const char& name, void*& function, std::uint64_t flags, int* result) {
-  find_function(name, function, this_thread().call.runtime_version * 1000, flags, result);
+  // The minor release is unknown, so a function that came with one is taken in its first form.
+  const int major = this_thread().call.runtime_version * 1000;
+  find_function(name, function, std::max(major, release_of(&name)), flags, result);
 }
 
 /// Only NVIDIA's own libraries ask for these undocumented tables.

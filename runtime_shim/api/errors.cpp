@@ -2,6 +2,7 @@
 #include <array>
 
 #include "runtime_shim/api/call.hpp"
+#include "runtime_shim/client/last_error.hpp"
 
 namespace warpstep::client {
 namespace {
@@ -37,8 +38,11 @@ void describe_for_driver(Status status, const char*& text) {
   require(text != nullptr);
 }
 
-Status take_last_error() { return std::exchange(this_thread().last_error, Status::success); }
-Status peek_at_last_error() { return this_thread().last_error; }
+Status take_last_error() {
+  const Status status = fetch_last_error();
+  this_thread().last_error = Status::success;
+  return status;
+}
 
 void get_driver_version(int& version) { version = 13000; }
 void get_runtime_version(int& version) {
@@ -54,7 +58,7 @@ const char* error_name(Status status, bool for_runtime) {
 Calls error_calls() {
   return {
       raw_call<take_last_error>("cudaGetLastError"),
-      raw_call<peek_at_last_error>("cudaPeekAtLastError"),
+      raw_call<fetch_last_error>("cudaPeekAtLastError"),
       raw_call<describe_for_runtime<&Error::runtime_name>>("cudaGetErrorName"),
       raw_call<describe_for_runtime<&Error::text>>("cudaGetErrorString"),
       call<describe_for_driver<&Error::driver_name>>("cuGetErrorName"),

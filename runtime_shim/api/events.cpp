@@ -12,9 +12,10 @@ constexpr unsigned kExternal = 1;
 
 void create_with_flags(Event*& event, unsigned flags) {
   constexpr unsigned kNoTiming = 2;
+  constexpr unsigned kInterprocess = 4;
   static std::uint32_t timers = 0;
   Context& context = current_context();
-  require(flags < 8);
+  require(flags < 2 * kInterprocess && (flags & (kInterprocess | kNoTiming)) != kInterprocess);
   event = &create<Event>(&context);
   if ((flags & kNoTiming) == 0) event->timer = ++timers;
 }
@@ -26,9 +27,14 @@ void destroy_event(Event& event) {
   destroy(event);
 }
 
-void record_with_flags(Event& event, Stream& stream, unsigned flags) {
+void check_flags(unsigned flags, const Stream& stream) {
   require(flags <= kExternal);
-  require(event.context->device == stream.context->device, Status::invalid_handle);
+  require(flags != kExternal || stream.captured.capture, Status::illegal_state);
+}
+
+void record_with_flags(Event& event, Stream& stream, unsigned flags) {
+  check_flags(flags, stream);
+  require(event.context == stream.context, Status::invalid_handle);
   if (stream.captured.capture && flags != kExternal) return capture_record(stream, event);
   enqueue(stream, RecordEventOp{&event});
 }
@@ -36,14 +42,15 @@ void record_with_flags(Event& event, Stream& stream, unsigned flags) {
 void record_plain(Event& event, Stream& stream) { record_with_flags(event, stream, 0); }
 
 void wait_in_stream(Stream& stream, Event& event, unsigned flags) {
-  require(flags <= kExternal);
+  check_flags(flags, stream);
   if (flags == kExternal || !capture_wait(stream, event)) enqueue(stream, WaitEventOp{&event});
 }
 
 template <Patience patience>
 Status await_event(const Event& event) {
   refuse_after_fault();
-  refuse_if_captured(event.captured, Status::captured_event);
+  refuse_captured_event(event);
+  refuse_unsafe_call();
   const bool finished = event.work == 0 || wait_for({event.work}, patience).finished;
   return finished ? Status::success : Status::not_ready;
 }
@@ -52,9 +59,10 @@ Status get_elapsed(float& milliseconds, const Event& start, const Event& end) {
   constexpr double kNanosecondsPerMillisecond = 1e6;
   refuse_after_fault();
   for (const Event* event : {&start, &end}) {
-    refuse_if_captured(event->captured, Status::captured_event);
+    refuse_captured_event(*event);
     require(event->work != 0 && event->timer != 0, Status::invalid_handle);
   }
+  require(start.context == end.context, Status::invalid_handle);
   const wire::NanosecondsBetween question{start.timer, end.timer};
   if (!wait_for({start.work, end.work}, Patience::none).finished) return Status::not_ready;
   milliseconds =

@@ -2,6 +2,7 @@
 #include "runtime_shim/api/graph_nodes.hpp"
 
 #include "runtime_shim/api/call.hpp"
+#include "runtime_shim/api/graph_updates.hpp"
 #include "runtime_shim/api/operations.hpp"
 
 namespace warpstep::client {
@@ -31,15 +32,35 @@ constexpr std::array<NodeKind, std::variant_size_v<Operation>> kNodeKinds = {{
     {NodeType::memory_operations, "wait for value"},
 }};
 
-void replace_operation(Node& node, Operation operation) {
+/// What attributes have set stays.
+Operation replacement_for(const Node& node, Operation operation) {
   require(operation.index() == node.operation.index());
-  auto* kernel = std::get_if<KernelOp>(&operation);
-  if (kernel != nullptr) {  // what attributes have set stays
+  if (auto* kernel = std::get_if<KernelOp>(&operation)) {
     const wire::Shape& old = std::get<KernelOp>(node.operation).shape;
     kernel->shape.cooperative = old.cooperative;
     if (kernel->shape.cluster == wire::Dimensions{}) kernel->shape.cluster = old.cluster;
   }
-  node.operation = std::move(operation);
+  return operation;
+}
+
+void update_node(Node& node, const Operation& operation) {
+  const bool holds_graph = std::holds_alternative<ChildGraphOp>(operation);
+  require(compare(node.operation, operation) == abi::UpdateResult::kSuccess,
+          holds_graph ? Status::graph_update_failed : Status::invalid_value);
+  take_parameters(node.operation, operation);
+}
+
+/// Memory is freed by one node at most, and a conditional handle has one too.
+void check_is_first_use(const Graph& graph, const Operation& operation) {
+  if (const auto* free = std::get_if<FreeOp>(&operation)) {
+    require(!std::exchange(allocation_at(free->address)->has_free_node, true));
+  }
+  const auto* conditional = std::get_if<ConditionalOp>(&operation);
+  if (conditional == nullptr) return;
+  for (const auto& node : graph.nodes) {
+    const auto* other = std::get_if<ConditionalOp>(&node->operation);
+    require(other == nullptr || other->condition != conditional->condition);
+  }
 }
 
 Node& node_in(const GraphExec& exec, const Node& original) {
@@ -57,13 +78,16 @@ struct Forms<describe> {
   static void add(Node*& node, Graph& graph, Node* const* after, size_t count,
                   Parameters... arguments) {
     require(after != nullptr || count == 0);
-    node = &add_node(graph, describe(arguments...), {after, count});
+    Operation operation = describe(arguments...);
+    check_is_first_use(graph, operation);
+    node = &add_node(graph, std::move(operation), {after, count});
   }
   static void set(Node& node, Parameters... arguments) {
-    replace_operation(node, describe(arguments...));
+    node.operation = replacement_for(node, describe(arguments...));
   }
   static void set_in_exec(const GraphExec& exec, const Node& original, Parameters... arguments) {
-    set(node_in(exec, original), arguments...);
+    Node& node = node_in(exec, original);
+    update_node(node, replacement_for(node, describe(arguments...)));
   }
 };
 
@@ -83,21 +107,32 @@ Call set_in_exec(const char* names) {
 }
 
 KernelOp kernel(const abi::KernelNode& node) {
-  return kernel_operation(function_for(node.function),
-                          shape_of(node.grid, node.block, node.dynamic_shared), node.arguments,
-                          node.extra);
+  Function& function = function_for(node.function);
+  KernelOp operation = kernel_operation(
+      function, shape_of(node.grid, node.block, node.dynamic_shared), node.arguments, node.extra);
+  operation.context = function.module.context ? function.module.context : &current_context();
+  return operation;
 }
 
 KernelOp driver_kernel(const abi::DriverKernelNode& node) {
   abi::KernelNode common = node.common;
   if (common.function == nullptr) common.function = node.kernel;
-  return kernel(common);
+  KernelOp operation = kernel(common);
+  if (node.common.function == nullptr && node.context != nullptr) {
+    operation.context = &object<Context>(node.context);
+  }
+  return operation;
 }
 
-CopyOp box(const abi::Copy3D& copy) { return copy_operation(copy); }
-CopyOp driver_box(const abi::DriverCopy3D& copy) { return copy_operation(copy); }
+CopyOp not_empty(const CopyOp& copy) {
+  require(copy.extent.width != 0);
+  return copy;
+}
+
+CopyOp box(const abi::Copy3D& copy) { return not_empty(copy_operation(copy)); }
+CopyOp driver_box(const abi::DriverCopy3D& copy) { return not_empty(copy_operation(copy)); }
 CopyOp linear(Address to, Address from, size_t size, abi::CopyKind kind) {
-  return copy_operation(to, from, size, kind);
+  return not_empty(copy_operation(to, from, size, kind));
 }
 
 wire::Fill fill(const abi::Memset& memset) {
@@ -111,21 +146,28 @@ HostOp host(const HostOp& call) {
 }
 
 EmptyOp nothing() { return {}; }
-ChildGraphOp child(const Graph& graph) { return {copy_of(graph)}; }
+
+ChildGraphOp child(const Graph& graph) {
+  require(!is_unique(graph), Status::not_supported);
+  return {copy_of(graph)};
+}
+
+ChildGraphOp described_child(const abi::ChildNode& node) {
+  const auto& graph = object<Graph>(node.graph);
+  return node.is_moved != 0 ? ChildGraphOp{copy_of(graph)} : child(graph);
+}
+
 WaitEventOp wait_event(Event& event) { return {&event}; }
 RecordEventOp record_event(Event& event) { return {&event}; }
 
 AllocateOp allocation(abi::AllocateNode& node) {
   AllocateOp operation = allocate_operation(node.size, node.pool.location.id);
   node.address = operation.memory->range().address;
+  require(node.access != nullptr || node.access_count == 0);
+  for (const abi::Access& grant : std::span(node.access, node.access_count)) {
+    permit(*allocation_at(node.address), checked_device(grant.location.id), grant.flags);
+  }
   return operation;
-}
-
-FreeOp deallocation(Address address) {
-  const Allocation* allocated = allocation_at(address);
-  require(allocated != nullptr && allocated->address == address &&
-          allocated->kind == MemoryKind::graph);
-  return {address};
 }
 
 ConditionalOp conditional(const abi::ConditionalNode& node) {
@@ -157,7 +199,7 @@ Operation any(abi::NodeParameters& node) {
     case NodeType::host:
       return host(details<HostOp>(node));
     case NodeType::graph:
-      return child(object<Graph>(details<void*>(node)));
+      return described_child(details<abi::ChildNode>(node));
     case NodeType::empty:
       return nothing();
     case NodeType::wait_event:
@@ -167,7 +209,7 @@ Operation any(abi::NodeParameters& node) {
     case NodeType::allocate:
       return allocation(details<abi::AllocateNode>(node));
     case NodeType::free:
-      return deallocation(details<Address>(node));
+      return free_operation(details<Address>(node));
     case NodeType::conditional:
       return conditional(details<abi::ConditionalNode>(node));
     default:
@@ -183,9 +225,10 @@ void add_any(Node*& node, Graph& graph, Node* const* after, size_t count,
   details<abi::ConditionalNode>(parameters).bodies = node->shown_pointers.data();
 }
 
-void add_any_with_edges(Node*& node, Graph& graph, Node* const* after, const void* /*edges*/,
+void add_any_with_edges(Node*& node, Graph& graph, Node* const* after, const EdgeData* edges,
                         size_t count, abi::NodeParameters& parameters) {
   add_any(node, graph, after, count, parameters);
+  for (size_t i = 0; edges != nullptr && i < count; ++i) set_edge_data(*after[i], *node, edges[i]);
 }
 
 template <class Op>
@@ -196,7 +239,7 @@ Op& held(Node& node) {
 }
 
 void get_kernel(Node& node, abi::KernelNode& out) {
-  auto& [handle, shape, parameters] = held<KernelOp>(node);
+  auto& [handle, shape, parameters, context] = held<KernelOp>(node);
   auto& function = object<Function>(handle);
   node.shown_pointers.clear();
   for (const wire::Range& parameter : function.info().parameters) {
@@ -257,11 +300,18 @@ void get_allocation(Node& node, abi::AllocateNode& out) {
          .address = range.address};
 }
 
+void check_attribute(Node& node, int id) {
+  held<KernelOp>(node);
+  require(id > 0 && id <= abi::LaunchAttribute::kLastId);
+}
+
 void get_attribute(Node& node, int id, Attributes::mapped_type& value) {
+  check_attribute(node, id);
   value = node.attributes[id];
 }
 
 void set_attribute(Node& node, int id, const Attributes::mapped_type& value) {
+  check_attribute(node, id);
   apply({static_cast<abi::LaunchAttribute::Id>(id), value}, held<KernelOp>(node).shape);
   node.attributes[id] = value;
 }
@@ -338,7 +388,7 @@ Calls graph_node_calls() {
           "cudaGraphEventRecordNodeGetEvent cuGraphEventRecordNodeGetEvent"),
       add<allocation>("cudaGraphAddMemAllocNode cuGraphAddMemAllocNode"),
       call<get_allocation>("cudaGraphMemAllocNodeGetParams cuGraphMemAllocNodeGetParams"),
-      add<deallocation>("cudaGraphAddMemFreeNode cuGraphAddMemFreeNode"),
+      add<free_operation>("cudaGraphAddMemFreeNode cuGraphAddMemFreeNode"),
       call<get_freed>("cudaGraphMemFreeNodeGetParams cuGraphMemFreeNodeGetParams"),
       call<add_any>("cudaGraphAddNode@12 cuGraphAddNode"),
       call<add_any_with_edges>("cudaGraphAddNode@13 cudaGraphAddNode_v2 cuGraphAddNode_v2"),

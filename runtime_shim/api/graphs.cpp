@@ -1,17 +1,14 @@
-// Graphs: their shape, instantiation and launch.
+// Graphs and their shape.
 #include <algorithm>
 #include <cstdio>
 
 #include "runtime_shim/api/call.hpp"
 #include "runtime_shim/api/graph_nodes.hpp"
-#include "runtime_shim/client/capture.hpp"
 
 namespace warpstep::client {
 namespace {
 
 using Nodes = std::vector<Node*>;
-/// A cudaGraphEdgeData. Every edge is kept as an ordinary one, which is the strictest.
-using EdgeData = std::uint64_t;
 
 void create_graph(Graph*& graph, unsigned flags) {
   require_initialized();
@@ -20,6 +17,7 @@ void create_graph(Graph*& graph, unsigned flags) {
 }
 
 void clone_graph(Graph*& clone, const Graph& graph) {
+  require(!is_unique(graph), Status::not_supported);
   create_graph(clone, 0);
   copy_graph(graph, *clone);
 }
@@ -29,25 +27,46 @@ void find_in_clone(Node*& twin, const Node& original, const Graph& clone) {
   require(twin != nullptr);
 }
 
-template <class T>
-void destroy_handle(T& handle) {
-  destroy(handle);
+void destroy_graph(Graph& graph) { destroy(graph); }
+
+void remove_edge(Node& from, Node& to, EdgeData /*data*/) {
+  require(!to.graph->has_memory_nodes, Status::not_supported);
+  require(std::erase(to.dependencies, &from) != 0);
+  to.edge_data.erase(&from);
 }
 
 void destroy_node(Node& node) {
+  require(!node.graph->has_memory_nodes, Status::not_supported);
   auto& nodes = node.graph->nodes;
-  for (const auto& other : nodes) std::erase(other->dependencies, &node);
+  for (const auto& other : nodes) {
+    std::erase(other->dependencies, &node);
+    other->edge_data.erase(&node);
+  }
   nodes.erase(std::find_if(nodes.begin(), nodes.end(),
                            [&](const auto& other) { return other.get() == &node; }));
 }
 
 /// With no array, the caller wants only the count.
-void give_list(const Nodes& nodes, Node** array, EdgeData* edges, std::size_t& count) {
-  if (array != nullptr) {
-    for (std::size_t i = 0; i < count; ++i) array[i] = i < nodes.size() ? nodes[i] : nullptr;
-    if (edges != nullptr) std::fill_n(edges, count, 0);
+void give_list(const Nodes& nodes, Node** array, std::size_t& count) {
+  for (std::size_t i = 0; array != nullptr && i < count; ++i) {
+    array[i] = i < nodes.size() ? nodes[i] : nullptr;
   }
   count = array == nullptr ? nodes.size() : std::min(count, nodes.size());
+}
+
+/// A caller that takes edges must take their data too, unless all are ordinary ones.
+void give_edges(const Nodes& starts, const Nodes& ends, Node** from, Node** to, EdgeData* data,
+                std::size_t& count) {
+  const bool is_wanted = from != nullptr || to != nullptr;
+  for (std::size_t i = 0; is_wanted && i < std::min(count, ends.size()); ++i) {
+    const auto found = ends[i]->edge_data.find(starts[i]);
+    const bool is_ordinary = found == ends[i]->edge_data.end();
+    require(data != nullptr || is_ordinary, Status::lossy_query);
+    if (data != nullptr) data[i] = is_ordinary ? EdgeData{} : found->second;
+  }
+  const std::size_t room = count;
+  give_list(starts, from, count);
+  if (to != nullptr) give_list(ends, to, count = room);
 }
 
 template <class Condition>
@@ -60,27 +79,28 @@ Nodes nodes_where(const Graph& graph, Condition holds) {
 }
 
 void get_nodes(const Graph& graph, Node** array, std::size_t& count) {
-  give_list(nodes_where(graph, [](const Node&) { return true; }), array, nullptr, count);
+  give_list(nodes_where(graph, [](const Node&) { return true; }), array, count);
 }
 
 void get_roots(const Graph& graph, Node** array, std::size_t& count) {
   const auto is_root = [](const Node& node) { return node.dependencies.empty(); };
-  give_list(nodes_where(graph, is_root), array, nullptr, count);
+  give_list(nodes_where(graph, is_root), array, count);
 }
 
-void get_dependencies(const Node& node, Node** array, EdgeData* edges, std::size_t& count) {
-  give_list(node.dependencies, array, edges, count);
+void get_dependencies(Node& node, Node** array, EdgeData* edges, std::size_t& count) {
+  give_edges(node.dependencies, Nodes(node.dependencies.size(), &node), array, nullptr, edges,
+             count);
 }
 
-void get_dependents(const Node& node, Node** array, EdgeData* edges, std::size_t& count) {
-  const auto depends = [&](const Node& other) {
+void get_dependents(Node& node, Node** array, EdgeData* edges, std::size_t& count) {
+  const Nodes dependents = nodes_where(*node.graph, [&](const Node& other) {
     return std::count(other.dependencies.begin(), other.dependencies.end(), &node) != 0;
-  };
-  give_list(nodes_where(*node.graph, depends), array, edges, count);
+  });
+  give_edges(Nodes(dependents.size(), &node), dependents, nullptr, array, edges, count);
 }
 
 template <auto get>
-void get_without_edges(const Node& node, Node** array, std::size_t& count) {
+void get_without_edges(Node& node, Node** array, std::size_t& count) {
   get(node, array, nullptr, count);
 }
 
@@ -91,98 +111,26 @@ void get_edges(const Graph& graph, Node** from, Node** to, EdgeData* edges, std:
     starts.insert(starts.end(), node->dependencies.begin(), node->dependencies.end());
     ends.resize(starts.size(), node.get());
   }
-  std::size_t room = count;
-  give_list(starts, from, edges, room);
-  give_list(ends, to, nullptr, count);
+  give_edges(starts, ends, from, to, edges, count);
 }
 
 void get_plain_edges(const Graph& graph, Node** from, Node** to, std::size_t& count) {
   get_edges(graph, from, to, nullptr, count);
 }
 
-void remove_edge(Node& from, Node& to) { require(std::erase(to.dependencies, &from) != 0); }
-
 template <auto change>
-void change_edges(const Graph& graph, Node* const* from, Node* const* to, std::size_t count) {
+void change_edges_with_data(const Graph& graph, Node* const* from, Node* const* to,
+                            const EdgeData* edges, std::size_t count) {
   require(count == 0 || (from != nullptr && to != nullptr));
   for (std::size_t i = 0; i < count; ++i) {
     require(object<Node>(to[i]).graph == &graph);
-    change(object<Node>(from[i]), *to[i]);
+    change(object<Node>(from[i]), *to[i], edges != nullptr ? edges[i] : EdgeData{});
   }
 }
 
 template <auto change>
-void change_edges_with_data(const Graph& graph, Node* const* from, Node* const* to,
-                            const EdgeData* /*edges*/, std::size_t count) {
-  change_edges<change>(graph, from, to, count);
-}
-
-void instantiate(GraphExec*& exec, const Graph& graph, std::uint64_t flags) {
-  constexpr std::uint64_t kDeviceLaunch = 4;
-  Context& context = current_context();
-  if ((flags & kDeviceLaunch) != 0) unsupported("a graph that device code can launch");
-  (void)in_launch_order(graph);
-  exec = &create<GraphExec>(&context);
-  exec->graph = copy_of(graph);
-  exec->flags = flags;
-}
-
-void instantiate_with_log(GraphExec*& exec, const Graph& graph) { instantiate(exec, graph, 0); }
-
-void instantiate_with_parameters(GraphExec*& exec, const Graph& graph,
-                                 abi::InstantiateParameters& parameters) {
-  parameters.error_node = nullptr;
-  parameters.result = 1;
-  instantiate(exec, graph, parameters.flags);
-  parameters.result = 0;
-}
-
-void get_flags(const GraphExec& exec, std::uint64_t& flags) { flags = exec.flags; }
-void upload(const GraphExec& /*exec*/, const Stream& /*stream*/) {}
-
-void launch(GraphExec& exec, Stream& stream) {
-  if (stream.captured.capture) return enqueue(stream, ChildGraphOp{copy_of(*exec.graph)});
-  const std::shared_ptr<Graph> graph = exec.graph;
-  Queue queue(stream);
-  queue.follow(exec.last_launch);
-  exec.last_launch = issue_graph(queue, *graph);
-}
-
-/// Nodes are paired in the order of their creation.
-abi::UpdateResult compare(const Graph& old, const Graph& wanted) {
-  if (old.nodes.size() != wanted.nodes.size()) return {abi::UpdateResult::kTopologyChanged};
-  std::map<const Node*, const Node*> pairs;
-  for (std::size_t i = 0; i < old.nodes.size(); ++i)
-    pairs[old.nodes[i].get()] = wanted.nodes[i].get();
-  for (const auto& node : old.nodes) {
-    const Node* twin = pairs[node.get()];
-    if (!std::equal(node->dependencies.begin(), node->dependencies.end(),
-                    twin->dependencies.begin(), twin->dependencies.end(),
-                    [&](const Node* mine, const Node* its) { return pairs[mine] == its; })) {
-      return {abi::UpdateResult::kTopologyChanged, twin};
-    }
-    if (node_type(*node) != node_type(*twin)) return {abi::UpdateResult::kNodeTypeChanged, twin};
-  }
-  return {abi::UpdateResult::kSuccess};
-}
-
-Status update(GraphExec& exec, const Graph& wanted, abi::UpdateResult& result) {
-  result = compare(*exec.graph, wanted);
-  if (result.kind != abi::UpdateResult::kSuccess) return Status::graph_update_failed;
-  for (std::size_t i = 0; i < wanted.nodes.size(); ++i) {
-    exec.graph->nodes[i]->operation = copy_of(wanted.nodes[i]->operation);
-  }
-  exec.graph->conditions = wanted.conditions;
-  exec.graph->references = wanted.references;
-  return Status::success;
-}
-
-Status update_plainly(GraphExec& exec, const Graph& wanted, const void** node, int& kind) {
-  abi::UpdateResult result{};
-  const Status status = update(exec, wanted, result);
-  give(node, result.node);
-  kind = result.kind;
-  return status;
+void change_edges(const Graph& graph, Node* const* from, Node* const* to, std::size_t count) {
+  change_edges_with_data<change>(graph, from, to, nullptr, count);
 }
 
 void write_dot(const Graph& graph, const char& path) {
@@ -205,6 +153,7 @@ void write_dot(const Graph& graph, const char& path) {
 }
 
 void create_condition(Address& handle, Graph& graph, unsigned initial, unsigned flags) {
+  require(flags <= 1);
   auto memory = std::make_shared<OwnedMemory>(
       allocate(sizeof initial, MemoryKind::internal, Allocation::Owner::object));
   handle = memory->address();
@@ -223,8 +172,7 @@ Calls graph_calls() {
       call<create_graph>("cudaGraphCreate cuGraphCreate"),
       call<clone_graph>("cudaGraphClone cuGraphClone"),
       call<find_in_clone>("cudaGraphNodeFindInClone cuGraphNodeFindInClone"),
-      call<destroy_handle<Graph>>("cudaGraphDestroy cuGraphDestroy"),
-      call<destroy_handle<GraphExec>>("cudaGraphExecDestroy cuGraphExecDestroy"),
+      call<destroy_graph>("cudaGraphDestroy cuGraphDestroy"),
       call<destroy_node>("cudaGraphDestroyNode cuGraphDestroyNode"),
       call<get_nodes>("cudaGraphGetNodes cuGraphGetNodes"),
       call<get_roots>("cudaGraphGetRootNodes cuGraphGetRootNodes"),
@@ -245,16 +193,6 @@ Calls graph_calls() {
       call<change_edges_with_data<remove_edge>>(
           "cudaGraphRemoveDependencies@13 cudaGraphRemoveDependencies_v2 "
           "cuGraphRemoveDependencies_v2"),
-      call<instantiate>(
-          "cudaGraphInstantiate cudaGraphInstantiateWithFlags cuGraphInstantiateWithFlags"),
-      call<instantiate_with_log>("cuGraphInstantiate cuGraphInstantiate_v2"),
-      call<instantiate_with_parameters>(
-          "cudaGraphInstantiateWithParams cuGraphInstantiateWithParams"),
-      call<get_flags>("cudaGraphExecGetFlags cuGraphExecGetFlags"),
-      call<upload>("cudaGraphUpload cuGraphUpload"),
-      call<launch>("cudaGraphLaunch cuGraphLaunch"),
-      call<update>("cudaGraphExecUpdate cuGraphExecUpdate_v2"),
-      call<update_plainly>("cuGraphExecUpdate"),
       call<write_dot>("cudaGraphDebugDotPrint cuGraphDebugDotPrint"),
       call<create_condition>("cudaGraphConditionalHandleCreate"),
       call<create_condition_in>("cuGraphConditionalHandleCreate"),

@@ -2,7 +2,6 @@
 
 #include "runtime_shim/api/functions.hpp"
 #include "runtime_shim/api/operations.hpp"
-#include "runtime_shim/client/host_registration.hpp"
 #include "runtime_shim/client/session.hpp"
 #include "runtime_shim/client/thread.hpp"
 
@@ -38,6 +37,10 @@ void unpack_extra(void** extra, wire::Bytes& parameters) {
     if (address_of(extra[0]) == kSize) std::memcpy(&size, extra[1], sizeof size);
   }
   require(buffer != nullptr);
+  if (size > round_up(parameters.size(), sizeof(Address))) {
+    refuse(Status::launch_out_of_resources,
+           "its arguments are larger than the kernel's parameters");
+  }
   std::memcpy(parameters.data(), buffer, std::min(size, parameters.size()));
 }
 
@@ -50,7 +53,6 @@ wire::Bytes pack(const std::vector<wire::Range>& layout, void** arguments, void*
     require(arguments[i] != nullptr);
     std::memcpy(parameters.data() + layout[i].address, arguments[i], layout[i].size);
   }
-  translate_registered_pointers(parameters);
   return parameters;
 }
 

@@ -21,6 +21,7 @@ Status pop_configuration(wire::Dimensions* grid, wire::Dimensions* block,
   if (thread.pending_launches.empty()) return thread.last_error = Status::missing_configuration;
   const PendingLaunch pending = thread.pending_launches.back();
   thread.pending_launches.pop_back();
+  thread.launches_silently = true;
   *grid = pending.shape.grid;
   *block = pending.shape.block;
   *dynamic_shared = pending.shape.dynamic_shared;
@@ -28,12 +29,36 @@ Status pop_configuration(wire::Dimensions* grid, wire::Dimensions* block,
   return Status::success;
 }
 
+void check_stream(const Function& function, const Stream& stream) {
+  if (function.module.context != nullptr && function.module.context != stream.context) {
+    refuse(Status::invalid_handle, "its stream belongs to another context than its module");
+  }
+  if (is_runtime_call() && stream.context->device != current_device()) {
+    refuse(Status::invalid_handle, "its stream belongs to device " +
+                                       std::to_string(stream.context->device) + ", and device " +
+                                       std::to_string(current_device()) + " is current");
+  }
+}
+
+void launch_in(Stream& stream, Function& function, const wire::Shape& shape, void** arguments,
+               void** extra) {
+  try {
+    check_stream(function, stream);
+    KernelOp kernel = kernel_operation(function, shape, arguments, extra);
+    kernel.context = stream.context;
+    enqueue(stream, std::move(kernel));
+  } catch (const Refusal&) {
+    invalidate_capture(stream);
+    throw;
+  }
+}
+
 template <bool cooperative>
 void launch(Function& function, Dim3 grid, Dim3 block, void** arguments, std::size_t dynamic_shared,
             Stream& stream) {
   wire::Shape shape = shape_of(grid, block, dynamic_shared);
   shape.cooperative = cooperative;
-  enqueue(stream, kernel_operation(function, shape, arguments, nullptr));
+  launch_in(stream, function, shape, arguments, nullptr);
 }
 
 void launch_by_driver(Function& function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
@@ -41,7 +66,7 @@ void launch_by_driver(Function& function, unsigned grid_x, unsigned grid_y, unsi
                       Stream& stream, void** arguments, void** extra) {
   const wire::Shape shape{
       {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, {}, dynamic_shared};
-  enqueue(stream, kernel_operation(function, shape, arguments, extra));
+  launch_in(stream, function, shape, arguments, extra);
 }
 
 void launch_cooperative_by_driver(Function& function, unsigned grid_x, unsigned grid_y,
@@ -71,8 +96,11 @@ void launch_configured(const abi::LaunchConfig<SharedBytes>& config, Function& f
   require(config.attributes != nullptr || config.attribute_count == 0);
   const std::span attributes(config.attributes, config.attribute_count);
   wire::Shape shape = shape_of(config.grid, config.block, config.dynamic_shared);
-  for (const abi::LaunchAttribute& attribute : attributes) apply(attribute, shape);
-  enqueue(stream, kernel_operation(function, shape, arguments, extra));
+  for (const abi::LaunchAttribute& attribute : attributes) {
+    require(attribute.id >= 0 && attribute.id <= attribute.kLastId);
+    apply(attribute, shape);
+  }
+  launch_in(stream, function, shape, arguments, extra);
   for (const abi::LaunchAttribute& attribute : attributes) record_launch_event(attribute, stream);
 }
 

@@ -1,10 +1,9 @@
 // Allocating and freeing.
 #include "runtime_shim/api/call.hpp"
+#include "runtime_shim/api/operations.hpp"
+#include "runtime_shim/client/call_site.hpp"
 #include "runtime_shim/client/capture.hpp"
 #include "runtime_shim/client/host_registration.hpp"
-#include "runtime_shim/client/operation.hpp"
-
-#include "runtime_shim/api/abi.hpp"
 
 namespace warpstep::client {
 namespace {
@@ -31,6 +30,12 @@ void allocate_pitched(Address& pointer, std::size_t& pitch, std::size_t width, s
   pitch = round_up(width, kPitchAlignment);
   require(pitch >= width && !__builtin_mul_overflow(pitch, height, &size), Status::out_of_memory);
   allocate_device(pointer, size);
+}
+
+void allocate_pitched_elements(Address& pointer, std::size_t& pitch, std::size_t width,
+                               std::size_t height, unsigned element_size) {
+  require(element_size == 4 || element_size == 8 || element_size == 16);
+  allocate_pitched(pointer, pitch, width, height);
 }
 
 void allocate_box(abi::PitchedPointer& box, abi::Extent extent) {
@@ -67,43 +72,60 @@ Allocation& allocation_to_free(Address pointer, bool is_pinned) {
 
 template <bool is_pinned>
 void free_now(Address pointer) {
+  if (pointer == 0 && !is_runtime_call()) return require_initialized();
   Context& context = current_context();
-  if (pointer == 0) return;
   refuse_unsafe_call();
+  if (pointer == 0) return;
+  const Allocation& found = allocation_to_free(pointer, is_pinned);
+  if (found.allocated_by != 0) {
+    // Nothing waits for a pool's memory, so this comes after only what the host has waited for.
+    std::uint32_t& stream = context.state.side_stream;
+    if (stream == 0) stream = new_stream_id();
+    Queue queue(context, stream);
+    return issue(queue, FreeOp{pointer});
+  }
   // The work of any device may be using it.
-  Context* owner = allocation_to_free(pointer, is_pinned).context;
-  if (owner != nullptr && owner != &context) synchronize(*owner);
+  if (found.context != nullptr && found.context != &context) synchronize(*found.context);
   synchronize(context);
   Allocation& allocation = allocation_to_free(pointer, is_pinned);
-  if (!std::exchange(allocation.is_live, false)) release(allocation);
+  if (allocation.owner != Allocation::Owner::graph) return release(allocation);
+  allocation.is_live = false;
+  service().tell(wire::Free{pointer, call_site()});
 }
 
 void free_in_order(Address pointer, Stream& stream) {
   if (pointer == 0) return;
-  if (stream.captured.capture) {
-    const Allocation* allocation = allocation_at(pointer);
-    require(allocation != nullptr && allocation->owner == Allocation::Owner::graph);
-  } else {
-    const Allocation* allocation = allocation_at(pointer);
-    allocation_to_free(pointer, allocation != nullptr && allocation->pool != nullptr &&
-                                    allocation->kind == MemoryKind::pinned);
+  const Allocation* allocation = allocation_at(pointer);
+  if (stream.captured.capture) return enqueue(stream, free_operation(pointer));
+  refuse_unsafe_call();
+  const bool is_pooled = allocation != nullptr && allocation->allocated_by != 0;
+  const Allocation& found =
+      allocation_to_free(pointer, is_pooled && allocation->kind == MemoryKind::pinned);
+  if (!is_pooled && found.kind == MemoryKind::managed) {
+    report_mistake("is given managed memory, which it cannot free", "Use cudaFree.");
+    refuse(Status::not_supported);
   }
   enqueue(stream, FreeOp{pointer});
 }
 
 void register_host(Address pointer, std::size_t size, unsigned flags) {
+  constexpr unsigned kReadOnlyFlag = 8;
   current_context();
-  require(pointer != 0 && size != 0 && pointer + size > pointer && flags < 16);
-  require(!is_device_address(pointer));
-  require(!overlaps_registered_memory({pointer, size}), Status::already_registered);
-  register_host_memory({pointer, size}).flags = flags | kMappedFlag;
+  refuse_unsafe_call();
+  require(pointer != 0 && size != 0 && pointer + size > pointer && flags < 2 * kReadOnlyFlag);
+  const Allocation* known = allocation_at(pointer);
+  require(!is_device_address(pointer) && (!known || known->kind == MemoryKind::registered));
+  require(!overlaps_allocation({pointer, size}), Status::already_registered);
+  register_host_memory({pointer, size}, (flags & kReadOnlyFlag) != 0).flags = flags | kMappedFlag;
 }
 
 void unregister_host(Address pointer) {
-  synchronize(current_context());
+  Context& context = current_context();
+  refuse_unsafe_call();
+  synchronize(context);
   Allocation* allocation = allocation_at(pointer);
   require(allocation != nullptr, Status::not_registered);
-  require(allocation->kind == MemoryKind::registered && allocation->host == pointer);
+  require(allocation->kind == MemoryKind::registered && allocation->address == pointer);
   release(*allocation);
 }
 
@@ -119,7 +141,8 @@ void get_usage(std::size_t* available, std::size_t* total) {
 Calls memory_calls() {
   return {
       call<allocate_device>("cudaMalloc cuMemAlloc_v2"),
-      call<allocate_pitched>("cudaMallocPitch cuMemAllocPitch_v2"),
+      call<allocate_pitched>("cudaMallocPitch"),
+      call<allocate_pitched_elements>("cuMemAllocPitch_v2"),
       call<allocate_box>("cudaMalloc3D"),
       call<allocate_managed>("cudaMallocManaged cuMemAllocManaged"),
       call<allocate_pinned>("cudaHostAlloc cuMemHostAlloc"),

@@ -1,5 +1,8 @@
 // Modules, libraries and the linker.
+#include <algorithm>
+
 #include "runtime_shim/api/call.hpp"
+#include "runtime_shim/client/capture.hpp"
 #include "runtime_shim/client/code_image.hpp"
 
 namespace warpstep::client {
@@ -61,6 +64,7 @@ struct Linker : Object {
   static constexpr Status kBadHandle = Status::invalid_handle;
   std::vector<wire::Bytes> units;
   wire::Bytes image;
+  Log errors{{}, JitOptions::kErrorLog};
 };
 
 std::string name_for_unnamed_code() {
@@ -84,6 +88,7 @@ Module* create_module(Context* context, std::string origin, wire::Code code,
 Module* load(std::string origin, wire::Code code, const JitOptions& jit) {
   Context& context = current_context();
   const Log errors = error_log(jit);
+  finish_work();
   Module* module = create_module(&context, std::move(origin), std::move(code), jit);
   std::string why;
   try {
@@ -119,13 +124,22 @@ void load_library_file(Module*& library, const char& path, const int* options, v
   library = create_module(nullptr, &path, code_in(read_file(path)), {count, options, values});
 }
 
-void unload_module(Module& module) {
+void unload_library(Module& module) {
+  refuse_after_fault();
+  refuse_unsafe_call();
   require(module.embedded == nullptr, Status::not_permitted);
   finish_work();
   destroy(module);
 }
 
+void unload_module(Module& module) {
+  require(module.context != nullptr, Status::not_permitted);
+  unload_library(module);
+}
+
 void get_function(Function*& function, Module& module, const char& name) {
+  refuse_after_fault();
+  require(name != '\0');
   Function& found = function_named(module, &name);
   found.info();
   function = &found;
@@ -148,10 +162,21 @@ void list_functions(Function** functions, unsigned count, Module& module) {
 }
 
 void get_variable(Address* address, std::size_t* size, Module& module, const char& name) {
+  require(address != nullptr || size != nullptr);
   const Allocation* variable = variable_named(module, &name);
-  require(variable != nullptr, Status::not_found);
+  if (variable == nullptr) {
+    const std::vector<std::string> kernels = kernel_names(module);
+    const bool is_kernel = std::count(kernels.begin(), kernels.end(), &name) != 0;
+    refuse(is_kernel ? Status::invalid_value : Status::not_found);
+  }
   give(address, variable->address);
   give(size, variable->size);
+}
+
+void get_managed_variable(Address* address, std::size_t* size, Module& module, const char& name) {
+  const Allocation* variable = variable_named(module, &name);
+  require(variable != nullptr && variable->kind == MemoryKind::managed, Status::not_found);
+  get_variable(address, size, module, name);
 }
 
 void get_module(Module*& module, Module& library) { module = &library; }
@@ -159,13 +184,21 @@ void get_loading_mode(int& lazy) { lazy = 2; }
 
 void create_linker(unsigned count, const int* options, void** values, Linker*& linker) {
   linker = &create<Linker>(&current_context());
-  error_log({count, options, values});
+  linker->errors = error_log({count, options, values});
+}
+
+void vet(const Linker& linker, wire::Vet question, Status otherwise) {
+  const wire::Loaded answer = service().ask(std::move(question));
+  if (answer.status == Status::success) return;
+  linker.errors.write(answer.log);
+  refuse(otherwise);
 }
 
 void link_data(Linker& linker, int kind, const std::byte& data, std::size_t size) {
   constexpr int kPtx = 1;
   // Some callers leave the terminating zero out of the size, and some give none.
   wire::Code code = kind == kPtx && size == 0 ? code_in(&data) : code_in({&data, size});
+  if (kind == kPtx) vet(linker, {code}, Status::invalid_ptx);
   for (wire::Bytes& unit : code.units) linker.units.push_back(std::move(unit));
 }
 
@@ -176,6 +209,7 @@ void link_file(Linker& linker, int kind, const char& path) {
 }
 
 void complete_link(Linker& linker, void** image, std::size_t* size) {
+  vet(linker, {{.units = linker.units}, true}, Status::unknown);
   linker.image = linked_image(linker.units);
   give(image, linker.image.data());
   give(size, linker.image.size());
@@ -192,14 +226,15 @@ Calls module_calls() {
       call<load_file>("cuModuleLoad"),
       call<load_library>("cudaLibraryLoadData cuLibraryLoadData"),
       call<load_library_file>("cudaLibraryLoadFromFile cuLibraryLoadFromFile"),
-      call<unload_module>("cudaLibraryUnload cuLibraryUnload cuModuleUnload"),
+      call<unload_library>("cudaLibraryUnload cuLibraryUnload"),
+      call<unload_module>("cuModuleUnload"),
       call<get_function>("cudaLibraryGetKernel cuLibraryGetKernel cuModuleGetFunction"),
       call<count_functions>(
           "cudaLibraryGetKernelCount cuLibraryGetKernelCount cuModuleGetFunctionCount"),
       call<list_functions>(
           "cudaLibraryEnumerateKernels cuLibraryEnumerateKernels cuModuleEnumerateFunctions"),
-      call<get_variable>("cudaLibraryGetGlobal cudaLibraryGetManaged cuLibraryGetGlobal "
-                         "cuLibraryGetManaged cuModuleGetGlobal_v2"),
+      call<get_variable>("cudaLibraryGetGlobal cuLibraryGetGlobal cuModuleGetGlobal_v2"),
+      call<get_managed_variable>("cudaLibraryGetManaged cuLibraryGetManaged"),
       call<get_module>("cuLibraryGetModule"),
       call<get_loading_mode>("cuModuleGetLoadingMode"),
       call<create_linker>("cuLinkCreate cuLinkCreate_v2"),

@@ -27,5 +27,7 @@ namespace warpstep::client {
 void apply(const abi::LaunchAttribute& attribute, wire::Shape& shape);
 
 [[nodiscard]] AllocateOp allocate_operation(std::size_t size, int device);
+/// For a graph.
+[[nodiscard]] FreeOp free_operation(Address address);
 
 }  // namespace warpstep::client

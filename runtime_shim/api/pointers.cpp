@@ -1,5 +1,4 @@
-// What a pointer is, and advice on managed memory.
-#include <algorithm>
+// What a pointer is.
 #include <cstring>
 
 #include "runtime_shim/api/abi.hpp"
@@ -26,15 +25,11 @@ enum class PointerAttribute : int {
   is_rdma_capable,
   access,
   pool,
+  mapping_size,
+  mapping_start,
+  block_id,
+  can_decompress,
 };
-
-Address on_device(const Allocation& allocation, Address pointer) {
-  return allocation.address + allocation.offset_of(pointer);
-}
-
-Address on_host(const Allocation& allocation, Address pointer) {
-  return allocation.host == 0 ? 0 : allocation.host + allocation.offset_of(pointer);
-}
 
 void describe(abi::PointerAttributes& attributes, Address pointer) {
   enum : int { kUnregistered, kHost, kDevice, kManaged };
@@ -42,8 +37,8 @@ void describe(abi::PointerAttributes& attributes, Address pointer) {
   attributes = {kUnregistered, kNoDevice, 0, pointer};
   const Allocation* allocation = allocation_at(pointer);
   if (allocation == nullptr) return;
-  attributes = {allocation->is_host_memory() ? kHost : kDevice, allocation->device,
-                on_device(*allocation, pointer), on_host(*allocation, pointer)};
+  attributes = {allocation->is_host_memory() ? kHost : kDevice, allocation->device, pointer,
+                allocation->is_host_visible() ? pointer : 0};
   if (allocation->kind == MemoryKind::managed) attributes.type = kManaged;
 }
 
@@ -63,29 +58,35 @@ void store_attribute(void* result, PointerAttribute attribute, const Allocation&
     case memory_type:
       return store(result, exists * (of.is_host_memory() ? 1 : 2));
     case device_pointer:
-      return store(result, exists != 0 ? on_device(of, at) : 0);
+      return store(result, exists != 0 ? at : 0);
     case host_pointer:
-      return store(result, exists != 0 ? on_host(of, at) : at);
+      return store(result, exists == 0 || of.is_host_visible() ? at : 0);
     case buffer_id:
+    case block_id:
       return store(result, of.id);
     case is_managed:
       return store(result, of.kind == MemoryKind::managed ? 1 : 0);
     case device:
       return store(result, of.device);
     case range_start:
-      return store(result, exists != 0 ? at - of.offset_of(at) : 0);
+    case mapping_start:
+      return store(result, of.address);
     case range_size:
+    case mapping_size:
       return store(result, of.size);
     case is_mapped:
       return store(result, exists);
     case access:
-      return store(result, exists * 3);
+      return store(result, exists * access_of(of, context_for_queries().device));
     case pool:
       return store(result, address_of(of.pool));
     case handle_types:
       return store(result, std::uint64_t{0});
     case synchronous:
+      return store(result, of.is_synchronous || of.kind == MemoryKind::managed ? 1 : 0);
     case is_shareable:
+      return store(result, of.kind == MemoryKind::device && of.context != nullptr ? 1 : 0);
+    case can_decompress:
     case is_rdma_capable:
       return store(result, 0);
   }
@@ -100,7 +101,7 @@ Allocation& known(Address pointer, Status otherwise = Status::invalid_value) {
 }
 
 void get_attribute(void* result, PointerAttribute attribute, Address pointer) {
-  require(attribute != PointerAttribute::host_pointer || known(pointer).host != 0);
+  require(attribute != PointerAttribute::host_pointer || known(pointer).is_host_visible());
   store_attribute(result, attribute, known(pointer), pointer);
 }
 
@@ -115,10 +116,9 @@ void get_attributes(unsigned count, const PointerAttribute* attributes, void** r
   }
 }
 
-/// Blocking copies always finish before they return, which is all that can be asked for.
-void set_attribute(const int& /*value*/, PointerAttribute attribute, Address pointer) {
+void set_attribute(const int& value, PointerAttribute attribute, Address pointer) {
   require(attribute == PointerAttribute::synchronous);
-  known(pointer);
+  known(pointer).is_synchronous = value != 0;
 }
 
 void get_range(Address* start, std::size_t* size, Address pointer) {
@@ -128,88 +128,14 @@ void get_range(Address* start, std::size_t* size, Address pointer) {
 }
 
 void get_device_pointer(Address& result, Address pointer, unsigned flags) {
-  require(flags == 0 && known(pointer).host != 0);
-  result = on_device(known(pointer), pointer);
+  refuse_after_fault();
+  require(flags == 0 && known(pointer).is_host_memory());
+  result = pointer;
 }
 
 void get_host_flags(unsigned& flags, Address pointer) {
   require(known(pointer).is_host_memory());
   flags = known(pointer).flags;
-}
-
-Advice& advice_for(Address pointer, std::size_t size) {
-  current_context();
-  Allocation& allocation = known(pointer);
-  require(allocation.kind == MemoryKind::managed && size != 0 &&
-          size <= allocation.size - allocation.offset_of(pointer));
-  return allocation.advice;
-}
-
-int device_at(abi::Location location) {
-  require(location.type > abi::Location::kNone && location.type <= abi::Location::kCurrentNuma);
-  return location.type == abi::Location::kDevice ? checked_device(location.id) : kHostDevice;
-}
-
-abi::Location location_of(int device) {
-  return {device == kHostDevice ? abi::Location::kHost : abi::Location::kDevice, device};
-}
-
-void advise(Address pointer, std::size_t size, int kind, abi::Location location) {
-  enum : int { kReadMostly = 1, kNotReadMostly, kPrefer, kPreferNone, kAccessed, kNotAccessed };
-  Advice& advice = advice_for(pointer, size);
-  require(kind >= kReadMostly && kind <= kNotAccessed);
-  if (kind <= kNotReadMostly) advice.read_mostly = kind == kReadMostly;
-  if (kind == kPrefer) advice.preferred = device_at(location);
-  if (kind == kPreferNone) advice.preferred = kNoDevice;
-  if (kind == kAccessed) advice.accessed_by.insert(device_at(location));
-  if (kind == kNotAccessed) advice.accessed_by.erase(device_at(location));
-}
-
-void advise_device(Address pointer, std::size_t size, int kind, int device) {
-  advise(pointer, size, kind, location_of(device));
-}
-
-void prefetch(Address pointer, std::size_t size, abi::Location location, unsigned flags,
-              const Stream& /*stream*/) {
-  require(flags == 0);
-  advice_for(pointer, size).prefetched = device_at(location);
-}
-
-void prefetch_to_device(Address pointer, std::size_t size, int device, const Stream& stream) {
-  prefetch(pointer, size, location_of(device), 0, stream);
-}
-
-void attach(const Stream& /*stream*/, Address pointer) {
-  require(known(pointer).kind == MemoryKind::managed);
-}
-
-void get_range_attribute(int* values, std::size_t bytes, int attribute, Address pointer,
-                         std::size_t size) {
-  constexpr int kAccessedBy = 3;
-  const Advice& advice = advice_for(pointer, size);
-  const auto type_of = [](int device) {
-    return device == kNoDevice ? 0 : location_of(device).type;
-  };
-  // Indexed by cudaMemRangeAttribute, from 1.
-  const std::array<int, 8> scalars = {
-      advice.read_mostly ? 1 : 0, advice.preferred,          kNoDevice,
-      advice.prefetched,          type_of(advice.preferred), advice.preferred,
-      type_of(advice.prefetched), advice.prefetched};
-  const std::size_t index = static_cast<std::size_t>(attribute) - 1;
-  require(values != nullptr && index < scalars.size() && bytes != 0 && bytes % sizeof(int) == 0);
-  const std::size_t count = bytes / sizeof(int);
-  require(count == 1 || attribute == kAccessedBy);
-  std::fill_n(values, count, scalars[index]);
-  if (attribute != kAccessedBy) return;
-  std::copy_n(advice.accessed_by.begin(), std::min(count, advice.accessed_by.size()), values);
-}
-
-void get_range_attributes(int** values, const std::size_t* bytes, const int* attributes,
-                          std::size_t count, Address pointer, std::size_t size) {
-  require(values != nullptr && bytes != nullptr && attributes != nullptr);
-  for (std::size_t i = 0; i < count; ++i) {
-    get_range_attribute(values[i], bytes[i], attributes[i], pointer, size);
-  }
 }
 
 }  // namespace
@@ -223,13 +149,6 @@ Calls pointer_calls() {
       call<get_range>("cuMemGetAddressRange_v2"),
       call<get_device_pointer>("cudaHostGetDevicePointer cuMemHostGetDevicePointer_v2"),
       call<get_host_flags>("cudaHostGetFlags cuMemHostGetFlags"),
-      call<advise>("cudaMemAdvise@13 cudaMemAdvise_v2 cuMemAdvise_v2"),
-      call<advise_device>("cudaMemAdvise@12 cuMemAdvise"),
-      call<prefetch>("cudaMemPrefetchAsync@13 cudaMemPrefetchAsync_v2 cuMemPrefetchAsync_v2"),
-      call<prefetch_to_device>("cudaMemPrefetchAsync@12 cuMemPrefetchAsync"),
-      call<attach>("cudaStreamAttachMemAsync cuStreamAttachMemAsync"),
-      call<get_range_attribute>("cudaMemRangeGetAttribute cuMemRangeGetAttribute"),
-      call<get_range_attributes>("cudaMemRangeGetAttributes cuMemRangeGetAttributes"),
   };
 }
 

@@ -3,11 +3,11 @@
 
 #include "runtime_shim/api/call.hpp"
 #include "runtime_shim/api/operations.hpp"
+#include "runtime_shim/client/capture.hpp"
+#include "runtime_shim/client/pool.hpp"
 
 namespace warpstep::client {
 namespace {
-
-enum PoolAttribute : int { kThreshold = 4, kReserved, kMostReserved, kUsed, kMostUsed };
 
 struct DevicePools {
   Pool* initial = nullptr;
@@ -47,9 +47,10 @@ void get_at_location(Pool*& pool, const abi::Location& location, int type) {
 void create_pool(Pool*& pool, const abi::PoolProperties& properties) {
   constexpr int kManagedType = 2;
   require(properties.type == 1 || properties.type == kManagedType);
-  if (properties.handle_types != 0) unsupported("a memory pool that other processes can share");
+  require(properties.location.type != abi::Location::kNone || properties.type == kManagedType);
   const bool on_device = properties.location.type == abi::Location::kDevice;
-  const int device = checked_device(on_device ? properties.location.id : 0);
+  const int device = on_device ? properties.location.id : 0;
+  require(device >= 0 && device < device_count());
   pool = &create<Pool>();
   pool->device = device;
   pool->most_bytes = properties.most_bytes;
@@ -62,6 +63,11 @@ void destroy_pool(Pool& pool) {
   destroy(pool);
 }
 
+void share_as_pool_does(Allocation& allocation, const Pool& pool) {
+  if (allocation.is_host_visible()) return;
+  for (const auto& [device, access] : pool.access) permit(allocation, device, access);
+}
+
 void allocate_from(Address& pointer, std::size_t size, Pool& pool, Stream& stream) {
   pointer = 0;
   if (size == 0) return;
@@ -69,19 +75,17 @@ void allocate_from(Address& pointer, std::size_t size, Pool& pool, Stream& strea
     const AllocateOp operation = allocate_operation(size, pool.device);
     enqueue(stream, operation);
     pointer = operation.memory->range().address;
-    return;
+  } else {
+    refuse_unsafe_call();
+    require(pool.has_room_for(size), Status::out_of_memory);
+    pointer = allocate({.size = size,
+                        .kind = pool.kind,
+                        .device = pool.device,
+                        .pool = &pool,
+                        .allocated_by = Queue(stream).submit(wire::Marker{})})
+                  .address;
   }
-  require(pool.most_bytes == 0 || size <= pool.most_bytes - pool.used, Status::out_of_memory);
-  pointer = allocate({.size = size,
-                      .kind = pool.kind,
-                      .context = stream.context,
-                      .device = pool.device,
-                      .pool = &pool})
-                .address;
-  pool.used += size;
-  for (const int peak : {kMostReserved, kMostUsed}) {
-    pool.attributes[peak] = std::max(pool.attributes[peak], pool.used);
-  }
+  share_as_pool_does(*allocation_at(pointer), pool);
 }
 
 void allocate_in_order(Address& pointer, std::size_t size, Stream& stream) {
@@ -91,37 +95,73 @@ void allocate_in_order(Address& pointer, std::size_t size, Stream& stream) {
 }
 
 std::size_t size_of(int attribute) {
-  require(attribute >= 1 && attribute <= kMostUsed);
-  return attribute < kThreshold ? sizeof(int) : sizeof(std::uint64_t);
+  require(attribute >= 1 && attribute <= Pool::kMostUsed);
+  return attribute < Pool::kThreshold ? sizeof(int) : sizeof(std::uint64_t);
 }
 
-void get_attribute(Pool& pool, int attribute, std::byte& value) {
-  pool.attributes[kReserved] = pool.attributes[kUsed] = pool.used;
-  std::memcpy(&value, &pool.attributes[attribute], size_of(attribute));
+void get_attribute(Pool& pool, int attribute, std::byte& result) {
+  refuse_unsafe_call();
+  const std::uint64_t value = pool.get(attribute);
+  std::memcpy(&result, &value, size_of(attribute));
 }
 
-void set_attribute(Pool& pool, int attribute, const std::byte& value) {
-  require(attribute != kReserved && attribute != kUsed);
-  std::memcpy(&pool.attributes[attribute], &value, size_of(attribute));
+void set_attribute(Pool& pool, int attribute, const std::byte& given) {
+  std::uint64_t value = 0;
+  std::memcpy(&value, &given, size_of(attribute));
+  pool.set(attribute, value);
 }
 
 void set_access(Pool& pool, const abi::Access* grants, std::size_t count) {
   require(grants != nullptr);
   for (const abi::Access& grant : std::span(grants, count)) {
-    pool.access[grant.location.id] = grant.flags;
+    if (grant.location.type != abi::Location::kDevice) continue;
+    const int device = checked_device(grant.location.id);
+    require(grant.flags != kReadOnly, Status::not_supported);
+    const bool is_own = device == pool.device && pool.kind == MemoryKind::device;
+    require(!is_own || grant.flags == kReadWrite, Status::invalid_device);
+    if (grant.flags == kNoAccess) finish_work();
+    pool.access[device] = grant.flags;
+  }
+  for (auto& [address, allocation] : allocations()) {
+    if (allocation.pool == &pool) share_as_pool_does(allocation, pool);
   }
 }
 
-void get_access(int& flags, Pool& pool, const abi::Location& location) {
-  constexpr int kReadWrite = 3;
-  flags = location.id == pool.device ? kReadWrite : pool.access[location.id];
+void get_access(int& flags, const Pool& pool, const abi::Location& location) {
+  if (location.type != abi::Location::kDevice) {
+    return give(&flags, pool.kind == MemoryKind::device ? kNoAccess : kReadWrite);
+  }
+  const auto granted = pool.access.find(location.id);
+  flags = granted != pool.access.end() ? granted->second : kNoAccess;
+  if (location.id == pool.device) flags = kReadWrite;
 }
 
-void trim(const Pool& /*pool*/) {}
+void trim(Pool& pool, std::size_t kept) {
+  refuse_unsafe_call();
+  pool.trim(kept);
+}
 
-void get_graph_memory(int device, int attribute, std::uint64_t& bytes) {
+/// Of cudaGraphMemAttributeType. Each present figure is followed by its peak.
+bool is_peak(int attribute) {
   require(attribute >= 0 && attribute < 4);
-  bytes = graph_bytes_in_use(checked_device(device));
+  return attribute % 2 == 1;
+}
+
+/// Graphs keep their memory while they live, so the peaks are the present figures.
+void get_graph_memory(int device, int attribute, std::uint64_t& bytes) {
+  is_peak(attribute);
+  checked_device(device);
+  bytes = 0;
+  for (const auto& [address, allocation] : allocations()) {
+    if (allocation.kind == MemoryKind::graph && allocation.device == device) {
+      bytes += allocation.size;
+    }
+  }
+}
+
+void reset_graph_memory_peak(int device, int attribute, const std::uint64_t& bytes) {
+  checked_device(device);
+  require(is_peak(attribute) && bytes == 0);
 }
 
 }  // namespace
@@ -143,6 +183,7 @@ Calls pool_calls() {
       call<set_access>("cudaMemPoolSetAccess cuMemPoolSetAccess"),
       call<trim>("cudaMemPoolTrimTo cuMemPoolTrimTo"),
       call<get_graph_memory>("cudaDeviceGetGraphMemAttribute cuDeviceGetGraphMemAttribute"),
+      call<reset_graph_memory_peak>("cudaDeviceSetGraphMemAttribute cuDeviceSetGraphMemAttribute"),
       call<accept_hint>("cudaDeviceGraphMemTrim cuDeviceGraphMemTrim"),
   };
 }

@@ -1,5 +1,6 @@
 // Registration of embedded code, and its symbols.
 #include "runtime_shim/api/call.hpp"
+#include "runtime_shim/client/exit.hpp"
 
 namespace warpstep::client {
 namespace {
@@ -8,6 +9,7 @@ Module* register_fat_binary(const void* wrapper) {
   const Lock lock;
   auto& module = create<Module>();
   module.embedded = wrapper;
+  note_exit_handler();
   return &module;
 }
 

@@ -3,9 +3,10 @@
 #include <cstring>
 
 #include "runtime_shim/api/abi.hpp"
+#include "runtime_shim/api/attributes.hpp"
 #include "runtime_shim/api/call.hpp"
 #include "runtime_shim/client/capture.hpp"
-#include "runtime_shim/client/transfer.hpp"
+#include "runtime_shim/client/host_calls.hpp"
 
 namespace warpstep::client {
 namespace {
@@ -35,10 +36,15 @@ void get_priority_range(int* least, int* greatest) {
   give(greatest, kHighestPriority);
 }
 
+const Stream& uncaptured(const Stream& stream) {
+  refuse_if_captured(stream.captured, Status::capture_unsupported);
+  return stream;
+}
+
 void get_priority(const Stream& stream, int& priority) { priority = stream.priority; }
-void get_flags(const Stream& stream, unsigned& flags) { flags = stream.flags; }
-void get_id(const Stream& stream, std::uint64_t& id) { id = stream.id; }
-void get_device(const Stream& stream, int& device) { device = stream.context->device; }
+void get_flags(const Stream& stream, unsigned& flags) { flags = uncaptured(stream).flags; }
+void get_id(const Stream& stream, std::uint64_t& id) { id = uncaptured(stream).id; }
+void get_device(const Stream& stream, int& device) { device = uncaptured(stream).context->device; }
 void get_context(const Stream& stream, Context*& context) { context = stream.context; }
 
 void get_contexts(const Stream& stream, Context** context, void** green_context) {
@@ -46,22 +52,56 @@ void get_contexts(const Stream& stream, Context** context, void** green_context)
   give(green_context, nullptr);
 }
 
+using Id = abi::LaunchAttribute::Id;
+
+template <class T>
+T read_as(const Attributes::mapped_type& value) {
+  T result;
+  std::memcpy(&result, value.data(), sizeof result);
+  return result;
+}
+
+void check_is_for_streams(int id) {
+  require(id == Id::kAccessPolicy || id == Id::kSynchronizationPolicy || id == Id::kPriority ||
+          id == Id::kDomainMap || id == Id::kDomain);
+}
+
+void check_access_policy(const abi::AccessPolicy& window) {
+  constexpr int kPersisting = 2;
+  require(window.size <= std::size_t(attribute_value(Attribute::max_access_policy_window_size)) &&
+          window.hit_ratio >= 0 && window.hit_ratio <= 1 && window.on_miss != kPersisting);
+}
+
 void get_attribute(Stream& stream, int id, Attributes::mapped_type& value) {
-  value = stream.attributes[id];
-  if (id == abi::LaunchAttribute::kPriority) std::memcpy(&value, &stream.priority, sizeof(int));
+  check_is_for_streams(id);
+  const bool is_set = stream.attributes.contains(id);
+  value = is_set ? stream.attributes[id] : Attributes::mapped_type{};
+  if (id == Id::kPriority) std::memcpy(&value, &stream.priority, sizeof(int));
+  if (id == Id::kSynchronizationPolicy && !is_set) std::memset(&value, 0xff, sizeof(int));
 }
 
 void set_attribute(Stream& stream, int id, const Attributes::mapped_type& value) {
+  if (id != Id::kLinkScheduling) check_is_for_streams(id);
+  const int number = read_as<int>(value);
+  if (id == Id::kAccessPolicy) check_access_policy(read_as<abi::AccessPolicy>(value));
+  if (id == Id::kSynchronizationPolicy) require(number == -1 || (number >= 1 && number <= 4));
+  if (id == Id::kPriority) stream.priority = std::clamp(number, kHighestPriority, 0);
   stream.attributes[id] = value;
-  if (id == abi::LaunchAttribute::kPriority) std::memcpy(&stream.priority, &value, sizeof(int));
 }
 
-void copy_attributes(Stream& to, const Stream& from) { to.attributes = from.attributes; }
+void copy_attributes(Stream& to, const Stream& from) {
+  require(to.context == from.context);
+  to.attributes = from.attributes;
+  to.priority = from.priority;
+}
 
 template <wire::Wait::Patience patience>
 Status await_stream(const Stream& stream) {
-  refuse_if_captured(stream.captured, Status::capture_unsupported);
-  return Queue(stream).finish(patience).finished ? Status::success : Status::not_ready;
+  uncaptured(stream);
+  refuse_unsafe_call();
+  // Only new work in a blocking stream waits for the legacy one.
+  Queue queue = stream.is_legacy ? Queue(stream) : Queue(*stream.context, stream.id);
+  return queue.finish(patience).finished ? Status::success : Status::not_ready;
 }
 
 void launch_host_function(Stream& stream, void (*function)(void*), void* argument) {
@@ -69,37 +109,29 @@ void launch_host_function(Stream& stream, void (*function)(void*), void* argumen
   enqueue(stream, HostOp{function, argument});
 }
 
-struct Callback {
-  void (*function)(const void* stream, Status status, void* argument);
-  const void* stream;
-  void* argument;
-};
-
-void add_callback(const void* handle, decltype(Callback::function) function, void* argument,
+void add_callback(const void* handle, void (*function)(const void*, Status, void*), void* argument,
                   unsigned flags) {
-  Stream& stream = stream_for(handle);
+  const Stream& stream = stream_for(handle);
   require(function != nullptr && flags == 0);
-  refuse_if_captured(stream.captured, Status::capture_unsupported);
-  const auto run = [](void* pointer) {
-    const std::unique_ptr<Callback> callback(static_cast<Callback*>(pointer));
-    callback->function(callback->stream, Status::success, callback->argument);
-  };
-  launch_host_function(stream, run, new Callback{function, handle, argument});
+  Queue queue(uncaptured(stream));
+  submit_host_call(queue, [=](Status status) { function(handle, status, argument); });
 }
 
 template <class Word>
 void wait_for_value(Stream& stream, Address address, Word value, unsigned flags) {
-  const auto test = static_cast<wire::WaitForValue::Test>(flags & 3);
-  require(address % sizeof value == 0);
-  const Address on_device = checked_range({address, sizeof value}, wire::Misuse::Kind::read);
-  enqueue(stream, wire::WaitForValue{on_device, value, sizeof value, test});
+  constexpr unsigned kTests = 3;
+  constexpr unsigned kFlush = 1U << 30;
+  require(address % sizeof value == 0 && (flags & ~(kTests | kFlush)) == 0);
+  check_range({address, sizeof value}, wire::Misuse::Kind::read);
+  enqueue(stream, wire::WaitForValue{address, value, sizeof value,
+                                     static_cast<wire::WaitForValue::Test>(flags & kTests)});
 }
 
 template <class Word>
-void write_value(Stream& stream, Address address, Word value) {
-  require(address % sizeof value == 0);
-  const Address on_device = checked_range({address, sizeof value}, wire::Misuse::Kind::write);
-  enqueue(stream, wire::Fill{{on_device}, {sizeof value}, value, sizeof value});
+void write_value(Stream& stream, Address address, Word value, unsigned flags) {
+  require(address % sizeof value == 0 && flags <= 1);
+  check_range({address, sizeof value}, wire::Misuse::Kind::write);
+  enqueue(stream, wire::Fill{{address}, {sizeof value}, value, sizeof value});
 }
 
 }  // namespace

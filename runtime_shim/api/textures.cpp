@@ -5,7 +5,7 @@
 #include "runtime_shim/api/arrays.hpp"
 #include "runtime_shim/api/attributes.hpp"
 #include "runtime_shim/api/call.hpp"
-#include "runtime_shim/client/transfer.hpp"
+#include "runtime_shim/client/capture.hpp"
 
 namespace warpstep::client {
 namespace {
@@ -61,18 +61,19 @@ abi::Resource<textures::TexelFormat> read_resource(const abi::Resource<Format>& 
 
 textures::Image image_of(const abi::Resource<textures::TexelFormat>& resource) {
   if (resource.kind < resource.kLinear) return object<Array>(pointer_to(resource.memory)).image;
-  require(resource.memory % attribute_value(Attribute::texture_pitch_alignment) == 0);
+  require(resource.memory % attribute_value(Attribute::texture_alignment) == 0);
   textures::Image image{.format = resource.format, .buffer = resource.kind == resource.kLinear};
   image.width =
       static_cast<std::uint32_t>(resource.width / (image.buffer ? image.format.bytes() : 1));
   if (!image.buffer) {
-    require(resource.pitch >= image.row_bytes() && resource.height != 0);
+    require(resource.pitch >= image.row_bytes() && resource.height != 0 &&
+            resource.pitch % attribute_value(Attribute::texture_pitch_alignment) == 0);
     image.height = static_cast<std::uint32_t>(resource.height);
     image.pitch = resource.pitch;
   }
-  const wire::Extent extent{std::uint64_t{image.width} * image.format.bytes(), image.rows()};
-  image.address =
-      checked_range({resource.memory, span_of({0, image.pitch}, extent)}, wire::Misuse::Kind::read);
+  // As on a GPU, it may reach past its allocation until a fetch goes there.
+  check_range({resource.memory, 1}, wire::Misuse::Kind::read);
+  image.address = resource.memory;
   return image;
 }
 
@@ -125,6 +126,7 @@ abi::Texture read_texture(const abi::DriverTexture& texture, const textures::Ima
 
 Address create_object(ObjectKind kind, const abi::Resource<textures::TexelFormat>& resource,
                       const abi::Texture& texture) {
+  refuse_unsafe_call();
   const Descriptor descriptor{kind, image_of(resource), sampler_of(texture)};
   auto memory = std::make_unique<OwnedMemory>(
       allocate(sizeof descriptor, MemoryKind::internal, Allocation::Owner::object));
@@ -158,8 +160,18 @@ void create_surface(Address& handle, const abi::Resource<Format>& given) {
 template <ObjectKind kind>
 void destroy_object(Address handle) {
   if (handle == 0) return;
-  finish_work();
-  destroy(image_object(handle, kind));
+  refuse_after_fault();
+  refuse_unsafe_call();
+  if (!image_objects().contains(handle)) {
+    return report_mistake("uses an object that was destroyed, or never created",
+                          "Destroy each object once, after its last use.");
+  }
+  // The call does not wait, so the descriptor stays for the work that is queued.
+  ImageObject& doomed = image_object(handle, kind);
+  Queue queue(*doomed.context, new_stream_id());
+  queue.follow_all();
+  issue(queue, FreeOp{handle});
+  destroy(doomed);
 }
 
 template <ObjectKind kind, class Format>

@@ -7,7 +7,7 @@ namespace warpstep::client {
 namespace {
 
 using abi::CopyKind;
-using Access = wire::Misuse::Kind;
+using Use = wire::Misuse::Kind;
 
 /// One side of a copy as either API gives it.
 struct End {
@@ -40,26 +40,36 @@ CopySide array_side(const End& end, const wire::Extent& extent) {
   return {wire::Place{image.address, image.row_bytes(), image.slice_bytes()}.moved(x, y, z)};
 }
 
-CopySide side(const End& end, const wire::Extent& extent, Access access) {
+CopySide side(const End& end, const wire::Extent& extent, Use access) {
   if (end.array != nullptr) return array_side(end, extent);
   const bool has_rows = extent.height > 1 || extent.depth > 1;
   require(extent.width <= end.place.row_pitch,
           has_rows && is_runtime_call() ? Status::invalid_pitch : Status::invalid_value);
-  require(extent.depth == 1 || extent.height * end.place.row_pitch <= end.place.slice_pitch);
-  wire::Place place = end.place.moved(end.position.x, end.position.y, end.position.z);
+  const wire::Place& whole = end.place;
+  require(extent.depth == 1 || extent.height * whole.row_pitch <= whole.slice_pitch,
+          is_runtime_call() ? Status::invalid_pitch : Status::invalid_value);
+  require(fits(end.position.x, extent.width, whole.row_pitch));
+  require(!is_runtime_call() || whole.slice_pitch == 0 ||
+          fits(end.position.y, extent.height, whole.slice_pitch / whole.row_pitch));
+  const wire::Place place = end.place.moved(end.position.x, end.position.y, end.position.z);
   if (!end.must_be_on_device && !is_device_address(place.address) &&
       allocation_at(place.address) == nullptr) {
     require(end.place.address != 0);
     return {place, true};
   }
-  place.address = checked_range({place.address, span_of(place, extent)}, access);
+  check_range({place.address, span_of(place, extent)}, access);
   return {place};
 }
 
 CopyOp copy_between(const End& to, const End& from, const wire::Extent& extent) {
   current_context();
   if (extent.width == 0 || extent.height == 0 || extent.depth == 0) return {};
-  return {side(to, extent, Access::write), side(from, extent, Access::read), extent};
+  const CopyOp copy{side(to, extent, Use::write), side(from, extent, Use::read), extent};
+  if (overlaps_itself(copy)) {
+    report_mistake("copies between ranges that overlap, which gives undefined bytes on a GPU",
+                   "Copy through a second buffer.");
+  }
+  return copy;
 }
 
 std::size_t element_size(const void* array) {
@@ -79,16 +89,17 @@ End end_of(const abi::DriverCopyEnd3D& end, const abi::Extent& extent) {
   require(end.type > MemoryType::unknown && end.type <= MemoryType::unified);
   if (end.type == MemoryType::array) return {&object<Array>(end.array), {}, end.position};
   // What the copy does not need may be left 0.
-  const std::size_t pitch = end.pitch == 0 && extent.y == 1 ? extent.x : end.pitch;
+  const std::size_t pitch = end.pitch == 0 && extent.y == 1 ? end.position.x + extent.x : end.pitch;
   return {nullptr,
           {end.type == MemoryType::host ? end.host : end.device, pitch, pitch * end.height},
           end.position,
           end.type == MemoryType::device};
 }
 
-Address in_symbol(const void* symbol, std::size_t offset, std::size_t size, Access access) {
+Address in_symbol(const void* symbol, std::size_t offset, std::size_t size, Use access) {
   const Allocation& variable = variable_for(symbol);
-  if (!fits(offset, size, variable.size)) misuse(access, {variable.address + offset, size});
+  if (size != 0 && !fits(offset, size, variable.size))
+    misuse(access, {variable.address + offset, size});
   return variable.address + offset;
 }
 
@@ -113,14 +124,14 @@ CopyOp copy_operation(const abi::DriverCopy3D& copy) {
 
 CopyOp copy_to_symbol(const void* symbol, Address from, std::size_t size, std::size_t offset,
                       CopyKind kind) {
-  const Address to = in_symbol(symbol, offset, size, Access::write);
+  const Address to = in_symbol(symbol, offset, size, Use::write);
   require(writes_device(kind) || kind == CopyKind::inferred, Status::invalid_copy_direction);
   return copy_operation(to, from, size, kind);
 }
 
 CopyOp copy_from_symbol(Address to, const void* symbol, std::size_t size, std::size_t offset,
                         CopyKind kind) {
-  const Address from = in_symbol(symbol, offset, size, Access::read);
+  const Address from = in_symbol(symbol, offset, size, Use::read);
   require(reads_device(kind) || kind == CopyKind::inferred, Status::invalid_copy_direction);
   return copy_operation(to, from, size, kind);
 }
@@ -132,7 +143,7 @@ wire::Fill fill_operation(wire::Place to, wire::Extent extent, std::uint32_t val
   if (extent.width == 0 || extent.height == 0 || extent.depth == 0) return {};
   require(to.address % element_size == 0);
   require(extent.height == 1 || (extent.width <= to.row_pitch && to.row_pitch % element_size == 0));
-  to.address = checked_range({to.address, span_of(to, extent)}, Access::write);
+  check_range({to.address, span_of(to, extent)}, Use::write);
   return {to, extent, value & (~0U >> (32 - 8 * element_size)), element_size};
 }
 
@@ -150,6 +161,13 @@ AllocateOp allocate_operation(std::size_t size, int device) {
                                                   .owner = Allocation::Owner::graph,
                                                   .context = &current_context(),
                                                   .device = checked_device(device)}))};
+}
+
+FreeOp free_operation(Address address) {
+  const Allocation* allocation = allocation_at(address);
+  require(allocation != nullptr && allocation->address == address &&
+          allocation->kind == MemoryKind::graph);
+  return {address};
 }
 
 }  // namespace warpstep::client

@@ -15,27 +15,32 @@ struct UserObject : Object {
 };
 
 void create_user_object(UserObject*& created, void* pointer, void (*destructor)(void*),
-                        unsigned references) {
-  require(destructor != nullptr && references != 0);
+                        unsigned references, unsigned does_not_wait) {
+  require(destructor != nullptr && references != 0 && does_not_wait == 1);
   created = &create<UserObject>();
   created->destructor = {destructor, pointer};
   created->references = references;
 }
 
-void retain_user_object(UserObject& user, unsigned count) { user.references += count; }
+void retain_user_object(UserObject& user, unsigned count) {
+  require(count != 0);
+  user.references += count;
+}
 
 void release_user_object(UserObject& user, unsigned count) {
+  require(count != 0);
   user.references -= std::min(count, user.references);
   if (user.references != 0) return;
   // A launch that is still queued may be using it.
   Context& context = context_for_queries();
   Queue queue(context, new_stream_id());
-  for (const auto& [stream, tail] : context.state.tails) queue.follow(tail.work);
-  submit_host_call(queue, user.destructor);
+  queue.follow_all();
+  submit_host_call(queue, [call = user.destructor](Status) { call.function(call.argument); });
   destroy(user);
 }
 
 void give_to_graph(Graph& graph, UserObject& user, unsigned count, unsigned moves) {
+  require(count != 0 && moves <= 1);
   if (moves == 0) retain_user_object(user, count);
   const auto release = [](void* handle) {
     if (auto* held = find<UserObject>(handle)) release_user_object(*held, 1);
@@ -44,6 +49,7 @@ void give_to_graph(Graph& graph, UserObject& user, unsigned count, unsigned move
 }
 
 void take_from_graph(Graph& graph, const UserObject& user, unsigned count) {
+  require(count != 0);
   const void* handle = &user;
   for (std::size_t i = graph.references.size(); i-- > 0 && count != 0;) {
     if (graph.references[i].object != handle) continue;

@@ -22,7 +22,6 @@ struct Physical : Object {
 struct Mapping {
   Physical* physical = nullptr;
   std::size_t size = 0;
-  std::map<int, std::uint64_t> access;
 };
 
 struct AddressSpace {
@@ -68,7 +67,8 @@ void free_reservation(Address address, std::size_t size) {
 void get_granularity(std::size_t& granularity) { granularity = kGranularity; }
 
 void create_physical(Physical*& created, std::size_t size,
-                     const abi::AllocationProperties& properties) {
+                     const abi::AllocationProperties& properties, std::uint64_t flags) {
+  require(flags == 0);
   if (properties.location.type != abi::Location::kDevice) unsupported("cuMemCreate of host memory");
   const int device = checked_device(properties.location.id);
   require(size <= service().gpu().memory_bytes - bytes_in_use(device), Status::out_of_memory);
@@ -109,15 +109,15 @@ void map(Address address, std::size_t size, std::size_t offset, Physical& physic
   ++physical.references;
 }
 
-/// The mappings that make up a range exactly.
+/// The mappings in a range, which must not cut through any.
 std::vector<Address> mappings_in(Address address, std::size_t size) {
+  const Allocation* first = allocation_at(address);
+  require(is_reserved(address) && (first == nullptr || first->address == address));
   std::vector<Address> starts;
-  while (size != 0) {
-    const auto found = space().mappings.find(address);
-    require(found != space().mappings.end() && found->second.size <= size);
-    starts.push_back(address);
-    address += found->second.size;
-    size -= found->second.size;
+  for (auto next = space().mappings.lower_bound(address);
+       next != space().mappings.end() && next->first - address < size; ++next) {
+    require(next->second.size <= size - (next->first - address));
+    starts.push_back(next->first);
   }
   return starts;
 }
@@ -138,15 +138,23 @@ Mapping& mapping_at(Address address) {
 
 void set_access(Address address, std::size_t size, const abi::Access* grants, std::size_t count) {
   require(grants != nullptr);
-  for (const Address start : mappings_in(address, size)) {
-    for (const abi::Access& grant : std::span(grants, count)) {
-      mapping_at(start).access[checked_device(grant.location.id)] = grant.flags;
+  const std::vector<Address> starts = mappings_in(address, size);
+  std::size_t mapped = 0;
+  for (const Address start : starts) mapped += mapping_at(start).size;
+  require(mapped == size);
+  for (const abi::Access& grant : std::span(grants, count)) {
+    const int device = checked_device(grant.location.id);
+    for (const Address start : starts) {
+      if (grant.flags < access_of(*allocation_at(start), device)) finish_work();
+      permit(*allocation_at(start), device, grant.flags);
     }
   }
 }
 
 void get_access(std::uint64_t& flags, const abi::Location& location, Address address) {
-  flags = mapping_at(address).access[location.id];
+  mapping_at(address);
+  flags =
+      static_cast<std::uint64_t>(access_of(*allocation_at(address), checked_device(location.id)));
 }
 
 void retain_physical(Physical*& physical, Address address) {

@@ -55,6 +55,8 @@ struct Sites {
   wire::SiteId count = 0;
 };
 
+}  // namespace
+
 wire::SiteId site_from(Address first) {
   Walk walk{first};
   _Unwind_Backtrace(visit_frame, &walk);
@@ -68,8 +70,6 @@ wire::SiteId site_from(Address first) {
   return sites.known[walk.stack] = ++sites.count;
 }
 
-}  // namespace
-
 wire::SiteId call_site() {
   CallInfo& call = this_thread().call;
   if (call.site == 0 && service().settings().capture_sites) {
@@ -77,8 +77,6 @@ wire::SiteId call_site() {
   }
   return call.site;
 }
-
-wire::SiteId interrupted_site() { return site_from(0); }
 
 std::string object_path(const void* address) { return frame_at(address_of(address)).object; }
 

@@ -10,11 +10,13 @@ auto& captures() { return immortal<std::vector<std::shared_ptr<Capture>>>(); }
 
 [[noreturn]] void spoil(Capture& capture, Status status) {
   capture.is_invalidated = true;
-  refuse(status);
+  refuse(status, "a stream capture forbids it");
 }
 
 Capture& valid_capture(const Stream& stream) {
-  require(!stream.captured.capture->is_invalidated, Status::capture_invalidated);
+  if (stream.captured.capture->is_invalidated) {
+    refuse(Status::capture_invalidated, "an earlier call has spoilt its stream's capture");
+  }
   return *stream.captured.capture;
 }
 
@@ -109,6 +111,8 @@ void capture_record(Stream& stream, Event& event) {
 
 bool capture_wait(Stream& stream, const Event& event) {
   if (!is_open(event.captured)) {
+    if (event.captured.capture) invalidate_capture(stream);
+    refuse_captured_event(event);
     if (!stream.captured.capture) return false;
     if (event.work != 0) spoil(valid_capture(stream), Status::capture_isolation);
     return true;
@@ -125,6 +129,15 @@ bool capture_wait(Stream& stream, const Event& event) {
     if (std::count(frontier.begin(), frontier.end(), node) == 0) frontier.push_back(node);
   }
   return true;
+}
+
+void invalidate_capture(const Stream& stream) {
+  if (stream.captured.capture) stream.captured.capture->is_invalidated = true;
+}
+
+void refuse_captured_event(const Event& event) {
+  refuse_if_captured(event.captured, Status::captured_event);
+  require(event.captured.capture == nullptr);
 }
 
 void refuse_if_captured(const CapturePoint& point, Status status) {

@@ -30,6 +30,9 @@ void capture_record(Stream& stream, Event& event);
 /// Returns false if neither belongs to a capture.
 bool capture_wait(Stream& stream, const Event& event);
 
+/// For work that is refused while the stream captures.
+void invalidate_capture(const Stream& stream);
+
 // Each of these spoils the captures that it refuses for.
 
 void refuse_if_captured(const CapturePoint& point, Status status);
@@ -39,6 +42,8 @@ void refuse_while_capturing(const Context& context);
 void refuse_implicit_capture(const Context& context);
 /// For a call such as cudaMalloc, which would not be repeated when the graph is launched.
 void refuse_unsafe_call();
+/// Refuses an event whose last record was in a capture, open or ended.
+void refuse_captured_event(const Event& event);
 
 [[nodiscard]] bool is_capturing_blocking_stream(const Context& context);
 

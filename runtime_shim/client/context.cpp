@@ -4,20 +4,21 @@
 #include "runtime_shim/client/module.hpp"
 #include "runtime_shim/client/session.hpp"
 #include "runtime_shim/client/thread.hpp"
+#include "runtime_shim/client/visible_devices.hpp"
 
 namespace warpstep::client {
 namespace {
 
 struct Contexts {
   std::map<int, Context*> primary;
-  std::uint64_t count = 0;
+  std::vector<Context*> all;
 };
 
 }  // namespace
 
 int device_count() {
   require_initialized();
-  return static_cast<int>(service().settings().device_count);
+  return visible_device_count();
 }
 
 int checked_device(int device) {
@@ -28,7 +29,8 @@ int checked_device(int device) {
 Context& create_context(int device) {
   auto& context = create<Context>();
   context.device = device;
-  context.id = ++immortal<Contexts>().count;
+  immortal<Contexts>().all.push_back(&context);
+  context.id = immortal<Contexts>().all.size();
   return context;
 }
 
@@ -99,7 +101,11 @@ void reset(Context& context) {
   destroy_objects_of(context);
   unload_instances(context);
   free_allocations_of(context);
+  for (Context* other : immortal<Contexts>().all) {
+    if (other->state.visitors.erase(&context) != 0) update_peer_access(*other);
+  }
   context.state = {};
+  context.flags = 0;
   context.is_active = false;
   context.is_held_by_runtime = false;
 }

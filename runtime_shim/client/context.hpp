@@ -17,13 +17,18 @@ enum Limit : std::uint8_t {
   kPrintfSize,
   kHeapSize,
   kSyncDepth,
-  kSharedSize = 7,
+  kPendingLaunches,
+  kFetchGranularity,
+  kPersistingCache,
+  kSharedSize,
   kLimitCount
 };
 
 /// Never freed, since other threads may still have a destroyed one current.
 struct Context : Object {
   static constexpr Status kBadHandle = Status::invalid_context;
+  /// Among `flags`: a copy or fill without Async always waits.
+  static constexpr unsigned kSynchronousMemory = 0x80;
 
   /// A stream's newest work, until the host has waited for it.
   struct Tail {
@@ -36,7 +41,14 @@ struct Context : Object {
   struct State {
     std::array<std::size_t, kLimitCount> limits{1024, 8650752, 8388608, 0, 2048, 64, 11796480};
     int cache_preference = 0;
-    std::set<const Context*> peers;
+    /// The limits that a launch has relied on, and that can no longer change.
+    std::set<unsigned> fixed_limits;
+    /// The contexts that have enabled peer access to this one's memory.
+    std::set<const Context*> visitors;
+    /// What cuCtxWaitEvent has told all later work to wait for.
+    WorkId barrier = 0;
+    /// The stream for frees that belong to none; 0 until the first.
+    std::uint32_t side_stream = 0;
     std::map<std::uint32_t, Tail> tails;
     /// By thread number; 0 has the legacy one.
     std::map<std::uint64_t, Stream*> default_streams;

@@ -52,13 +52,27 @@ Node& add_node(Graph& graph, Operation operation, std::span<Node* const> depende
   node->dependencies.assign(dependencies.begin(), dependencies.end());
   require(dependencies.size() < 2 ||
           std::set(dependencies.begin(), dependencies.end()).size() == dependencies.size());
+  graph.has_memory_nodes |= std::holds_alternative<AllocateOp>(node->operation) ||
+                            std::holds_alternative<FreeOp>(node->operation);
   return *graph.nodes.emplace_back(std::move(node));
 }
 
-void add_edge(Node& from, Node& to) {
+void add_edge(Node& from, Node& to, EdgeData data) {
   require(from.graph == to.graph && &from != &to &&
           std::count(to.dependencies.begin(), to.dependencies.end(), &from) == 0);
+  set_edge_data(from, to, data);
   to.dependencies.push_back(&from);
+}
+
+void set_edge_data(const Node& from, Node& to, EdgeData data) {
+  constexpr std::uint8_t kLastKernelPort = 2;
+  if (data == EdgeData{}) return;
+  const auto is_kernel = [](const Node& node) {
+    return std::holds_alternative<KernelOp>(node.operation);
+  };
+  require(is_kernel(from) && data.from_port <= kLastKernelPort && data.to_port == 0 &&
+          data.type <= (is_kernel(to) ? 1 : 0));
+  to.edge_data[&from] = data;
 }
 
 void copy_graph(const Graph& graph, Graph& copy) {
@@ -71,6 +85,8 @@ void copy_graph(const Graph& graph, Graph& copy) {
   for (const auto& node : graph.nodes) {
     for (const Node* from : node->dependencies)
       copy.nodes[node->place]->dependencies.push_back(copy.nodes[from->place].get());
+    for (const auto& [from, data] : node->edge_data)
+      copy.nodes[node->place]->edge_data[copy.nodes[from->place].get()] = data;
   }
   copy.conditions = graph.conditions;
   copy.references = graph.references;

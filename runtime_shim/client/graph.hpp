@@ -9,12 +9,24 @@
 
 namespace warpstep::client {
 
+/// As cudaGraphEdgeData. It is kept for the program to read: every edge is a full dependency.
+struct EdgeData {
+  std::uint8_t from_port = 0;
+  std::uint8_t to_port = 0;
+  std::uint8_t type = 0;
+  std::array<std::uint8_t, 5> reserved{};
+
+  friend bool operator==(const EdgeData&, const EdgeData&) = default;
+};
+
 struct Node : Object {
   static constexpr Status kBadHandle = Status::invalid_value;
 
   Graph* graph = nullptr;
   Operation operation;
   std::vector<Node*> dependencies;
+  /// By dependency, for the edges that are not ordinary ones.
+  std::map<const Node*, EdgeData> edge_data;
   Attributes attributes;
   std::uint64_t id = 0;
   /// The id of the node that this is a copy of.
@@ -46,6 +58,10 @@ struct Graph : Object {
   std::vector<std::unique_ptr<Node>> nodes;
   std::vector<Condition> conditions;
   std::vector<Reference> references;
+  /// It has a node that allocates or frees, so none can be taken away.
+  bool has_memory_nodes = false;
+  /// Its latest instantiation, while that lives.
+  std::weak_ptr<Graph> instance;
 };
 
 struct GraphExec : Object {
@@ -53,12 +69,14 @@ struct GraphExec : Object {
 
   std::shared_ptr<Graph> graph;
   std::uint64_t flags = 0;
+  bool has_memory_nodes = false;
   /// Each launch follows the one before, in whatever stream.
   WorkId last_launch = 0;
 };
 
 Node& add_node(Graph& graph, Operation operation, std::span<Node* const> dependencies);
-void add_edge(Node& from, Node& to);
+void add_edge(Node& from, Node& to, EdgeData data);
+void set_edge_data(const Node& from, Node& to, EdgeData data);
 /// Fills the empty `copy`.
 void copy_graph(const Graph& graph, Graph& copy);
 [[nodiscard]] std::shared_ptr<Graph> copy_of(const Graph& graph);
@@ -66,6 +84,21 @@ void copy_graph(const Graph& graph, Graph& copy);
 [[nodiscard]] Operation copy_of(Operation operation);
 /// The graphs that an operation holds.
 [[nodiscard]] std::vector<Graph*> inner_graphs(const Operation& operation);
+/// Whether it holds, at any depth, an operation of one of these kinds.
+template <class... Op>
+[[nodiscard]] bool holds_any(const Graph& graph) {
+  for (const auto& node : graph.nodes) {
+    if ((std::holds_alternative<Op>(node->operation) || ...)) return true;
+    for (const Graph* inner : inner_graphs(node->operation)) {
+      if (holds_any<Op...>(*inner)) return true;
+    }
+  }
+  return false;
+}
+/// Such a graph cannot be cloned or nested, and has one instantiation at a time.
+[[nodiscard]] inline bool is_unique(const Graph& graph) {
+  return holds_any<AllocateOp, FreeOp, ConditionalOp>(graph);
+}
 /// Null if there is none.
 [[nodiscard]] Node* find_copy(const Graph& graph, const Node& original);
 

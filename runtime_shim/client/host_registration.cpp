@@ -1,144 +1,130 @@
 #include "runtime_shim/client/host_registration.hpp"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
-#include <vector>
 
 #include "runtime_shim/client/context.hpp"
+#include "runtime_shim/client/mirrors.hpp"
+#include "runtime_shim/client/page_guard.hpp"
 #include "runtime_shim/client/session.hpp"
-#include "runtime_shim/client/thread.hpp"
 
 namespace warpstep::client {
 namespace {
 
-struct Edge {
-  Address allocation = 0;
-  std::byte* host = nullptr;
+struct Registration {
+  wire::Range bytes;
+  std::vector<HostMapping> mappings;
+  /// The device's copy of the first page.
   std::byte* device = nullptr;
-  /// What both sides held when they last agreed.
-  wire::Bytes agreed;
+  /// What the client has mapped for itself.
+  std::vector<wire::Range> views;
+
+  [[nodiscard]] std::byte* on_device(Address host) const {
+    return device + (host - page_of(bytes.address));
+  }
 };
 
-struct Registrations {
-  std::vector<Edge> edges;
-  std::size_t count = 0;
-  bool has_thread = false;
-};
+auto& registrations() { return immortal<std::map<Address, Registration>>(); }
 
-Registrations& registrations() { return immortal<Registrations>(); }
-
-wire::Range whole_pages(const Allocation& allocation) {
-  const Address end = allocation.host + allocation.size;
-  const Address first = std::min(round_up(allocation.host, kPageSize), end);
-  return {first, (end - first) / kPageSize * kPageSize};
+wire::Range whole_pages(wire::Range range) {
+  const Address first = std::min(round_up(range.address, kPageSize), range.end());
+  return {first, page_of(range.end() - first)};
 }
 
-std::byte* device_view(const Allocation& allocation, Address host) {
-  return pointer_to(allocation.address + (host - allocation.host));
+std::byte* mapped(void* result) {
+  require(result != MAP_FAILED, Status::out_of_memory);
+  return static_cast<std::byte*>(result);
 }
 
-void carry_changes(const std::byte* from, std::byte* to, wire::Bytes& agreed) {
-  // No memcmp: AddressSanitizer replaces it, and would object to its poisoned neighbours.
-  for (std::size_t i = 0; i < agreed.size(); ++i) {
-    const std::byte now = static_cast<const volatile std::byte*>(from)[i];
-    if (now != agreed[i]) to[i] = agreed[i] = now;
+std::vector<HostMapping> checked_mappings(wire::Range pages, bool is_read_only) {
+  const int needed = is_read_only ? PROT_READ : PROT_READ | PROT_WRITE;
+  drop_page_guards();
+  std::vector<HostMapping> mappings = host_mappings(pages);
+  std::uint64_t covered = 0;
+  for (const HostMapping& mapping : mappings) {
+    if ((mapping.protection & needed) == needed) covered += mapping.range.size;
   }
+  require(covered == pages.size);
+  return mappings;
 }
 
-/// A program may free memory that it never unregistered.
-bool is_mapped(const Edge& edge) {
-  unsigned char resident = 0;
-  return mincore(pointer_to(address_of(edge.host) / kPageSize * kPageSize), 1, &resident) == 0;
-}
-
-void exchange_edges_while_any() {
-  constexpr useconds_t kInterval = 1000;
-  const Lock lock;
-  while (!registrations().edges.empty()) {
-    push_registered_edges();
-    pull_registered_edges();
-    const Unlock unlock;
-    usleep(kInterval);
+void share(Registration& registration, const HostMapping& mapping, std::uint64_t file_offset) {
+  const Address start = registration.bytes.address;
+  const wire::Range part = intersection(registration.bytes, mapping.range);
+  const auto mirror = [&](Address first, Address end, Address shift = 0) {
+    if ((mapping.protection & PROT_WRITE) == 0 && !mapping.is_shared) return;  // it cannot change
+    add_mirror(start, {first + shift, end - first}, registration.on_device(first));
+  };
+  if (mapping.is_shared) {
+    // A second view stays open while guards protect the program's.
+    const wire::Range pages = mapping.range;
+    const Address view =
+        address_of(mapped(mremap(pointer_to(pages.address), 0, pages.size, MREMAP_MAYMOVE)));
+    registration.views.push_back({view, pages.size});
+    return mirror(part.address, part.end(), view - pages.address);
   }
-  registrations().has_thread = false;
+  const wire::Range pages = whole_pages(part);
+  if (pages.size != 0) {
+    mapped(mmap(pointer_to(pages.address), pages.size, mapping.protection, MAP_SHARED | MAP_FIXED,
+                service().memory_file(), static_cast<off_t>(file_offset + pages.address - start)));
+  }
+  mirror(part.address, pages.address);
+  mirror(pages.end(), part.end());
 }
 
-void add_edge(const Allocation& allocation, Address first, Address end) {
-  if (first == end) return;
-  std::byte* device = device_view(allocation, first);
-  registrations().edges.push_back(
-      {allocation.address, pointer_to(first), device, {device, device + (end - first)}});
-  if (!std::exchange(registrations().has_thread, true)) {
-    start_background_thread(exchange_edges_while_any);
-  }
+/// Filled first and then moved into place, so that other threads never see it empty.
+void make_private(const Registration& registration, wire::Range pages, int protection) {
+  std::byte* copy =
+      mapped(mmap(nullptr, pages.size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  std::memcpy(copy, registration.on_device(pages.address), pages.size);
+  mprotect(copy, pages.size, protection);
+  mremap(copy, pages.size, pages.size, MREMAP_MAYMOVE | MREMAP_FIXED, pointer_to(pages.address));
 }
 
 }  // namespace
 
-Allocation& register_host_memory(wire::Range host) {
-  const std::uint64_t lead = host.address % kPageSize;
-  require(msync(pointer_to(host.address - lead), lead + host.size, MS_ASYNC) == 0);
+Allocation& register_host_memory(wire::Range host, bool is_read_only) {
+  const wire::Range pages = pages_of(host);
+  std::vector<HostMapping> mappings = checked_mappings(pages, is_read_only);
   Context& context = current_context();
-  Allocation& allocation = allocate({.address = lead,
+  Allocation& allocation = allocate({.address = host.address,
                                      .size = host.size,
                                      .kind = MemoryKind::registered,
                                      .context = &context,
                                      .device = context.device});
-  alias(allocation, host.address);
-  ++registrations().count;
-  std::memcpy(pointer_to(allocation.address), pointer_to(host.address), host.size);
-  const wire::Range pages = whole_pages(allocation);
-  const auto offset = static_cast<off_t>(allocation.file_offset + (pages.address - host.address));
-  require(pages.size == 0 ||
-              mmap(pointer_to(pages.address), pages.size, PROT_READ | PROT_WRITE,
-                   MAP_SHARED | MAP_FIXED, service().memory_file(), offset) != MAP_FAILED,
-          Status::out_of_memory);
-  add_edge(allocation, host.address, pages.address);
-  add_edge(allocation, pages.address + pages.size, host.address + host.size);
+  Registration& registration = registrations()[host.address] = {host, std::move(mappings)};
+  registration.device =
+      mapped(mmap(nullptr, pages.size, PROT_READ | PROT_WRITE, MAP_SHARED, service().memory_file(),
+                  static_cast<off_t>(page_of(allocation.file_offset))));
+  registration.views.push_back({address_of(registration.device), pages.size});
+  std::memcpy(registration.on_device(host.address), pointer_to(host.address), host.size);
+  for (const HostMapping& mapping : registration.mappings) {
+    share(registration, mapping, allocation.file_offset);
+  }
+  for (int device = 0; is_read_only && device < device_count(); ++device) {
+    permit(allocation, device, kReadOnly);
+  }
   return allocation;
 }
 
 void stop_sharing(const Allocation& allocation) {
-  pull_registered_edges();
-  std::erase_if(registrations().edges,
-                [&](const Edge& edge) { return edge.allocation == allocation.address; });
-  --registrations().count;
-  const wire::Range pages = whole_pages(allocation);
-  if (pages.size == 0) return;
-  // Filled first and then moved into place, so that other threads never see it empty.
-  void* copy =
-      mmap(nullptr, pages.size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  require(copy != MAP_FAILED, Status::out_of_memory);
-  std::memcpy(copy, device_view(allocation, pages.address), pages.size);
-  mremap(copy, pages.size, pages.size, MREMAP_MAYMOVE | MREMAP_FIXED, pointer_to(pages.address));
+  const Registration registration = std::move(registrations().extract(allocation.address).mapped());
+  remove_mirrors(allocation.address);
+  for (const HostMapping& mapping : registration.mappings) {
+    if (mapping.is_shared) continue;
+    // The program may have unmapped the pages since, and put something else there.
+    for (const HostMapping& now :
+         host_mappings(whole_pages(intersection(registration.bytes, mapping.range)))) {
+      if (now.is_shared) make_private(registration, now.range, now.protection);
+    }
+  }
+  for (const wire::Range& view : registration.views) munmap(pointer_to(view.address), view.size);
 }
 
-void push_registered_edges() {
-  for (Edge& edge : registrations().edges) {
-    if (is_mapped(edge)) carry_changes(edge.host, edge.device, edge.agreed);
-  }
-}
-
-void pull_registered_edges() {
-  for (Edge& edge : registrations().edges) {
-    if (is_mapped(edge)) carry_changes(edge.device, edge.host, edge.agreed);
-  }
-}
-
-void translate_registered_pointers(wire::Bytes& parameters) {
-  if (registrations().count == 0) return;
-  for (std::size_t at = 0; at + sizeof(Address) <= parameters.size(); at += sizeof(Address)) {
-    Address pointer = 0;
-    std::memcpy(&pointer, &parameters[at], sizeof pointer);
-    const Allocation* allocation = allocation_at(pointer);
-    if (allocation == nullptr) allocation = allocation_at(pointer - 1);  // an end pointer
-    if (allocation == nullptr || is_device_address(pointer)) continue;
-    pointer += allocation->address - allocation->host;
-    std::memcpy(&parameters[at], &pointer, sizeof pointer);
-  }
+const std::vector<HostMapping>& registered_mappings(const Allocation& allocation) {
+  return registrations().at(allocation.address).mappings;
 }
 
 }  // namespace warpstep::client

@@ -1,24 +1,19 @@
-// Shares memory that the program already owns with the device, for cudaHostRegister.
+// Gives the device memory that the program already owns, at the same address, for cudaHostRegister.
 //
-// Whole pages are replaced by a view of the device's copy. The partial pages at the ends also hold
-// stacks, heap headers and other threads' data, and cannot be replaced safely: their registered
-// bytes are exchanged instead, around each call that could tell and every millisecond between.
+// Whole private pages are replaced by a view of the device's copy. Two things cannot be replaced,
+// and are mirrored instead: a shared mapping, whose file or other processes must see the writes,
+// and the partial pages at the ends, which also hold stacks, heap headers and other threads' data.
 #pragma once
 
+#include "runtime_shim/client/host_mappings.hpp"
 #include "runtime_shim/client/memory.hpp"
 
 namespace warpstep::client {
 
-Allocation& register_host_memory(wire::Range host);
+Allocation& register_host_memory(wire::Range host, bool is_read_only);
 /// Makes the pages the program's own again.
 void stop_sharing(const Allocation& allocation);
-
-/// Gives the device what the host has changed.
-void push_registered_edges();
-/// Gives the host what the device has changed.
-void pull_registered_edges();
-
-/// Replaces pointers to registered memory among a kernel's arguments by the device's addresses.
-void translate_registered_pointers(wire::Bytes& parameters);
+/// The mappings that held its pages when it was registered.
+[[nodiscard]] const std::vector<HostMapping>& registered_mappings(const Allocation& allocation);
 
 }  // namespace warpstep::client

@@ -7,16 +7,18 @@
 #include "interpreter/memory/address_map.hpp"
 #include "runtime_shim/client/call_site.hpp"
 #include "runtime_shim/client/context.hpp"
+#include "runtime_shim/client/host_arena.hpp"
 #include "runtime_shim/client/host_registration.hpp"
 #include "runtime_shim/client/page_guard.hpp"
+#include "runtime_shim/client/pool.hpp"
 #include "runtime_shim/client/session.hpp"
+#include "runtime_shim/client/visible_devices.hpp"
 
 namespace warpstep::client {
 namespace {
 
 struct Memory {
   std::map<Address, Allocation> allocations;
-  std::map<Address, Allocation*> registered;
   std::map<int, std::uint64_t> in_use;
   std::uint64_t count = 0;
   std::size_t host_visible = 0;
@@ -24,39 +26,55 @@ struct Memory {
 
 Memory& memory() { return immortal<Memory>(); }
 
-bool is_host_visible(MemoryKind kind) { return kind >= MemoryKind::managed; }
+wire::Range range_of(const Allocation& allocation) { return {allocation.address, allocation.size}; }
 
 std::uint64_t device_bytes(const Allocation& allocation) {
   constexpr std::uint64_t kGranule = 512;
-  if (is_host_visible(allocation.kind) || allocation.owner == Allocation::Owner::mapping) return 0;
+  if (allocation.is_host_visible() || allocation.owner == Allocation::Owner::mapping) return 0;
   return round_up(allocation.size, kGranule);
 }
 
-wire::Range pages_of(const Allocation& allocation) {
-  const Address first = allocation.address / kPageSize * kPageSize;
-  return {first, round_up(allocation.address + allocation.size, kPageSize) - first};
+wire::DeviceSet bit_of(int device) { return wire::DeviceSet{1} << device; }
+
+void set_permissions(Allocation& allocation, wire::Permissions permissions) {
+  const wire::DeviceSet absent = wire::kAllDevices << visible_device_count();
+  permissions = {permissions.readers | absent, permissions.writers | absent};
+  if (std::exchange(allocation.permissions, permissions) == permissions) return;
+  service().tell(
+      wire::Permit{range_of(allocation), permissions, allocation.kind == MemoryKind::graph});
 }
 
-void map_into_host(const Allocation& allocation) {
-  const wire::Range pages = pages_of(allocation);
-  const auto offset = static_cast<off_t>(allocation.file_offset / kPageSize * kPageSize);
-  const void* view = mmap(pointer_to(pages.address), pages.size, PROT_READ | PROT_WRITE,
-                          MAP_SHARED | MAP_FIXED_NOREPLACE, service().memory_file(), offset);
-  require(view == pointer_to(pages.address), Status::out_of_memory);
+/// Pools, graphs and mappings are opened to other devices by their own calls.
+bool follows_peer_access(const Allocation& allocation) {
+  return allocation.kind == MemoryKind::device && allocation.context != nullptr;
 }
 
-/// The entry with the highest key that is at most `address`.
-template <class Map>
-auto* at_or_below(Map& map, Address address) {
-  const auto above = map.upper_bound(address);
-  return above == map.begin() ? nullptr : &std::prev(above)->second;
+void set_first_permissions(Allocation& allocation) {
+  if (allocation.owner == Allocation::Owner::mapping) return set_permissions(allocation, {0, 0});
+  if (allocation.kind != MemoryKind::device && allocation.kind != MemoryKind::graph) return;
+  // A debugger has modules loaded before the program has chosen its devices.
+  if (visible_device_count() < 2) return;
+  wire::DeviceSet devices = bit_of(allocation.device);
+  if (follows_peer_access(allocation)) {
+    for (const Context* peer : allocation.context->state.visitors) devices |= bit_of(peer->device);
+  }
+  set_permissions(allocation, {devices, devices});
+}
+
+bool allows_any_device(const Allocation& allocation, wire::Misuse::Kind access) {
+  if (allocation.owner != Allocation::Owner::mapping) return true;
+  const auto [readers, writers] = allocation.permissions;
+  const wire::DeviceSet allowed = access == wire::Misuse::Kind::read ? readers : writers;
+  return allowed != wire::kAllDevices << visible_device_count();
 }
 
 }  // namespace
 
 Allocation& allocate(Allocation wanted, Address alias_of) {
-  const wire::Allocated place = service().ask(wire::Allocate{
-      wanted.size, wanted.address, alias_of, wanted.kind, wanted.device, call_site()});
+  if (wanted.is_host_visible() && wanted.address == 0) wanted.address = place_for_view(wanted.size);
+  const wire::Allocated place =
+      service().ask(wire::Allocate{wanted.size, wanted.address, alias_of, wanted.kind,
+                                   wanted.device, call_site(), wanted.allocated_by});
   require(place.address != 0, Status::out_of_memory);
   wanted.address = place.address;
   wanted.file_offset = place.file_offset;
@@ -70,30 +88,33 @@ Allocation& allocate(std::uint64_t size, MemoryKind kind, Allocation::Owner owne
 }
 
 Allocation& record(Allocation allocation) {
-  if (is_host_visible(allocation.kind)) {
-    map_into_host(allocation);
-    allocation.host = allocation.address;
+  if (allocation.is_host_visible()) {
+    prepare_page_guards();
+    if (allocation.kind != MemoryKind::registered) {
+      map_view(pages_of(range_of(allocation)), page_of(allocation.file_offset));
+    }
     ++memory().host_visible;
   }
   allocation.id = ++memory().count;
   memory().in_use[allocation.device] += device_bytes(allocation);
+  if (allocation.pool != nullptr) allocation.pool->take(allocation.size);
+  set_first_permissions(allocation);
   const Address address = allocation.address;
   return memory().allocations[address] = std::move(allocation);
 }
 
 void forget(Allocation& allocation) {
-  if (is_host_visible(allocation.kind)) {
+  if (allocation.is_host_visible()) {
     drop_page_guards();
     --memory().host_visible;
+    if (allocation.kind == MemoryKind::registered) {
+      stop_sharing(allocation);
+    } else {
+      const wire::Range pages = pages_of(range_of(allocation));
+      munmap(pointer_to(pages.address), pages.size);
+    }
   }
-  if (allocation.kind == MemoryKind::registered) {
-    stop_sharing(allocation);
-    memory().registered.erase(allocation.host);
-  }
-  if (is_host_visible(allocation.kind)) {
-    munmap(pointer_to(pages_of(allocation).address), pages_of(allocation).size);
-  }
-  if (allocation.pool != nullptr) allocation.pool->used -= allocation.size;
+  if (allocation.pool != nullptr) allocation.pool->give_back(allocation.size);
   memory().in_use[allocation.device] -= device_bytes(allocation);
   memory().allocations.erase(Address{allocation.address});
 }
@@ -112,38 +133,39 @@ void free_allocations_of(const Context& context) {
   for (Allocation* allocation : doomed) release(*allocation);
 }
 
-void alias(Allocation& allocation, Address host) {
-  allocation.host = host;
-  memory().registered[host] = &allocation;
-}
+std::map<Address, Allocation>& allocations() { return memory().allocations; }
 
 Allocation* allocation_at(Address address) {
-  Allocation* direct = at_or_below(memory().allocations, address);
-  if (direct != nullptr && address - direct->address < direct->size) return direct;
-  Allocation** aliased = at_or_below(memory().registered, address);
-  return aliased != nullptr && address - (*aliased)->host < (*aliased)->size ? *aliased : nullptr;
+  const auto above = allocations().upper_bound(address);
+  if (above == allocations().begin()) return nullptr;
+  Allocation& below = std::prev(above)->second;
+  return address - below.address < below.size ? &below : nullptr;
 }
 
-bool overlaps_registered_memory(wire::Range host) {
-  Allocation** last = at_or_below(memory().registered, host.address + host.size - 1);
-  return last != nullptr && (*last)->host + (*last)->size > host.address;
+bool overlaps_allocation(wire::Range range) {
+  const auto next = allocations().lower_bound(range.address);
+  return allocation_at(range.address) != nullptr ||
+         (next != allocations().end() && next->first - range.address < range.size);
 }
 
 bool is_device_address(Address address) {
   return address >= kDeviceArena && address < kCodeWindow + kWindowSize;
 }
 
-Address checked_range(wire::Range range, wire::Misuse::Kind access) {
-  const Allocation* allocation = allocation_at(range.address);
-  if (allocation == nullptr) misuse(access, range);
-  range.address = allocation->address + allocation->offset_of(range.address);
+void check_range(wire::Range range, wire::Misuse::Kind access) {
   // Virtual memory that is mapped side by side counts as one.
-  while (range.size > allocation->address + allocation->size - range.address) {
-    const bool is_mapped = allocation->owner == Allocation::Owner::mapping;
-    allocation = allocation_at(allocation->address + allocation->size);
-    if (!is_mapped || allocation == nullptr) misuse(access, range);
+  for (Address at = range.address;;) {
+    const Allocation* allocation = allocation_at(at);
+    if (allocation == nullptr) misuse(access, range);
+    if (!allows_any_device(*allocation, access)) {
+      report_mistake("touches mapped memory in a way that no device has been allowed",
+                     "Call cuMemSetAccess after cuMemMap.");
+      refuse(Status::invalid_value);
+    }
+    at = allocation->address + allocation->size;
+    if (range.size <= at - range.address) return;
+    if (allocation->owner != Allocation::Owner::mapping) misuse(access, range);
   }
-  return range.address;
 }
 
 void misuse(wire::Misuse::Kind kind, wire::Range range) {
@@ -151,28 +173,33 @@ void misuse(wire::Misuse::Kind kind, wire::Range range) {
   refuse(Status::invalid_value);
 }
 
-std::uint64_t bytes_in_use(int device) { return memory().in_use[device]; }
+void permit(Allocation& allocation, int device, int access) {
+  const auto with = [&](wire::DeviceSet devices, bool is_in) {
+    return is_in ? devices | bit_of(device) : devices & ~bit_of(device);
+  };
+  set_permissions(allocation, {with(allocation.permissions.readers, access != kNoAccess),
+                               with(allocation.permissions.writers, access == kReadWrite)});
+}
 
-std::uint64_t graph_bytes_in_use(int device) {
-  std::uint64_t bytes = 0;
-  for (const auto& [address, allocation] : memory().allocations) {
-    if (allocation.owner == Allocation::Owner::graph && allocation.device == device) {
-      bytes += allocation.size;
+int access_of(const Allocation& allocation, int device) {
+  if ((allocation.permissions.writers & bit_of(device)) != 0) return kReadWrite;
+  return (allocation.permissions.readers & bit_of(device)) != 0 ? kReadOnly : kNoAccess;
+}
+
+void update_peer_access(const Context& context) {
+  for (auto& [address, allocation] : allocations()) {
+    if (allocation.context == &context && follows_peer_access(allocation)) {
+      set_first_permissions(allocation);
     }
   }
-  return bytes;
 }
+
+std::uint64_t bytes_in_use(int device) { return memory().in_use[device]; }
 
 bool has_host_visible_memory() { return memory().host_visible != 0; }
 
 OwnedMemory::~OwnedMemory() {
   if (Allocation* allocation = allocation_at(address_)) release(*allocation);
-}
-
-Pool::~Pool() {
-  for (auto& [address, allocation] : memory().allocations) {
-    if (allocation.pool == this) allocation.pool = nullptr;
-  }
 }
 
 }  // namespace warpstep::client

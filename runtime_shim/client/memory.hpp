@@ -18,7 +18,7 @@ inline constexpr int kNoDevice = -2;
 
 struct Pool;
 
-/// What cudaMemAdvise and prefetches have said. It applies to the whole allocation.
+/// What cudaMemAdvise and prefetches have said of some pages.
 struct Advice {
   bool read_mostly = false;
   int preferred = kNoDevice;
@@ -26,37 +26,55 @@ struct Advice {
   std::set<int> accessed_by;
 };
 
+/// As CUmemAccess_flags.
+enum Access : int { kNoAccess = 0, kReadOnly = 1, kReadWrite = 3 };
+
 struct Allocation {
   /// What may free it.
   enum class Owner : std::uint8_t { program, object, module, graph, mapping };
 
+  /// The host has what it can see at the same address.
   Address address = 0;
   std::uint64_t size = 0;
   MemoryKind kind = MemoryKind::device;
   Owner owner = Owner::program;
-  /// Where the host sees it, or 0.
-  Address host = 0;
   std::uint64_t file_offset = 0;
   /// Null for what outlives a reset.
   Context* context = nullptr;
   int device = 0;
   unsigned flags = 0;
-  /// For a graph's memory: its allocation has run, and nothing has freed it since.
-  bool is_live = false;
-  std::uint64_t id = 0;
+  /// Null once the pool is destroyed.
   Pool* pool = nullptr;
-  Advice advice;
+  /// For one from a pool, its place in the stream.
+  WorkId allocated_by = 0;
+  /// For a graph's memory: its allocation has been queued, and no free since.
+  bool is_live = false;
+  bool has_free_node = false;
+  WorkId last_free = 0;
+  /// For a module's variable, the contexts that have it: several if it is __managed__.
+  unsigned instances = 1;
+  /// CU_POINTER_ATTRIBUTE_SYNC_MEMOPS.
+  bool is_synchronous = false;
+  std::uint64_t id = 0;
+  wire::Permissions permissions;
+  /// By the offset from which each holds.
+  std::map<std::uint64_t, Advice> advice;
 
   [[nodiscard]] bool is_host_memory() const {
     return kind == MemoryKind::pinned || kind == MemoryKind::registered;
   }
-  /// `pointer` is on either side of the allocation.
-  [[nodiscard]] std::uint64_t offset_of(Address pointer) const {
-    return pointer - address < size ? pointer - address : pointer - host;
-  }
+  [[nodiscard]] bool is_host_visible() const { return kind >= MemoryKind::managed; }
 };
 
-/// `wanted` gives the size, kind, owner, context and device, and the address in a reserved range.
+inline Address page_of(Address address) { return address - address % kPageSize; }
+
+/// The pages that hold a range.
+inline wire::Range pages_of(wire::Range range) {
+  const Address first = page_of(range.address);
+  return {first, round_up(range.address + range.size, kPageSize) - first};
+}
+
+/// `wanted` gives the size, kind, owner, context and device, and the address if that is fixed.
 Allocation& allocate(Allocation wanted, Address alias_of = 0);
 /// In the current context.
 Allocation& allocate(std::uint64_t size, MemoryKind kind,
@@ -67,21 +85,25 @@ Allocation& record(Allocation allocation);
 void forget(Allocation& allocation);
 void release(Allocation& allocation);
 void free_allocations_of(const Context& context);
-/// Lets the host's own address find a registered allocation.
-void alias(Allocation& allocation, Address host);
 
-/// The allocation that holds a device address, or the host address of registered memory.
+/// By address.
+[[nodiscard]] std::map<Address, Allocation>& allocations();
 [[nodiscard]] Allocation* allocation_at(Address address);
-[[nodiscard]] bool overlaps_registered_memory(wire::Range host);
-/// Whether it is a device address, allocated or not.
+[[nodiscard]] bool overlaps_allocation(wire::Range range);
+/// Whether it lies where warpstep puts allocations.
 [[nodiscard]] bool is_device_address(Address address);
-/// The device's address for a range that must lie within one allocation.
-[[nodiscard]] Address checked_range(wire::Range range, wire::Misuse::Kind access);
+/// Refuses a range that does not lie within one allocation which allows the access.
+void check_range(wire::Range range, wire::Misuse::Kind access);
 /// Refuses the call, as a finding under `check`.
 [[noreturn]] void misuse(wire::Misuse::Kind kind, wire::Range range);
 
+/// Says what a device's kernels may do with an allocation.
+void permit(Allocation& allocation, int device, int access);
+[[nodiscard]] int access_of(const Allocation& allocation, int device);
+/// For a context whose visitors have changed.
+void update_peer_access(const Context& context);
+
 [[nodiscard]] std::uint64_t bytes_in_use(int device);
-[[nodiscard]] std::uint64_t graph_bytes_in_use(int device);
 [[nodiscard]] bool has_host_visible_memory();
 
 /// Device memory that is freed with the object that holds it.
@@ -96,21 +118,6 @@ class OwnedMemory {
 
  private:
   Address address_;
-};
-
-/// A stream-ordered allocator. It keeps nothing back, so it has reserved what is in use.
-struct Pool : Object {
-  static constexpr Status kBadHandle = Status::invalid_value;
-  ~Pool() override;
-
-  int device = 0;
-  MemoryKind kind = MemoryKind::device;
-  bool is_default = false;
-  std::uint64_t most_bytes = 0;
-  std::uint64_t used = 0;
-  /// By cudaMemPoolAttr.
-  std::map<int, std::uint64_t> attributes{{1, 1}, {2, 1}, {3, 1}};
-  std::map<int, int> access;
 };
 
 }  // namespace warpstep::client

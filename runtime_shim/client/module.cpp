@@ -31,12 +31,19 @@ const HostSymbol* host_symbol(const void* address) {
   return found == registry().symbols.end() ? nullptr : &found->second.front();
 }
 
+bool is_ours(const Instance& loaded) { return loaded.generation == connection_generation(); }
+
 wire::Loaded send(const Module& module, const Context& context, bool is_early) {
+  std::optional<wire::ModuleId> twin;
+  for (const auto& [owner, other] : module.instances) {
+    if (is_ours(other)) twin = other.id;
+  }
   if (module.embedded == nullptr) {
-    return service().ask(wire::Load{module.origin, module.code, false, false, context.device});
+    return service().ask(
+        wire::Load{module.origin, module.code, false, false, context.device, twin});
   }
   return service().ask(wire::Load{object_path(module.embedded), code_in(module.embedded), true,
-                                  is_early, context.device});
+                                  is_early, context.device, twin});
 }
 
 std::vector<wire::Shadow> shadows_of(const Module& module, const Instance& loaded) {
@@ -53,12 +60,16 @@ Instance& add_instance(Module& module, Context& context, const wire::Loaded& loa
   Instance& added = module.instances[context.id] = {loaded.module, connection_generation()};
   for (const wire::Variable& variable : loaded.variables) {
     added.variables[variable.name] = variable.place.address;
+    if (Allocation* shared = allocation_at(variable.place.address)) {
+      ++shared->instances;
+      continue;
+    }
     record({.address = variable.place.address,
             .size = variable.size,
             .kind = variable.managed ? MemoryKind::managed : MemoryKind::device,
             .owner = Allocation::Owner::module,
             .file_offset = variable.place.file_offset,
-            .context = &context,
+            .context = variable.managed ? nullptr : &context,
             .device = context.device});
     const auto pointer = module.managed.find(variable.name);
     if (pointer != module.managed.end()) *pointer->second = pointer_to(variable.place.address);
@@ -71,11 +82,10 @@ Instance& add_instance(Module& module, Context& context, const wire::Loaded& loa
   return added;
 }
 
-bool is_ours(const Instance& loaded) { return loaded.generation == connection_generation(); }
-
 void unload(const Instance& loaded) {
   for (const auto& [name, address] : loaded.variables) {
-    if (Allocation* variable = allocation_at(address)) forget(*variable);
+    Allocation* variable = allocation_at(address);
+    if (variable != nullptr && --variable->instances == 0) forget(*variable);
   }
   if (!is_ours(loaded)) return;
   pass_debug_point({wire::DebugPoint::Kind::unloading, loaded.id});
@@ -118,13 +128,12 @@ Module::~Module() {
 }
 
 Instance& instance(Module& module, Context& context, std::string* log) {
-  // A __managed__ variable is one for all devices, and so its module is too.
-  const auto found =
-      module.managed.empty() ? module.instances.find(context.id) : module.instances.begin();
-  if (found != module.instances.end()) {
-    if (is_ours(found->second)) return found->second;
-    unload(module.instances.extract(found).mapped());
+  // A forked child has its parent's, which are of no use to it.
+  while (!module.instances.empty() && !is_ours(module.instances.begin()->second)) {
+    unload(module.instances.extract(module.instances.begin()).mapped());
   }
+  const auto found = module.instances.find(context.id);
+  if (found != module.instances.end()) return found->second;
   const wire::Loaded loaded = send(module, context, false);
   give(log, loaded.log);
   require(loaded.status == Status::success, loaded.status);

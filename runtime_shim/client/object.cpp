@@ -5,6 +5,10 @@
 #include <unordered_map>
 #include <vector>
 
+#include "runtime_shim/client/call_site.hpp"
+#include "runtime_shim/client/session.hpp"
+#include "runtime_shim/client/thread.hpp"
+
 namespace warpstep::client {
 namespace {
 
@@ -15,27 +19,50 @@ using Page = std::bitset<kPageBytes / alignof(Object)>;
 /// nodes takes few entries, and they stay in the cache.
 auto& pages() { return immortal<std::unordered_map<Address, Page>>(); }
 
-Address page_of(const void* handle) { return address_of(handle) / kPageBytes; }
+Address page_number(const void* handle) { return address_of(handle) / kPageBytes; }
 std::size_t bit_of(const void* handle) { return address_of(handle) % kPageBytes / alignof(Object); }
 
 }  // namespace
 
 void refuse(Status status, std::string why) { throw Refusal{status, std::move(why)}; }
 
+void report_mistake(const std::string& what, const char* fix) {
+  service().tell(wire::Mistake{this_thread().call.name + (' ' + what), fix, call_site()});
+}
+
+void refuse_handle(const void* handle, Status status) {
+  if (handle != nullptr) {
+    this_thread().launches_silently = false;  // one finding is enough
+    report_mistake("uses a handle that was destroyed, or never created",
+                   "Destroy each handle once, after its last use. A reset destroys those of its "
+                   "device, and a copy of a wrapper may destroy it early.");
+  }
+  refuse(status);
+}
+
+void* Object::operator new(std::size_t size) { return ::operator new(size); }
+
+void Object::operator delete(void* object) {
+  constexpr std::size_t kResting = 4096;
+  static std::array<void*, kResting> resting{};
+  static std::size_t count = 0;
+  ::operator delete(std::exchange(resting[count++ % kResting], object));
+}
+
 Object::Object() {
   static std::uint64_t created = 0;
   serial_ = ++created;
-  pages()[page_of(this)][bit_of(this)] = true;
+  pages()[page_number(this)][bit_of(this)] = true;
 }
 
 Object::~Object() {
-  const auto page = pages().find(page_of(this));
+  const auto page = pages().find(page_number(this));
   page->second[bit_of(this)] = false;
   if (page->second.none()) pages().erase(page);
 }
 
 Object* find_object(const void* handle) {
-  const auto page = pages().find(page_of(handle));
+  const auto page = pages().find(page_number(handle));
   const bool is_live = page != pages().end() && address_of(handle) % alignof(Object) == 0 &&
                        page->second[bit_of(handle)];
   return is_live ? static_cast<Object*>(const_cast<void*>(handle)) : nullptr;

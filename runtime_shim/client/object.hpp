@@ -1,6 +1,7 @@
 // Refusals, and the objects that the program holds by handle.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -21,6 +22,11 @@ struct Refusal {
 
 [[noreturn]] void refuse(Status status, std::string why = {});
 
+/// Reports a call that no correct program makes. `what` follows the call's name in the finding.
+void report_mistake(const std::string& what, const char* fix);
+/// Also reports the mistake, unless the handle is null.
+[[noreturn]] void refuse_handle(const void* handle, Status status);
+
 inline void require(bool condition, Status otherwise = Status::invalid_value) {
   if (!condition) refuse(otherwise);
 }
@@ -39,7 +45,9 @@ inline std::byte* pointer_to(Address address) {
 /// State that outlives the program's own static destructors, which may still call the API.
 template <class T>
 T& immortal() {
-  static T& instance = *new T;
+  // Not on the heap, whose pages may be protected: see page_guard.hpp.
+  alignas(T) static std::array<std::byte, sizeof(T)> storage;
+  static T& instance = *new (storage.data()) T;
   return instance;
 }
 
@@ -52,6 +60,10 @@ class Object {
   Object(const Object&) = delete;
   Object& operator=(const Object&) = delete;
   virtual ~Object();
+
+  /// Freed objects rest for a while, so that a stale handle does not name the next one made.
+  static void* operator new(std::size_t size);
+  static void operator delete(void* object);
 
   /// The context that takes this object with it when it is reset, if any.
   Context* context = nullptr;
@@ -77,7 +89,7 @@ template <class T>
 template <class T>
 [[nodiscard]] T& object(const void* handle) {
   T* found = find<T>(handle);
-  require(found != nullptr, T::kBadHandle);
+  if (found == nullptr) refuse_handle(handle, T::kBadHandle);
   return *found;
 }
 

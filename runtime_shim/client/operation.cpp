@@ -2,10 +2,12 @@
 
 #include <cstdlib>
 
+#include "runtime_shim/client/call_site.hpp"
 #include "runtime_shim/client/capture.hpp"
 #include "runtime_shim/client/graph.hpp"
 #include "runtime_shim/client/host_calls.hpp"
 #include "runtime_shim/client/module.hpp"
+#include "runtime_shim/client/session.hpp"
 #include "runtime_shim/client/transfer.hpp"
 
 namespace warpstep::client {
@@ -17,6 +19,15 @@ bool launches_block() {
   return block;
 }
 
+/// A graph may name its memory at any time, but a stream only while that is allocated.
+void check_is_live(const wire::Place& place, const wire::Extent& extent,
+                   wire::Misuse::Kind access) {
+  const Allocation* allocation = allocation_at(place.address);
+  if (allocation != nullptr && allocation->kind == MemoryKind::graph && !allocation->is_live) {
+    misuse(access, {place.address, extent.width});
+  }
+}
+
 struct Issuer {
   Queue& queue;
 
@@ -24,17 +35,26 @@ struct Issuer {
   void operator()(const CopyOp& copy) const { transfer(queue, copy); }
   void operator()(const wire::Fill& fill) const { queue.submit(fill); }
   void operator()(const wire::WaitForValue& wait) const { queue.submit(wait); }
-  void operator()(const HostOp& call) const { submit_host_call(queue, call); }
   void operator()(const ChildGraphOp& child) const { issue_graph(queue, *child.graph); }
+
+  void operator()(const HostOp& call) const {
+    submit_host_call(queue, [call](Status status) {
+      if (status == Status::success) call.function(call.argument);
+    });
+  }
 
   void operator()(const KernelOp& kernel) const {
     auto& function = object<Function>(kernel.function);
+    require(kernel.context->is_active, Status::context_destroyed);
+    const wire::KernelFacts& facts = function.info().facts;
+    Context::State& state = kernel.context->state;
+    if (facts.uses_heap) state.fixed_limits.insert(kHeapSize);
+    if (facts.prints) state.fixed_limits.insert(kPrintfSize);
     // The driver raises the limit for a kernel that is known to need more, and leaves it there.
-    std::size_t& stack = queue.context().state.limits[kStackSize];
-    stack = std::max<std::size_t>(stack, function.info().facts.known_stack);
-    queue.submit(wire::Launch{instance(function.module, queue.context()).id,
-                              function.info().facts.id, kernel.shape, kernel.parameters,
-                              static_cast<std::uint32_t>(stack)});
+    std::size_t& stack = state.limits[kStackSize];
+    stack = std::max<std::size_t>(stack, facts.known_stack);
+    queue.submit(wire::Launch{instance(function.module, *kernel.context).id, facts.id, kernel.shape,
+                              kernel.parameters, static_cast<std::uint32_t>(stack)});
   }
 
   void operator()(const WaitEventOp& wait) const {
@@ -51,18 +71,18 @@ struct Issuer {
   void operator()(const AllocateOp& allocate) const {
     Allocation* allocation = allocation_at(allocate.memory->range().address);
     require(allocation != nullptr);
+    if (allocation->is_live) (*this)(FreeOp{allocation->address});
     allocation->is_live = true;
+    queue.follow(allocation->last_free);
+    queue.submit(wire::OrderedAllocate{allocate.memory->range(), allocation->device});
   }
 
   void operator()(const FreeOp& free) const {
     Allocation* allocation = allocation_at(free.address);
     require(allocation != nullptr);
-    if (allocation->owner == Allocation::Owner::graph) {
-      allocation->is_live = false;
-    } else {
-      forget(*allocation);
-      queue.submit(wire::OrderedFree{free.address});
-    }
+    allocation->is_live = false;
+    allocation->last_free = queue.submit(wire::OrderedFree{free.address});
+    if (allocation->owner != Allocation::Owner::graph) forget(*allocation);
   }
 
   // The host decides, so launching such a graph waits for the work before the node.
@@ -80,18 +100,29 @@ struct Issuer {
 
 }  // namespace
 
+GraphMemory::GraphMemory(const Allocation& allocation)
+    : range_{allocation.address, allocation.size} {
+  service().tell(wire::Free{range_.address, call_site()});  // only its address is taken so far
+}
+
 GraphMemory::~GraphMemory() {
   Allocation* allocation = allocation_at(range_.address);
   if (allocation == nullptr) return;
   if (allocation->is_live) {
     allocation->owner = Allocation::Owner::program;
   } else {
-    release(*allocation);
+    forget(*allocation);
   }
 }
 
 void enqueue(Stream& stream, Operation operation) {
   if (stream.captured.capture) return capture_operation(stream, std::move(operation));
+  if (const auto* copy = std::get_if<CopyOp>(&operation)) {
+    check_is_live(copy->to.place, copy->extent, wire::Misuse::Kind::write);
+    check_is_live(copy->from.place, copy->extent, wire::Misuse::Kind::read);
+  } else if (const auto* fill = std::get_if<wire::Fill>(&operation)) {
+    check_is_live(fill->to, fill->extent, wire::Misuse::Kind::write);
+  }
   Queue queue(stream);
   issue(queue, operation);
   if (std::holds_alternative<KernelOp>(operation) && launches_block()) queue.finish();

@@ -21,6 +21,8 @@ struct KernelOp {
   Function* function = nullptr;
   wire::Shape shape;
   wire::Bytes parameters;
+  /// Where it runs, whichever stream its graph is launched in.
+  Context* context = nullptr;
 };
 
 struct CopySide {
@@ -55,8 +57,7 @@ struct RecordEventOp {
 /// Keeps its address while any graph has it, and afterwards until the program frees it.
 class GraphMemory {
  public:
-  explicit GraphMemory(const Allocation& allocation)
-      : range_{allocation.address, allocation.size} {}
+  explicit GraphMemory(const Allocation& allocation);
   GraphMemory(const GraphMemory&) = delete;
   GraphMemory& operator=(const GraphMemory&) = delete;
   ~GraphMemory();

@@ -1,174 +1,169 @@
 #include "runtime_shim/client/page_guard.hpp"
 
 #include <sys/mman.h>
-#include <ucontext.h>
+#include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <csignal>
-#include <optional>
 #include <vector>
 
 #include "runtime_shim/client/call_site.hpp"
-#include "runtime_shim/client/memory.hpp"
+#include "runtime_shim/client/guard_signals.hpp"
+#include "runtime_shim/client/guard_system_calls.hpp"
+#include "runtime_shim/client/host_registration.hpp"
+#include "runtime_shim/client/mirrors.hpp"
 #include "runtime_shim/client/session.hpp"
 #include "runtime_shim/client/thread.hpp"
 
 namespace warpstep::client {
 namespace {
 
-constexpr greg_t kTrapFlag = 0x100;
-constexpr greg_t kWriteFault = 2;
-/// A fault costs microseconds, so after this many between two calls pages are left open.
-constexpr unsigned kMostSteps = 4096;
+bool is_stale = false;
+bool is_prepared = false;
+bool has_borrowed = false;
+/// Work is still running, so all memory is guarded until the host touches some.
+bool is_provisional = false;
+/// Its address opens borrowed pages for the thread's calls.
+thread_local unsigned scopes = 0;
 
-/// Whole pages as the host sees them.
-struct Guard {
-  wire::Range pages;
-  /// Not 0 for registered memory, which the device sees at another address.
-  Address to_device = 0;
-  int allows = PROT_NONE;
-};
-
-struct Guards {
-  std::vector<Guard> guards;
-  bool is_stale = false;
-  unsigned steps = 0;
-  struct sigaction programs_fault {};
-  struct sigaction programs_trap {};
-};
-
-/// The pages opened for the instruction that this thread is stepping.
-thread_local std::array<Address, 4> opened;
-/// Where this thread last faulted outside any guard.
-thread_local Address unexplained;
-
-Guards& state() { return immortal<Guards>(); }
-
-void protect(wire::Range pages, int access) {
-  mprotect(pointer_to(pages.address), pages.size, access);
+bool is_only_thread() {
+  constexpr nlink_t kLinksOfAnyFolder = 2;
+  struct stat threads {};
+  return stat("/proc/self/task", &threads) == 0 &&
+         threads.st_nlink == kLinksOfAnyFolder + (has_mirror_thread() ? 2 : 1);
 }
 
-const Guard* guard_at(Address address) {
-  for (const Guard& guard : state().guards) {
-    if (address - guard.pages.address < guard.pages.size) return &guard;
+/// Anything may lie on such a page, so every system call of the program must be trapped. And a
+/// signal cannot be delivered on a stack that is protected.
+bool can_borrow(const HostMapping& mapping) {
+  if (!mapping.is_main_stack && is_only_thread() && can_trap_system_calls()) return true;
+  static bool has_told = false;
+  if (!std::exchange(has_told, true)) {
+    service().ask(wire::Report{
+        wire::Report::Kind::note,
+        "races with the host are not sought where registered memory shares a page with a stack, or "
+        "with the data of several threads; register whole pages, or use cudaMallocHost"});
   }
-  return nullptr;
+  return false;
 }
 
-void pass_on(const struct sigaction& action, int signal, siginfo_t* info, void* context) {
-  if ((action.sa_flags & SA_SIGINFO) != 0) {
-    action.sa_sigaction(signal, info, context);
-  } else if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN) {
-    action.sa_handler(signal);
-  } else {
-    sigaction(signal, &action, nullptr);
-    (void)raise(signal);
-  }
-}
-
-/// Whether the faulting instruction should be tried again.
-bool handle_fault(Address address, mcontext_t& machine) {
-  const bool inside_call = this_thread().holds_lock;
-  std::optional<Lock> lock;
-  if (!inside_call) lock.emplace();
-  const Guard* guard = guard_at(address);
-  // Another thread may have lifted the guard since the fault.
-  if (guard == nullptr) return std::exchange(unexplained, address) != address;
-  const Address page = address - address % kPageSize;
-  protect({page, kPageSize}, PROT_READ | PROT_WRITE);
-  if (inside_call) return true;
-  const bool is_write = (machine.gregs[REG_ERR] & kWriteFault) != 0;
-  const bool raced =
-      service().ask(wire::HostAccess{address + guard->to_device, interrupted_site(), is_write});
-  auto* const slot = std::find(opened.begin(), opened.end(), 0);
-  if (!raced && slot != opened.end() && ++state().steps < kMostSteps) {
-    *slot = page;
-    machine.gregs[REG_EFL] |= kTrapFlag;
-  }
-  return true;
-}
-
-void on_fault(int signal, siginfo_t* info, void* context) {
-  const int programs_errno = errno;
-  const bool handled =
-      info->si_code == SEGV_ACCERR &&
-      handle_fault(address_of(info->si_addr), static_cast<ucontext_t*>(context)->uc_mcontext);
-  errno = programs_errno;
-  if (!handled) pass_on(state().programs_fault, signal, info, context);
-}
-
-void on_trap(int signal, siginfo_t* info, void* context) {
-  if (opened[0] == 0) return pass_on(state().programs_trap, signal, info, context);
-  static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_EFL] &= ~kTrapFlag;
-  const Lock lock;
-  for (const Address page : std::exchange(opened, {})) {
-    if (const Guard* guard = guard_at(page)) protect({page, kPageSize}, guard->allows);
+void add_registered_guards(Guard guard, const Allocation& allocation, std::vector<Guard>& guards) {
+  const wire::Range pages = guard.pages;
+  const Address first = std::min(round_up(allocation.address, kPageSize), pages.end());
+  const Address end = std::max(page_of(allocation.address + allocation.size), first);
+  for (const HostMapping& mapping : registered_mappings(allocation)) {
+    const auto add = [&](Address from, Address to, bool is_at_end) {
+      guard.pages = intersection(intersection(pages, mapping.range), {from, to - from});
+      guard.protection = mapping.protection;
+      guard.is_borrowed = is_at_end && !mapping.is_shared;
+      guard.is_partial |= is_at_end;
+      if (guard.pages.size == 0 || (guard.is_borrowed && !can_borrow(mapping))) return;
+      guards.push_back(guard);
+      has_borrowed |= guard.is_borrowed;
+    };
+    add(first, end, false);
+    add(0, first, true);
+    add(end, ~Address{0}, true);
   }
 }
 
-/// Again each time, because the program may have installed its own handler since.
-void install(int signal, void (*handler)(int, siginfo_t*, void*), struct sigaction& programs) {
-  struct sigaction current {};
-  sigaction(signal, nullptr, &current);
-  if (current.sa_sigaction == handler) return;
-  programs = current;
-  current.sa_sigaction = handler;
-  current.sa_flags = SA_SIGINFO | (current.sa_flags & SA_ONSTACK);
-  sigaction(signal, &current, nullptr);
-}
-
-/// A system call fails on a protected page instead of faulting. So a page that also holds bytes
-/// which the host may use is left open, unless it is the only way to guard a write at all.
-wire::Range pages_to_guard(const wire::BusyRange& busy, const Allocation& allocation) {
-  const Address start = allocation.host + (busy.range.address - allocation.address);
-  const Address stop = start + busy.range.size;
-  const Address allocation_end = allocation.host + allocation.size;
-  Address first = round_up(start, kPageSize);
-  Address end = stop >= allocation_end ? round_up(stop, kPageSize) : stop / kPageSize * kPageSize;
-  if (first >= end && busy.written) {
-    first = start / kPageSize * kPageSize;
-    end = round_up(stop, kPageSize);
-  }
-  if (allocation.kind == MemoryKind::registered) {  // its end pages hold the program's other data
-    first = std::max(first, round_up(allocation.host, kPageSize));
-    end = std::min(end, allocation_end / kPageSize * kPageSize);
-  }
-  return {first, first < end ? end - first : 0};
-}
-
-void add_guard(const wire::BusyRange& busy) {
+void add_guards(const wire::BusyRange& busy, std::vector<Guard>& guards) {
   const Allocation* allocation = allocation_at(busy.range.address);
-  if (allocation == nullptr || allocation->host == 0) return;
-  const Guard guard{pages_to_guard(busy, *allocation), allocation->address - allocation->host,
-                    busy.written ? PROT_NONE : PROT_READ};
-  if (guard.pages.size == 0) return;
-  state().guards.push_back(guard);
-  protect(guard.pages, guard.allows);
+  if (allocation == nullptr || !allocation->is_host_visible()) return;
+  const wire::Range pages = pages_of(busy.range);
+  const bool is_partial =
+      intersection(pages, {allocation->address, allocation->size}).size != busy.range.size;
+  const Guard guard{pages, busy.range, busy.written, PROT_READ | PROT_WRITE, false, is_partial};
+  if (allocation->kind != MemoryKind::registered) return guards.push_back(guard);
+  add_registered_guards(guard, *allocation, guards);
+}
+
+void renew(bool must_be_complete) {
+  static std::uint64_t asked = 0;
+  static std::uint64_t answered = 0;
+  const std::uint64_t number = ++asked;
+  const wire::BusyMemory busy = service().await(wire::FindBusyMemory{must_be_complete});
+  if (number < answered) return;  // another thread has had a newer answer meanwhile
+  answered = number;
+  is_provisional = !busy.is_complete;
+  if (is_provisional || !busy.ranges.empty()) install_guard_handlers();
+  pull_mirrors();
+  std::vector<Guard> guards;
+  if (is_provisional) {
+    for (const auto& [address, allocation] : allocations()) {
+      add_guards({{address, allocation.size}, true}, guards);
+    }
+  } else {
+    for (const wire::BusyRange& range : busy.ranges) add_guards(range, guards);
+  }
+  // This call goes on using the heap.
+  for (const Guard& guard : guards) {
+    if (guard.is_borrowed) open_pages(&scopes, guard.pages);
+  }
+  set_guards(guards);
+}
+
+void complete_guards() {
+  {
+    const ClientScope scope;
+    renew(true);
+  }
+  set_trapping(false);
 }
 
 }  // namespace
 
-void note_device_activity() { state().is_stale = true; }
+ClientScope::ClientScope() : was_trapping_(set_trapping(false)) {
+  ++scopes;
+  open_borrowed_pages(&scopes);
+}
+
+ClientScope::~ClientScope() {
+  if (--scopes != 0) return;
+  if (has_borrowed) close_pages(&scopes);
+  set_trapping(has_guards() && (was_trapping_ || has_partial_guards()) && can_trap_system_calls());
+}
+
+bool runs_client_code() { return scopes != 0; }
+
+void prepare_page_guards() {
+  if (is_prepared || !service().settings().watch_host_accesses) return;
+  if (warpstep_system_call_hooks.set_action == nullptr) {
+    unsupported(std::string("host memory in a process that has lost ") + wire::kWatchVariable);
+  }
+  hook_system_calls();
+  is_prepared = true;
+}
+
+void note_device_activity() { is_stale = true; }
 
 void update_page_guards() {
-  if (!std::exchange(state().is_stale, false) || !is_connected()) return;
-  if (!service().settings().watch_host_accesses || !has_host_visible_memory()) return;
-  const std::vector<wire::BusyRange> busy = service().ask(wire::FindBusyMemory{});
-  drop_page_guards();
-  state().is_stale = false;
-  if (busy.empty()) return;
-  install(SIGSEGV, on_fault, state().programs_fault);
-  install(SIGTRAP, on_trap, state().programs_trap);
-  for (const wire::BusyRange& range : busy) add_guard(range);
+  if (is_prepared && std::exchange(is_stale, false) && has_host_visible_memory()) renew(false);
 }
 
 void drop_page_guards() {
-  for (const Guard& guard : state().guards) protect(guard.pages, PROT_READ | PROT_WRITE);
-  state().guards.clear();
-  state().steps = 0;
-  state().is_stale = true;
+  set_guards({});
+  is_stale = true;
+}
+
+void leave_parents_guards() {
+  reset_guard_lock();
+  set_trapping(false);
+  drop_page_guards();
+  remove_guard_handlers();
+  is_prepared = false;
+}
+
+bool check_host_access(wire::Range range, bool is_write, const void* caller) {
+  range = suspect_part(range, is_write);
+  if (range.size == 0 || Lock::is_held()) return false;
+  const Lock lock;
+  try {
+    if (!is_connected()) return false;
+    if (is_provisional) complete_guards();
+    return service().ask(wire::HostAccess{range, site_from(address_of(caller)), is_write});
+  } catch (const wire::BrokenConnection&) {
+    return true;  // the program's next call says so
+  }
 }
 
 }  // namespace warpstep::client

@@ -6,9 +6,11 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "runtime_shim/client/host_registration.hpp"
+#include "runtime_shim/client/exit.hpp"
+#include "runtime_shim/client/mirrors.hpp"
 #include "runtime_shim/client/page_guard.hpp"
 #include "runtime_shim/client/thread.hpp"
+#include "runtime_shim/client/visible_devices.hpp"
 
 namespace warpstep::client {
 namespace {
@@ -19,8 +21,11 @@ struct Session {
   bool initialized = false;
   /// As with a real driver, the child of a process that has used CUDA cannot use it.
   bool inherited = false;
+  /// Why no device can be used, once that is known.
+  Status absence = Status::success;
   Status fault = Status::success;
   WorkId submitted = 0;
+  std::uint64_t waits = 0;
 };
 
 Session& session() { return immortal<Session>(); }
@@ -29,25 +34,27 @@ void leave_parents_connection() {
   if (session().connection) ++session().generation;
   session().connection.reset();
   session().inherited = session().initialized;
-  drop_page_guards();
+  leave_parents_guards();
   Lock::release();
 }
 
 void print(const std::string& text) {
   if (text.empty()) return;
+  const Unlock unlock;  // a thread that holds stdout may need the Lock, to report its access
   (void)std::fwrite(text.data(), 1, text.size(), stdout);
   (void)std::fflush(stdout);
 }
 
 wire::Progress exchange_progress(wire::Wait wait) {
   wait.is_alone = __libc_single_threaded != 0;
-  push_registered_edges();
+  wait.is_unseen = this_thread().waits_unseen;
+  push_mirrors();
   wire::Progress progress;
   do {
     progress = service().await(wait);
     print(progress.out);
   } while (!progress.finished && wait.patience != wire::Wait::Patience::none);
-  pull_registered_edges();
+  pull_mirrors();
   note_device_activity();
   return progress;
 }
@@ -58,7 +65,8 @@ __attribute__((constructor)) void prepare_for_fork() {
 
 // Runs after the program's own exit handlers, which may still launch and free.
 __attribute__((destructor)) void end_session() {
-  if (this_thread().holds_lock) return;  // exit() from a signal handler, in the middle of a call
+  if (is_breaking_off() || Lock::is_held()) return;
+  const ClientScope scope;
   const Lock lock;
   if (!is_connected()) return;
   try {
@@ -94,6 +102,9 @@ bool is_debuggable() {
 
 void initialize() {
   (void)service();
+  if (session().initialized) return;
+  if (session().absence == Status::success) session().absence = find_visible_devices();
+  if (session().absence != Status::success) refuse(session().absence, "no device is visible");
   session().initialized = true;
 }
 
@@ -104,13 +115,16 @@ void require_initialized() {
 
 void refuse_after_fault() { require(session().fault == Status::success, session().fault); }
 
+Status known_fault() { return session().fault; }
+
 void recover_from_fault() {
   service().tell(wire::Recover{});
   session().fault = Status::success;
 }
 
 WorkId submit(wire::Submit submission) {
-  push_registered_edges();
+  watch_for_exit();
+  if (!std::holds_alternative<wire::Marker>(submission.work)) push_mirrors();
   service().tell(std::move(submission));
   note_device_activity();
   return ++session().submitted;
@@ -118,10 +132,14 @@ WorkId submit(wire::Submit submission) {
 
 wire::Progress wait_for(std::vector<WorkId> work, wire::Wait::Patience patience) {
   wire::Progress progress = exchange_progress({std::move(work), patience});
+  note_query(progress.finished);
+  if (patience != wire::Wait::Patience::none) ++session().waits;
   session().fault = progress.status;
   refuse_after_fault();
   return progress;
 }
+
+std::uint64_t wait_count() { return session().waits; }
 
 void take_results() { exchange_progress({}); }
 

@@ -20,12 +20,15 @@ void initialize();
 void require_initialized();
 /// Once a kernel's fault is known, nearly every call repeats it.
 void refuse_after_fault();
+[[nodiscard]] Status known_fault();
 void recover_from_fault();
 
 WorkId submit(wire::Submit submission);
 /// Also prints what kernels have printed. Refuses if one has faulted.
 wire::Progress wait_for(std::vector<WorkId> work,
                         wire::Wait::Patience patience = wire::Wait::Patience::until_done);
+/// How often the program has waited for the device.
+[[nodiscard]] std::uint64_t wait_count();
 /// Catches up with the work that has finished, without waiting for any.
 void take_results();
 /// Runs all work as far as it can go without the host. A fault is explained but not returned.

@@ -50,24 +50,31 @@ Stream& stream_for(const void* handle) {
   return default_stream(current_context(), is_own ? thread.number : 0);
 }
 
+Stream& legacy_stream(Context& context) { return default_stream(context, 0); }
+
 Queue::Queue(const Stream& stream)
     : context_(*stream.context),
       id_(stream.id),
       is_blocking_((stream.flags & Stream::kNonBlocking) == 0) {
   const WorkId own = tail_of(context_, id_);
+  if (context_.state.barrier > own) follow(context_.state.barrier);
   if (stream.is_legacy) {
     refuse_implicit_capture(context_);
     for (const auto& [id, tail] : context_.state.tails) {
       if (tail.is_blocking && tail.work > own) follow(tail.work);
     }
   } else if (is_blocking_) {
-    const WorkId legacy = tail_of(context_, default_stream(context_, 0).id);
+    const WorkId legacy = tail_of(context_, legacy_stream(context_).id);
     if (legacy > own) follow(legacy);
   }
 }
 
 void Queue::follow(WorkId work) {
   if (work != 0) after_.push_back(work);
+}
+
+void Queue::follow_all() {
+  for (const auto& [id, tail] : context_.state.tails) follow(tail.work);
 }
 
 WorkId Queue::submit(wire::Work work) {
@@ -81,7 +88,8 @@ wire::Progress Queue::finish(wire::Wait::Patience patience) {
   std::vector<WorkId> work = after_;
   if (tail != 0) work.push_back(tail);
   wire::Progress progress = wait_for(std::move(work), patience);
-  if (progress.finished && tail_of(context_, id_) == tail) context_.state.tails.erase(id_);
+  const bool is_known = progress.finished && !this_thread().waits_unseen;
+  if (is_known && tail_of(context_, id_) == tail) context_.state.tails.erase(id_);
   return progress;
 }
 

@@ -49,6 +49,7 @@ struct Event : Object {
 [[nodiscard]] std::uint32_t new_stream_id();
 /// Understands the handles of the default streams too.
 [[nodiscard]] Stream& stream_for(const void* handle);
+[[nodiscard]] Stream& legacy_stream(Context& context);
 
 /// Submits work to one stream, or to one branch of a graph.
 class Queue {
@@ -60,6 +61,8 @@ class Queue {
 
   /// Makes the next work wait for `work` too.
   void follow(WorkId work);
+  /// Makes the next work wait for all that the context has been given.
+  void follow_all();
   WorkId submit(wire::Work work);
   /// Makes the host wait for all work so far.
   wire::Progress finish(wire::Wait::Patience patience = wire::Wait::Patience::until_done);

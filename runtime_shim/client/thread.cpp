@@ -12,6 +12,7 @@ namespace {
 // A thread_local object would be destroyed before the static destructors that still call the API.
 thread_local Thread* current = nullptr;
 std::mutex mutex;
+thread_local bool holds_lock = false;
 
 pthread_key_t make_cleanup_key() {
   pthread_key_t key{};
@@ -38,7 +39,8 @@ void start_background_thread(void (*body)()) {
   sigset_t blocked;
   sigset_t before;
   sigfillset(&blocked);
-  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP}) sigdelset(&blocked, fault);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS})
+    sigdelset(&blocked, fault);
   pthread_sigmask(SIG_SETMASK, &blocked, &before);
   const auto run = [](void* function) -> void* {
     pthread_setname_np(pthread_self(), "warpstep");
@@ -54,12 +56,14 @@ void start_background_thread(void (*body)()) {
 
 void Lock::acquire() {
   mutex.lock();
-  this_thread().holds_lock = true;
+  holds_lock = true;
 }
 
 void Lock::release() {
-  this_thread().holds_lock = false;
+  holds_lock = false;
   mutex.unlock();
 }
+
+bool Lock::is_held() { return holds_lock; }
 
 }  // namespace warpstep::client

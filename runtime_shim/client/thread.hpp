@@ -31,7 +31,14 @@ struct Thread {
   /// Unlike a pthread_t, never used again.
   std::uint64_t number = 0;
   CallInfo call;
-  bool holds_lock = false;
+  /// It is running one of the program's callbacks.
+  bool is_in_callback = false;
+  /// Its waits are warpstep's own: see wire::Wait::is_unseen.
+  bool waits_unseen = false;
+  /// Its next launch is a `<<<...>>>`, which cannot return an error.
+  bool launches_silently = false;
+  /// `last_error` is that of such a launch.
+  bool owes_launch_error = false;
   Status last_error = Status::success;
   CaptureMode capture_mode = CaptureMode::global;
   std::vector<Context*> contexts;
@@ -40,6 +47,19 @@ struct Thread {
 
 [[nodiscard]] Thread& this_thread();
 [[nodiscard]] inline bool is_runtime_call() { return this_thread().call.runtime_version != 0; }
+
+/// Sets a flag until the end of a scope.
+class Raised {
+ public:
+  explicit Raised(bool& flag) : flag_(flag), before_(std::exchange(flag, true)) {}
+  Raised(const Raised&) = delete;
+  Raised& operator=(const Raised&) = delete;
+  ~Raised() { flag_ = before_; }
+
+ private:
+  bool& flag_;
+  bool before_;
+};
 
 /// Starts a thread that takes none of the program's signals.
 void start_background_thread(void (*body)());
@@ -54,6 +74,8 @@ class Lock {
 
   static void acquire();
   static void release();
+  /// By this thread.
+  [[nodiscard]] static bool is_held();
 };
 
 class Unlock {

@@ -50,6 +50,27 @@ std::uint64_t span_of(const wire::Place& place, const wire::Extent& extent) {
   return span;
 }
 
+bool overlaps_itself(const CopyOp& copy) {
+  const wire::Extent& extent = copy.extent;
+  const auto hull = [&](const wire::Place& place) {
+    return wire::Range{place.address, span_of(place, extent)};
+  };
+  if (intersection(hull(copy.to.place), hull(copy.from.place)).size == 0) return false;
+  const auto row = [&](const CopySide& side, std::uint64_t index) {
+    return side.place.moved(0, index % extent.height, index / extent.height).address;
+  };
+  // Both sides' rows ascend, so they can be merged.
+  const std::uint64_t rows = extent.height * extent.depth;
+  for (std::uint64_t written = 0, read = 0; written < rows && read < rows;) {
+    const Address to = row(copy.to, written);
+    const Address from = row(copy.from, read);
+    const bool is_in_place = to == from && written == read;
+    if (!is_in_place && std::max(to, from) - std::min(to, from) < extent.width) return true;
+    ++(to < from ? written : read);
+  }
+  return false;
+}
+
 void transfer(Queue& queue, const CopyOp& copy) {
   const wire::Extent& all = copy.extent;
   if (all.bytes() == 0) return;

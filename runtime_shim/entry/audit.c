@@ -18,9 +18,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "runtime_shim/entry/c_library.h"
 #include "runtime_shim/entry/entry.h"
 #include "runtime_shim/entry/intercept.h"
 #include "runtime_shim/entry/static_runtime.h"
+#include "runtime_shim/entry/static_tls.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -30,6 +32,8 @@ static const char client_name[] = "libwarpstep_client.so";
 static char folder[PATH_MAX];
 static bool client_is_loaded;
 static bool is_debuggable;
+static bool is_watched;
+static bool is_starting = true;
 static const void* main_function;
 
 /// Never freed: the loader may keep it.
@@ -41,6 +45,11 @@ static char* in_folder(const char* name) {
 static const char* base_name(const char* path) {
   const char* slash = strrchr(path, '/');
   return slash ? slash + 1 : path;
+}
+
+static bool is_in_folder(const char* path) {
+  const size_t length = strlen(folder);
+  return base_name(path) == path + length + 1 && strncmp(path, folder, length) == 0;
 }
 
 static void* client_symbol(const char* name) {
@@ -70,7 +79,30 @@ static int load_and_call_compiler(void* a, void* b, void* c, void* d, void* e,
   return handle(a, b, c, d, e, call);
 }
 
-static void take_over_file(const char* path, Elf64_Addr base, bool is_program) {
+static void take_over_runtime(const char* path, const char* file, size_t size, Elf64_Addr base,
+                              bool is_program) {
+  // Python wheels bundle the shared runtime, stripped, under names such as libcudart-1a2b.so.12.
+  const bool is_shared = strncmp(base_name(path), "libcudart", strlen("libcudart")) == 0;
+  const SymbolTable table = symbol_table(file, size, is_shared ? SHT_DYNSYM : SHT_SYMTAB);
+  if (is_program && is_debuggable) main_function = find_symbol(&table, "main", base);
+  if (redirect_runtime(&table, base, dispatcher)) return;
+  dprintf(STDERR_FILENO,
+          "warpstep: this system forbids patching the CUDA runtime in %s; "
+          "link it with `-cudart shared`\n",
+          path);
+  _exit(kCannotServe);
+}
+
+static void take_over_c_library(const char* path, const SymbolTable* exports, Elf64_Addr base) {
+  if (redirect_c_library(exports, base)) return;
+  dprintf(STDERR_FILENO,
+          "warpstep: cannot patch %s, as the search for races with the host needs; "
+          "--checks=-race does without\n",
+          path);
+  _exit(kCannotServe);
+}
+
+static void take_over_file(const char* path, Elf64_Addr base, bool is_program, Lmid_t space) {
   const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return;
   struct stat status;
@@ -78,23 +110,19 @@ static void take_over_file(const char* path, Elf64_Addr base, bool is_program) {
   char* file = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
   close(descriptor);
   if (file == MAP_FAILED) return;
-  if (is_compiler(base_name(path))) {
-    const SymbolTable exports = symbol_table(file, size, SHT_DYNSYM);
-    intercept_compiler(file, &exports, base, load_and_call_compiler);
+  if (is_starting && !is_program) make_room_for_tls(file);
+  const char* name = base_name(path);
+  const SymbolTable exports = symbol_table(file, size, SHT_DYNSYM);
+  if (strcmp(name, client_name) == 0) {
+    client_is_loaded = true;
+    connect_hooks(&exports, base);
+  } else if (strcmp(name, "libc.so.6") == 0) {
+    if (is_watched && space == LM_ID_BASE) take_over_c_library(path, &exports, base);
+  } else if (!is_in_folder(path)) {
+    if (is_compiler(name)) intercept_compiler(file, &exports, base, load_and_call_compiler);
+    take_over_runtime(path, file, size, base, is_program);
   }
-  // Python wheels bundle the shared runtime, stripped, under names such as libcudart-1a2b.so.12.
-  const bool is_shared = strncmp(base_name(path), "libcudart", strlen("libcudart")) == 0;
-  const SymbolTable table = symbol_table(file, size, is_shared ? SHT_DYNSYM : SHT_SYMTAB);
-  if (is_program && is_debuggable) main_function = find_function(&table, "main", base);
-  const bool is_served = redirect_runtime(&table, base, dispatcher);
   munmap(file, size);
-  if (!is_served) {
-    dprintf(STDERR_FILENO,
-            "warpstep: this system forbids patching the CUDA runtime in %s; "
-            "link it with `-cudart shared`\n",
-            path);
-    _exit(kCannotServe);
-  }
 }
 
 EXPORTED unsigned la_version(unsigned version) {
@@ -106,6 +134,8 @@ EXPORTED unsigned la_version(unsigned version) {
   const char* service = getenv("WARPSTEP_DEBUGGABLE");
   is_debuggable = service != NULL && *service != '\0';
   if (is_debuggable) prctl(PR_SET_PTRACER, strtoul(service, NULL, 10));
+  const char* watched = getenv("WARPSTEP_WATCHED");
+  is_watched = watched != NULL && *watched != '\0';
   return version < LAV_CURRENT ? version : LAV_CURRENT;
 }
 
@@ -128,23 +158,23 @@ EXPORTED char* la_objsearch(const char* name, uintptr_t* cookie, unsigned flag) 
 
 // The object is mapped and none of its code has run. The stubs need no relocation.
 EXPORTED unsigned la_objopen(struct link_map* map, Lmid_t lmid, uintptr_t* cookie) {
-  (void)lmid;
   (void)cookie;
-  const char* name = base_name(map->l_name);
-  const size_t folder_length = strlen(folder);
-  if (strcmp(name, client_name) == 0) {
-    client_is_loaded = true;
-  } else if (*name == '\0') {
+  if (*base_name(map->l_name) == '\0') {
     // Started as `ld.so PROGRAM`, the process's executable is the loader.
     const bool is_direct = getauxval(AT_BASE) != 0;
-    take_over_file(is_direct ? "/proc/self/exe" : (char*)getauxval(AT_EXECFN), map->l_addr, true);
-  } else if (map->l_addr == getauxval(AT_SYSINFO_EHDR)) {
+    take_over_file(is_direct ? "/proc/self/exe" : (char*)getauxval(AT_EXECFN), map->l_addr, true,
+                   lmid);
+  } else if (map->l_addr != getauxval(AT_SYSINFO_EHDR)) {
     // The kernel's own code has a name, but is not the file of that name.
-  } else if (name != map->l_name + folder_length + 1 ||
-             strncmp(map->l_name, folder, folder_length) != 0) {
-    take_over_file(map->l_name, map->l_addr, false);
+    take_over_file(map->l_name, map->l_addr, false, lmid);
   }
   return 0;
+}
+
+EXPORTED void la_activity(uintptr_t* cookie, unsigned flag) {
+  // The cookie is the first object of a namespace, and only the program has no name.
+  if (flag == LA_ACT_CONSISTENT && *((struct link_map*)*cookie)->l_name == '\0')
+    is_starting = false;
 }
 
 EXPORTED void la_preinit(uintptr_t* cookie) {

@@ -32,12 +32,13 @@ const char* symbol_name(const SymbolTable* table, const Elf64_Sym* symbol) {
   return symbol->st_name < table->names_size ? table->names + symbol->st_name : "";
 }
 
-const void* find_function(const SymbolTable* table, const char* name, Elf64_Addr base) {
+void* find_symbol(const SymbolTable* table, const char* name, Elf64_Addr base) {
   for (size_t i = 0; i < table->count; ++i) {
     const Elf64_Sym* symbol = &table->symbols[i];
-    if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
+    const int type = ELF64_ST_TYPE(symbol->st_info);
+    if ((type == STT_FUNC || type == STT_OBJECT) && symbol->st_shndx != SHN_UNDEF &&
         strcmp(symbol_name(table, symbol), name) == 0) {
-      return (const void*)(base + symbol->st_value);
+      return (void*)(base + symbol->st_value);
     }
   }
   return NULL;

@@ -17,5 +17,5 @@ SymbolTable symbol_table(const char* file, size_t size, Elf64_Word type);
 /// Empty if the name lies outside the table.
 const char* symbol_name(const SymbolTable* table, const Elf64_Sym* symbol);
 
-/// Null unless the table has a function of that name. The file is loaded at `base`.
-const void* find_function(const SymbolTable* table, const char* name, Elf64_Addr base);
+/// Null unless the file, which is loaded at `base`, defines a function or variable of that name.
+void* find_symbol(const SymbolTable* table, const char* name, Elf64_Addr base);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "interpreter/checks/checker.hpp"
+
 namespace warpstep::service {
 namespace {
 
@@ -48,6 +50,7 @@ struct Dispatcher::Translator {
 
   Action operator()(const wire::Marker& /*marker*/) const { return Marker{}; }
   Action operator()(const wire::HostCall& /*call*/) const { return HostCall{}; }
+  Action operator()(const wire::OrderedAllocate& /*allocate*/) const { return Marker{}; }
   Action operator()(const wire::OrderedFree& free) const { return Free{free.address}; }
 
   Action operator()(wire::Launch& launch) const {
@@ -94,8 +97,15 @@ WorkId Dispatcher::submit(Device& device, wire::Submit submission) {
   device_ = &device;
   for (WorkId& earlier : submission.after) earlier = device_id(earlier);
   Translator translator{modules_};
-  const WorkId id = device.submit({std::visit(translator, submission.work), submission.stream,
-                                   std::move(submission.after), submission.site});
+  Translator::Action action = std::visit(translator, submission.work);
+  if (const auto* launch = std::get_if<Launch>(&action)) {
+    reach_.prepare(device, launch->kernel.module->ordinal);
+  }
+  const WorkId id = device.submit(
+      {std::move(action), submission.stream, std::move(submission.after), submission.site});
+  if (const auto* allocate = std::get_if<wire::OrderedAllocate>(&submission.work)) {
+    allocations_[id] = *allocate;
+  }
   if (id != device_id(++submitted_)) shifts_[submitted_] = id - submitted_;
   if (translator.download) downloads_[id] = std::move(translator.download);
   if (std::holds_alternative<wire::HostCall>(submission.work)) waiting_calls_[id] = submitted_;
@@ -121,13 +131,16 @@ WorkId Dispatcher::device_id(WorkId client_id) const {
   return client_id + std::prev(shifts_.upper_bound(client_id))->second;
 }
 
-wire::Progress Dispatcher::progress(Device& device, const std::vector<WorkId>& work) {
+wire::Progress Dispatcher::progress(Device& device, const std::vector<WorkId>& work,
+                                    bool is_unseen) {
   wire::Progress progress{.out = std::exchange(output_, {})};
   if (const std::optional<Fault>& fault = device.fault()) progress.status = status_of(*fault);
   progress.finished =
       std::all_of(work.begin(), work.end(), [&](WorkId id) { return device.is_finished(id); });
   if (!progress.finished) return progress;
-  for (const WorkId id : work) device.note_host_sync(id);
+  for (const WorkId id : work) {
+    if (!is_unseen) device.note_host_sync(id);
+  }
   if (const auto download = downloads_.extract(work.size() == 1 ? work.front() : 0)) {
     // A debugger's checkpoint may still hold the copy, and run it again.
     wire::Bytes& bytes = *download.mapped();
@@ -146,13 +159,18 @@ std::int64_t Dispatcher::nanoseconds_between(const wire::NanosecondsBetween& tim
   return static_cast<std::int64_t>(read(timers.end_timer) - read(timers.start_timer));
 }
 
-std::optional<WorkId> Dispatcher::take_host_call(Device& device) {
-  if (ready_calls_.empty()) return std::nullopt;
+std::optional<wire::DueHostCall> Dispatcher::take_host_call(Device& device) {
+  if (ready_calls_.empty()) {
+    const auto oldest = waiting_calls_.begin();
+    if (oldest == waiting_calls_.end() || !device.is_finished(oldest->first)) return std::nullopt;
+    ++calls_begun_;
+    return wire::DueHostCall{waiting_calls_.extract(oldest).mapped(), last_fault_};
+  }
   const ReadyCall call = std::move(ready_calls_.front());
   ready_calls_.pop_front();
   // The callback may tell any other host thread what it has seen.
   for (const WorkId earlier : call.after) device.note_host_sync(earlier);
-  return call.client_id;
+  return wire::DueHostCall{call.client_id};
 }
 
 void Dispatcher::finish_host_call(Device& device, WorkId client_id) {
@@ -160,7 +178,15 @@ void Dispatcher::finish_host_call(Device& device, WorkId client_id) {
   if (!device.is_finished(device_id(client_id))) device.finish_host_call(device_id(client_id));
 }
 
+void Dispatcher::on_fault(const Fault& fault) { last_fault_ = status_of(fault); }
+
 void Dispatcher::on_work_begin(WorkId id, const Work& work) {
+  if (const auto allocate = allocations_.extract(id)) {
+    const auto& [range, ordinal] = allocate.mapped();
+    device_->allocate(
+        {.size = range.size, .ordinal = ordinal, .site = work.site, .address = range.address});
+    if (checker_ != nullptr) checker_->allocate_in_order(range.address, id);
+  }
   if (const auto call = waiting_calls_.extract(id)) {
     ready_calls_.push_back({call.mapped(), work.after});
     ++calls_begun_;

@@ -9,6 +9,7 @@
 
 #include "interpreter/device/device.hpp"
 #include "runtime_shim/service/modules.hpp"
+#include "runtime_shim/service/reach.hpp"
 
 namespace warpstep::service {
 
@@ -22,12 +23,14 @@ class Dispatcher : public Observer {
   /// Launches from device code take numbers too, so the device's run ahead of the client's.
   [[nodiscard]] WorkId device_id(WorkId client_id) const;
 
-  /// What a host that waited for `work` is told. It learns of the work if all is finished.
-  [[nodiscard]] wire::Progress progress(Device& device, const std::vector<WorkId>& work);
+  /// What a host that waited for `work` is told. It learns of the work if all is finished,
+  /// unless the wait is one of warpstep's own.
+  [[nodiscard]] wire::Progress progress(Device& device, const std::vector<WorkId>& work,
+                                        bool is_unseen = false);
   [[nodiscard]] std::int64_t nanoseconds_between(const wire::NanosecondsBetween& timers);
 
-  /// The client's number for a host call whose turn has come.
-  [[nodiscard]] std::optional<WorkId> take_host_call(Device& device);
+  /// A host call whose turn has come, or that a fault has dropped, by the client's number.
+  [[nodiscard]] std::optional<wire::DueHostCall> take_host_call(Device& device);
   void finish_host_call(Device& device, WorkId client_id);
   [[nodiscard]] bool has_output() const { return !output_.empty(); }
   [[nodiscard]] bool host_call_is_due() const { return calls_begun_ != 0; }
@@ -35,6 +38,10 @@ class Dispatcher : public Observer {
   /// Keeps the output of work that a debugger runs a second time from being printed again.
   void mute(bool muted) { is_muted_ = muted; }
 
+  void use_checker(checks::Checker* checker) { checker_ = checker; }
+  [[nodiscard]] Reach& reach() { return reach_; }
+
+  void on_fault(const Fault& fault) override;
   void on_work_begin(WorkId id, const Work& work) override;
   void on_work_end(WorkId id, const Work& work) override;
   void on_output(std::string_view text) override;
@@ -49,13 +56,16 @@ class Dispatcher : public Observer {
   [[nodiscard]] WorkId goal_for_backlog(WorkId id, std::uint64_t bytes);
 
   const Modules& modules_;
-  const Device* device_ = nullptr;
+  Device* device_ = nullptr;
+  checks::Checker* checker_ = nullptr;
+  Reach reach_;
   WorkId submitted_ = 0;
   /// From each client's number on, what to add to it.
   std::map<WorkId, WorkId> shifts_{{0, 0}};
   std::uint64_t backlog_ = 0;
 
   std::map<WorkId, std::shared_ptr<wire::Bytes>> downloads_;
+  std::map<WorkId, wire::OrderedAllocate> allocations_;
   std::map<WorkId, std::uint32_t> timed_markers_;
   struct Timer {
     WorkId marker = 0;
@@ -65,6 +75,7 @@ class Dispatcher : public Observer {
   std::deque<ReadyCall> ready_calls_;
   std::map<WorkId, WorkId> waiting_calls_;
   unsigned calls_begun_ = 0;
+  wire::Status last_fault_ = wire::Status::success;
   std::string output_;
   bool is_muted_ = false;
 };

@@ -2,8 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <system_error>
 
+#include "interpreter/device/linker.hpp"
+#include "ptx/bytes.hpp"
+#include "ptx/elf.hpp"
+#include "ptx/fat_binary.hpp"
 #include "ptx/inventory.hpp"
 #include "ptx/mapped_file.hpp"
 #include "runtime_shim/service/linking.hpp"
@@ -37,6 +42,28 @@ std::vector<wire::Variable> variables_of(const LinkedModule& module, const Globa
   return variables;
 }
 
+bool calls_any(const Program& program, std::initializer_list<std::string_view> names) {
+  for (const FunctionInfo& function : program.functions) {
+    for (const ptx::Instruction& statement : function.body->instructions) {
+      if (statement.opcode() != "call") continue;
+      for (const ptx::Operand& operand : statement.operands) {
+        if (operand.kind != ptx::Operand::Kind::symbol) continue;
+        const auto& callee = function.definition.unit->ptx->functions[operand.symbol.index];
+        if (std::count(names.begin(), names.end(), callee.name) != 0) return true;
+      }
+    }
+  }
+  return false;
+}
+
+/// The driver tells text that is no PTX at all from PTX that is wrong.
+bool is_unknown_text(const wire::Code& code) {
+  if (code.units.size() != 1) return false;
+  const std::string_view text = ptx::as_text(code.units.front());
+  return !ptx::is_fat_binary(code.units.front()) && !ptx::ElfFile::is_elf(code.units.front()) &&
+         text.find(".version") == text.npos;
+}
+
 wire::KernelFacts facts_of(const Program& program) {
   const FunctionRef entry = program.kernel.entry;
   const ptx::LaunchBounds& bounds = entry.function().bounds;
@@ -46,6 +73,8 @@ wire::KernelFacts facts_of(const Program& program) {
                           .architecture = entry.unit->ptx->target.number,
                           .known_stack = program.known_stack_bytes,
                           .most_registers = bounds.max_registers.value_or(0),
+                          .uses_heap = calls_any(program, {"malloc", "free"}),
+                          .prints = calls_any(program, {"vprintf"}),
                           .limits = limits_of(entry.function(), program.static_shared_bytes)};
   for (const ptx::Variable& variable : entry.unit->ptx->variables) {
     if (variable.space == ptx::Space::constant) facts.constant += variable.size;
@@ -86,7 +115,10 @@ wire::Loaded Modules::load_units(Device& device, const wire::Load& request) {
                     request.is_embedded ? request.origin : "code loaded at run time",
                     to_string(target), gpu.capability, target.number));
   }
-  const auto code = device.load(std::move(units.modules), request.device, {}, units.resources);
+  const std::vector<Placement> placements =
+      request.twin ? placements_beside(*at(*request.twin).code) : std::vector<Placement>{};
+  const auto code =
+      device.load(std::move(units.modules), request.device, placements, units.resources);
   ++loads_by_origin_[request.origin];
   entries_[code->id] = {{code, request.origin, units.from_cubin}, units.problem};
   return {Status::success, "", code->id, variables_of(*code, device.memory())};
@@ -103,10 +135,23 @@ wire::Loaded Modules::load(Device& device, const wire::Load& request) {
   // A real driver refuses bad PTX too, and a program that makes its own is ready for that.
   if (loaded.status == Status::invalid_ptx && !request.is_embedded) {
     remarks_.notes.push_back(loaded.log);
+    if (is_unknown_text(request.code)) loaded.status = Status::invalid_image;
   } else {
     remarks_.cannot_run = loaded.log;
   }
   return loaded;
+}
+
+wire::Loaded Modules::vet(const model::DeviceModel& gpu, const wire::Vet& request) {
+  try {
+    const Units units = read_units(request.code, "input", gpu, options_.is_gpu_given);
+    // What has no PTX is explained when it is loaded.
+    if (request.is_whole && !units.problem) check_calls_resolve(units);
+    return {};
+  } catch (const ptx::Error& error) {
+    remarks_.notes.push_back(fmt::format("cannot link: {}", error.what()));
+    return {Status::invalid_ptx, error.what()};
+  }
 }
 
 void Modules::unload(Device& device, wire::ModuleId id) {

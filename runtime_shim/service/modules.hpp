@@ -22,6 +22,7 @@ class Modules {
   Modules(const Options& options, Remarks& remarks) : options_(options), remarks_(remarks) {}
 
   [[nodiscard]] wire::Loaded load(Device& device, const wire::Load& request);
+  [[nodiscard]] wire::Loaded vet(const model::DeviceModel& gpu, const wire::Vet& request);
   void unload(Device& device, wire::ModuleId id);
   [[nodiscard]] wire::KernelInfo find_kernel(Device& device, const wire::FindKernel& request);
   [[nodiscard]] wire::KernelUsage find_usage(const wire::FindUsage& request) const;

@@ -46,8 +46,8 @@ void ServedProcess::handle(const wire::Wait& request) {
   for (const WorkId id : request.work) work.push_back(dispatcher_.device_id(id));
   std::sort(work.begin(), work.end());
   if (request.patience != Patience::none) {
-    waiters_.push_back(
-        {mailbox_, std::move(work), request.patience == Patience::until_stuck, request.is_alone});
+    waiters_.push_back({mailbox_, std::move(work), request.patience == Patience::until_stuck,
+                        request.is_alone, request.is_unseen});
     threads_seen_ = Clock::now();
     return;
   }
@@ -67,22 +67,36 @@ std::int64_t ServedProcess::handle(const wire::NanosecondsBetween& request) {
 }
 
 wire::Allocated ServedProcess::handle(const wire::Allocate& request) {
-  // Registered memory keeps its offset within a page, so that whole pages can be shared.
-  const std::uint64_t lead = request.kind == wire::MemoryKind::registered ? request.at : 0;
-  AllocationRequest wanted{.size = lead + request.size,
+  AllocationRequest wanted{.size = request.size,
                            .kind = device_kind(request.kind),
                            .ordinal = request.device,
                            .site = request.site};
-  if (request.at != lead) wanted.address = request.at;
+  if (request.at != 0) wanted.address = request.at;
   if (request.alias_of != 0) wanted.alias_of = request.alias_of;
   const SharedDevice::Use device = device_->use();
   const Allocation* allocation = device->allocate(wanted);
   if (allocation == nullptr) return {};
-  if (checker_ != nullptr &&
-      (request.kind == wire::MemoryKind::graph || keeps_pool(frames_.caller(request.site)))) {
+  if (checker_ != nullptr && keeps_pool(frames_.caller(request.site))) {
     checker_->excuse_leak(allocation->address);
   }
-  return {allocation->address + lead, allocation->file_offset.value_or(0) + lead};
+  if (checker_ != nullptr && request.after != 0) {
+    checker_->allocate_in_order(allocation->address, dispatcher_.device_id(request.after));
+  }
+  return {allocation->address, allocation->file_offset.value_or(0)};
+}
+
+void ServedProcess::handle(const wire::Permit& request) {
+  const SharedDevice::Use device = device_->use();
+  dispatcher_.reach().permit(request);
+}
+
+void ServedProcess::handle(const wire::Mistake& request) {
+  if (request.thread != 0) return refused_launches_.add(request);
+  device_->use()->report_api_error({request.message, request.fix, request.site});
+}
+
+void ServedProcess::handle(const wire::SettleLaunches& request) {
+  refused_launches_.settle(*device_->use(), request);
 }
 
 void ServedProcess::handle(const wire::Initialize& request) {
@@ -100,19 +114,23 @@ void ServedProcess::handle(const wire::Free& request) {
 void ServedProcess::handle(const wire::Misuse& request) {
   using Kind = wire::Misuse::Kind;
   const Address address = request.range.address;
+  // The free that makes it a mistake may still be queued.
+  if (device_->use()->memory().find(address) != nullptr) run_towards(kAllWork);
   if (request.kind != Kind::free) {
     device_->use()->check_range(address, request.range.size,
                                 request.kind == Kind::read ? AccessKind::load : AccessKind::store,
                                 request.site);
     return;
   }
-  // A second free may follow one that is still queued.
-  run_towards(kAllWork);
   device_->use()->report_invalid_free(address, request.site);
 }
 
 wire::Loaded ServedProcess::handle(const wire::Load& request) {
   return modules_.load(*device_->use(), request);
+}
+
+wire::Loaded ServedProcess::handle(const wire::Vet& request) {
+  return modules_.vet(device_->use()->options().gpu, request);
 }
 
 void ServedProcess::handle(const wire::Unload& request) {
@@ -144,24 +162,34 @@ void ServedProcess::handle(wire::DefineSite& request) {
 
 void ServedProcess::handle(const wire::More& /*request*/) { endpoint_.send_more(mailbox_); }
 
-std::vector<wire::BusyRange> ServedProcess::handle(const wire::FindBusyMemory& /*request*/) {
-  if (checker_ == nullptr) return {};
+void ServedProcess::handle(const wire::FindBusyMemory& request) {
+  constexpr std::uint64_t kSlices = 64;
   // Only work that has run shows what it touches. A seed's own pace is left alone.
-  if (surroundings_.options.device.schedule.seed == 0) run_towards(kAllWork);
-  const SharedDevice::Use device = device_->use();
-  std::vector<wire::BusyRange> busy;
-  for (const checks::GuardedRange& range : checker_->guarded_ranges()) {
-    busy.push_back({{range.address, range.size}, range.written});
+  if (checker_ != nullptr && surroundings_.options.device.schedule.seed == 0) {
+    waiters_.push_back({.mailbox = mailbox_,
+                        .gives_up = true,
+                        .slices_for_busy_memory = request.must_be_complete ? UINT64_MAX : kSlices});
+    return;
   }
-  return busy;
+  const SharedDevice::Use device = device_->use();
+  reply_with_busy_memory(mailbox_, true);
+}
+
+void ServedProcess::reply_with_busy_memory(std::uint32_t mailbox, bool is_complete) {
+  wire::BusyMemory busy{.is_complete = is_complete};
+  if (checker_ != nullptr) {
+    for (const checks::GuardedRange& range : checker_->guarded_ranges()) {
+      busy.ranges.push_back({{range.address, range.size}, range.written});
+    }
+  }
+  endpoint_.reply(mailbox, wire::encode(busy));
 }
 
 bool ServedProcess::handle(const wire::HostAccess& request) {
-  if (checker_ == nullptr) return false;
   const SharedDevice::Use device = device_->use();
-  const std::size_t before = checker_->findings().size();
-  checker_->host_access(request.address, request.is_write, request.site);
-  return checker_->findings().size() != before;
+  const auto [address, size] = request.range;
+  return checker_ != nullptr &&
+         checker_->host_access(address, size, request.is_write, request.site);
 }
 
 wire::DebuggerOrder ServedProcess::handle(const wire::DebugPoint& request) {
@@ -193,6 +221,9 @@ bool ServedProcess::handle(const wire::Report& request) {
   switch (request.kind) {
     case wire::Report::Kind::trace:
       spdlog::debug("{}", request.text);
+      break;
+    case wire::Report::Kind::note:
+      remarks_.notes.push_back(request.text);
       break;
     case wire::Report::Kind::unsupported:
       remarks_.notes.push_back(request.text +

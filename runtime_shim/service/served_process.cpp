@@ -44,6 +44,7 @@ ServedProcess::ServedProcess(const Surroundings& surroundings, Descriptor socket
 
 void ServedProcess::serve() {
   device_->use()->add_observer(dispatcher_);
+  device_->use()->add_observer(dispatcher_.reach());
   surroundings_.listener.process_started(*this);
   try {
     while (!endpoint_.is_closed() && !endpoint_.is_stopping()) take_turn();
@@ -60,13 +61,15 @@ void ServedProcess::serve() {
   }
   pass_on_remarks();
   end(false);
+  device_->use()->remove_observer(dispatcher_.reach());
   device_->use()->remove_observer(dispatcher_);
 }
 
 void ServedProcess::end(bool in_good_order) {
   if (std::exchange(has_ended_, true)) return;
+  refused_launches_.report_rest(*device_->use());
   surroundings_.listener.process_ended(*this, in_good_order);
-  checker_ = nullptr;
+  use_checker(nullptr);
 }
 
 void ServedProcess::pass_on_remarks() {
@@ -124,15 +127,21 @@ Progress ServedProcess::serve_waiters() {
 }
 
 // It takes the device afresh: a debugger may have had it in between, and gone backwards.
-bool ServedProcess::release_waiter(const Waiter& waiter, Progress progress) {
+bool ServedProcess::release_waiter(Waiter& waiter, Progress progress) {
   const SharedDevice::Use device = device_->use();
+  if (waiter.slices_for_busy_memory != 0) {
+    const bool goes_on = progress == Progress::running || progress == Progress::stopped;
+    if (goes_on && --waiter.slices_for_busy_memory != 0) return false;
+    reply_with_busy_memory(waiter.mailbox, !goes_on);
+    return true;
+  }
   const bool is_stuck = progress == Progress::waiting_for_host && !dispatcher_.host_call_is_due();
   const bool is_over = waiter.gives_up
                            ? progress == Progress::done || is_stuck
                            : std::all_of(waiter.work.begin(), waiter.work.end(),
                                          [&](WorkId id) { return device->is_finished(id); });
   if (!is_over && !dispatcher_.has_output()) return false;
-  wire::Progress reply = dispatcher_.progress(*device, waiter.work);
+  wire::Progress reply = dispatcher_.progress(*device, waiter.work, waiter.is_unseen);
   reply.finished = is_over;
   endpoint_.reply(waiter.mailbox, wire::encode(reply));
   return true;
@@ -184,7 +193,7 @@ void ServedProcess::pause_after(Progress progress) {
 void ServedProcess::offer_host_call() {
   if (!host_call_mailbox_) return;
   const SharedDevice::Use device = device_->use();
-  if (const std::optional<WorkId> call = dispatcher_.take_host_call(*device)) {
+  if (const std::optional<wire::DueHostCall> call = dispatcher_.take_host_call(*device)) {
     endpoint_.reply(*host_call_mailbox_, wire::encode(*call));
     host_call_mailbox_.reset();
   }

@@ -11,6 +11,7 @@
 #include "runtime_shim/service/host_frames.hpp"
 #include "runtime_shim/service/host_threads.hpp"
 #include "runtime_shim/service/modules.hpp"
+#include "runtime_shim/service/refused_launches.hpp"
 #include "runtime_shim/service/service.hpp"
 
 namespace warpstep::service {
@@ -40,7 +41,10 @@ class ServedProcess final : public Process {
   [[nodiscard]] std::vector<SourcePlace> frames(HostSite site) override {
     return frames_.resolve(site);
   }
-  void use_checker(checks::Checker* checker) override { checker_ = checker; }
+  void use_checker(checks::Checker* checker) override {
+    checker_ = checker;
+    dispatcher_.use_checker(checker);
+  }
   void mute_output(bool muted) override { dispatcher_.mute(muted); }
   [[nodiscard]] bool is_before_main() const override { return is_before_main_; }
   [[nodiscard]] Address main_address() const override { return main_; }
@@ -55,13 +59,17 @@ class ServedProcess final : public Process {
     bool gives_up = false;
     /// No thread will make another call before this one returns.
     bool holds_up_host = false;
+    bool is_unseen = false;
+    /// If not 0, it is answered with the busy memory, once work has run as far as it can without
+    /// the host, or for this many slices.
+    std::uint64_t slices_for_busy_memory = 0;
   };
 
   // served_process.cpp: when the device runs.
   void take_turn();
   void take_request(wire::Envelope& envelope);
   Progress serve_waiters();
-  [[nodiscard]] bool release_waiter(const Waiter& waiter, Progress progress);
+  [[nodiscard]] bool release_waiter(Waiter& waiter, Progress progress);
   void run_in_background();
   void run_towards(WorkId goal, unsigned most_slices = ~0U);
   void pause_after(Progress progress);
@@ -77,6 +85,10 @@ class ServedProcess final : public Process {
   void handle(const wire::Initialize& request);
   void handle(const wire::Free& request);
   void handle(const wire::Misuse& request);
+  void handle(const wire::Mistake& request);
+  void handle(const wire::SettleLaunches& request);
+  void handle(const wire::Permit& request);
+  void handle(const wire::FindBusyMemory& request);
   void handle(const wire::Unload& request);
   void handle(const wire::SetHeapSize& request);
   void handle(const wire::Recover& request);
@@ -85,14 +97,16 @@ class ServedProcess final : public Process {
   std::int64_t handle(const wire::NanosecondsBetween& request);
   wire::Allocated handle(const wire::Allocate& request);
   wire::Loaded handle(const wire::Load& request);
+  wire::Loaded handle(const wire::Vet& request);
   wire::KernelInfo handle(const wire::FindKernel& request);
   wire::KernelUsage handle(const wire::FindUsage& request);
   std::vector<std::string> handle(const wire::ListKernels& request);
-  std::vector<wire::BusyRange> handle(const wire::FindBusyMemory& request);
   bool handle(const wire::HostAccess& request);
   wire::DebuggerOrder handle(const wire::DebugPoint& request);
   bool handle(const wire::Report& request);
   bool handle(const wire::Exiting& request);
+  /// For whoever holds the device.
+  void reply_with_busy_memory(std::uint32_t mailbox, bool is_complete);
 
   const Surroundings& surroundings_;
   pid_t pid_;
@@ -101,6 +115,7 @@ class ServedProcess final : public Process {
   std::set<std::string> complaints_;
   Modules modules_;
   Dispatcher dispatcher_{modules_};
+  RefusedLaunches refused_launches_;
   HostFrames frames_;
   HostThreads threads_;
   std::shared_ptr<SharedDevice> device_;

@@ -86,6 +86,7 @@ class Service::Parts {
     all.push_back("LD_AUDIT=" + audit_list());
     all.push_back(std::string(wire::kServiceVariable).append("=").append(name_));
     all.push_back(std::string(wire::kDebugVariable).append("=").append(debuggable));
+    all.push_back(std::string(wire::kWatchVariable) + (options_.watch_host_accesses ? "=1" : "="));
     return all;
   }
 

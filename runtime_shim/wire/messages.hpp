@@ -1,8 +1,10 @@
 // What the client in a program asks of the service in warpstep.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -24,6 +26,8 @@ namespace warpstep::wire {
 inline constexpr const char* kServiceVariable = "WARPSTEP_SERVICE";
 /// The service's process id, where a debugger may come and want each module as it is registered.
 inline constexpr const char* kDebugVariable = "WARPSTEP_DEBUGGABLE";
+/// Not empty where the host's accesses are watched, for which the C library is patched at start-up.
+inline constexpr const char* kWatchVariable = "WARPSTEP_WATCHED";
 
 using ModuleId = std::uint32_t;
 /// A host call stack, counted from 1 in the order of definition; 0 is unknown.
@@ -33,7 +37,16 @@ using model::Dimensions;
 struct Range {
   Address address = 0;
   std::uint64_t size = 0;
+
+  [[nodiscard]] Address end() const { return address + size; }
+  [[nodiscard]] bool holds(Address at) const { return at - address < size; }
 };
+
+/// Empty if they do not meet.
+inline Range intersection(Range a, Range b) {
+  const Address start = std::max(a.address, b.address);
+  return {start, std::max(start, std::min(a.end(), b.end())) - start};
+}
 
 /// A box of memory; its width is in bytes.
 struct Extent {
@@ -94,6 +107,11 @@ struct Marker {
   std::uint32_t timer = 0;
 };
 struct HostCall {};
+/// Brings back a graph's memory, which keeps its address while it is freed.
+struct OrderedAllocate {
+  Range range;
+  int device = 0;
+};
 struct OrderedFree {
   Address address = 0;
 };
@@ -105,8 +123,8 @@ struct WaitForValue {
   std::uint32_t size = 4;
   Test test = Test::at_least;
 };
-using Work =
-    std::variant<Marker, Launch, Copy, Fill, Upload, Download, HostCall, OrderedFree, WaitForValue>;
+using Work = std::variant<Marker, Launch, Copy, Fill, Upload, Download, HostCall, OrderedAllocate,
+                          OrderedFree, WaitForValue>;
 
 // Requests. Those that name a Reply are answered in the sender's mailbox.
 
@@ -141,12 +159,19 @@ struct Wait {
   Patience patience = Patience::until_done;
   /// The process has no other thread, so nothing more can be submitted meanwhile.
   bool is_alone = false;
-  WARPSTEP_FIELDS(work, patience, is_alone)
+  /// A GPU's host would not wait here, so the checks must not take it for a synchronisation.
+  bool is_unseen = false;
+  WARPSTEP_FIELDS(work, patience, is_alone, is_unseen)
 };
 
-/// Answered when a HostCall is ready to run.
+struct DueHostCall {
+  WorkId work = 0;
+  /// The fault, if one has dropped it.
+  Status status = Status::success;
+};
+/// Answered when a HostCall is ready to run, or never will be.
 struct NextHostCall {
-  using Reply = WorkId;
+  using Reply = DueHostCall;
 };
 struct HostCallDone {
   WorkId work = 0;
@@ -176,13 +201,31 @@ struct Allocated {
 struct Allocate {
   using Reply = Allocated;
   std::uint64_t size = 0;
-  /// If not 0, a place in a reserved range; for registered memory, its offset within a page.
+  /// If not 0, a place in a reserved range, or where the host has the memory.
   Address at = 0;
   /// If not 0, the allocation whose pages it shows.
   Address alias_of = 0;
   MemoryKind kind = MemoryKind::device;
   int device = 0;
   SiteId site = 0;
+  /// For a stream-ordered allocation, the work that every use must come after.
+  WorkId after = 0;
+};
+/// A bit for each device.
+using DeviceSet = std::uint32_t;
+inline constexpr DeviceSet kAllDevices = ~DeviceSet{0};
+struct Permissions {
+  DeviceSet readers = kAllDevices;
+  DeviceSet writers = kAllDevices;
+
+  friend bool operator==(const Permissions&, const Permissions&) = default;
+};
+/// Says whose kernels may touch an allocation. Without it, all may.
+struct Permit {
+  Range range;
+  Permissions permissions;
+  /// It holds after a free too, since a graph allocates the same range again.
+  bool is_lasting = false;
 };
 /// Writes warpstep's own data into fresh memory, outside any stream.
 struct Initialize {
@@ -200,6 +243,21 @@ struct Misuse {
   Kind kind = Kind::free;
   Range range;
   SiteId site = 0;
+};
+
+/// A mistake in the use of the API, which `check` reports.
+struct Mistake {
+  std::string message;
+  std::string fix;
+  SiteId site = 0;
+  /// If not 0, it is a refused launch, and no mistake if this thread fetches the error.
+  std::uint64_t thread = 0;
+  WARPSTEP_FIELDS(message, fix, site, thread)
+};
+/// A thread has fetched the error of its refused launches, or can no longer do so.
+struct SettleLaunches {
+  std::uint64_t thread = 0;
+  bool was_fetched = false;
 };
 
 struct Variable {
@@ -237,7 +295,17 @@ struct Load {
   /// The program has not asked for this code yet, so a failure is not reported.
   bool is_early = false;
   int device = 0;
-  WARPSTEP_FIELDS(origin, code, is_embedded, is_early, device)
+  /// The same code as another context has it, whose __managed__ variables this shares.
+  std::optional<ModuleId> twin;
+  WARPSTEP_FIELDS(origin, code, is_embedded, is_early, device, twin)
+};
+/// Reads code for the linker, without loading it.
+struct Vet {
+  using Reply = Loaded;
+  Code code;
+  /// Every function that it calls must be there.
+  bool is_whole = false;
+  WARPSTEP_FIELDS(code, is_whole)
 };
 struct Unload {
   ModuleId module = 0;
@@ -251,6 +319,8 @@ struct KernelFacts {
   std::uint64_t constant = 0;
   /// Its `.maxnreg`, or 0.
   std::uint32_t most_registers = 0;
+  bool uses_heap = false;
+  bool prints = false;
   /// Without its registers, and what the program sets.
   model::KernelLimits limits;
 };
@@ -302,14 +372,22 @@ struct BusyRange {
   /// If not, the work only reads it, and so may the host.
   bool written = false;
 };
+struct BusyMemory {
+  std::vector<BusyRange> ranges;
+  /// If not, work is still running, and may yet touch anything.
+  bool is_complete = true;
+  WARPSTEP_FIELDS(ranges, is_complete)
+};
 /// The host-visible memory that work has used and the host has not waited for.
 struct FindBusyMemory {
-  using Reply = std::vector<BusyRange>;
+  using Reply = BusyMemory;
+  /// Otherwise long work, which may be endless, is not waited for.
+  bool must_be_complete = false;
 };
 struct HostAccess {
-  /// Whether that was a finding.
+  /// Whether it races.
   using Reply = bool;
-  Address address = 0;
+  Range range;
   SiteId site = 0;
   bool is_write = false;
 };
@@ -341,6 +419,7 @@ struct Report {
   using Reply = bool;
   enum class Kind : std::uint8_t {
     trace,           // `text` is a call and its result
+    note,            // `text` is for the user
     unsupported,     // `text` is a call or a feature
     hidden_runtime,  // `text` is a file whose static runtime has no symbols
   };
@@ -355,10 +434,11 @@ struct Exiting {
 /// Asks for the next part of a reply that is larger than a mailbox.
 struct More {};
 
-using Request = std::variant<Submit, Wait, NextHostCall, HostCallDone, NanosecondsBetween, Allocate,
-                             Initialize, Free, Misuse, Load, Unload, FindKernel, FindUsage,
-                             ListKernels, SetHeapSize, Recover, DefineSite, FindBusyMemory,
-                             HostAccess, DebugPoint, Report, Exiting, More>;
+using Request =
+    std::variant<Submit, Wait, NextHostCall, HostCallDone, NanosecondsBetween, Allocate, Permit,
+                 Initialize, Free, Misuse, Mistake, SettleLaunches, Load, Vet, Unload, FindKernel,
+                 FindUsage, ListKernels, SetHeapSize, Recover, DefineSite, FindBusyMemory,
+                 HostAccess, DebugPoint, Report, Exiting, More>;
 
 struct Envelope {
   std::uint32_t mailbox = 0;

@@ -8,6 +8,7 @@ enum class Status : int {
   invalid_value = 1,
   out_of_memory = 2,
   not_initialized = 3,
+  unloading = 4,
   invalid_configuration = 9,
   invalid_pitch = 12,
   invalid_symbol = 13,
@@ -17,6 +18,7 @@ enum class Status : int {
   invalid_norm_setting = 27,
   missing_configuration = 52,
   invalid_device_function = 98,
+  no_device = 100,
   invalid_device = 101,
   invalid_image = 200,
   invalid_context = 201,
@@ -27,6 +29,7 @@ enum class Status : int {
   file_not_found = 301,
   invalid_handle = 400,
   illegal_state = 401,
+  lossy_query = 402,
   not_found = 500,
   not_ready = 600,
   illegal_address = 700,
@@ -55,6 +58,7 @@ enum class Status : int {
   capture_wrong_thread = 908,
   graph_update_failed = 910,
   invalid_cluster_size = 912,
+  unknown = 999,
 };
 
 }  // namespace warpstep::wire

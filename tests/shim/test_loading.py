@@ -161,3 +161,32 @@ def test_program_that_outlives_warpstep_says_so(warpstep, nvcc):
     done = run(nvcc.text(HELLO), env={"LD_AUDIT": str(audit)})
     assert done.returncode == 125
     assert "no warpstep process" in done.stderr
+
+
+def test_library_with_much_static_tls_starts(warpstep, compiler):
+    cc = compiler("g++")
+    source = '__thread char pad[100000] __attribute__((tls_model("initial-exec")));'
+    source += "int peek() { return pad[0]; }"
+    library = cc.text(source, "-shared", "-fPIC", name="tls.cc")
+    main = "#include <cstdio>\nint peek(); int main(int, char** a) { return puts(a[2]), peek(); }"
+    program = cc.text(main, "-Wl,--no-as-needed", library, name="tls.cc")
+    done = warpstep("run", "--", program, "", "two words")
+    assert (done.returncode, done.stdout) == (0, "two words\n"), done.stderr
+
+
+@pytest.mark.parametrize("verb", ["run", "check"])
+def test_thread_sanitizer_build_has_managed_memory(warpstep, nvcc, verb):
+    source = """#include <cstdio>
+        __global__ void add(int* to) { *to += 2; }
+        int main() {
+          int* number;
+          cudaMallocManaged(&number, 4);
+          *number = 40;
+          add<<<1, 1>>>(number);
+          cudaDeviceSynchronize();
+          printf("%d\\n", *number);
+          return cudaFree(number);
+        }"""
+    program = nvcc.text(source, "-Xcompiler", "-fsanitize=thread")
+    done = warpstep(verb, "--", "setarch", "-R", program)
+    assert (done.returncode, done.stdout) == (0, "42\n"), done.stderr

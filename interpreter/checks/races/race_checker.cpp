@@ -55,6 +55,16 @@ void RaceChecker::visit(Region& region, const WorkInfo& work, bool fine_grained)
   visitors.push_back(std::move(self));
 }
 
+void RaceChecker::check_is_allocated(const Region& region, const WorkInfo& work,
+                                     const Access& access) {
+  // Older work and child grids were handed the pointer through memory, by a way of their own.
+  if (work.id < region.allocated_by || work.parent != 0) return;
+  const WorkInfo* allocation = works_.find(region.allocated_by);
+  if (allocation != nullptr && !allocation->is_known_to(work.before)) {
+    reports_.report_early_use(access, *region.object);
+  }
+}
+
 void RaceChecker::make_room(Region& region, const Access& access) {
   std::vector<AccessId*> ids;
   for (Visitor& visitor : region.visitors) {
@@ -122,6 +132,7 @@ bool RaceChecker::prepare_global(const Grid& grid, const Access& access, const T
   Region& region = *touch.region;
   if (region.visitor != grid.id) {
     visit(region, *works_.find(grid.id), sites_.facts(grid).fine_grained);
+    check_is_allocated(region, *works_.find(grid.id), access);
   }
   if (touch.is_host_visible && access.strength == Strength::weak) {
     Span span;
@@ -148,7 +159,6 @@ void RaceChecker::expect_again(const Grid& grid, std::uint64_t count) {
 
 void RaceChecker::on_transfer(const WorkInfo& work, AccessKind kind, Region& region,
                               std::uint64_t offset, std::uint64_t length, const std::byte* data) {
-  if (region.visitor != work.id) visit(region, work, false);
   const ClockedAccess clocked{
       .access = {.site = work.site,
                  .work = static_cast<std::uint32_t>(work.id),
@@ -157,6 +167,10 @@ void RaceChecker::on_transfer(const WorkInfo& work, AccessKind kind, Region& reg
       .works = &works_,
       .common = &work.before,
       .position = options_.record_positions ? std::optional<std::uint64_t>(0) : std::nullopt};
+  if (region.visitor != work.id) {
+    visit(region, work, false);
+    check_is_allocated(region, work, clocked.access);
+  }
   if (length <= kLargestFlag && kind == AccessKind::store) {
     threads_.stream_writes_flag(work, region.object->address + offset);
   }
@@ -195,21 +209,27 @@ std::vector<GuardedRange> RaceChecker::guarded_ranges() {
   return ranges;
 }
 
-void RaceChecker::on_host_access(Address address, AccessKind kind, HostSite site) {
-  Region* region = allocations_.global_at(address);
-  if (region == nullptr || !region->history) return;
+bool RaceChecker::on_host_access(Address address, std::uint64_t size, AccessKind kind,
+                                 HostSite site) {
   const VectorClock host = works_.any_host_thread();
   // Strong, so that the flags which kernels touch by volatile or atomic accesses are exempt.
   const ClockedAccess clocked{
       .access = {.site = site, .kind = kind, .strength = Strength::system, .actor = Actor::host},
       .works = &works_,
       .common = &host};
-  region->history->probe(clocked, address - region->object->address, conflicts_);
-  for (const Conflict& conflict : conflicts_) {
-    if (conflict.earlier.strength != Strength::weak) continue;
-    reports_.report_whole(clocked.access, *region->object, conflict, false);
+  bool races = false;
+  for (Address at = address; !races && at < address + size; ++at) {
+    Region* region = allocations_.global_at(at);
+    if (region == nullptr || !region->history) continue;
+    region->history->probe(clocked, at - region->object->address, conflicts_);
+    for (const Conflict& conflict : conflicts_) {
+      if (conflict.earlier.strength != Strength::weak) continue;
+      reports_.report_whole(clocked.access, *region->object, conflict, false);
+      races = true;
+    }
+    conflicts_.clear();
   }
-  conflicts_.clear();
+  return races;
 }
 
 const Access* RaceChecker::unordered_use(const Region& region, const WorkInfo& work) const {

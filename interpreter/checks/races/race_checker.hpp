@@ -60,13 +60,16 @@ class RaceChecker {
                    std::uint64_t length, const std::byte* data);
 
   [[nodiscard]] std::vector<GuardedRange> guarded_ranges();
-  void on_host_access(Address address, AccessKind kind, HostSite site);
+  /// Reports the first byte that races, and returns whether there is one.
+  bool on_host_access(Address address, std::uint64_t size, AccessKind kind, HostSite site);
   /// An access to the region that the work does not come after.
   [[nodiscard]] const Access* unordered_use(const Region& region, const WorkInfo& work) const;
   [[nodiscard]] const RaceReports& reports() const { return reports_; }
 
  private:
   void visit(Region& region, const WorkInfo& work, bool fine_grained);
+  /// For each work's first access to a region.
+  void check_is_allocated(const Region& region, const WorkInfo& work, const Access& access);
   void make_room(Region& region, const Access& access);
   /// Leaves what the access races with in `conflicts_`.
   [[gnu::always_inline]] void enter(const ClockedAccess& clocked, const Touch& touch) {

@@ -207,6 +207,20 @@ void RaceReports::report_whole(const Access& later, const Object& object, const 
   report(later, conflict, {&object, object.address + conflict.offset}, {}, same_value);
 }
 
+void RaceReports::report_early_use(const Access& access, const Object& object) {
+  if (!reporter_.wants(Kind::use_after_free)) return;
+  reporter_.report({Kind::use_after_free, site_ref_of(access)}, {}, [&] {
+    Finding finding{
+        .message =
+            fmt::format("{} is used in one stream before another is sure to have allocated it",
+                        describe(object)),
+        .sites = {site_of(access, std::nullopt, "")},
+        .fix = "Record an event after the allocation, and make the using stream wait for it."};
+    MemoryPlace{&object, object.address}.annotate(finding, reporter_);
+    return finding;
+  });
+}
+
 void RaceReports::report_ended_owner(const WarpContext& warp, const MemoryAccess& access,
                                      const Touch& touch, const Block& owner) {
   if (!reporter_.wants(Kind::race)) return;

@@ -18,6 +18,8 @@ class RaceReports {
   /// A conflict of a copy, a fill or the host.
   void report_whole(const Access& later, const Object& object, const Conflict& conflict,
                     bool same_value);
+  /// An access to a stream-ordered allocation that the allocation does not come before.
+  void report_early_use(const Access& access, const Object& object);
   /// An access to the shared memory of a block that has ended.
   void report_ended_owner(const WarpContext& warp, const MemoryAccess& access, const Touch& touch,
                           const Block& owner);

@@ -92,6 +92,8 @@ struct Region {
 
   /// Global memory: the work that the history is set for, which is the last of `visitors`.
   WorkId visitor = 0;
+  /// For a stream-ordered allocation, its place in the stream.
+  WorkId allocated_by = 0;
   std::vector<Visitor> visitors;
   /// Shared memory: ThreadOrder::shared_epoch at the last access.
   std::uint64_t epoch = 0;

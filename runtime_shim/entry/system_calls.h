@@ -1,0 +1,40 @@
+// Puts the client between the program and those functions of the C library that page guards would
+// otherwise break: the ones that move data, and the ones that block or catch signals.
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct SystemCall {
+  long number;
+  long arguments[6];
+  /// Where the C library's function returns to.
+  const void* caller;
+  /// The client's own note.
+  bool was_trapping;
+} SystemCall;
+
+typedef struct SystemCallHooks {
+  /// From the audit library, if it has taken over: sigaction as the C library had it.
+  int (*set_action)(int signal, const struct sigaction* action, struct sigaction* before);
+  /// From the client. `after` is set first, and gets the kernel's result.
+  void (*before)(SystemCall* call);
+  void (*after)(SystemCall* call, long result);
+  /// Returns whether the client keeps this signal's action itself.
+  bool (*keep_action)(int signal, const struct sigaction* action, struct sigaction* before);
+} SystemCallHooks;
+
+/// Defined by the client. The audit library finds it by name.
+extern __attribute__((visibility("default"))) SystemCallHooks warpstep_system_call_hooks;
+
+/// A guard raises these, and the kernel kills a thread that has them blocked. So none ever is.
+enum { kGuardSignalCount = 3 };
+static const int kGuardSignals[kGuardSignalCount] = {SIGSEGV, SIGTRAP, SIGSYS};
+
+#ifdef __cplusplus
+}
+#endif

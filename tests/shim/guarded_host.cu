@@ -1,0 +1,288 @@
+// Hosts that use the rest of a page while a kernel has a part of it.
+#include <fcntl.h>
+#include <setjmp.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstring>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "cases.cuh"
+
+constexpr int N = 64;
+
+__global__ void fill(int* data) { data[threadIdx.x] = 1; }
+__global__ void fill_late(int* data) {
+  unsigned x = threadIdx.x;
+  for (int i = 0; i < 3000000; i++) x = x * 1664525 + (x >> 7) + 1;
+  data[threadIdx.x] = x;
+}
+__global__ void work_until(volatile int* stop, int* turns) {
+  while (!*stop) atomicAdd(turns, 1);
+}
+__global__ void sum(const int* data, int* total) { atomicAdd(total, data[threadIdx.x]); }
+
+struct Page {
+  int busy[N];
+  int idle[N];
+  char path[16];
+  struct stat status;
+  std::mutex mutex;
+};
+
+// A kernel writes `busy` until this is destroyed.
+struct Launched {
+  Page* page;
+  Launched() {
+    OK(cudaMallocManaged(&page, sizeof(Page)));
+    new (page) Page{};
+    start();
+  }
+  ~Launched() { OK(cudaFree(page)); }
+  void start() { fill<<<1, N>>>(page->busy); }
+  Page* operator->() { return page; }
+};
+
+volatile int sink;
+
+void block_all_signals() {
+  sigset_t all, now;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  sigprocmask(SIG_BLOCK, nullptr, &now);
+  EXPECT(sigismember(&now, SIGSEGV) && sigismember(&now, SIGINT));
+}
+
+CASE(blocked_signals) {
+  block_all_signals();
+  Launched page;
+  std::thread([&] {
+    page->idle[0] = 1;
+    if (errs) sink = page->busy[3];  // blocked_signals
+  }).join();
+}
+
+CASE(access_in_handler) {
+  static Launched page;
+  struct sigaction action = {};
+  sigfillset(&action.sa_mask);
+  action.sa_handler = [](int) {
+    page->idle[0] = 7;
+    if (errs) sink = page->busy[3];  // access_in_handler
+  };
+  sigaction(SIGUSR1, &action, nullptr);
+  raise(SIGUSR1);
+  EXPECT(page->idle[0] == 7);
+}
+
+CASE(own_handlers) {
+  static sigjmp_buf escape;
+  static volatile int faults, traps;
+  char* closed = static_cast<char*>(mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  Launched page;
+  EXPECT(signal(SIGSEGV, [](int) { faults = faults + 1, siglongjmp(escape, 1); }) == SIG_DFL);
+  signal(SIGTRAP, [](int) { traps = traps + 1; });
+  page->idle[0] = 1;
+  EXPECT(faults == 0 && traps == 0);
+  for (int i = 0; i < 2; i++) {
+    if (!sigsetjmp(escape, 1)) *static_cast<volatile char*>(closed) = 1;
+  }
+  raise(SIGTRAP);
+  EXPECT(faults == 2 && traps == 1);
+  if (errs) sink = page->busy[3];  // own_handlers
+}
+
+CASE(real_crash) {
+  Launched page;
+  *static_cast<volatile char*>(mmap(nullptr, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) = 1;
+}
+
+CASE(many_harmless_accesses) {
+  Launched page;
+  const itimerval often = {{0, 500}, {0, 500}}, never = {};
+  static Page* shared = page.page;
+  signal(SIGALRM, [](int) { ++shared->idle[1]; });
+  setitimer(ITIMER_REAL, &often, nullptr);
+  for (int i = 0; i < 20000; i++) static_cast<volatile int*>(page->idle)[0] = i;
+  setitimer(ITIMER_REAL, &never, nullptr);
+  if (errs) sink = page->busy[N - 1];  // many_harmless_accesses
+}
+
+CASE(reads_into_memory) {
+  Launched page;
+  const int zeros = open("/dev/zero", O_RDONLY);
+  std::thread([&] {
+    iovec parts[] = {{page->idle, 8}, {page->idle + 8, 8}};
+    EXPECT(read(zeros, page->idle, sizeof page->idle) == sizeof page->idle);
+    EXPECT(pread(zeros, page->idle, 8, 0) == 8 && readv(zeros, parts, 2) == 16);
+    EXPECT(read(-1, page->idle, 8) == -1 && errno == EBADF);
+    if (errs) EXPECT(read(zeros, page->busy + N - 1, 8) == 8);  // reads_into_memory
+  }).join();
+}
+
+CASE(writes_from_memory) {
+  Launched page;
+  FILE* file = tmpfile();
+  int ends[2];
+  setvbuf(file, nullptr, _IONBF, 0);
+  socketpair(AF_UNIX, SOCK_DGRAM, 0, ends);
+  EXPECT(send(ends[0], page->idle, 8, 0) == 8 && recv(ends[1], page->idle + 8, 64, 0) == 8);
+  EXPECT(fwrite(page->idle, sizeof(int), N, file) == N);
+  if (errs) EXPECT(fwrite(page->busy, sizeof(int), N, file) == N);  // writes_from_memory
+}
+
+CASE(other_system_calls) {
+  Launched page;
+  strcpy(page->path, "/dev/zero");
+  const int zeros = open(page->path, O_RDONLY);
+  EXPECT(zeros >= 0 && stat(page->path, &page->status) == 0);
+  EXPECT(syscall(SYS_read, zeros, page->idle, 8) == 8);
+  EXPECT(system("true") == 0);
+  std::thread([] {}).join();
+  if (fork() == 0) _exit(access(page->path, R_OK));
+  EXPECT(wait(page->idle) > 0 && page->idle[0] == 0);
+  if (errs) EXPECT(syscall(SYS_read, zeros, page->busy, 8) == 8);  // other_system_calls
+}
+
+CASE(mutex_on_the_page) {
+  Launched page;
+  std::vector<std::thread> threads;
+  for (int i = 0; i < 3; i++) {
+    threads.emplace_back([&] {
+      for (int round = 0; round < 200; round++) {
+        const std::lock_guard lock(page->mutex);
+        ++page->idle[0];
+        std::this_thread::yield();
+      }
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  EXPECT(page->idle[0] == 600);
+  if (errs) page->busy[0] = 2;  // mutex_on_the_page
+}
+
+CASE(read_that_began_earlier) {
+  Launched page;
+  int ends[2];
+  std::atomic<pid_t> reader_id{0};
+  OK(cudaDeviceSynchronize());
+  EXPECT(pipe(ends) == 0);
+  std::thread reader([&] {
+    reader_id = gettid();
+    EXPECT(read(ends[0], page->idle, 4) == 4);
+  });
+  for (int call = -1; call != SYS_read; std::this_thread::yield()) {
+    FILE* state = fopen(("/proc/self/task/" + std::to_string(reader_id) + "/syscall").c_str(), "r");
+    if (state != nullptr) fscanf(state, "%d", &call), fclose(state);
+  }
+  page.start();
+  EXPECT(write(ends[1], "data", 4) == 4);
+  reader.join();
+  if (errs) sink = page->busy[0];  // read_that_began_earlier
+}
+
+CASE(cancelled_read) {
+  static std::atomic<bool> unwound;
+  static int ends[2];
+  Launched page;
+  pthread_t reader;
+  EXPECT(pipe(ends) == 0);
+  pthread_create(&reader, nullptr, [](void*) -> void* {
+    struct Guard { ~Guard() { unwound = true; } } guard;
+    char byte;
+    return reinterpret_cast<void*>(read(ends[0], &byte, 1));
+  }, nullptr);
+  pthread_cancel(reader);
+  pthread_join(reader, nullptr);
+  EXPECT(unwound);
+  if (errs) sink = page->busy[0];  // cancelled_read
+}
+
+CASE(long_kernel) {
+  Launched page;
+  OK(cudaDeviceSynchronize());
+  fill_late<<<1, N>>>(page->busy);
+  page->idle[0] = 1;
+  if (errs) sink = page->busy[0];  // long_kernel
+}
+
+CASE(kernel_that_works_until_stopped) {
+  Launched page;
+  int* turns = allocate<int>();
+  work_until<<<1, 1>>>(page->idle, turns);
+  if (errs) sink = page->busy[0];  // kernel_that_works_until_stopped
+  *static_cast<volatile int*>(page->idle) = 1;
+  OK(cudaFree(turns));
+}
+
+CASE(only_read_by_kernel) {
+  int *pinned, *total = allocate<int>();
+  OK(cudaMallocHost(&pinned, 2 * N * sizeof(int)));
+  sum<<<1, N>>>(pinned, total);
+  sink = pinned[0];
+  pinned[N] = 1;
+  if (errs) pinned[N - 1] = 1;  // only_read_by_kernel
+  OK(cudaFreeHost(pinned));
+  OK(cudaFree(total));
+}
+
+CASE(registered_on_the_heap) {
+  std::string path = "/dev/./././././././zero";
+  std::vector<int> before(8), data(N), after(8);
+  OK(cudaHostRegister(data.data(), N * sizeof(int), 0));
+  fill<<<1, N>>>(data.data());
+  before[7] = after[0] = 5;
+  FILE* zeros = fopen(path.c_str(), "r");
+  EXPECT(zeros != nullptr && fread(after.data(), 4, 8, zeros) == 8 && fclose(zeros) == 0);
+  EXPECT(cudaGetLastError() == cudaSuccess);
+  if (errs) sink = data.data()[5];  // registered_on_the_heap
+  std::thread([&] { EXPECT(access(path.c_str(), R_OK) == 0); }).join();
+  OK(cudaHostUnregister(data.data()));
+  EXPECT(data[5] == 1 && before[7] == 5 && after[0] == 0);
+}
+
+CASE(registered_file) {
+  const int file = memfd_create("results", 0);
+  int word = 0;
+  EXPECT(ftruncate(file, 3 * 4096) == 0);
+  int* mapped = static_cast<int*>(mmap(nullptr, 3 * 4096, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0));
+  OK(cudaHostRegister(mapped + 1, 10000, 0));
+  fill<<<1, N>>>(mapped + 1024);
+  if (errs) sink = mapped[1030];  // registered_file
+  OK(cudaDeviceSynchronize());
+  EXPECT(pread(file, &word, 4, 4096) == 4 && word == 1);
+  int* total = allocate<int>();
+  word = 100;
+  EXPECT(pwrite(file, &word, 4, 4100) == 4);
+  sum<<<1, N>>>(mapped + 1024, total);
+  OK(cudaMemcpy(&word, total, 4, cudaMemcpyDeviceToHost));
+  EXPECT(word == 100 + N - 1);
+  OK(cudaHostUnregister(mapped + 1));
+  mapped[1024] = 55;
+  EXPECT(pread(file, &word, 4, 4096) == 4 && word == 55);
+  OK(cudaFree(total));
+}
+
+CASE(registered_between_processes) {
+  int* shared = static_cast<int*>(mmap(nullptr, 8192, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  int ends[2], status;
+  char byte;
+  EXPECT(pipe(ends) == 0);
+  if (fork() == 0) _exit(read(ends[0], &byte, 1) != 1 || shared[5] != 1);
+  OK(cudaHostRegister(shared, 8192, 0));
+  fill<<<1, N>>>(shared);
+  if (errs) shared[5] = 1;  // registered_between_processes
+  OK(cudaDeviceSynchronize());
+  EXPECT(write(ends[1], "", 1) == 1 && wait(&status) > 0 && status == 0);
+  OK(cudaHostUnregister(shared));
+}
