@@ -40,6 +40,9 @@ std::optional<model::LaunchRefusal> check_launch(const model::DeviceModel& gpu,
   if (launch.arguments.size() < parameter_offsets(function).back()) {
     return {{model::LaunchRefusal::Cause::kernel_limit, "the kernel's arguments are incomplete"}};
   }
+  if (launch.cluster.volume() == 0) {
+    return {{model::LaunchRefusal::Cause::cluster, "a cluster cannot be empty"}};
+  }
   const bool has_clusters = launch.explicit_cluster || launch.cluster != Dim3{};
   const model::LaunchShape shape{to_dimensions(launch.grid), to_dimensions(launch.block),
                                  has_clusters ? to_dimensions(launch.cluster) : Dimensions{},

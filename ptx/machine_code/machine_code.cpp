@@ -12,14 +12,15 @@ namespace {
 /// damaged.
 template <class MakeCubin>
 std::shared_ptr<const Resources> resources_from(MakeCubin make_cubin) {
-  return std::make_shared<Resources>([make_cubin](std::string_view kernel) mutable {
-    try {
-      const std::string& cubin = make_cubin(kernel);
-      return read_resources(std::as_bytes(std::span(cubin)), kernel);
-    } catch (const std::runtime_error&) {
-      return ResourceTable{};
-    }
-  });
+  return std::make_shared<Resources>(
+      [make = std::move(make_cubin)](std::string_view kernel) mutable {
+        try {
+          const std::string& cubin = make(kernel);
+          return read_resources(std::as_bytes(std::span(cubin)), kernel);
+        } catch (const std::runtime_error&) {
+          return ResourceTable{};
+        }
+      });
 }
 
 }  // namespace

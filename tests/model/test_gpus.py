@@ -110,6 +110,12 @@ def test_a_launch_must_fit_the_gpu(warpstep, tmp_path, arch, options, phrase):
     assert (done.returncode, phrase in done.stderr) == (CANNOT, True), done.stderr
 
 
+def test_an_empty_cluster_is_refused(warpstep, tmp_path):
+    path, *shape = kernel(tmp_path, "sm_90", "ret;")
+    path.write_text(path.read_text().replace("k()", "k() .reqnctapercluster 0, 0, 0"))
+    assert warpstep("run", path, *shape).returncode == CANNOT
+
+
 def test_a_capture_keeps_its_gpu(warpstep, tmp_path):
     body = ".reg .b32 r; .reg .pred p; mov.u32 r, %nsmid; setp.eq.u32 p, r, 40; @p trap;"
     capture = tmp_path / "capture"
