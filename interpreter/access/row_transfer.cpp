@@ -21,6 +21,17 @@ void prefetch_later_row(const T* row) {
   }
 }
 
+/// The words that lie so many `Unit`s from `bytes`.
+template <std::size_t Unit>
+WARPSTEP_AVX2 avx2::Vec128<Word> gather_four(const std::byte* bytes, const std::uint32_t* offsets) {
+  const auto word = [&](unsigned lane) {
+    return reinterpret_cast<const Word*>(bytes + offsets[lane] * Unit);
+  };
+  const avx2::Vec128<Word> first{avx2::Load(avx2::Full32<Word>(), word(0)).raw};
+  return avx2::InsertLane(avx2::InsertLane(avx2::InsertLane(first, 1, *word(1)), 2, *word(2)), 3,
+                          *word(3));
+}
+
 template <class Isa, AccessKind Kind, AddressForm Form, class T>
 struct RowTransfer : RowAccess<Isa, Kind, Form, T> {
   using Access = RowAccess<Isa, Kind, Form, T>;
@@ -156,14 +167,11 @@ struct RowTransfer : RowAccess<Isa, Kind, Form, T> {
     RowOfEights loaded;
     keep_in_memory(room);
     Access::prefetch_next_window(warp, in, bytes, room);
-    const auto word = [&](unsigned lane) {
-      return *reinterpret_cast<const Word*>(bytes +
-                                            std::size_t{room[lane]} * (4 / Operands::kKeyStep));
-    };
 #pragma GCC unroll 4
     for (unsigned lane = 0; lane < kWarpSize; lane += 8) {
-      loaded[lane / 8] = EightWords{word(lane),     word(lane + 1), word(lane + 2), word(lane + 3),
-                                    word(lane + 4), word(lane + 5), word(lane + 6), word(lane + 7)};
+      const auto low = gather_four<4 / Operands::kKeyStep>(bytes, &room[lane]);
+      const auto high = gather_four<4 / Operands::kKeyStep>(bytes, &room[lane + 4]);
+      loaded[lane / 8] = words_of(avx2::Combine(kEightWords, high, low));
     }
     Isa::set(row(warp, in), loaded, lanes);
     return &in + 1;

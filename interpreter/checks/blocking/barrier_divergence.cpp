@@ -25,7 +25,10 @@ class BarrierChecker : public Observer {
       first_arrivals_[warp.block->slot][event.barrier] = {};
     } else if (event.kind == SyncEvent::Kind::barrier_arrive && event.aligned &&
                event.thread_count == 0) {
-      arrive(warp, event);
+      const bool is_like_first =
+          warp.warp->paths.back().depth == 0 &&
+          first_arrivals_[warp.block->slot][event.barrier].outside_calls == warp.current;
+      if (!is_like_first) arrive(warp, event);
     }
   }
 
@@ -33,12 +36,17 @@ class BarrierChecker : public Observer {
   struct Arrival {
     std::uint32_t site = 0;
     std::uint32_t thread = 0;
+    /// Its instruction, if no call led there. That is quicker to compare than the site.
+    const Instruction* outside_calls = nullptr;
   };
 
-  void arrive(const WarpContext& warp, const SyncEvent& event) {
+  [[gnu::noinline]] void arrive(const WarpContext& warp, const SyncEvent& event) {
     Arrival& first = first_arrivals_[warp.block->slot][event.barrier];
     const std::uint32_t site = context_.sites.id_at(warp);
-    if (first.site == 0) first = {site, warp.warp->index * kWarpSize + lowest_lane(event.lanes)};
+    if (first.site == 0) {
+      first = {site, warp.warp->index * kWarpSize + lowest_lane(event.lanes),
+               warp.warp->paths.back().depth == 0 ? warp.current : nullptr};
+    }
     if (first.site != site) report(warp, event, first);
   }
 
