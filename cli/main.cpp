@@ -6,10 +6,13 @@
 #include "cli/explore/explore.hpp"
 #include "cli/inspect/inspect.hpp"
 #include "cli/launch/lone_launch.hpp"
+#include "cli/options/named_files.hpp"
 #include "cli/report/json.hpp"
 #include "cli/report/text.hpp"
 #include "cli/report/verb.hpp"
 #include "cli/system/console.hpp"
+#include "cli/system/output_file.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::cli {
 namespace {
@@ -28,14 +31,11 @@ void start_log(const Options& options) {
   spdlog::set_level(options.log ? spdlog::level::debug : spdlog::level::warn);
 }
 
-void require_outputs(const Options& options) {
-  std::vector<std::string> taken = options.check.suppression_files;
-  taken.push_back(options.command.empty() ? options.files.front() : options.command.front());
-  for (const std::string& path : {options.report, options.trace, options.record}) {
-    if (path.empty()) continue;
-    require_writable(path, taken);
-    taken.push_back(path);
-  }
+std::string checked_line(const Coverage& checked, const Options& options) {
+  return fmt::format("checked {}, {} and {}{}", counted(checked.processes, "process"),
+                     counted(checked.launches, "launch"),
+                     counted(checked.kernels, "distinct kernel"),
+                     options.verb == Verb::explore ? " in the last schedule" : "");
 }
 
 /// A target that cannot start still gets its report, so that an old one is not taken for new.
@@ -45,22 +45,25 @@ Outcome outcome_of(const Options& options) {
     const auto launch = options.command.empty() ? open_launch(options) : nullptr;
     Outcome outcome =
         (options.verb == Verb::explore ? explore : run_once)(options, launch.get(), signals);
-    if (options.is_checked() && !outcome.verdict.used_cuda && outcome.report.saw_the_end()) {
-      say("no process made a CUDA call, so nothing was checked");
-    }
     if (options.is_checked() || !outcome.report.findings.empty()) show(summary_of(outcome.report));
     return outcome;
   } catch (const std::exception& error) {
     say(error);
-    return {{{kCannotStatus}}, {.cut_short = {"unsupported"}}};
+    return {{{kCannotStatus}}, {.cut_short = {cause::kUnsupported}}};
   }
 }
 
 Exit run_target(const Options& options) {
   start_log(options);
-  require_outputs(options);
-  const Outcome outcome = outcome_of(options);
-  if (!options.report.empty()) write_file(options.report, to_json(outcome.report));
+  const OutputFile report(options.report);
+  Outcome outcome = outcome_of(options);
+  try {
+    if (!options.report.empty()) report.write(to_json(outcome.report));
+  } catch (const Refusal& refusal) {
+    say(refusal);
+    outcome.verdict.exit = {kCannotStatus};
+  }
+  if (options.is_checked()) say(checked_line(outcome.verdict.checked, options));
   return outcome.verdict.exit;
 }
 
@@ -69,6 +72,7 @@ Exit run_verb(const Options& options) {
     fmt::print("{}\n", gdb_script_path());
     return {};
   }
+  require_outputs(options);
   if (options.verb == Verb::report) return {merge_reports(options)};
   if (options.verb != Verb::inspect) return run_target(options);
   int status = 0;

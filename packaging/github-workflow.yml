@@ -38,7 +38,7 @@ jobs:
         id: merge
         if: ${{ !cancelled() && steps.test.outcome != 'skipped' }}
         run: |
-          warpstep report --format sarif build/warpstep-reports/*.json > warpstep.sarif || [ $? -eq 66 ]
+          warpstep report --format sarif build/warpstep-reports/*.json > warpstep.sarif || [ -s warpstep.sarif ]
 
       - uses: github/codeql-action/upload-sarif@v4
         if: ${{ !cancelled() && steps.merge.outcome == 'success' }}

@@ -18,8 +18,9 @@ Result = subprocess.CompletedProcess[str]
 def run_checked(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Result]:
     """run_checked(PROGRAM, ARGUMENT..., options=[...]) returns the finished process.
 
-    It fails the test on a finding, or if warpstep could not do its job. Any other exit status is
-    the program's, and the test's to judge.
+    It fails the test on a finding, or if something was not checked. That includes a program that
+    makes no CUDA call: give options=["--allow-no-cuda"] to test its --help, say. Any other exit
+    status is the program's, and the test's to judge.
     """
 
     def run(*command: str | os.PathLike[str], options: Sequence[str] = ()) -> Result:
@@ -32,7 +33,8 @@ def run_checked(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Resul
             errors="replace",
         )
         gave_up = result.returncode in (124, 125) or not report.exists()
-        if gave_up or json.loads(report.read_bytes())["findings"]:
+        written = {} if gave_up else json.loads(report.read_bytes())
+        if gave_up or written["findings"] or "deadlock" in written.get("cut_short", []):
             pytest.fail(result.stderr, pytrace=False)
         return result
 

@@ -3,8 +3,9 @@
 #   warpstep_add_test(NAME name [VERB run|check|explore] [OPTIONS option...] [REPORT file]
 #                     [WORKING_DIRECTORY folder] COMMAND target-or-program [argument...])
 #
-# The test runs the command under `warpstep check` (or VERB), and fails on a finding or a failing
-# exit status. REPORT defaults to warpstep-reports/NAME.json in the top build folder.
+# The test runs the command under `warpstep check` (or VERB), and fails on a finding, on a failing
+# exit status, or if something was not checked. A command that makes no CUDA call needs
+# OPTIONS --allow-no-cuda. REPORT defaults to warpstep-reports/NAME.json in the top build folder.
 
 cmake_policy(VERSION 3.20...3.25)
 

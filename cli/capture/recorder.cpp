@@ -6,7 +6,6 @@
 
 #include "cli/system/console.hpp"
 #include "cli/system/exit.hpp"
-#include "cli/system/files.hpp"
 #include "interpreter/device/device.hpp"
 #include "ptx/demangle.hpp"
 
@@ -78,7 +77,8 @@ void Recording::offer(Reason reason, std::string description,
   }
 }
 
-void Recording::save(const std::string& path) const {
+void Recording::save(const OutputFile& file) const {
+  const std::string& path = file.path();
   const std::lock_guard lock(mutex_);
   if (reason_ == Reason::none) {
     throw Refusal(fmt::format("{} was not written: there was no launch{}{}", path,
@@ -86,7 +86,7 @@ void Recording::save(const std::string& path) const {
                               kernel.empty() ? "" : " of " + kernel));
   }
   if (!error_.empty()) throw Refusal(fmt::format("{} was not written: {}", path, error_));
-  write_file(path, file_);
+  file.write(file_);
   say(fmt::format(
       "recorded {} in {}{}", description_, path,
       reason_ == Reason::first ? ", since none failed; --kernel and --launch choose another" : ""));

@@ -12,6 +12,7 @@
 #include <unordered_map>
 
 #include "cli/capture/capture.hpp"
+#include "cli/system/output_file.hpp"
 #include "interpreter/execution/observer.hpp"
 
 namespace warpstep {
@@ -37,7 +38,7 @@ class Recording {
   [[nodiscard]] bool wants(Reason reason) const;
   void offer(Reason reason, std::string description, const std::function<Capture()>& make);
   /// Says what it has written. Throws Refusal if there is nothing to write.
-  void save(const std::string& path) const;
+  void save(const OutputFile& file) const;
 
   const std::string kernel;
   const std::optional<std::uint64_t> launch;

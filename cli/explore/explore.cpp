@@ -20,14 +20,24 @@ namespace {
 /// Why a run counts as failed; empty if it does not.
 std::string failure_of(const Outcome& outcome) {
   const Verdict& verdict = outcome.verdict;
-  if (outcome.report.cut_short.contains("unsupported")) return "something that warpstep cannot run";
-  if (outcome.report.cut_short.contains("timeout")) return "a timeout";
+  const std::set<std::string>& causes = outcome.report.cut_short;
+  if (causes.contains(cause::kUnsupported)) return "something that warpstep cannot run";
+  if (causes.contains(cause::kTimeout)) return "a timeout";
   if (!outcome.report.findings.empty()) return counted(outcome.report.findings.size(), "finding");
-  if (verdict.failed_assert) return "a failed assert";
-  if (verdict.faulted) return "a fault";
+  if (causes.contains(cause::kNoCuda)) return "no process that used CUDA";
+  if (causes.contains(cause::kFault)) return "a fault";
+  if (causes.contains(cause::kDeadlock)) return "a deadlock";
+  if (causes.contains(cause::kUnfinished)) return "work left unfinished";
   if (verdict.exit.signal != 0)
     return fmt::format("signal {} ({})", verdict.exit.signal, strsignal(verdict.exit.signal));
   return verdict.exit.code == 0 ? "" : fmt::format("exit status {}", verdict.exit.code);
+}
+
+/// Whether another schedule's files, ports or load could explain a failure. Only files can lead
+/// to a finding.
+bool may_have_been_disturbed(const Trial& trial) {
+  return trial.had_company && !failure_of(trial.outcome).empty() &&
+         (trial.outcome.report.findings.empty() || trial.wrote_files);
 }
 
 bool fails_alike(const Outcome& original, const Outcome& other) {
@@ -65,6 +75,7 @@ class Explorer {
   Outcome run() && {
     try {
       if (const std::optional<std::uint64_t> seed = find_failure()) {
+        if (fails_whatever_the_seed(*seed)) return blame_nothing();
         describe_failure(*seed);
         write_files(*seed);
       } else {
@@ -73,7 +84,7 @@ class Explorer {
       outcome_.report.explorations.push_back(std::move(exploration_));
     } catch (const Interrupted& interrupted) {
       outcome_.verdict.exit = {.signal = interrupted.signal};
-      outcome_.report.cut_short.insert("interrupted");
+      outcome_.report.cut_short.insert(cause::kInterrupted);
     }
     clear_status();
     return std::move(outcome_);
@@ -101,15 +112,45 @@ class Explorer {
                              progress_bar(static_cast<double>(done) / static_cast<double>(count)),
                              done, count));
     };
-    outcome_.verdict.used_cuda = count == 0;
     if (count != 0) show_progress(0);
-    const auto index = pool_.search(
-        count, [&](std::uint64_t i) { return options_for(seed_of(i)); },
-        [&](std::uint64_t i, Trial& trial) {
-          show_progress(i + 1);
-          return judge(seed_of(i), trial);
-        });
-    return index ? std::optional(seed_of(*index)) : std::nullopt;
+    for (std::uint64_t first = 0;;) {
+      bool is_suspect = false;
+      const auto index = pool_.search(
+          count - first, [&](std::uint64_t i) { return options_for(seed_of(first + i)); },
+          [&](std::uint64_t i, Trial& trial) {
+            show_progress(first + i + 1);
+            is_suspect = may_have_been_disturbed(trial);
+            return is_suspect || judge(seed_of(first + i), trial);
+          });
+      if (!index) return std::nullopt;
+      first += *index;
+      if (!is_suspect) return seed_of(first);
+      Trial alone = pool_.run_alone(options_for(seed_of(first)));
+      if (judge(seed_of(first), alone)) return seed_of(first);
+      say(fmt::format(
+          "seed {} passes alone but not beside others, so schedules disturb each other; the rest "
+          "run one at a time",
+          seed_of(first)));
+      pool_.keep_apart();
+      ++first;
+    }
+  }
+
+  /// A program that leaves files behind may stumble over them in every later run.
+  bool fails_whatever_the_seed(std::uint64_t seed) {
+    const std::uint64_t first = options_.explore.shard.index;
+    if (seed == first || !pool_.has_seen_files_written()) return false;
+    return fails_alike(outcome_, pool_.run_alone(options_for(first)).outcome);
+  }
+
+  Outcome blame_nothing() {
+    say(fmt::format(
+        "seed {} passed at first and now fails in the same way, so a run depends on what earlier "
+        "ones left behind; have the command start from clean files",
+        options_.explore.shard.index));
+    outcome_.report.cut_short.insert(cause::kUnsupported);
+    outcome_.verdict.exit = {kCannotStatus};
+    return std::move(outcome_);
   }
 
   bool judge(std::uint64_t seed, Trial& trial) {
@@ -125,13 +166,12 @@ class Explorer {
   }
 
   void describe_failure(std::uint64_t seed) {
-    // A program may ignore a failed assert, and the run has failed all the same.
     const int status = outcome_.verdict.exit.status();
     const std::uint64_t count = outcome_.verdict.switch_count;
     std::vector<std::string> words{"--seed", std::to_string(seed)};
-    Failure& failure = exploration_.failure.emplace(
-        Failure{seed, status != 0 ? status : kFindingsStatus, failure_of(outcome_), count, count,
-                repeating_command(options_, Verb::check, words)});
+    Failure& failure =
+        exploration_.failure.emplace(Failure{seed, status, failure_of(outcome_), count, count,
+                                             repeating_command(options_, Verb::check, words)});
     if (const std::optional<Switches> left = fewer_switches(seed, count)) {
       failure.switches_left = left->size();
       words.insert(words.end(), {"--switches", format_ranges(*left)});
@@ -143,7 +183,9 @@ class Explorer {
   }
 
   std::optional<Switches> fewer_switches(std::uint64_t seed, std::uint64_t count) {
-    if (!outcome_.report.saw_the_end()) return std::nullopt;
+    for (const char* hopeless : {cause::kTimeout, cause::kUnsupported, cause::kNoCuda}) {
+      if (outcome_.report.cut_short.contains(hopeless)) return std::nullopt;
+    }
     const std::uint64_t first =
         launch_ != nullptr ? launch_->device_options().schedule.first_switch : 0;
     // Where there are too many to list, the bug may still need only early ones.
@@ -171,18 +213,14 @@ class Explorer {
     Options options = options_for(seed);
     options.trace = options_.trace;
     options.record = options_.record;
-    pool_.search(
-        1, [&](std::uint64_t) { return options; },
-        [&](std::uint64_t, Trial& trial) {
-          for (const std::string_view line : split(trial.err, '\n')) {
-            const auto names = [&](const std::string& file) {
-              return !file.empty() && line.find(file) != std::string_view::npos;
-            };
-            if (names(options.trace) || names(options.record)) show(printable(line) + "\n");
-          }
-          if (outcome_.verdict.exit.code == 0) outcome_.verdict.exit = trial.outcome.verdict.exit;
-          return true;
-        });
+    const Trial trial = pool_.run_alone(options);
+    for (const std::string_view line : split(trial.err, '\n')) {
+      const auto names = [&](const std::string& file) {
+        return !file.empty() && line.find(file) != std::string_view::npos;
+      };
+      if (names(options.trace) || names(options.record)) show(printable(line) + "\n");
+    }
+    if (outcome_.verdict.exit.code == 0) outcome_.verdict.exit = trial.outcome.verdict.exit;
   }
 
   const Options& options_;

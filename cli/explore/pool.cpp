@@ -1,13 +1,14 @@
 #include "cli/explore/pool.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
+#include <chrono>
 #include <csignal>
 #include <cstring>
 #include <list>
@@ -22,22 +23,24 @@ namespace {
 /// Finished trials wait for those before them; this bounds their memory.
 constexpr std::uint64_t kMostAhead = 64;
 
-struct Pipe {
-  Pipe() {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) refuse_for_errno("make a pipe");
-    reader = Descriptor(ends[0]);
-    writer = Descriptor(ends[1]);
-  }
-  Descriptor reader;
-  Descriptor writer;
-};
+using Clock = std::chrono::steady_clock;
+
+/// It changes when a file is made or removed there.
+std::pair<time_t, long> current_folders_time() {
+  struct stat facts {};
+  stat(".", &facts);
+  return {facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec};
+}
 
 struct Worker {
+  explicit Worker(SharedInput& shared) : input(shared) {}
+
   std::uint64_t index = 0;
   pid_t pid = -1;
-  Pipe input;
-  std::size_t fed = 0;
+  Clock::time_point start = Clock::now();
+  std::pair<time_t, long> folder_time = current_folders_time();
+  bool had_company = false;
+  InputPipe input;
   /// Closes when the worker ends.
   Pipe life;
   MemoryFile out;
@@ -47,7 +50,7 @@ struct Worker {
 };
 
 [[noreturn]] void work(const Options& options, LoneLaunch* launch, const MemoryFile& result) {
-  Outcome outcome{{{kCannotStatus}}, {.cut_short = {"unsupported"}}};
+  Outcome outcome{{{kCannotStatus}}, {.cut_short = {cause::kUnsupported}}};
   try {
     std::signal(SIGTERM, SIG_DFL);
     Signals signals;
@@ -61,12 +64,19 @@ struct Worker {
 
 Trial collect(Worker& worker) {
   int status = 0;
-  TEMP_FAILURE_RETRY(waitpid(worker.pid, &status, 0));
+  rusage usage{};
+  TEMP_FAILURE_RETRY(wait4(worker.pid, &status, 0, &usage));
   worker.pid = -1;
-  Trial trial{{}, worker.out.content(), worker.err.content()};
+  worker.input.account();
+  // The count of blocks misses file systems in memory.
+  Trial trial{{},
+              worker.out.content(),
+              worker.err.content(),
+              worker.had_company,
+              usage.ru_oublock != 0 || current_folders_time() != worker.folder_time};
   const std::string result = worker.result.content();
   if (status != 0 || result.size() < sizeof(Verdict)) {
-    trial.outcome = {{{kCannotStatus}}, {.cut_short = {"unsupported"}}};
+    trial.outcome = {{{kCannotStatus}}, {.cut_short = {cause::kUnsupported}}};
     trial.err += fmt::format("warpstep: the process that ran this schedule ended with status {}\n",
                              Exit::from_wait_status(status).status());
     return trial;
@@ -97,84 +107,108 @@ class Pool::Search {
     std::uint64_t started = 0;
     for (std::uint64_t next = 0; next < count; ++next) {
       while (!finished_.contains(next)) {
-        while (started < count && workers_.size() < pool_.jobs_ && finished_.size() < kMostAhead) {
+        while (started < count && has_room() && finished_.size() < kMostAhead) {
           start(started, options_of(started));
           ++started;
         }
         wait_for_workers();
       }
-      if (judge(next, finished_.extract(next).mapped())) return next;
+      if (!judge(next, finished_.extract(next).mapped())) continue;
+      let_writers_finish();
+      return next;
     }
     return std::nullopt;
   }
 
  private:
+  [[nodiscard]] bool has_room() const {
+    return workers_.size() < (pool_.writes_files_ ? 1 : pool_.jobs_);
+  }
+
+  /// A run that is killed would leave its files half written, for the next to stumble over.
+  void let_writers_finish() {
+    const Clock::time_point deadline = Clock::now() + 2 * longest_ + std::chrono::seconds(1);
+    while (pool_.has_seen_files_written_ && !workers_.empty() && Clock::now() < deadline) {
+      wait_for_workers(std::chrono::milliseconds(100));
+    }
+  }
+
   void start(std::uint64_t index, const Options& options) {
-    Worker& worker = workers_.emplace_back();
+    Worker& worker = workers_.emplace_back(pool_.input_);
     worker.index = index;
+    for (Worker& each : workers_) {
+      each.had_company = each.had_company || (workers_.size() > 1 && pool_.launch_ == nullptr);
+    }
     worker.pid = fork();
     if (worker.pid < 0) refuse_for_errno("start a process");
     if (worker.pid == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
-      dup2(worker.input.reader.get(), STDIN_FILENO);
+      dup2(worker.input.pipe.reader.get(), STDIN_FILENO);
       dup2(worker.out.descriptor(), STDOUT_FILENO);
       dup2(worker.err.descriptor(), STDERR_FILENO);
       forget_status();
-      for (Worker& each : workers_) each.input.writer.close();
+      for (Worker& each : workers_) each.input.pipe.writer.close();
       work(options, pool_.launch_, worker.result);
     }
-    worker.input.reader.close();
+    worker.input.pipe.reader.close();
     worker.life.writer.close();
-    fcntl(worker.input.writer.get(), F_SETFL, O_NONBLOCK);
   }
 
-  void feed(Worker& worker) const {
-    const std::string_view rest = std::string_view(pool_.input_).substr(worker.fed);
-    if (worker.input.writer && !rest.empty()) {
-      const ssize_t count = write(worker.input.writer.get(), rest.data(), rest.size());
-      if (count > 0) worker.fed += count;
-      if (count < 0 && errno != EAGAIN) worker.input.writer.close();
-    }
-    if (pool_.input_has_ended_ && worker.fed == pool_.input_.size()) worker.input.writer.close();
-  }
-
-  void read_input() {
-    std::array<char, 1 << 16> chunk;
-    const ssize_t count = read(STDIN_FILENO, chunk.data(), chunk.size());
-    if (count > 0) pool_.input_.append(chunk.data(), count);
-    pool_.input_has_ended_ = count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR);
-  }
-
-  void wait_for_workers() {
+  void wait_for_workers(std::chrono::milliseconds limit = std::chrono::milliseconds(-1)) {
     std::vector<pollfd> events{{pool_.signals_.descriptor(), POLLIN}, {-1, POLLIN}};
     for (Worker& worker : workers_) {
-      feed(worker);
-      const bool has_had_all = worker.fed == pool_.input_.size();
-      if (worker.input.writer && has_had_all) events[1].fd = STDIN_FILENO;
+      worker.input.feed();
+      if (worker.input.is_starved()) events[1].fd = STDIN_FILENO;
       events.push_back({worker.life.reader.get(), POLLIN});
-      events.push_back({has_had_all ? -1 : worker.input.writer.get(), POLLOUT});
+      events.push_back({worker.input.descriptor(), POLLOUT});
     }
-    poll(events.data(), events.size(), -1);
+    poll(events.data(), events.size(), static_cast<int>(limit.count()));
     while (const std::optional<Signal> signal = pool_.signals_.take()) {
       if (signal->asks_to_end()) throw Interrupted(signal->number);
     }
-    if (events[1].revents != 0) read_input();
+    if (events[1].revents != 0) pool_.input_.look_further();
     std::size_t event = 0;
     for (Worker& worker : workers_) {
-      if (events[event += 2].revents != 0) finished_.emplace(worker.index, collect(worker));
+      if (events[event += 2].revents != 0) finish(worker);
     }
     workers_.remove_if([](const Worker& worker) { return worker.pid < 0; });
   }
 
+  void finish(Worker& worker) {
+    longest_ = std::max(longest_, Clock::now() - worker.start);
+    Trial& trial = finished_.emplace(worker.index, collect(worker)).first->second;
+    trial.wrote_files = trial.wrote_files && pool_.launch_ == nullptr;
+    pool_.writes_files_ = trial.wrote_files;
+    pool_.has_seen_files_written_ = pool_.has_seen_files_written_ || trial.wrote_files;
+  }
+
   Pool& pool_;
+  Clock::duration longest_{};
   std::list<Worker> workers_;
   std::map<std::uint64_t, Trial> finished_;
 };
 
+Pool::Pool(LoneLaunch* launch, Signals& signals, unsigned jobs)
+    : launch_(launch),
+      signals_(signals),
+      jobs_(jobs),
+      input_(launch != nullptr || isatty(STDIN_FILENO) != 0),
+      writes_files_(launch == nullptr) {}
+
 std::optional<std::uint64_t> Pool::search(std::uint64_t count, const OptionsOf& options_of,
                                           const Judge& judge) {
-  if (launch_ != nullptr || isatty(STDIN_FILENO) != 0) input_has_ended_ = true;
   return Search(*this).run(count, options_of, judge);
+}
+
+Trial Pool::run_alone(const Options& options) {
+  Trial result;
+  search(
+      1, [&](std::uint64_t /*index*/) { return options; },
+      [&](std::uint64_t /*index*/, Trial& trial) {
+        result = std::move(trial);
+        return true;
+      });
+  return result;
 }
 
 }  // namespace warpstep::cli

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "cli/explore/shared_input.hpp"
 #include "cli/session/run.hpp"
 
 namespace warpstep::cli {
@@ -14,6 +15,9 @@ struct Trial {
   Outcome outcome;
   std::string out;
   std::string err;
+  /// Another run of the program was under way at some time during this one.
+  bool had_company = false;
+  bool wrote_files = false;
 };
 
 /// A signal has asked warpstep to end. The runs are gone by the time that it is caught.
@@ -30,13 +34,16 @@ class Pool {
   using Judge = std::function<bool(std::uint64_t index, Trial& trial)>;
 
   /// `launch` is null for a program.
-  Pool(LoneLaunch* launch, Signals& signals, unsigned jobs)
-      : launch_(launch), signals_(signals), jobs_(jobs) {}
+  Pool(LoneLaunch* launch, Signals& signals, unsigned jobs);
 
   /// Hands the trials 0 to count-1 to `judge` in that order, however many run at once, and returns
-  /// the index at which it said stop.
+  /// the index at which it said stop. A program runs one at a time until a run has written no file.
   std::optional<std::uint64_t> search(std::uint64_t count, const OptionsOf& options_of,
                                       const Judge& judge);
+  [[nodiscard]] Trial run_alone(const Options& options);
+  /// From now on, one run at a time.
+  void keep_apart() { jobs_ = 1; }
+  [[nodiscard]] bool has_seen_files_written() const { return has_seen_files_written_; }
 
  private:
   class Search;
@@ -44,9 +51,10 @@ class Pool {
   LoneLaunch* launch_;
   Signals& signals_;
   unsigned jobs_;
-  /// Every run gets the same stdin. It is read only as far as some run has room for it.
-  std::string input_;
-  bool input_has_ended_ = false;
+  SharedInput input_;
+  /// As far as is known, from the run that ended last.
+  bool writes_files_;
+  bool has_seen_files_written_ = false;
 };
 
 }  // namespace warpstep::cli

@@ -113,7 +113,7 @@ Layout layout_of(std::string_view text) {
 BufferArgument input_buffer(const std::string& path, bool is_written_back) {
   constexpr std::uint64_t kLargestInput = std::uint64_t{4} << 30;
   BufferArgument buffer{.content = read_file(path, kLargestInput)};
-  const std::size_t start = path.ends_with(".npy") ? npy_data_offset(buffer.content, path) : 0;
+  const std::size_t start = array_data_offset(buffer.content, path);
   buffer.output_header = buffer.content.substr(0, start);
   buffer.content.erase(0, start);
   buffer.size = buffer.content.size();
@@ -128,7 +128,8 @@ BufferArgument output_buffer(std::string_view text) {
   const Layout layout = layout_of(text.substr(0, colon));
   BufferArgument buffer{
       .size = layout.size, .is_initialized = false, .output = std::string(text.substr(colon + 1))};
-  if (text.ends_with(".npy")) buffer.output_header = npy_header(layout.npy_type, layout.shape);
+  if (has_extension(text, ".npz")) throw Refusal("a .npz is an archive; name a .npy file");
+  if (has_extension(text, ".npy")) buffer.output_header = npy_header(layout.npy_type, layout.shape);
   return buffer;
 }
 

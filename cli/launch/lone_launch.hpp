@@ -38,6 +38,8 @@ class LoneLaunch {
   struct Result {
     std::string path;
     std::string content;
+    /// It takes the place of what the kernel was given.
+    bool is_input = false;
   };
   /// The files to write once the kernel has ended.
   [[nodiscard]] virtual std::vector<Result> results(const Device& /*device*/) const { return {}; }

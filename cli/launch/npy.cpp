@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <strings.h>
+
 #include <cstring>
 
 #include "cli/system/exit.hpp"
@@ -39,15 +41,38 @@ std::uint64_t item_size(std::string_view header) {
   return *size;
 }
 
+bool is_fortran_order(std::string_view header) {
+  const std::size_t colon = header.find(':', header.find("fortran_order"));
+  return colon != std::string_view::npos && trimmed(header.substr(colon + 1)).starts_with("True");
+}
+
+/// A zip file whose first member is an array.
+bool is_archive_of_arrays(std::string_view file) {
+  constexpr std::size_t kNameLengthOffset = 26;
+  constexpr std::size_t kNameOffset = 30;
+  if (!file.starts_with("PK\3\4") || file.size() < kNameOffset) return false;
+  std::uint16_t length = 0;
+  std::memcpy(&length, file.data() + kNameLengthOffset, sizeof length);
+  return has_extension(file.substr(kNameOffset, length), ".npy");
+}
+
 std::uint64_t data_size(std::string_view header) {
   std::uint64_t size = item_size(header);
   const auto shape = value_of(header, "shape", '(', ')');
   if (!shape) throw Refusal("its header has no shape");
+  unsigned long_axes = 0;
   for (const std::string_view part : split(*shape, ',')) {
     if (trimmed(part).empty()) continue;
     const auto length = parse_number(trimmed(part));
     if (!length || __builtin_mul_overflow(size, *length, &size))
       throw Refusal("its shape is damaged");
+    if (*length > 1) ++long_axes;
+  }
+  // Which order the kernel expects cannot be known.
+  if (long_axes > 1 && size != 0 && is_fortran_order(header)) {
+    throw Refusal(
+        "it is in Fortran order; save numpy.ascontiguousarray(a) for a kernel that reads rows, or "
+        "a.T for one that reads columns");
   }
   return size;
 }
@@ -73,7 +98,16 @@ std::size_t data_offset(std::string_view file) {
 
 }  // namespace
 
-std::size_t npy_data_offset(std::string_view file, const std::string& name) {
+bool has_extension(std::string_view path, std::string_view extension) {
+  return path.size() >= extension.size() && strncasecmp(&path[path.size() - extension.size()],
+                                                        extension.data(), extension.size()) == 0;
+}
+
+std::size_t array_data_offset(std::string_view file, const std::string& name) {
+  if (has_extension(name, ".npz") || is_archive_of_arrays(file)) {
+    throw Refusal(name + " is a .npz archive; save the one array with numpy.save, or unzip it");
+  }
+  if (!has_extension(name, ".npy") && !file.starts_with(kMagic)) return 0;
   try {
     return data_offset(file);
   } catch (const Refusal& refusal) {

@@ -8,7 +8,6 @@
 #include "cli/launch/arguments.hpp"
 #include "cli/launch/lone_launch.hpp"
 #include "cli/system/exit.hpp"
-#include "cli/system/files.hpp"
 #include "interpreter/checks/checker.hpp"
 #include "interpreter/device/device.hpp"
 #include "ptx/demangle.hpp"
@@ -68,18 +67,6 @@ std::vector<Argument> read_arguments(const std::vector<std::string>& words,
   return arguments;
 }
 
-void require_outputs(const std::vector<Argument>& arguments, const Options& options) {
-  std::vector<std::string> taken{options.files.front(), options.report, options.trace,
-                                 options.record};
-  std::erase(taken, "");
-  for (const Argument& argument : arguments) {
-    const auto* buffer = std::get_if<BufferArgument>(&argument);
-    if (buffer == nullptr || buffer->output.empty()) continue;
-    require_writable(buffer->output, taken);
-    taken.push_back(buffer->output);
-  }
-}
-
 Launch shape_of(const LaunchOptions& options, const ptx::LaunchBounds& bounds) {
   const auto or_required = [](std::optional<Dim3> given, const auto& required) {
     return given || !required ? given : to_dim3(*required);
@@ -104,7 +91,6 @@ class PtxLaunch : public LoneLaunch {
         shape_(shape_of(options.launch, module_->functions[kernel_].bounds)),
         arguments_(read_arguments(options.launch.arguments, module_->functions[kernel_])) {
     require_target(options, *module_);
-    require_outputs(arguments_, options);
   }
 
   [[nodiscard]] DeviceOptions device_options() const override {
@@ -136,7 +122,7 @@ class PtxLaunch : public LoneLaunch {
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
       const auto* buffer = std::get_if<BufferArgument>(&arguments_[i]);
       if (buffer == nullptr || buffer->output.empty()) continue;
-      files.push_back({buffer->output, buffer->output_header});
+      files.push_back({buffer->output, buffer->output_header, buffer->is_initialized});
       if (const std::byte* bytes = device.memory().bytes_at(addresses_[i], buffer->size)) {
         files.back().content.append(reinterpret_cast<const char*>(bytes), buffer->size);
       }

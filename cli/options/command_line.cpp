@@ -19,7 +19,7 @@ constexpr const char* kTargets = R"(A target is one of:
   CAPTURE               a file that --record wrote
 
 The exit status is the program's, or 66 for findings, 124 for a timeout, and 125 when warpstep
-cannot do the job.)";
+cannot do the job or something was left unchecked.)";
 
 constexpr const char* kExamples = R"(Examples:
   warpstep check -- ./program

@@ -50,6 +50,7 @@ struct ScheduleOptions {
 struct CheckOptions {
   checks::KindSet kinds = checks::KindSet::all();
   bool same_value_races = true;
+  bool allows_no_cuda = false;
   std::vector<std::string> suppression_files;
 };
 

@@ -64,6 +64,9 @@ constexpr auto kOptions = std::to_array<OptionRow>({
     {"--suppress", "FILE", kChecking | bit(Verb::report), kFindings,
      "Leave out the findings that the file's rules match",
      [](Options& o, Text text) { o.check.suppression_files.emplace_back(text); }, Use::repeated},
+    {"--allow-no-cuda", nullptr, kChecking, kFindings,
+     "Pass even if no process used CUDA (default: end with 125)",
+     [](Options& o, Text) { o.check.allows_no_cuda = true; }},
 
     {"--report", "FILE", kRunning, kFiles, "The findings as JSON",
      [](Options& o, Text text) { o.report = text; }},

@@ -122,7 +122,9 @@ int status_of(const Report& report) {
   for (const Exploration& exploration : report.explorations) {
     if (exploration.failure) return exploration.failure->status;
   }
-  return 0;
+  const bool has_all_shards = std::all_of(report.explorations.begin(), report.explorations.end(),
+                                          [](const Exploration& each) { return each.is_whole(); });
+  return report.is_complete() && has_all_shards ? 0 : kCannotStatus;
 }
 
 }  // namespace warpstep::cli

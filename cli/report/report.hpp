@@ -49,15 +49,32 @@ struct Exploration {
   [[nodiscard]] bool is_whole() const { return shards_done.size() == shard_count; }
 };
 
+/// Why bugs may have gone unseen.
+namespace cause {
+inline constexpr const char* kTimeout = "timeout";
+inline constexpr const char* kInterrupted = "interrupted";
+inline constexpr const char* kUnsupported = "unsupported";
+inline constexpr const char* kNoCuda = "no-cuda";
+inline constexpr const char* kUnfinished = "unfinished";
+/// A deadlock that is not among the findings.
+inline constexpr const char* kDeadlock = "deadlock";
+inline constexpr const char* kFault = "fault";
+inline constexpr const char* kSignal = "signal";
+}  // namespace cause
+
 struct Report {
   Findings findings;
-  /// Why bugs may have gone unseen: "timeout", "interrupted", "unsupported", "fault", "signal".
+  /// Each is a `cause`.
   std::set<std::string> cut_short;
   std::vector<Exploration> explorations;
 
   /// Whether the target came to its own end, which a fault or a crash is too.
   [[nodiscard]] bool saw_the_end() const {
-    return cut_short.size() == cut_short.count("fault") + cut_short.count("signal");
+    return cut_short.size() == cut_short.count(cause::kFault) + cut_short.count(cause::kSignal);
+  }
+  /// Whether every launch was checked to its end, as it may be in a program that then crashes.
+  [[nodiscard]] bool is_complete() const {
+    return cut_short.size() == cut_short.count(cause::kSignal);
   }
 };
 
@@ -73,7 +90,7 @@ struct Report {
 /// The shards of an exploration become what it would have given in one run.
 [[nodiscard]] Report merge(std::vector<Report> reports);
 
-/// 66 for findings, else the status of a failed exploration, else 0.
+/// 66 for findings, else the status of a failed exploration, else 125 if something was not checked.
 [[nodiscard]] int status_of(const Report& report);
 
 }  // namespace warpstep::cli

@@ -30,7 +30,7 @@ class LaunchTarget : public Target, public Observer {
   ~LaunchTarget() override { LaunchTarget::stop(); }
 
   [[nodiscard]] std::optional<Exit> exit() override {
-    return has_ended_ ? std::optional(exit_) : std::nullopt;
+    return has_ended_ ? std::optional(Exit{status_}) : std::nullopt;
   }
 
   void stop() override {
@@ -50,9 +50,9 @@ class LaunchTarget : public Target, public Observer {
 
   std::unique_ptr<Monitor> stage() {
     const auto device = shared_->use();
-    auto monitor = std::make_unique<Monitor>(session_, *shared_, *device,
-                                             std::string(base_name(session_.options.files.front())),
-                                             host_frames(), debugger_);
+    auto monitor = std::make_unique<Monitor>(
+        session_, *shared_, *device, std::string(base_name(session_.options.files.front())),
+        host_frames(), debugger_, [this] { end({kFindingsStatus}); });
     device->add_observer(*this);
     device->submit(launch_.stage(*device, monitor->checker()));
     return monitor;
@@ -62,17 +62,21 @@ class LaunchTarget : public Target, public Observer {
     try {
       if (debugger_ != nullptr) debugger_->server().serve_alone({0, shared_.get(), host_frames()});
       if (!run_to_end()) return;
-      exit_ = {conclude()};
+      end({conclude()});
     } catch (const std::exception& error) {
       say(error);
-      exit_ = {kCannotStatus};
       session_.update([](Tally& tally) { tally.unsupported = true; });
+      end({kCannotStatus});
     }
+  }
+
+  void end(Exit exit) {
+    status_ = exit.code;
     has_ended_ = true;
     session_.wake();
   }
 
-  /// A deadlock is for the main thread to end, since a debugger may yet undo it.
+  /// A deadlock is for the monitor to end, since a debugger may yet undo it.
   bool run_to_end() {
     while (!must_stop_) {
       const Progress progress = shared_->use()->advance();
@@ -90,6 +94,8 @@ class LaunchTarget : public Target, public Observer {
       // Schedules run side by side and from the same input, so their results are only compared.
       if (session_.options.verb == Verb::explore) {
         print(fmt::format("{} has the digest {}\n", result.path, digest_of(result.content)));
+      } else if (result.is_input && !monitor_->checker().findings().empty()) {
+        say(fmt::format("{} was left as it was, since there are findings", result.path));
       } else {
         write_file(result.path, result.content);
       }
@@ -107,8 +113,8 @@ class LaunchTarget : public Target, public Observer {
   Debugger* debugger_;
   LoneLaunch& launch_;
   std::shared_ptr<SharedDevice> shared_;
-  const Monitor* monitor_ = nullptr;
-  Exit exit_;
+  Monitor* monitor_ = nullptr;
+  std::atomic<int> status_ = 0;
   std::atomic<bool> has_ended_ = false;
   std::atomic<bool> must_stop_ = false;
   std::thread runner_;

@@ -7,6 +7,7 @@
 #include "cli/session/standing.hpp"
 #include "cli/system/console.hpp"
 #include "ptx/demangle.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::cli {
 namespace {
@@ -26,14 +27,17 @@ class Frozen {
 }  // namespace
 
 Monitor::Monitor(Session& session, SharedDevice& shared, Device& device, std::string name,
-                 HostFrames host_frames, Debugger* debugger)
+                 HostFrames host_frames, Debugger* debugger, std::function<void()> end_process)
     : session_(session),
       shared_(shared),
       device_(device),
       name_(std::move(name)),
       host_frames_(std::move(host_frames)),
       debugger_(debugger),
-      deadlock_(shared, debugger != nullptr, [&session] { session.wake(); }) {
+      deadlock_(shared, debugger != nullptr, [&session, end = std::move(end_process)] {
+        session.update([](Tally& tally) { tally.deadlocked = true; });
+        end();
+      }) {
   if (session.recording) {
     const auto unwritten = [this](Address at, std::uint64_t size) {
       return checker_->unwritten(at, size);
@@ -48,13 +52,21 @@ Monitor::Monitor(Session& session, SharedDevice& shared, Device& device, std::st
 
 checks::Options Monitor::checker_options() {
   const Options& options = session_.options;
+  checks::KindSet kinds =
+      options.is_checked() ? options.check.kinds : checks::KindSet{}.set(checks::Kind::deadlock);
+  // Whoever checks a capture needs to know what nothing had written.
+  const bool tracks_in_silence = session_.recording && !kinds.has(checks::Kind::uninitialized);
+  if (tracks_in_silence) kinds.set(checks::Kind::uninitialized);
+  const auto is_left_out = [this, tracks_in_silence](const checks::Finding& finding) {
+    return (tracks_in_silence && finding.kind == checks::Kind::uninitialized) ||
+           session_.suppressions.matches(finding);
+  };
   return {
-      .kinds = options.is_checked() ? options.check.kinds
-                                    : checks::KindSet{}.set(checks::Kind::deadlock),
+      .kinds = kinds,
       .same_value_races = options.check.same_value_races,
       .record_positions = options.is_checked() && options.is_debuggable(),
       .host_frames = host_frames_,
-      .suppressed = [this](const auto& finding) { return session_.suppressions.matches(finding); },
+      .suppressed = is_left_out,
       .on_finding = [this](const auto& finding, const auto& occasion) { hear(finding, occasion); }};
 }
 
@@ -85,6 +97,14 @@ void Monitor::finish(bool look_for_leaks) {
   session_.update([&](Tally& tally) {
     tally.findings.push_back(checker_->findings());
     tally.switch_count = std::max(tally.switch_count, device->switch_count());
+    ++tally.processes;
+    tally.launches += launches_;
+    tally.kernels.insert(kernels_.begin(), kernels_.end());
+    if (unfinished_.empty() || deadlock_.is_certain() || device->fault()) return;
+    tally.unfinished.insert(fmt::format(
+        "{} ended with {} unfinished, the first of {}; wait for the device before the process ends",
+        name_, counted(unfinished_.size(), "launch"),
+        ptx::short_name(unfinished_.begin()->second.entry.function().name)));
   });
   checker_.reset();
 }
@@ -112,17 +132,30 @@ std::string Monitor::cut_short() {
   return where_warps_stand(device_, name_);
 }
 
-/// The program may print next, and should find the line empty.
-void Monitor::on_work_end(WorkId /*id*/, const Work& /*work*/) { clear_status(); }
+void Monitor::on_submit(WorkId id, const Work& work, WarpContext* /*warp*/) {
+  if (const auto* launch = std::get_if<Launch>(&work.action)) unfinished_[id] = launch->kernel;
+}
+
+void Monitor::on_grid_begin(const Grid& grid) {
+  ++launches_;
+  if (!kernels_.contains(grid.program->name())) kernels_.emplace(grid.program->name());
+}
+
+void Monitor::on_work_end(WorkId id, const Work& /*work*/) {
+  unfinished_.erase(id);
+  // The program may print next, and should find the line empty.
+  clear_status();
+}
 
 void Monitor::on_fault(const Fault& fault) {
   if (!shares_terminal() || !debugger_->server().is_watching(shared_)) {
     say(fault.explanation.empty() ? fault.reason : fault.explanation);
   }
   if (recorder_) recorder_->launch_failed(fault.work);
+  // It drops all work, and the tally says why.
+  unfinished_.clear();
   session_.update([&](Tally& tally) {
     tally.faulted = true;
-    tally.failed_assert = tally.failed_assert || fault.kind == Fault::Kind::failed_assert;
     tally.unsupported = tally.unsupported || fault.kind == Fault::Kind::unsupported;
   });
 }

@@ -18,16 +18,15 @@ class Monitor : public Observer {
   using HostFrames = std::function<std::vector<SourcePlace>(HostSite)>;
 
   /// The caller holds `device`, which `shared` guards, and has not used it yet. `debugger` may be
-  /// null.
+  /// null. `end_process` is called, from any thread, when a deadlock is certain.
   Monitor(Session& session, SharedDevice& shared, Device& device, std::string name,
-          HostFrames host_frames, Debugger* debugger);
+          HostFrames host_frames, Debugger* debugger, std::function<void()> end_process);
 
   /// Hands the findings to the session, and leaves the device. Only a program that has ended in
   /// good order has leaks.
   void finish(bool look_for_leaks);
 
   [[nodiscard]] checks::Checker& checker() { return *checker_; }
-  [[nodiscard]] bool is_deadlocked() const { return deadlock_.is_certain(); }
 
   // For the main thread, while no debugger has the device.
 
@@ -36,6 +35,8 @@ class Monitor : public Observer {
   /// The run is being ended from outside. Returns where each warp stands.
   std::string cut_short();
 
+  void on_submit(WorkId id, const Work& work, WarpContext* warp) override;
+  void on_grid_begin(const Grid& grid) override;
   void on_work_end(WorkId id, const Work& work) override;
   void on_fault(const Fault& fault) override;
   void on_deadlock() override;
@@ -56,6 +57,9 @@ class Monitor : public Observer {
   std::optional<Tracer> tracer_;
   std::optional<checks::Checker> checker_;
   DeadlockWatch deadlock_;
+  std::uint64_t launches_ = 0;
+  std::set<std::string, std::less<>> kernels_;
+  std::map<WorkId, Kernel> unfinished_;
   /// The oldest launch when show_progress last looked, and when it first saw that one.
   WorkId watched_launch_ = 0;
   std::chrono::steady_clock::time_point watched_since_;

@@ -1,4 +1,8 @@
 // A command, with the service that answers the CUDA calls of its processes.
+#include <fmt/core.h>
+
+#include <chrono>
+#include <csignal>
 #include <map>
 
 #include "cli/debug/debugger.hpp"
@@ -21,7 +25,7 @@ service::Options service_options(const Session& session) {
           .is_gpu_given = options.architecture.has_value(),
           .capture_sites =
               options.is_checked() || options.is_debuggable() || session.recording.has_value(),
-          .watch_host_accesses = finds_races && !options.is_debuggable(),
+          .watch_host_accesses = finds_races,
           .trace_calls = options.log,
           .debuggable = options.is_debuggable()};
 }
@@ -44,7 +48,8 @@ class ProgramTarget : public Target, public service::Listener {
     const std::optional<Exit> exit = tree_.exit();
     if (!exit || exit->signal != 0 || was_asked_to_end_) return exit;
     const std::lock_guard lock(mutex_);
-    if (!monitors_.empty()) return std::nullopt;
+    if (!monitors_.empty()) idle_since_.reset();
+    if (!monitors_.empty() || awaits_background()) return std::nullopt;
     tree_.release();
     return exit;
   }
@@ -66,8 +71,9 @@ class ProgramTarget : public Target, public service::Listener {
   void process_started(service::Process& process) override {
     SharedDevice& shared = process.device();
     const auto frames = [&process](HostSite site) { return process.frames(site); };
-    auto made = std::make_unique<Monitor>(
-        session_, shared, *shared.use(), std::string(base_name(process.name())), frames, debugger_);
+    auto made = std::make_unique<Monitor>(session_, shared, *shared.use(),
+                                          std::string(base_name(process.name())), frames, debugger_,
+                                          [pid = process.pid()] { ::kill(pid, SIGKILL); });
     process.use_checker(session_.options.is_checked() ? &made->checker() : nullptr);
     Monitor& monitor = session_.add(std::move(made));
     const std::lock_guard lock(mutex_);
@@ -88,9 +94,13 @@ class ProgramTarget : public Target, public service::Listener {
 
   void note(const std::string& text) override { say(text); }
 
-  void cannot_run(service::Process& /*process*/, const std::string& why) override {
+  void cannot_run(const std::string& why) override {
     say(why);
     session_.update([](Tally& tally) { tally.unsupported = true; });
+  }
+
+  void cannot_check(const std::string& why) override {
+    session_.options.is_checked() ? cannot_run(why) : say(why);
   }
 
   // The service calls these only when there is a debugger.
@@ -111,9 +121,37 @@ class ProgramTarget : public Target, public service::Listener {
   }
 
  private:
+  /// A process that the command put in the background may be on its way to its first CUDA call.
+  bool awaits_background() {
+    constexpr std::chrono::seconds kPatience(5);
+    if (!session_.options.is_checked() || session_.options.waits_for_gdb()) return false;
+    const auto now = std::chrono::steady_clock::now();
+    if (!idle_since_) idle_since_ = now;
+    const bool is_patient = now - *idle_since_ < kPatience;
+    const std::vector<Survivor> survivors = tree_.survivors();
+    for (const Survivor& survivor : survivors) {
+      // Where gdb may attach, every process has the library.
+      const bool has_cuda = debugger_ == nullptr && service::has_cuda_loaded(survivor.pid);
+      if (is_patient && (has_cuda || survivor.is_busy)) return true;
+      if (!has_cuda) continue;
+      session_.update([&](Tally& tally) {
+        tally.unfinished.insert(
+            fmt::format("{} was left in the background before its first CUDA call; have the "
+                        "command wait for it",
+                        survivor.name));
+      });
+    }
+    if (survivors.empty()) return false;
+    say(fmt::format("{} is left in the background, where it cannot use CUDA any more",
+                    survivors.front().name));
+    return false;
+  }
+
   Session& session_;
   Debugger* debugger_;
   bool was_asked_to_end_ = false;
+  /// When the command had ended, and no process was being served.
+  std::optional<std::chrono::steady_clock::time_point> idle_since_;
   std::mutex mutex_;
   std::map<const service::Process*, const Monitor*> monitors_;
   service::Service service_;

@@ -7,6 +7,7 @@
 #include <chrono>
 
 #include "cli/launch/lone_launch.hpp"
+#include "cli/session/conclusion.hpp"
 #include "cli/session/debugging.hpp"
 #include "cli/session/monitor.hpp"
 #include "cli/session/target.hpp"
@@ -17,14 +18,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 constexpr auto kTick = std::chrono::milliseconds(250);
-
-struct Ending {
-  Exit exit;
-  /// For Report::cut_short; null if the target came to its own end.
-  const char* cause = nullptr;
-
-  [[nodiscard]] bool is_interrupted() const { return cause != nullptr && exit.signal != 0; }
-};
 
 /// The main thread's loop, which waits for whatever ends the run.
 class Supervisor {
@@ -40,11 +33,10 @@ class Supervisor {
     while (true) {
       if (const auto ending = take_signals()) return *ending;
       if (const auto exit = target_.exit()) {
-        return {*exit, was_interrupted_ && exit->signal != 0 ? "interrupted" : nullptr};
+        return {*exit, was_interrupted_ && exit->signal != 0 ? cause::kInterrupted : nullptr};
       }
       if (const auto exit = debugging_ != nullptr ? debugging_->poll() : std::nullopt)
         return {*exit};
-      if (is_deadlocked()) return {{kFindingsStatus}};
       if (seconds_left() <= 0) return time_out();
       show_progress();
       sleep();
@@ -81,16 +73,10 @@ class Supervisor {
       const bool ends_now = signal->asks_to_end() &&
                             (options_.verb == Verb::explore || options_.waits_for_gdb() || is_held);
       if (ends_now || (!target_.pass_on(*signal) && signal->asks_to_end())) {
-        return Ending{{.signal = signal->number}, "interrupted"};
+        return Ending{{.signal = signal->number}, cause::kInterrupted};
       }
     }
     return std::nullopt;
-  }
-
-  bool is_deadlocked() {
-    bool found = false;
-    session_.for_each_monitor([&](Monitor& monitor) { found = found || monitor.is_deadlocked(); });
-    return found;
   }
 
   std::string cut_short() {
@@ -104,7 +90,7 @@ class Supervisor {
     const std::string standing = cut_short();
     say(fmt::format("timed out after {} s{}{}", *options_.timeout,
                     standing.empty() ? ", with no device in use" : "; in ", standing));
-    return {{kTimeoutStatus}, "timeout"};
+    return {{kTimeoutStatus}, cause::kTimeout};
   }
 
   void show_progress() {
@@ -126,46 +112,6 @@ class Supervisor {
   Clock::time_point next_progress_ = start_ + kTick;
   bool was_interrupted_ = false;
 };
-
-/// A file that cannot be written must not cost the others, or the findings.
-bool save_files(const Session& session) {
-  bool are_saved = true;
-  const auto save = [&](const auto& content, const std::string& path) {
-    try {
-      if (content) content->save(path);
-    } catch (const Refusal& refusal) {
-      say(refusal.what());
-      are_saved = false;
-    }
-  };
-  save(session.trace, session.options.trace);
-  save(session.recording, session.options.record);
-  return are_saved;
-}
-
-Outcome conclude(const Session& session, const Ending& ending) {
-  Tally tally = session.tally();
-  Outcome outcome{{ending.exit, tally.switch_count, tally.faulted, tally.failed_assert,
-                   !tally.findings.empty()},
-                  {merge(std::move(tally.findings))}};
-  const bool are_saved = save_files(session);
-  if (tally.unsupported) {
-    outcome.report.cut_short.insert("unsupported");
-  } else if (tally.faulted) {
-    outcome.report.cut_short.insert("fault");
-  }
-  if (ending.cause == nullptr && ending.exit.signal != 0) outcome.report.cut_short.insert("signal");
-  if (ending.cause != nullptr) {
-    outcome.report.cut_short.insert(ending.cause);
-  } else if (tally.unsupported) {
-    outcome.verdict.exit = {kCannotStatus};
-  } else if (!outcome.report.findings.empty() && !session.options.waits_for_gdb()) {
-    outcome.verdict.exit = {kFindingsStatus};
-  } else if (!are_saved) {
-    outcome.verdict.exit = {kCannotStatus};
-  }
-  return outcome;
-}
 
 }  // namespace
 

@@ -10,13 +10,17 @@ namespace warpstep::cli {
 
 class LoneLaunch;
 
+struct Coverage {
+  std::uint64_t processes = 0;
+  std::uint64_t launches = 0;
+  std::uint64_t kernels = 0;
+};
+
 struct Verdict {
   /// How warpstep should end.
   Exit exit;
   std::uint64_t switch_count = 0;
-  bool faulted = false;
-  bool failed_assert = false;
-  bool used_cuda = false;
+  Coverage checked;
 };
 
 struct Outcome {

@@ -30,8 +30,15 @@ Session::Session(const Options& run_options, const DeviceOptions& defaults,
       suppressions(options.check.suppression_files),
       wakeup_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   if (!wakeup_) refuse_for_errno("make an eventfd");
-  if (!options.trace.empty()) trace.emplace();
-  if (!options.record.empty()) recording.emplace(options.kernel, options.recorded_launch, sources);
+  if (!options.trace.empty()) {
+    trace.emplace();
+    trace_file.emplace(options.trace);
+  }
+  if (!options.record.empty()) {
+    recording.emplace(options.kernel, options.recorded_launch, sources);
+    // It holds sources and data, as a core file does.
+    capture_file.emplace(options.record, Readers::owner_only);
+  }
 }
 
 Session::~Session() = default;

@@ -10,7 +10,7 @@
 #include "cli/options/options.hpp"
 #include "cli/report/report.hpp"
 #include "cli/report/suppressions.hpp"
-#include "cli/system/files.hpp"
+#include "cli/system/output_file.hpp"
 #include "cli/trace/trace.hpp"
 #include "interpreter/device/options.hpp"
 
@@ -23,10 +23,16 @@ struct Tally {
   /// One list for each device that has ended.
   std::vector<Findings> findings;
   std::uint64_t switch_count = 0;
+  std::uint64_t processes = 0;
+  std::uint64_t launches = 0;
+  /// By their linkage names.
+  std::set<std::string> kernels;
   bool faulted = false;
-  bool failed_assert = false;
+  bool deadlocked = false;
   /// warpstep met something that it cannot run.
   bool unsupported = false;
+  /// A sentence for each process that left work undone, with no fault or deadlock to blame.
+  std::set<std::string> unfinished;
 };
 
 class Session {
@@ -58,7 +64,9 @@ class Session {
   const Suppressions suppressions;
   /// Each is there if its option was given.
   std::optional<Trace> trace;
+  std::optional<OutputFile> trace_file;
   std::optional<Recording> recording;
+  std::optional<OutputFile> capture_file;
 
  private:
   Descriptor wakeup_;

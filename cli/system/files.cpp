@@ -19,8 +19,6 @@
 namespace warpstep::cli {
 namespace {
 
-constexpr mode_t kFileMode = 0666;
-
 void require_size(const std::string& name, std::uint64_t size, std::uint64_t limit) {
   if (size <= limit) return;
   throw Refusal(fmt::format("{} is larger than the limit of {} MiB", name, limit >> 20));
@@ -50,13 +48,6 @@ std::string without_links(const std::string& path) {
   return realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : path;
 }
 
-bool is_stream(const std::string& path) {
-  struct stat facts {};
-  if (stat(path.c_str(), &facts) != 0) return false;
-  return !S_ISREG(facts.st_mode) || path == "/dev/stdout" || path == "/dev/stderr" ||
-         path.starts_with("/dev/fd/");
-}
-
 bool is_same_file(const std::string& one, const std::string& other) {
   if (is_stream(one) || is_stream(other)) return false;
   const auto full_name = [](const std::string& path) {
@@ -73,31 +64,43 @@ std::string draft_name(const std::string& folder) {
   return fmt::format("{}/.warpstep-{:016x}", folder, tag);
 }
 
-bool fill(const Descriptor& file, const std::string& replaced, std::string_view content) {
-  struct stat facts {};
-  if (stat(replaced.c_str(), &facts) == 0) fchmod(file.get(), facts.st_mode & ACCESSPERMS);
-  return write_all(file.get(), content) && fdatasync(file.get()) == 0;
-}
-
 /// The file gets its name only once it is whole, where the file system can do that.
-bool write_draft(const std::string& draft, const std::string& replaced, std::string_view content) {
-  const Descriptor unnamed(
-      open(folder_of(draft).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kFileMode));
+bool write_draft(const std::string& draft, const std::string& replaced, std::string_view content,
+                 Readers readers) {
+  const mode_t mode = readers == Readers::owner_only ? S_IRUSR | S_IWUSR : DEFFILEMODE;
+  const auto fill = [&](const Descriptor& file) {
+    struct stat facts {};
+    if (readers == Readers::as_usual && stat(replaced.c_str(), &facts) == 0) {
+      fchmod(file.get(), facts.st_mode & ACCESSPERMS);
+    }
+    return write_all(file.get(), content) && fdatasync(file.get()) == 0;
+  };
+  const Descriptor unnamed(open(folder_of(draft).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
   if (unnamed) {
-    if (!fill(unnamed, replaced, content)) return false;
+    if (!fill(unnamed)) return false;
     const std::string link = fmt::format("/proc/self/fd/{}", unnamed.get());
     if (linkat(AT_FDCWD, link.c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW) == 0) {
       return true;
     }
   }
-  const Descriptor named(open(draft.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kFileMode));
-  return named && fill(named, replaced, content);
+  const Descriptor named(open(draft.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
+  return named && fill(named);
 }
 
 }  // namespace
 
-void Descriptor::close() {
-  if (number_ >= 0) ::close(std::exchange(number_, -1));
+Pipe::Pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) refuse_for_errno("make a pipe");
+  reader = Descriptor(ends[0]);
+  writer = Descriptor(ends[1]);
+}
+
+bool is_stream(const std::string& path) {
+  struct stat facts {};
+  if (stat(path.c_str(), &facts) != 0) return false;
+  return !S_ISREG(facts.st_mode) || path == "/dev/stdout" || path == "/dev/stderr" ||
+         path.starts_with("/dev/fd/");
 }
 
 void refuse_for_errno(std::string_view action) {
@@ -134,7 +137,7 @@ bool write_all(int descriptor, std::string_view content) {
   return true;
 }
 
-void write_file(const std::string& path, std::string_view content) {
+void write_file(const std::string& path, std::string_view content, Readers readers) {
   if (is_stream(path)) {
     const Descriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
     if (!file || !write_all(file.get(), content)) refuse_for_errno("write " + path);
@@ -142,7 +145,7 @@ void write_file(const std::string& path, std::string_view content) {
   }
   const std::string target = without_links(path);
   const std::string draft = draft_name(folder_of(target));
-  if (!write_draft(draft, target, content) || rename(draft.c_str(), target.c_str()) != 0) {
+  if (!write_draft(draft, target, content, readers) || rename(draft.c_str(), target.c_str()) != 0) {
     const int cause = errno;
     unlink(draft.c_str());
     errno = cause;

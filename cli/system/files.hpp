@@ -5,29 +5,24 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
+
+#include "runtime_shim/service/descriptor.hpp"
 
 namespace warpstep::cli {
 
-class Descriptor {
- public:
-  Descriptor() = default;
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor() { close(); }
+using service::Descriptor;
 
-  [[nodiscard]] int get() const { return number_; }
-  explicit operator bool() const { return number_ >= 0; }
-  void close();
+struct Pipe {
+  /// Throws Refusal.
+  Pipe();
 
- private:
-  int number_ = -1;
+  Descriptor reader;
+  Descriptor writer;
 };
+
+/// Who may read a file that is written.
+enum class Readers : std::uint8_t { as_usual, owner_only };
 
 /// Throws a Refusal that reads "cannot ACTION: " and errno's text.
 [[noreturn]] void refuse_for_errno(std::string_view action);
@@ -39,7 +34,10 @@ class Descriptor {
 
 /// Readers see the old file or the whole new one, and a kill leaves no draft behind. A device or a
 /// pipe is written as it is.
-void write_file(const std::string& path, std::string_view content);
+void write_file(const std::string& path, std::string_view content,
+                Readers readers = Readers::as_usual);
+/// A device, a pipe or a standard stream, as opposed to a file that would be replaced.
+[[nodiscard]] bool is_stream(const std::string& path);
 /// Refuses now what write_file would refuse at the end of a long run, and any file in `taken`.
 void require_writable(const std::string& path, const std::vector<std::string>& taken);
 [[nodiscard]] bool write_all(int descriptor, std::string_view content);

@@ -16,6 +16,8 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
+#include <map>
 
 namespace warpstep::cli {
 namespace {
@@ -85,22 +87,27 @@ struct Prepared {
   _exit(kCannotStatus);
 }
 
-pid_t parent_of(pid_t process) {
+struct Status {
+  pid_t parent = 0;
+  char state = 0;
+};
+
+Status status_of(pid_t process) {
   std::array<char, 32> path{};
   fmt::format_to_n(path.data(), path.size() - 1, "/proc/{}/stat", process);
   const Descriptor file(open(path.data(), O_RDONLY));
   std::array<char, 256> line{};
-  if (read(file.get(), line.data(), line.size() - 1) <= 0) return 0;
+  if (read(file.get(), line.data(), line.size() - 1) <= 0) return {};
   // "PID (NAME) STATE PARENT ...", where the name can hold anything.
   const char* name_end = std::strrchr(line.data(), ')');
-  return name_end == nullptr ? 0 : static_cast<pid_t>(std::strtol(name_end + 3, nullptr, 10));
+  if (name_end == nullptr) return {};
+  return {static_cast<pid_t>(std::strtol(name_end + 3, nullptr, 10)), name_end[2]};
 }
 
-/// Returns how many there were.
-int kill_children() {
-  int killed = 0;
+/// Unlike opendir, this allocates nothing.
+template <class Visit>
+void for_each_process(Visit visit) {
   const Descriptor processes(open("/proc", O_RDONLY | O_DIRECTORY));
-  // Unlike opendir, this allocates nothing.
   alignas(dirent64) std::array<char, 8192> entries;
   for (ssize_t size = 0;
        (size = getdents64(processes.get(), entries.data(), entries.size())) > 0;) {
@@ -108,9 +115,17 @@ int kill_children() {
       const auto* entry = reinterpret_cast<const dirent64*>(&entries[at]);
       at += entry->d_reclen;
       const auto process = static_cast<pid_t>(std::strtol(entry->d_name, nullptr, 10));
-      if (process > 0 && parent_of(process) == getpid() && kill(process, SIGKILL) == 0) ++killed;
+      if (process > 0) visit(process, status_of(process));
     }
   }
+}
+
+/// Returns how many there were.
+int kill_children() {
+  int killed = 0;
+  for_each_process([&](pid_t process, Status status) {
+    if (status.parent == getpid() && kill(process, SIGKILL) == 0) ++killed;
+  });
   return killed;
 }
 
@@ -199,6 +214,23 @@ std::optional<Exit> ProcessTree::exit() {
     exit_ = Exit::from_wait_status(receive_number(event.fd).value_or(SIGKILL));
   }
   return exit_;
+}
+
+std::vector<Survivor> ProcessTree::survivors() const {
+  std::multimap<pid_t, Survivor> children;
+  for_each_process([&](pid_t process, Status status) {
+    const bool is_busy = status.state == 'R' || status.state == 'D';
+    if (status.state != 'Z') children.emplace(status.parent, Survivor{process, {}, is_busy});
+  });
+  std::vector<Survivor> found;
+  for (std::size_t next = 0; next <= found.size(); ++next) {
+    const auto [first, end] = children.equal_range(next == 0 ? keeper_ : found[next - 1].pid);
+    for (auto child = first; child != end; ++child) found.push_back(child->second);
+  }
+  for (Survivor& each : found) {
+    std::getline(std::ifstream(fmt::format("/proc/{}/comm", each.pid)), each.name);
+  }
+  return found;
 }
 
 void ProcessTree::signal(int number) { send_number(keeper_socket_.get(), number); }

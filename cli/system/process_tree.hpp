@@ -23,6 +23,14 @@ struct Command {
   bool own_session = false;
 };
 
+/// A process of the command that is still there.
+struct Survivor {
+  pid_t pid = 0;
+  std::string name;
+  /// Running, or waiting for a disk.
+  bool is_busy = false;
+};
+
 class ProcessTree {
  public:
   /// Throws Refusal if the command cannot be started.
@@ -36,6 +44,8 @@ class ProcessTree {
   [[nodiscard]] int descriptor() const { return exit_ ? -1 : keeper_socket_.get(); }
   /// How the first process ended, if it has. It never waits.
   [[nodiscard]] std::optional<Exit> exit();
+
+  [[nodiscard]] std::vector<Survivor> survivors() const;
 
   /// Signals the first process.
   void signal(int number);

@@ -5,7 +5,6 @@
 #include "cli/report/json.hpp"
 #include "cli/report/text.hpp"
 #include "cli/system/console.hpp"
-#include "cli/system/files.hpp"
 #include "interpreter/execution/warp_context.hpp"
 #include "ptx/demangle.hpp"
 #include "text/text.hpp"
@@ -92,13 +91,12 @@ void Trace::note_omission() {
   is_partial_ = true;
 }
 
-void Trace::save(const std::string& path) const {
+void Trace::save(const OutputFile& file) const {
   const std::lock_guard lock(mutex_);
-  write_file(path,
-             fmt::format(R"({{"otherData":{{"version":1,"truncated":{}}},"traceEvents":[{}]}})"
+  file.write(fmt::format(R"({{"otherData":{{"version":1,"truncated":{}}},"traceEvents":[{}]}})"
                          "\n",
                          is_partial_, std::string_view(events_).substr(events_.empty() ? 0 : 1)));
-  if (is_partial_) say(path + " leaves out later warps and events, to stay small");
+  if (is_partial_) say(file.path() + " leaves out later warps and events, to stay small");
 }
 
 Tracer::Tracer(Trace& trace, const std::string& process)

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/system/output_file.hpp"
 #include "interpreter/checks/finding.hpp"
 #include "interpreter/execution/observer.hpp"
 
@@ -30,7 +31,7 @@ class Trace {
   void note_omission();
 
   /// Throws Refusal.
-  void save(const std::string& path) const;
+  void save(const OutputFile& file) const;
 
  private:
   mutable std::mutex mutex_;

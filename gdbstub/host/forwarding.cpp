@@ -139,6 +139,15 @@ std::string host_features(std::string_view reply) {
   return kept;
 }
 
+std::string stop_field(std::string_view stop, std::string_view name) {
+  constexpr std::size_t kSignalLength = 3;
+  for (Scanner fields(stop.substr(std::min(stop.size(), kSignalLength))); !fields.at_end();) {
+    Scanner field(fields.field(';'));
+    if (field.field(':') == name) return std::string(field.take_rest());
+  }
+  return {};
+}
+
 std::string with_runtime_signals(std::string_view packet) {
   // In gdb's numbering: SIGXCPU, SIGPWR, and SIG33 to SIG38.
   constexpr std::array kSignals{0x18, 0x20, 0x2d, 0x2e, 0x2f, 0x30, 0x31, 0x32};

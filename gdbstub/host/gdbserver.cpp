@@ -98,8 +98,9 @@ class Gdbserver::Helper {
   pid_t pid_ = 0;
 };
 
-Gdbserver::Gdbserver(Transport& transport, pid_t process)
+Gdbserver::Gdbserver(Transport& transport, pid_t process, bool may_have_guards)
     : process_(process),
+      may_have_guards_(may_have_guards),
       helper_(std::make_unique<Helper>(process)),
       stream_(transport.adopt(helper_->channel)),
       link_(*stream_, "gdbserver", kMaxReplySize) {
@@ -120,6 +121,8 @@ Gdbserver::~Gdbserver() {
   try {
     if (running_) halt();
     if (!has_ended_) forward(fmt::format("Hg{:x}", process_));
+    for (const auto& entry : returns_)
+      points_.insert({PointKind::breakpoint, {entry.first.first, 1}});
     for (const auto& [kind, range] : points_) {
       if (!has_ended_) forward(point_packet({kind, range}, false));
     }
@@ -153,7 +156,12 @@ std::string Gdbserver::read_document(std::string_view object) {
 
 void Gdbserver::resume(std::string_view actions, std::string again) {
   again_ = std::move(again);
-  link_.send("vCont" + std::string(actions));
+  std::string packet = "vCont" + std::string(actions);
+  for (const char* verb : {";C", ";S"}) {
+    const std::size_t at = packet.find(verb + std::string(kDisguise));
+    if (at != std::string::npos && !disguised_.empty()) packet.replace(at + 2, 2, disguised_);
+  }
+  link_.send(packet);
   running_ = true;
 }
 
@@ -167,13 +175,17 @@ bool Gdbserver::is_our_stop(std::string_view reply) {
 
 std::optional<std::string> Gdbserver::poll() {
   auto reply = receive(false);
-  if (!reply || !is_our_stop(*reply)) return reply;
+  if (!reply) return std::nullopt;
+  if (!is_our_stop(*reply)) return sift(std::move(*reply));
+  end_step_past(false);
   resume(again_, again_);
   return std::nullopt;
 }
 
 std::string Gdbserver::change_point(const PointRequest& point, bool insert) {
-  std::string reply = forward(point_packet(point, insert));
+  const bool is_ours_too =
+      !insert && point.kind == PointKind::breakpoint && awaits_return_to(point.range.address);
+  std::string reply = is_ours_too ? "OK" : forward(point_packet(point, insert));
   if (!insert) points_.erase({point.kind, point.range});
   if (insert && reply == "OK") points_.insert({point.kind, point.range});
   return reply;
@@ -200,8 +212,16 @@ void Gdbserver::kill() {
 std::optional<std::string> Gdbserver::halt() {
   if (!running_) return std::nullopt;
   if (!std::exchange(owes_stop_, true)) ::kill(process_, SIGSTOP);
-  auto reply = receive(true);
-  return reply && is_our_stop(*reply) ? std::nullopt : reply;
+  while (true) {
+    std::string reply = receive(true).value_or("");
+    if (!is_our_stop(reply)) {
+      if (auto stop = sift(std::move(reply))) return stop;
+      continue;
+    }
+    end_step_past(false);
+    if (!owes_stop_) return std::nullopt;
+    resume(again_, again_);
+  }
 }
 
 }  // namespace warpstep::gdb

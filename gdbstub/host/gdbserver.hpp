@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -11,6 +12,7 @@
 #include <string>
 #include <string_view>
 
+#include "gdbstub/host/guard_signals.hpp"
 #include "gdbstub/protocol/requests.hpp"
 #include "gdbstub/protocol/transport.hpp"
 
@@ -36,8 +38,8 @@ void require_ptrace();
 /// Any call may throw HostLost.
 class Gdbserver {
  public:
-  /// Leaves the process stopped.
-  Gdbserver(Transport& transport, pid_t process);
+  /// Leaves the process stopped. `may_have_guards` is for one that is checked for host races.
+  Gdbserver(Transport& transport, pid_t process, bool may_have_guards);
   Gdbserver(const Gdbserver&) = delete;
   Gdbserver& operator=(const Gdbserver&) = delete;
   /// Lets the process go, if it is still there.
@@ -73,11 +75,25 @@ class Gdbserver {
 
  private:
   class Helper;
+  /// An address, and a thread as packets name it.
+  using Place = std::pair<std::uint64_t, std::string>;
 
   std::optional<std::string> receive(bool wait);
   bool is_our_stop(std::string_view reply);
 
+  // guard_detours.cpp. Each gives nothing for a stop that gdb should not hear of, after which the
+  // process runs again.
+  std::optional<std::string> sift(std::string reply);
+  std::optional<std::string> pass_on(const GuardSignal& signal, std::string reply);
+  std::optional<std::string> take_return(std::string reply);
+  void await_return(const Place& place, std::optional<std::string> reply);
+  void end_step_past(bool has_moved);
+  void set_own_breakpoint(std::uint64_t address, bool insert);
+  [[nodiscard]] bool awaits_return_to(std::uint64_t address) const;
+  [[nodiscard]] bool is_stepping(const std::string& thread) const;
+
   pid_t process_;
+  bool may_have_guards_;
   std::unique_ptr<Helper> helper_;
   std::unique_ptr<Stream> stream_;
   Link link_;
@@ -89,6 +105,12 @@ class Gdbserver {
   bool owes_stop_ = false;
   /// Nor a SIGCONT.
   bool owes_continue_ = false;
+  /// Where threads come back to from the guard's handler, with any stop that gdb then gets.
+  std::map<Place, std::optional<std::string>> returns_;
+  /// The thread that alone runs, for one instruction from there.
+  std::optional<Place> stepping_past_;
+  /// The guard's signal that gdb was given under another name.
+  std::string disguised_;
 };
 
 }  // namespace warpstep::gdb

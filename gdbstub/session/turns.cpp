@@ -5,6 +5,7 @@
 #include <csignal>
 #include <utility>
 
+#include "gdbstub/host/forwarding.hpp"
 #include "gdbstub/host/processes.hpp"
 #include "gdbstub/session/switchboard.hpp"
 
@@ -21,20 +22,13 @@ bool lets_everyone_run(std::string_view packet) {
                       [](const ResumeAction& action) { return action.step; });
 }
 
-/// The thread that follows `name` in a stop reply; empty if there is no such field.
-std::string thread_after(std::string_view name, std::string_view stop) {
-  const std::string text = expand_runs(stop);
-  const std::size_t at = text.find(name);
-  if (at == std::string::npos) return {};
-  return std::string(Scanner(std::string_view(text).substr(at + name.size())).field(';'));
-}
-
 }  // namespace
 
 Line& Switchboard::connect(Debuggee& debuggee) {
   auto host = debuggee.process == 0
                   ? nullptr
-                  : std::make_unique<Gdbserver>(surroundings_.transport, debuggee.process);
+                  : std::make_unique<Gdbserver>(surroundings_.transport, debuggee.process,
+                                                surroundings_.options.has_checkers);
   debuggee.settings = settings_;
   return lines_.emplace_back(std::move(host), debuggee, surroundings_.options, exchange_);
 }
@@ -65,7 +59,8 @@ void Switchboard::keep_forked_child() {
   ::kill(fork.child, SIGSTOP);
   parent->ask(fmt::format("D;{:x}", fork.child));
   parent->ask(fmt::format("Hgp{0:x}.{0:x}", fork.parent));
-  auto host = std::make_unique<Gdbserver>(surroundings_.transport, fork.child);
+  auto host = std::make_unique<Gdbserver>(surroundings_.transport, fork.child,
+                                          surroundings_.options.has_checkers);
   host->undo_stop_signal();
   Debuggee& debuggee = surroundings_.adopt(fork.child);
   debuggee.settings = settings_;
@@ -140,17 +135,18 @@ void Switchboard::report(Line& line) {
     stop = fmt::format("T05exec:{0};thread:p{1:x}.{1:x};", to_hex(executable_of(line.process)),
                        line.process);
   }
+  const std::string text = expand_runs(stop);
   // gdb takes the stop's thread for chosen, and may have chosen others since it happened.
-  if (lines_.size() > 1 && stop.starts_with('T')) line.ask("Hg" + thread_after("thread:", stop));
+  if (lines_.size() > 1 && stop.starts_with('T')) line.ask("Hg" + stop_field(text, "thread"));
   awaits_stop_ = false;
   link_.send(stop);
   if (stop.find_first_of("TWX") != 0) return;
   has_begun_ = true;
   general_ = selected_ = line.process;
-  if (const std::string child = thread_after("fork:", stop); !child.empty()) {
+  const std::string borrower = stop_field(text, "vfork");
+  if (const std::string child = borrower + stop_field(text, "fork"); !child.empty()) {
     Scanner scanner(child);
-    fork_ = {line.process, static_cast<pid_t>(read_thread_id(scanner).process),
-             !thread_after("vfork:", stop).empty()};
+    fork_ = {line.process, static_cast<pid_t>(read_thread_id(scanner).process), !borrower.empty()};
   }
 }
 

@@ -24,6 +24,9 @@ enum class Progress : std::uint8_t {
   done,
   /// The slice (about a millisecond) is over.
   running,
+  /// For a host that does not wait: every warp has had its turn, and some have gone round a
+  /// million loop trips. Unlike a slice's end, this comes at the same place in every run.
+  round_ended,
   /// Nothing can move until the host finishes a HostCall or writes to memory.
   waiting_for_host,
   /// An observer asked for a stop. The next call goes on as if nothing had happened.

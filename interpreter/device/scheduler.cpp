@@ -52,7 +52,11 @@ std::optional<Progress> Scheduler::move(bool host_waits) {
   if (machine_.environment.random_schedule == nullptr) {
     if (Block* block = next_block()) return run_turn(*block, nullptr);
   } else {
-    if (state_.resident.size() < state_.wanted_blocks && start_something()) return std::nullopt;
+    // Work does not begin while a stop is wanted, and the seed must not choose among the rest.
+    const bool may_start = state_.resident.size() < state_.wanted_blocks;
+    if (machine_.context.stop_wanted && (may_start || !highest_priority()))
+      return Progress::stopped;
+    if (may_start && start_something()) return std::nullopt;
     if (const std::optional<WarpRef> ref = highest_priority()) {
       Block& block = state_.blocks[ref->block];
       return run_turn(block, &block.warps[ref->warp]);
@@ -168,6 +172,7 @@ std::optional<Progress> Scheduler::end_round(bool host_waits) {
   idle_rounds_ = all_polling ? idle_rounds_ + 1 : 0;
   if (host_waits) machine_.observers.tell(&Observer::on_stall);
   if (state_.is_deadlocked) return report_deadlock();
+  if (!all_polling && !host_waits) return Progress::round_ended;
   if (idle_rounds_ < kIdleRoundsBeforeWaiting) return std::nullopt;
   idle_rounds_ = 0;
   const bool needs_host = std::exchange(machine_.environment.polled_host_memory, false) ||

@@ -16,6 +16,7 @@
 #include "runtime_shim/client/memory.hpp"
 #include "runtime_shim/client/mirrors.hpp"
 #include "runtime_shim/client/page_guard.hpp"
+#include "runtime_shim/client/session.hpp"
 #include "runtime_shim/client/thread.hpp"
 
 namespace warpstep::client {
@@ -147,6 +148,8 @@ bool take_system_call(long number, ucontext_t& context) {
   const bool leaves = is_any_of(number, {SYS_rt_sigreturn, SYS_execve, SYS_execveat, SYS_exit});
   if (branches || leaves) drop_borrowed_guards();
   if (leaves || !has_guards()) return false;
+  // gdbserver would swallow the trap of a new thread, and so step it for ever.
+  if (branches && is_debuggable()) return false;
   if (branches) has_stepped_child = true;
   admit_trapped_call(&step, call);
   begin_step(registers);

@@ -199,8 +199,6 @@ void Dispatcher::on_work_end(WorkId id, const Work& /*work*/) {
     timers_[marker.mapped()].time = device_->time();
 }
 
-void Dispatcher::on_output(std::string_view text) {
-  if (!is_muted_) output_ += text;
-}
+void Dispatcher::on_output(std::string_view text) { output_ += text; }
 
 }  // namespace warpstep::service

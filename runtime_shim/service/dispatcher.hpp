@@ -35,9 +35,6 @@ class Dispatcher : public Observer {
   [[nodiscard]] bool has_output() const { return !output_.empty(); }
   [[nodiscard]] bool host_call_is_due() const { return calls_begun_ != 0; }
 
-  /// Keeps the output of work that a debugger runs a second time from being printed again.
-  void mute(bool muted) { is_muted_ = muted; }
-
   void use_checker(checks::Checker* checker) { checker_ = checker; }
   [[nodiscard]] Reach& reach() { return reach_; }
 
@@ -77,7 +74,6 @@ class Dispatcher : public Observer {
   unsigned calls_begun_ = 0;
   wire::Status last_fault_ = wire::Status::success;
   std::string output_;
-  bool is_muted_ = false;
 };
 
 }  // namespace warpstep::service

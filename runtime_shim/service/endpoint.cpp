@@ -11,10 +11,6 @@
 
 namespace warpstep::service {
 
-Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
-}
-
 ChannelEnd::ChannelEnd(Descriptor socket, int stop, const wire::Settings& settings, int memory_file)
     : socket_(std::move(socket)), stop_(stop) {
   const Descriptor file(memfd_create("warpstep-channel", MFD_CLOEXEC));

@@ -6,23 +6,11 @@
 #include <optional>
 #include <utility>
 
+#include "runtime_shim/service/descriptor.hpp"
 #include "runtime_shim/wire/channel.hpp"
 #include "runtime_shim/wire/messages.hpp"
 
 namespace warpstep::service {
-
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&&) = delete;
-  ~Descriptor();
-
-  [[nodiscard]] int get() const { return number_; }
-
- private:
-  int number_;
-};
 
 /// Never waits in the middle of a request: a debugger may have stopped the thread that writes it.
 /// Throws wire::BrokenConnection.

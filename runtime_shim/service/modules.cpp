@@ -82,13 +82,16 @@ wire::KernelFacts facts_of(const Program& program) {
   return facts;
 }
 
-bool has_stripped_runtime(const std::string& path) {
+/// Nothing unless the file's static runtime is stripped; then, whether it has kernels.
+std::optional<bool> stripped_with_kernels(const std::string& path) {
   try {
     const ptx::MappedFile file(path);
-    return ptx::take_inventory(path, file.bytes(), model::device_model(), true).runtime ==
-           ptx::Inventory::Runtime::stripped;
+    const ptx::Inventory inventory =
+        ptx::take_inventory(path, file.bytes(), model::device_model(), true);
+    if (inventory.runtime != ptx::Inventory::Runtime::stripped) return std::nullopt;
+    return !inventory.units.empty();
   } catch (const std::runtime_error&) {
-    return false;
+    return std::nullopt;
   }
 }
 
@@ -210,11 +213,11 @@ void explain_hidden_runtime(const std::string& file, const std::string& program,
   if (base_name(file).starts_with("libnv")) return;
   if (ptx::is_closed_library(file)) {
     remarks.cannot_run = ptx::explain(ptx::Problem::closed_library, file);
-  } else if (has_stripped_runtime(file)) {
+  } else if (const std::optional<bool> has_kernels = stripped_with_kernels(file)) {
     const std::string text = ptx::explain(ptx::Problem::stripped_runtime, file);
-    // A library may only be probing, on behalf of a program that can do without it.
+    // A library with no kernels may only be probing, on behalf of a program that can do without it.
     if (file == program) remarks.cannot_run = text;
-    if (file != program) remarks.notes.push_back(text);
+    if (file != program) (*has_kernels ? remarks.cannot_check : remarks.notes).push_back(text);
   }
 }
 

@@ -14,6 +14,7 @@ namespace warpstep::service {
 /// Said once the device is no longer held.
 struct Remarks {
   std::vector<std::string> notes;
+  std::vector<std::string> cannot_check;
   std::optional<std::string> cannot_run;
 };
 

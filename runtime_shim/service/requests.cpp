@@ -40,7 +40,6 @@ void ServedProcess::handle(wire::Submit& request) {
 }
 
 void ServedProcess::handle(const wire::Wait& request) {
-  constexpr unsigned kSlicesPerQuery = 8;
   using Patience = wire::Wait::Patience;
   std::vector<WorkId> work;
   for (const WorkId id : request.work) work.push_back(dispatcher_.device_id(id));
@@ -49,10 +48,16 @@ void ServedProcess::handle(const wire::Wait& request) {
     waiters_.push_back({mailbox_, std::move(work), request.patience == Patience::until_stuck,
                         request.is_alone, request.is_unseen});
     threads_seen_ = Clock::now();
+    failed_queries_ = 0;
     return;
   }
-  for (const WorkId id : work) run_towards(id, kSlicesPerQuery);
-  endpoint_.reply(mailbox_, wire::encode(dispatcher_.progress(*device_->use(), work)));
+  // Each query in a row runs twice as far, so a host that sleeps between them waits little.
+  const std::uint64_t rounds =
+      std::min(std::uint64_t{1} << std::min(failed_queries_, 32U), kRoundsInACall);
+  for (const WorkId id : work) run_towards(id, rounds);
+  const wire::Progress progress = dispatcher_.progress(*device_->use(), work);
+  failed_queries_ = progress.finished ? 0 : failed_queries_ + 1;
+  endpoint_.reply(mailbox_, wire::encode(progress));
 }
 
 void ServedProcess::handle(const wire::NextHostCall& /*request*/) { host_call_mailbox_ = mailbox_; }
@@ -163,12 +168,11 @@ void ServedProcess::handle(wire::DefineSite& request) {
 void ServedProcess::handle(const wire::More& /*request*/) { endpoint_.send_more(mailbox_); }
 
 void ServedProcess::handle(const wire::FindBusyMemory& request) {
-  constexpr std::uint64_t kSlices = 64;
   // Only work that has run shows what it touches. A seed's own pace is left alone.
   if (checker_ != nullptr && surroundings_.options.device.schedule.seed == 0) {
     waiters_.push_back({.mailbox = mailbox_,
                         .gives_up = true,
-                        .slices_for_busy_memory = request.must_be_complete ? UINT64_MAX : kSlices});
+                        .rounds_for_busy_memory = request.must_be_complete ? UINT64_MAX : 1});
     return;
   }
   const SharedDevice::Use device = device_->use();
@@ -226,9 +230,10 @@ bool ServedProcess::handle(const wire::Report& request) {
       remarks_.notes.push_back(request.text);
       break;
     case wire::Report::Kind::unsupported:
-      remarks_.notes.push_back(request.text +
-                               " is not supported, so the call fails with cudaErrorNotSupported; "
-                               "docs/api.md lists what is");
+      remarks_.cannot_check.push_back(
+          request.text +
+          " is not supported, so the call fails with cudaErrorNotSupported; "
+          "docs/api.md lists what is");
       break;
     case wire::Report::Kind::hidden_runtime:
       explain_hidden_runtime(request.text, name_, remarks_);

@@ -23,6 +23,11 @@ DeviceOptions device_options_for(pid_t pid, const Options& options) {
   return device;
 }
 
+bool goes_on(Progress progress) {
+  return progress == Progress::running || progress == Progress::stopped ||
+         progress == Progress::round_ended;
+}
+
 }  // namespace
 
 std::string executable_of(pid_t pid) {
@@ -45,6 +50,7 @@ ServedProcess::ServedProcess(const Surroundings& surroundings, Descriptor socket
 void ServedProcess::serve() {
   device_->use()->add_observer(dispatcher_);
   device_->use()->add_observer(dispatcher_.reach());
+  device_->use()->add_observer(view_);
   surroundings_.listener.process_started(*this);
   try {
     while (!endpoint_.is_closed() && !endpoint_.is_stopping()) take_turn();
@@ -62,6 +68,7 @@ void ServedProcess::serve() {
   pass_on_remarks();
   end(false);
   device_->use()->remove_observer(dispatcher_.reach());
+  device_->use()->remove_observer(view_);
   device_->use()->remove_observer(dispatcher_);
 }
 
@@ -74,13 +81,17 @@ void ServedProcess::end(bool in_good_order) {
 
 void ServedProcess::pass_on_remarks() {
   for (const std::string& note : std::exchange(remarks_.notes, {})) surroundings_.note(note);
+  for (const std::string& why : std::exchange(remarks_.cannot_check, {})) {
+    if (complaints_.insert(why).second) surroundings_.listener.cannot_check(why);
+  }
   const std::optional<std::string> why = std::exchange(remarks_.cannot_run, {});
-  if (why && complaints_.insert(*why).second) surroundings_.listener.cannot_run(*this, *why);
+  if (why && complaints_.insert(*why).second) surroundings_.listener.cannot_run(*why);
 }
 
 void ServedProcess::take_turn() {
   if (std::optional<wire::Envelope> envelope = endpoint_.next_request()) {
-    quiet_turns_ = stalls_ = 0;
+    quiet_turns_ = stalls_ = looks_at_watcher_ = 0;
+    runs_unasked_ = false;
     threads_.note_call();
     take_request(*envelope);
   } else if (!waiters_.empty()) {
@@ -129,10 +140,11 @@ Progress ServedProcess::serve_waiters() {
 // It takes the device afresh: a debugger may have had it in between, and gone backwards.
 bool ServedProcess::release_waiter(Waiter& waiter, Progress progress) {
   const SharedDevice::Use device = device_->use();
-  if (waiter.slices_for_busy_memory != 0) {
-    const bool goes_on = progress == Progress::running || progress == Progress::stopped;
-    if (goes_on && --waiter.slices_for_busy_memory != 0) return false;
-    reply_with_busy_memory(waiter.mailbox, !goes_on);
+  if (waiter.rounds_for_busy_memory != 0) {
+    const bool is_over = progress == Progress::round_ended ? --waiter.rounds_for_busy_memory == 0
+                                                           : !goes_on(progress);
+    if (!is_over) return false;
+    reply_with_busy_memory(waiter.mailbox, !goes_on(progress));
     return true;
   }
   const bool is_stuck = progress == Progress::waiting_for_host && !dispatcher_.host_call_is_due();
@@ -147,27 +159,57 @@ bool ServedProcess::release_waiter(Waiter& waiter, Progress progress) {
   return true;
 }
 
+// The program's calls decide how far the device gets, so that a run repeats however slow the host
+// is. Time may move it only for a host that could be waiting to see that in its memory.
+bool ServedProcess::may_run_unasked() {
+  constexpr auto kLookInterval = 50ms;
+  constexpr unsigned kLooksAtUnlikelyWatcher = 60;
+  const HostView::Sight sight = [this] {
+    const SharedDevice::Use device = device_->use();
+    return view_.sight();
+  }();
+  if (sight == HostView::Sight::none) {
+    endpoint_.sleep(std::nullopt);
+    return false;
+  }
+  // Seed 0 takes work in order, so an early start changes nothing but what queries say.
+  const bool is_in_order = surroundings_.options.device.schedule.seed == 0 && failed_queries_ == 0;
+  const bool is_possible = sight == HostView::Sight::possible;
+  if (is_possible && is_in_order) return true;
+  if (Clock::now() - threads_seen_ >= kLookInterval) {
+    threads_seen_ = Clock::now();
+    if (threads_.may_be_watching() &&
+        (is_possible || ++looks_at_watcher_ > kLooksAtUnlikelyWatcher)) {
+      const SharedDevice::Use device = device_->use();
+      if (!is_possible) view_.assume_kernels_reach_it();
+      return true;
+    }
+  }
+  endpoint_.sleep(kLookInterval);
+  return false;
+}
+
 void ServedProcess::run_in_background() {
-  // Under a seed the calls decide how far the device gets, so only real silence may move it.
-  const auto silence = surroundings_.options.device.schedule.seed == 0 ? 0ms : 200ms;
   if (quiet_turns_++ == 0) {
     if (endpoint_.spin()) {
       quiet_turns_ = 0;
       return;
     }
-    quiet_since_ = Clock::now();
+    threads_seen_ = Clock::now();
   }
   if (!has_work_) return endpoint_.sleep(std::nullopt);
-  if (Clock::now() - quiet_since_ < silence) return endpoint_.sleep(silence);
+  runs_unasked_ = runs_unasked_ || may_run_unasked();
+  if (!runs_unasked_) return;
   const Progress progress = device_->use()->advance(kAllWork, false);
   if (progress == Progress::done) has_work_ = !device_->use()->queued_work().empty();
   pause_after(progress);
 }
 
-void ServedProcess::run_towards(WorkId goal, unsigned most_slices) {
-  for (; most_slices != 0 && !endpoint_.is_closed() && !endpoint_.is_stopping(); --most_slices) {
+void ServedProcess::run_towards(WorkId goal, std::uint64_t most_rounds) {
+  while (most_rounds != 0 && !endpoint_.is_closed() && !endpoint_.is_stopping()) {
     const Progress progress = device_->use()->advance(goal, false);
-    if (progress != Progress::running && progress != Progress::stopped) return;
+    if (!goes_on(progress)) return;
+    if (progress == Progress::round_ended) --most_rounds;
     endpoint_.sleep(0us);
   }
 }

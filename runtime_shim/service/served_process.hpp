@@ -10,6 +10,7 @@
 #include "runtime_shim/service/endpoint.hpp"
 #include "runtime_shim/service/host_frames.hpp"
 #include "runtime_shim/service/host_threads.hpp"
+#include "runtime_shim/service/host_view.hpp"
 #include "runtime_shim/service/modules.hpp"
 #include "runtime_shim/service/refused_launches.hpp"
 #include "runtime_shim/service/service.hpp"
@@ -37,7 +38,6 @@ class ServedProcess final : public Process {
   [[nodiscard]] pid_t pid() const override { return pid_; }
   [[nodiscard]] const std::string& name() const override { return name_; }
   [[nodiscard]] SharedDevice& device() override { return *device_; }
-  [[nodiscard]] std::shared_ptr<SharedDevice> shared_device() override { return device_; }
   [[nodiscard]] std::vector<SourcePlace> frames(HostSite site) override {
     return frames_.resolve(site);
   }
@@ -45,12 +45,15 @@ class ServedProcess final : public Process {
     checker_ = checker;
     dispatcher_.use_checker(checker);
   }
-  void mute_output(bool muted) override { dispatcher_.mute(muted); }
   [[nodiscard]] bool is_before_main() const override { return is_before_main_; }
   [[nodiscard]] Address main_address() const override { return main_; }
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  /// How long a call that does not wait may run a kernel, which the host may be about to give up
+  /// on.
+  static constexpr std::uint64_t kRoundsInACall = 64;
 
   /// A host thread in a call that waits for the device.
   struct Waiter {
@@ -61,8 +64,8 @@ class ServedProcess final : public Process {
     bool holds_up_host = false;
     bool is_unseen = false;
     /// If not 0, it is answered with the busy memory, once work has run as far as it can without
-    /// the host, or for this many slices.
-    std::uint64_t slices_for_busy_memory = 0;
+    /// the host, or for this many rounds.
+    std::uint64_t rounds_for_busy_memory = 0;
   };
 
   // served_process.cpp: when the device runs.
@@ -71,7 +74,9 @@ class ServedProcess final : public Process {
   Progress serve_waiters();
   [[nodiscard]] bool release_waiter(Waiter& waiter, Progress progress);
   void run_in_background();
-  void run_towards(WorkId goal, unsigned most_slices = ~0U);
+  [[nodiscard]] bool may_run_unasked();
+  /// Gives up when the device needs the host, or after some rounds: see Progress::round_ended.
+  void run_towards(WorkId goal, std::uint64_t most_rounds = kRoundsInACall);
   void pause_after(Progress progress);
   void offer_host_call();
   void end(bool in_good_order);
@@ -118,6 +123,7 @@ class ServedProcess final : public Process {
   RefusedLaunches refused_launches_;
   HostFrames frames_;
   HostThreads threads_;
+  HostView view_;
   std::shared_ptr<SharedDevice> device_;
   const model::DeviceModel& gpu_;
   ChannelEnd endpoint_;
@@ -127,6 +133,8 @@ class ServedProcess final : public Process {
   std::uint32_t mailbox_ = 0;
   std::list<Waiter> waiters_;
   std::optional<std::uint32_t> host_call_mailbox_;
+  /// Queries in a row that have found work unfinished.
+  unsigned failed_queries_ = 0;
   bool has_work_ = false;
   bool has_ended_ = false;
   bool is_before_main_ = true;
@@ -134,7 +142,8 @@ class ServedProcess final : public Process {
   /// Since the last request.
   unsigned quiet_turns_ = 0;
   unsigned stalls_ = 0;
-  Clock::time_point quiet_since_;
+  bool runs_unasked_ = false;
+  unsigned looks_at_watcher_ = 0;
   Clock::time_point threads_seen_;
 };
 

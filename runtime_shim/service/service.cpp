@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <condition_variable>
 #include <cstdlib>
+#include <fstream>
 #include <list>
 #include <mutex>
 #include <set>
@@ -113,10 +114,14 @@ class Service::Parts {
       Descriptor connection(accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC));
       ucred peer{};
       socklen_t size = sizeof peer;
+      if (getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) continue;
       // An abstract socket has no permissions of its own.
-      if (getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-          (peer.uid == geteuid() || peer.uid == 0)) {
+      if (peer.uid == geteuid() || peer.uid == 0) {
         start_server(std::move(connection), peer.pid);
+      } else if (is_descendant(peer.pid)) {
+        surroundings_.listener.cannot_run(executable_of(peer.pid) + " runs as user " +
+                                          std::to_string(peer.uid) +
+                                          ", and is not served; start warpstep as that user");
       }
     }
   }
@@ -142,7 +147,7 @@ class Service::Parts {
     try {
       ServedProcess(surroundings_, std::move(socket), pid).serve();
     } catch (const std::exception& error) {
-      note(std::string("cannot serve a process: ") + error.what());
+      surroundings_.listener.cannot_run(std::string("cannot serve a process: ") + error.what());
     }
   }
 
@@ -178,6 +183,14 @@ Service::~Service() = default;
 
 std::vector<std::string> Service::environment() const { return parts_->environment(); }
 void Service::wait_until_idle() { parts_->wait_until_idle(); }
+
+bool has_cuda_loaded(pid_t process) {
+  std::ifstream maps("/proc/" + std::to_string(process) + "/maps");
+  for (std::string line; std::getline(maps, line);) {
+    if (line.ends_with("/libwarpstep_client.so")) return true;
+  }
+  return false;
+}
 
 std::string library_folder() {
   std::string prefix = executable_of(getpid());

@@ -47,16 +47,12 @@ class Process {
   /// The path of its executable.
   [[nodiscard]] virtual const std::string& name() const = 0;
   [[nodiscard]] virtual SharedDevice& device() = 0;
-  /// For a thread that may outlive the process.
-  [[nodiscard]] virtual std::shared_ptr<SharedDevice> shared_device() = 0;
   /// The program's frames, inlined ones too, innermost first. Without line information `file` is
   /// the program or library, and `line` is 0. For whoever holds the device.
   [[nodiscard]] virtual std::vector<SourcePlace> frames(HostSite site) = 0;
   /// The checker that hears of host accesses and of pooled memory, or null. Calling its finish()
   /// is left to its owner.
   virtual void use_checker(checks::Checker* checker) = 0;
-  /// Drops what kernels print, while a debugger replays them. For whoever holds the device.
-  virtual void mute_output(bool muted) = 0;
   /// In a debugger hook: Listener::reached_main is still to come.
   [[nodiscard]] virtual bool is_before_main() const = 0;
   /// Just past `main`'s prologue, from Listener::reached_main on; 0 for a stripped program.
@@ -107,7 +103,10 @@ class Listener {
   virtual void note(const std::string& /*text*/) {}
   /// warpstep cannot do its job: there is no PTX, say. The call fails when this returns.
   /// Faults and deadlocks are not told here; an Observer hears those.
-  virtual void cannot_run(Process& /*process*/, const std::string& /*why*/) {}
+  virtual void cannot_run(const std::string& /*why*/) {}
+  /// A call has failed that a GPU would have served. The program may do without, but what it
+  /// would then have done goes unchecked. Each text comes once.
+  virtual void cannot_check(const std::string& /*why*/) {}
 
   // The debugger's hooks, with Options::debuggable.
 
@@ -143,6 +142,9 @@ class Service {
   class Parts;
   std::unique_ptr<Parts> parts_;
 };
+
+/// Whether a process that the service has started has registered device code or made a call.
+[[nodiscard]] bool has_cuda_loaded(pid_t process);
 
 /// Where the libraries for the program lie: lib/warpstep, beside this executable's bin.
 [[nodiscard]] std::string library_folder();

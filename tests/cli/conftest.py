@@ -2,13 +2,18 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli.support import SOURCE
+from tests.cli.support import HERE, SOURCE
 from tests.support.tools import Compiler
 
 
 @pytest.fixture(scope="session")
 def cases(nvcc: Compiler) -> Path:
     return nvcc(SOURCE, "-g", "-G")
+
+
+@pytest.fixture(scope="session")
+def hosts(nvcc: Compiler) -> Path:
+    return nvcc(HERE / "hosts.cu", "-g", "-G")
 
 
 @pytest.fixture(scope="session")

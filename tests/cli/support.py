@@ -9,9 +9,14 @@ SOURCE = HERE / "cases.cu"
 FINDINGS, TIMEOUT, CANNOT = 66, 124, 125
 
 
-def line_of(mark: str) -> int:
-    """The line of cases.cu that ends with the comment `mark`."""
-    lines = SOURCE.read_text().splitlines()
+def batch(*commands: str) -> list[str]:
+    """The options that have `warpstep gdb` run these, and end."""
+    return ["--batch", *(word for command in commands for word in ("--ex", command))]
+
+
+def line_of(mark: str, source: Path = SOURCE) -> int:
+    """The line that ends with the comment `mark`."""
+    lines = source.read_text().splitlines()
     return next(n for n, line in enumerate(lines, 1) if line.endswith(f"// {mark}"))
 
 

@@ -26,6 +26,12 @@ def test_the_failing_launch_is_saved_as_it_began(warpstep, cases):
     assert findings_in(SECOND)[0]["locations"] == findings_in(FIRST)[0]["locations"]
 
 
+def test_a_capture_from_run_knows_what_was_unwritten(warpstep, cases):
+    assert warpstep("run", "--record", CAPTURE, "--", cases, "uninitialized").returncode == 0
+    warpstep("check", CAPTURE, "--report", FIRST)
+    assert kinds_in(FIRST) == ["uninitialized"]
+
+
 def test_a_chosen_launch(warpstep, cases):
     choice = ["--kernel", "step", "--launch", "2"]
     assert (

@@ -52,7 +52,7 @@ def test_output_is_captured_and_compared(warpstep, cases, case, differs):
 
 @pytest.mark.parametrize(
     ("case", "status", "reason"),
-    [("fail", 3, "exit status 3"), ("abort", 134, "signal 6"), ("assert", 66, "a failed assert")],
+    [("fail", 3, "exit status 3"), ("abort", 134, "signal 6")],
 )
 def test_failures_that_are_no_findings(warpstep, cases, case, status, reason):
     done = warpstep("explore", "--report", REPORT, "--", cases, "steps", case)
@@ -68,16 +68,38 @@ def test_timeout_and_a_missing_program(warpstep):
     assert "cannot run ./missing" in done.stderr
 
 
-def test_every_schedule_gets_all_of_stdin(warpstep):
-    script = '[ "$(wc -c)" = 300000 ]'
-    done = warpstep("explore", "--schedules", "5", "--", "sh", "-c", script, stdin="x" * 300_000)
-    assert done.returncode == 0
+EXPLORE = "explore --allow-no-cuda --schedules 6"
 
 
-def test_one_job_runs_one_at_a_time(warpstep):
+@pytest.mark.parametrize("source", ["cat lines |", "<lines"])
+@pytest.mark.parametrize("wanted", [0, 10, 100_000, 300_000])
+def test_every_schedule_gets_stdin_and_the_rest_is_left(warpstep, source, wanted):
+    text = "".join(f"{n:9}\n" for n in range(30_000))
+    Path("lines").write_text(text)
+    Path("start").write_text(text[:wanted])
+    reader = f"head -c {wanted} | cmp - start" if wanted < len(text) else "cmp - start"
+    both = f"""sh -c '"$0" {EXPLORE} -- sh -c "{reader}" && cat' "$0" """
+    done = run("sh", "-c", f"{source} {both}", warpstep)
+    assert (done.returncode, done.stdout == text[wanted:]) == (0, True), done.stderr
+
+
+def test_a_program_that_writes_files_runs_one_at_a_time(warpstep):
     script = "mkdir lock && echo >> runs && sleep 0.02 && rmdir lock"
-    done = warpstep("explore", "--jobs", "1", "--schedules", "6", "--", "sh", "-c", script)
+    done = warpstep(*EXPLORE.split(), "--jobs", "3", "--", "sh", "-c", script)
     assert (done.returncode, Path("runs").read_text()) == (0, "\n" * 6)
+
+
+def test_a_failure_among_others_is_tried_again_alone(warpstep):
+    Path("lock").touch()
+    done = warpstep(*EXPLORE.split(), "--jobs", "3", "--", "flock", "-n", "lock", "sleep", "0.2")
+    assert (done.returncode, "fails" in done.stderr) == (0, False), done.stderr
+    assert "disturb each other" in done.stderr
+
+
+def test_no_seed_is_blamed_for_what_an_earlier_run_left(warpstep):
+    done = warpstep(*EXPLORE.split(), "--", "mkdir", "results")
+    assert (done.returncode, "Repeat it" in done.stderr) == (CANNOT, False)
+    assert "left behind" in done.stderr
 
 
 @pytest.mark.parametrize("first", [0, 1])
@@ -91,4 +113,5 @@ def test_shards_merge_into_what_one_run_gives(warpstep, cases, case, first):
     for order in (shards, [*reversed(shards), shards[0]]):
         merged = warpstep("report", "--format", "json", *order)
         assert (merged.returncode, merged.stdout) == (whole.returncode, REPORT.read_text())
-    assert "2 of the 3 shards" in warpstep("report", *shards[1:]).stdout
+    partial = warpstep("report", *shards[1:])
+    assert ("2 of the 3 shards" in partial.stdout, partial.returncode != 0) == (True, True)

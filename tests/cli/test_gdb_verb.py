@@ -6,12 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli.support import CANNOT, FINDINGS, HERE, line_of
+from tests.cli.support import CANNOT, FINDINGS, HERE, batch, line_of
 from tests.support.tools import run
-
-
-def batch(*commands):
-    return ["--batch", *(word for command in commands for word in ("--ex", command))]
 
 
 def test_the_status_is_gdbs(warpstep, cases):

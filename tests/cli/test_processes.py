@@ -146,7 +146,8 @@ def test_a_fault_is_explained_and_left_to_the_program(warpstep, cases):
 
 @pytest.mark.parametrize(("case", "cause"), [("assert", "fault"), ("abort", "signal")])
 def test_a_run_that_ends_early_is_not_called_clean(warpstep, cases, case, cause):
-    done = warpstep("check", "--report", "r.json", "--", cases, case)
+    done = warpstep("check", "--checks=race", "--report", "r.json", "--", cases, "clean", case)
+    assert done.returncode != 0
     assert f"no findings in a run that was cut short ({cause})" in done.stderr
     assert json.loads(Path("r.json").read_text())["cut_short"] == [cause]
     sarif = json.loads(warpstep("report", "--format", "sarif", "r.json").stdout)

@@ -33,14 +33,22 @@ def test_raw_in_and_bytes_out(launch):
 
 
 @pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
-def test_inout_keeps_shape_and_order(launch, version):
+def test_inout_keeps_its_shape(launch, version):
     VALUES.tofile("in")
     with Path("both.npy").open("wb") as file:
-        np.lib.format.write_array(file, np.asfortranarray(VALUES), version)
-    assert launch("scale --arg in:in inout:both.npy 0 6").returncode == 0
+        np.lib.format.write_array(file, VALUES, version)
+    assert launch("scale --arg in:in inout:both.npy 0 8").returncode == 0
     expected = VALUES.copy()
-    expected[:, 0] = 0
+    expected[0] = 0
     np.testing.assert_array_equal(np.load("both.npy"), expected)
+
+
+@pytest.mark.parametrize("name", ["UPPER.NPY", "no_extension"])
+def test_an_array_is_known_by_its_start(launch, name):
+    with Path(name).open("wb") as file:
+        np.save(file, VALUES)
+    assert launch(f"scale --arg in:{name} out:6x8xf32:OUT.NPY 1 48").returncode == 0
+    np.testing.assert_array_equal(np.load("OUT.NPY"), VALUES, strict=True)
 
 
 def test_scalars_and_structures(launch):
@@ -92,6 +100,10 @@ def test_explore_compares_outputs_and_leaves_the_files(launch):
         ("scale --arg in:short.npy 0 1 1", "its shape takes 192 bytes"),
         ("scale --arg in:big.npy 0 1 1", "big-endian"),
         ("scale --arg in:objects.npy 0 1 1", "not plain numbers"),
+        ("scale --arg in:fortran.npy 0 1 1", "Fortran order"),
+        ("scale --arg in:bundle.npz 0 1 1", ".npz archive"),
+        ("scale --arg in:bundle 0 1 1", ".npz archive"),
+        ("scale --arg out:4:out.npz 0 1 1", "is an archive"),
         ("stuck --arg 0 --block 33,32", "the limit is 1024"),
         ("stuck --arg 0 --grid 1,65536", "a grid cannot have (1,65536,1)"),
         ("stuck --arg 0 --grid 3 --cluster 2", "must divide it"),
@@ -104,6 +116,9 @@ def test_refusals(launch, line, told):
     Path("short.npy").write_bytes(Path("short.npy").read_bytes()[:-1])
     np.save("big.npy", VALUES.astype(">f4"))
     np.save("objects.npy", VALUES.astype(object))
+    np.save("fortran.npy", np.asfortranarray(VALUES))
+    np.savez("bundle.npz", VALUES)
+    Path("bundle").write_bytes(Path("bundle.npz").read_bytes())
     done = launch(line)
     assert done.returncode == CANNOT
     assert told in done.stderr

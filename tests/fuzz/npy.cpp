@@ -7,7 +7,7 @@
 
 int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   try {
-    if (warpstep::cli::npy_data_offset({data, size}, "fuzz") > size) std::abort();
+    if (warpstep::cli::array_data_offset({data, size}, "fuzz") > size) std::abort();
   } catch (const warpstep::cli::Refusal&) {
   }
   return 0;

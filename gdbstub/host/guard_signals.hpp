@@ -1,0 +1,31 @@
+// To find host races, the runtime's client protects pages, runs single instructions with the trap
+// flag, and traps system calls. The signals of all that are no business of gdb's.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace warpstep::gdb {
+
+/// SIGPRIO in gdb's numbering, which Linux lacks, and which gdb passes on without a word.
+inline constexpr std::string_view kDisguise = "2c";
+
+struct GuardSignal {
+  /// In gdb's numbering, as two hexadecimal digits.
+  std::string number;
+  /// As packets name it.
+  std::string thread;
+  /// The trap after a single instruction, rather than a fault or a system call.
+  bool is_trap = false;
+};
+
+/// Nothing if gdbserver's stop reply is for something else. `ask` reaches that gdbserver.
+[[nodiscard]] std::optional<GuardSignal> guard_signal_in(
+    const std::string& stop, pid_t process,
+    const std::function<std::string(const std::string&)>& ask);
+
+}  // namespace warpstep::gdb
