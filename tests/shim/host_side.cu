@@ -7,15 +7,12 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <map>
 #include <numeric>
 #include <string>
 #include <thread>
 #include <vector>
 
-#define EXPECT(condition) \
-  if (!(condition)) printf("line %d: %s\n", __LINE__, #condition), exit(1)
-#define OK(call) EXPECT((call) == cudaSuccess)
+#include "cases.cuh"
 
 __device__ int per_device;
 
@@ -30,19 +27,6 @@ __global__ void echo(volatile int* question, volatile int* answer) {
 }
 __global__ void count_launch() { ++per_device; }
 
-template <class T> T* allocate(size_t count = 1) {
-  T* memory;
-  OK(cudaMalloc(&memory, count * sizeof(T)));
-  OK(cudaMemset(memory, 0, count * sizeof(T)));
-  return memory;
-}
-
-cudaStream_t new_stream() {
-  cudaStream_t stream;
-  OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-  return stream;
-}
-
 void converse(volatile int* flags) {
   flags[0] = flags[1] = 0;
   echo<<<1, 1>>>(flags, flags + 1);
@@ -53,21 +37,21 @@ void converse(volatile int* flags) {
   OK(cudaDeviceSynchronize());
 }
 
-void poll_pinned() {
+CASE(poll_pinned) {
   int* flags;
   OK(cudaMallocHost(&flags, 8));
   converse(flags);
   OK(cudaFreeHost(flags));
 }
 
-void poll_registered_stack() {
+CASE(poll_registered_stack) {
   int flags[2];
   OK(cudaHostRegister(flags, sizeof flags, cudaHostRegisterMapped));
   converse(flags);
   OK(cudaHostUnregister(flags));
 }
 
-void registered_neighbours() {
+CASE(registered_neighbours) {
   const size_t half = 10000;
   std::vector<unsigned char> bytes(2 * half + 2, 5);
   for (size_t start : {size_t(1), half + 1}) {
@@ -80,7 +64,7 @@ void registered_neighbours() {
   EXPECT(std::accumulate(bytes.begin(), bytes.end(), size_t(0)) == 2 * half * 6 + 10);
 }
 
-void large_copies() {
+CASE(large_copies) {
   const size_t width = 300001, height = 17, pitch = width + 999;
   std::vector<unsigned char> in(pitch * height), out(width * height);
   for (size_t i = 0; i < in.size(); i++) in[i] = i * 2654435761u >> 13;
@@ -91,7 +75,7 @@ void large_copies() {
   OK(cudaFree(device));
 }
 
-void many_launches() {
+CASE(many_launches) {
   const int count = 30000;
   for (int i = 0; i < count; i++) count_launch<<<1, 1>>>();
   int seen;
@@ -100,7 +84,7 @@ void many_launches() {
 }
 
 // One thread waits for a kernel that only another thread's later launch can end.
-void rescue_by_thread() {
+CASE(rescue_by_thread) {
   int* flags = allocate<int>(2);
   OK(cudaDeviceSynchronize());
   cudaStream_t first = new_stream(), second = new_stream();
@@ -117,7 +101,7 @@ void rescue_by_thread() {
   OK(cudaFree(flags));
 }
 
-void deadlock_in_thread() {
+CASE(deadlock_in_thread) {
   int* flags = allocate<int>(2);
   std::thread([&] {
     echo<<<1, 1>>>(flags, flags + 1);
@@ -131,14 +115,14 @@ template <class Body> void in_child(Body body) {
   EXPECT(wait(&status) > 0 && status == 0);
 }
 
-void forks() {
+CASE(forks) {
   in_child([] { OK(cudaFree(allocate<int>())); });
   OK(cudaFree(allocate<int>()));
   in_child([] { EXPECT(cudaDeviceSynchronize() == cudaErrorInitializationError); });
   OK(cudaFree(allocate<int>()));
 }
 
-void exit_without_waiting() {
+CASE(exit_without_waiting) {
   int* flags;
   OK(cudaMallocHost(&flags, 8));
   flags[0] = 0;
@@ -146,7 +130,7 @@ void exit_without_waiting() {
   echo<<<1, 1>>>(flags, flags + 1);
 }
 
-void exhaust_memory() {
+CASE(exhaust_memory) {
   size_t available, total, after;
   void *most, *more;
   OK(cudaMemGetInfo(&available, &total));
@@ -157,7 +141,7 @@ void exhaust_memory() {
   EXPECT(after == available);
 }
 
-void reset_after_fault() {
+CASE(reset_after_fault) {
   store<<<1, 1>>>(nullptr, 1);
   EXPECT(cudaDeviceSynchronize() == cudaErrorIllegalAddress);
   OK(cudaDeviceReset());
@@ -165,7 +149,7 @@ void reset_after_fault() {
   OK(cudaDeviceSynchronize());
 }
 
-void several_devices() {
+CASE(several_devices) {
   int count, seen;
   OK(cudaGetDeviceCount(&count));
   for (int device = 0; device < count; device++) {
@@ -176,7 +160,7 @@ void several_devices() {
   }
 }
 
-void properties() {
+CASE(properties) {
   cudaDeviceProp all;
   OK(cudaGetDeviceProperties(&all, 0));
   const std::map<cudaDeviceAttr, size_t> fields = {
@@ -196,14 +180,14 @@ void properties() {
   printf("sm_%d%d, %zu bytes shared\n", all.major, all.minor, all.sharedMemPerBlockOptin);
 }
 
-void unsupported_call() {
+CASE(unsupported_call) {
   cudaIpcMemHandle_t handle;
   int* memory = allocate<int>();
   for (int i = 0; i < 3; i++) EXPECT(cudaIpcGetMemHandle(&handle, memory) == cudaErrorNotSupported);
 }
 
 // While one managed buffer is in use, the host works on another, by system calls too.
-void double_buffering() {
+CASE(double_buffering) {
   unsigned char *busy, *idle;
   int pipe_ends[2];
   OK(cudaMallocManaged(&busy, 64));
@@ -220,7 +204,7 @@ void double_buffering() {
   OK(cudaFree(idle));
 }
 
-void refill_too_early() {
+CASE(refill_too_early) {
   int *staging, *device = allocate<int>(2000);
   OK(cudaMallocHost(&staging, 8000));
   OK(cudaMemcpyAsync(device, staging, 8000, cudaMemcpyHostToDevice));
@@ -230,7 +214,7 @@ void refill_too_early() {
   OK(cudaFree(device));
 }
 
-void fault_at_launch() {
+CASE(fault_at_launch) {
   store<<<1, 1>>>(nullptr, 1);
   printf("%d\n", cudaGetLastError());
 }
@@ -243,7 +227,7 @@ Function* driver(const char* name) {
 }
 #define DRIVER(name, ...) EXPECT(driver<decltype(name)>(#name)(__VA_ARGS__) == CUDA_SUCCESS)
 
-void compressible_memory() {
+CASE(compressible_memory) {
   int is_supported = 0;
   CUmemGenericAllocationHandle handle;
   CUmemAllocationProp wanted{CU_MEM_ALLOCATION_TYPE_PINNED, {}, {CU_MEM_LOCATION_TYPE_DEVICE}}, got{};
@@ -256,7 +240,7 @@ void compressible_memory() {
   EXPECT(is_supported && got.allocFlags.compressionType == CU_MEM_ALLOCATION_COMP_GENERIC);
 }
 
-void edit_cloned_graph() {
+CASE(edit_cloned_graph) {
   cudaGraph_t graph, clone;
   cudaGraphNode_t nodes[9], twins[9], found;
   size_t count = 9;
@@ -270,18 +254,4 @@ void edit_cloned_graph() {
     const bool is_there = cudaGraphNodeFindInClone(&found, nodes[i], clone) == cudaSuccess;
     EXPECT(i == 4 ? !is_there : is_there && found == twins[i]);
   }
-}
-
-#define CASE(name) {#name, name}
-
-int main(int, char** arguments) {
-  const std::map<std::string, void (*)()> cases = {
-      CASE(poll_pinned),      CASE(poll_registered_stack), CASE(registered_neighbours),
-      CASE(large_copies),     CASE(many_launches),         CASE(rescue_by_thread),
-      CASE(forks),            CASE(deadlock_in_thread),    CASE(exit_without_waiting),
-      CASE(exhaust_memory),   CASE(reset_after_fault),     CASE(several_devices),
-      CASE(properties),       CASE(unsupported_call),      CASE(double_buffering),
-      CASE(refill_too_early), CASE(fault_at_launch),       CASE(compressible_memory),
-      CASE(edit_cloned_graph)};
-  cases.at(arguments[1])();
 }

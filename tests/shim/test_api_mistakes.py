@@ -57,7 +57,12 @@ def test_other_devices_memory_faults(warpstep, program, tmp_path, case):
 
 @pytest.mark.parametrize(
     ("setting", "seen"),
-    [("2,0", "2 0 "), ("1,7,0", "1 "), ("GPU-77617270-7374-6570-2d67-70752d000002", "2 "), ("", "")],
+    [
+        ("2,0", "2 0 "),
+        ("1,7,0", "1 "),
+        ("GPU-77617270-7374-6570-2d67-70752d000002", "2 "),
+        ("", ""),
+    ],
 )
 def test_visible_devices(warpstep, program, setting, seen):
     env = {"CUDA_VISIBLE_DEVICES": setting}
@@ -66,7 +71,9 @@ def test_visible_devices(warpstep, program, setting, seen):
     assert ("leaves the program no device" in done.stderr) == (seen == "")
 
 
-@pytest.mark.parametrize("where", ["in_watchdog", "in_signal_handler", "after_polling", "in_callback"])
+@pytest.mark.parametrize(
+    "where", ["in_watchdog", "in_signal_handler", "after_polling", "in_callback"]
+)
 def test_exit_breaks_off_an_endless_kernel(warpstep, program, where):
     assert warpstep("run", "--", program, f"exit_{where}").returncode == 3
     assert warpstep("check", "--", program, f"exit_{where}").returncode in (3, 125)
