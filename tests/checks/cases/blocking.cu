@@ -1,3 +1,5 @@
+#include <cassert>
+
 #include "case.cuh"
 
 // case barrier_in_each_branch: barrier-divergence
@@ -139,4 +141,15 @@ CASE(host_raises_the_flag) {
   cudaMemcpyAsync(flag, &one, sizeof one, cudaMemcpyHostToDevice, new_stream());
   cudaDeviceSynchronize();
   cudaFreeHost(turns);
+}
+
+// case failed_assert: assert | assertion `threadIdx.x < limit` failed
+KERNEL_CASE(failed_assert, 2, 64) {
+  const unsigned limit = *data + (Fixed ? 64 : 40);
+  assert(threadIdx.x < limit);  // here
+}
+
+// case reaches_a_trap: assert | trap
+KERNEL_CASE(reaches_a_trap, 1, 32) {
+  if (*data + threadIdx.x == (Fixed ? 32 : 31)) __trap();  // here
 }
