@@ -383,7 +383,8 @@ std::optional<bool> step_lane(WarpContext& context, unsigned lane, bool alone) {
     }
     const Path* path = path_of(warp, lane);
     if (path == nullptr || path->wait != Wait::none || path->next->starts_statement) break;
-    if (path != &warp.paths.back()) break;
+    // An instruction that waits by running again needs others to move first.
+    if (path != &warp.paths.back() || context.pause == Pause::poll) break;
     polling |= step_top_path(context);
   }
   if (alone) merge_paths(warp);
