@@ -39,6 +39,10 @@ void CodeStore::unload(const LinkedModule& module) {
   free_variables(module);
   std::erase_if(programs_,
                 [&](const auto& entry) { return entry.second->kernel.module.get() == &module; });
+  for (const Unit& unit : module.units) {
+    waypoints_.erase(waypoints_.lower_bound({&unit, 0}),
+                     waypoints_.upper_bound({&unit, UINT32_MAX}));
+  }
   std::erase_if(modules_, [&](const auto& other) { return other.get() == &module; });
 }
 
@@ -66,11 +70,19 @@ std::shared_ptr<const Program> CodeStore::program(const Kernel& kernel) {
     return static_address(*kernel.module, unit, variable);
   };
   const std::shared_ptr<Program> program =
-      lower(kernel, {options.fidelity, options.isa, place, options.gpu, !options.is_lenient});
+      lower(kernel,
+            {options.fidelity, options.isa, place, options.gpu, !options.is_lenient, &waypoints_});
   for (Instruction& in : program->code) {
     in.watched = in.starts_statement && watched_.contains(in.info->origin.statement);
   }
   return programs_[kernel.entry] = program;
+}
+
+void CodeStore::set_waypoints(FunctionRef function, const Waypoints& waypoints) {
+  waypoints_[function] = waypoints;
+  std::erase_if(programs_, [&](const auto& entry) {
+    return std::ranges::count(entry.second->functions, function, &FunctionInfo::definition) != 0;
+  });
 }
 
 void CodeStore::watch(const ptx::Instruction& statement, bool watched) {

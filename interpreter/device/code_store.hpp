@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "interpreter/code/waypoints.hpp"
 #include "interpreter/device/device.hpp"
 #include "interpreter/memory/address_map.hpp"
 
@@ -23,6 +24,7 @@ class CodeStore {
 
   std::shared_ptr<const Program> program(const Kernel& kernel);
   void watch(const ptx::Instruction& statement, bool watched);
+  void set_waypoints(FunctionRef function, const Waypoints& waypoints);
 
  private:
   Address static_address(const LinkedModule& module, const Unit& unit,
@@ -37,6 +39,7 @@ class CodeStore {
   /// The global and constant variables that functions declare.
   std::map<std::pair<const Unit*, const ptx::Variable*>, Address> statics_;
   std::set<const ptx::Instruction*> watched_;
+  std::map<FunctionRef, Waypoints> waypoints_;
 };
 
 }  // namespace warpstep

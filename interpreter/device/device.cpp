@@ -133,6 +133,9 @@ void Device::request_stop() { parts_->context.stop_wanted = true; }
 void Device::watch(const ptx::Instruction& statement, bool watched) {
   parts_->code.watch(statement, watched);
 }
+void Device::set_waypoints(FunctionRef function, const Waypoints& waypoints) {
+  parts_->code.set_waypoints(function, waypoints);
+}
 std::uint64_t Device::position() const { return parts_->environment.position; }
 
 void Device::stop_at(std::optional<std::uint64_t> position) {

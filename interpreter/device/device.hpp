@@ -56,6 +56,7 @@ struct Placement {
 
 /// Everything that running changes, except global memory. A checkpoint is a copy of it.
 struct DeviceState;
+struct Waypoints;
 
 class Device {
  public:
@@ -147,6 +148,8 @@ class Device {
   void request_stop();
   /// Has observers hear before_instruction at a statement, in code decoded now or later.
   void watch(const ptx::Instruction& statement, bool watched);
+  /// For launches that begin from now on. Exact code only.
+  void set_waypoints(FunctionRef function, const Waypoints& waypoints);
   /// The PTX statements run so far, counted while an observer is interested in instructions.
   [[nodiscard]] std::uint64_t position() const;
   /// Makes advance() return `stopped` when position() gets there.

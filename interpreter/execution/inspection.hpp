@@ -28,6 +28,15 @@ namespace warpstep {
 void write_register(Warp& warp, unsigned lane, std::size_t frame, Register reg,
                     std::uint64_t value);
 
+/// Of a .b128, whose entry in FunctionInfo::registers is its lower half.
+[[nodiscard]] inline Register upper_half(Register lower) {
+  return {static_cast<Slot>(lower.slot + sizeof(Lanes<std::uint64_t>)), Width::wide};
+}
+/// The registers of the function's markers: see waypoints.hpp.
+[[nodiscard]] inline std::span<const Register> markers_of(const FunctionInfo& function) {
+  return std::span(function.registers).subspan(function.body->registers.size());
+}
+
 /// The names that special_register knows: "%tid.x", "%laneid", ...
 [[nodiscard]] std::vector<std::string_view> special_register_names();
 [[nodiscard]] std::optional<std::uint64_t> special_register(std::string_view name, const Grid& grid,

@@ -42,7 +42,7 @@ std::uint64_t share_rows(std::vector<LiveRange> ranges, std::vector<Slot>& rows)
 std::vector<LiveRange> lasting_ranges(const Draft& draft, const FunctionDraft& function) {
   std::vector<LiveRange> ranges = live_ranges(draft, function);
   Values named = function.registers;
-  for (std::size_t i = 0; i < function.registers.size(); ++i) {
+  for (std::size_t i = 0; i < function.info->body->registers.size(); ++i) {
     if (function.info->body->registers[i].type != ptx::Type::b128) continue;
     named.push_back({function.registers[i].id + 1, Width::wide});
   }

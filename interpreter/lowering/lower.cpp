@@ -16,11 +16,21 @@ std::shared_ptr<Program> lower(const Kernel& kernel, const LoweringOptions& opti
   program->kernel = kernel;
   program->gpu = options.gpu;
   program->fidelity = options.fidelity;
+  if (options.beside != nullptr) {
+    program->shared_variables = options.beside->shared_variables;
+    program->dynamic_shared_address = options.beside->dynamic_shared_address;
+  }
   Draft draft(*program, options.isa);
   draft.static_address = options.static_address;
   draft.checks_targets = options.checks_targets;
 
   decode_functions(draft);
+  if (options.waypoints != nullptr && options.fidelity == Fidelity::exact) {
+    for (FunctionDraft& function : draft.functions) {
+      const auto found = options.waypoints->find(function.info->definition);
+      if (found != options.waypoints->end()) add_waypoints(draft, function, found->second);
+    }
+  }
   const CallGraph calls(draft);
   place_frames(draft, calls);
   zero_unset_values(draft);

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 
 #include "interpreter/base/vector_isa.hpp"
 #include "interpreter/code/program.hpp"
+#include "interpreter/code/waypoints.hpp"
 
 namespace warpstep {
 
@@ -16,6 +18,10 @@ struct LoweringOptions {
   model::DeviceModel gpu = model::device_model();
   /// Refuses what the PTX's target or the GPU lacks.
   bool checks_targets = true;
+  /// Exact code only.
+  const std::map<FunctionRef, Waypoints>* waypoints = nullptr;
+  /// Shared variables that this program has keep their places, so that the two can share a block.
+  const Program* beside = nullptr;
 };
 
 /// Decodes a kernel and all that it can call. Throws ptx::Error.

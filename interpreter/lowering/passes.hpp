@@ -1,6 +1,7 @@
 // The steps from PTX to a Program, in the order that they run.
 #pragma once
 
+#include "interpreter/code/waypoints.hpp"
 #include "interpreter/instructions/draft.hpp"
 #include "interpreter/lowering/call_graph.hpp"
 
@@ -14,6 +15,9 @@ Mode mode_of(const Operation& operation) {
 
 /// Decodes the kernel and every function that it can reach, and lays out shared memory.
 void decode_functions(Draft& draft);
+
+/// Exact code only. The markers follow the PTX's registers in FunctionDraft::registers.
+void add_waypoints(Draft& draft, FunctionDraft& function, const Waypoints& waypoints);
 
 /// Gives each frame a fixed place in local memory, or puts all of them on a stack.
 void place_frames(Draft& draft, const CallGraph& calls);
