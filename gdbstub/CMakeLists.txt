@@ -1,11 +1,11 @@
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
 
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS script/commands.json)
-file(READ script/commands.json command_table)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS script/warpstep_cuda/commands.json)
+file(READ script/warpstep_cuda/commands.json command_table)
 configure_file(commands/table.hpp.in commands/table.hpp @ONLY)
 
 warpstep_library(warpstep_gdbstub
-  LINKS warpstep_interpreter Boost::headers spdlog::spdlog nlohmann_json::nlohmann_json
+  LINKS warpstep_checks Boost::headers spdlog::spdlog nlohmann_json::nlohmann_json
         PkgConfig::libdw Threads::Threads)
 target_include_directories(warpstep_gdbstub PRIVATE "${PROJECT_BINARY_DIR}")
 
@@ -13,12 +13,18 @@ target_include_directories(warpstep_gdbstub PRIVATE "${PROJECT_BINARY_DIR}")
 file(GLOB_RECURSE cold RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
 set(hot protocol/agent_expression.cpp image/code_map.cpp target/cell.cpp target/frames.cpp
         target/history.cpp target/journal.cpp target/lane.cpp target/memory_view.cpp
-        target/points.cpp target/probe.cpp)
+        target/points.cpp target/probe.cpp
+        # These run for every function of a module, which may have thousands.
+        symbols/events.cpp symbols/macros.cpp symbols/register_flow.cpp symbols/source_text.cpp symbols/track.cpp
+        symbols/tree.cpp)
 list(REMOVE_ITEM cold ${hot})
 set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)
 set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS -O0)
 
-foreach(file warpstep_gdb.py processes.py commands.json)
+file(GLOB_RECURSE script CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/script"
+     script/*.py script/*.json)
+foreach(file ${script})
+  cmake_path(GET file PARENT_PATH folder)
   configure_file(script/${file} "${PROJECT_BINARY_DIR}/share/warpstep/${file}" COPYONLY)
-  install(FILES script/${file} DESTINATION share/warpstep)
+  install(FILES script/${file} DESTINATION share/warpstep/${folder})
 endforeach()

@@ -50,6 +50,10 @@ Server::~Server() = default;
 
 std::uint16_t Server::port() const { return worker_->port(); }
 
+void Server::use_checker(const SharedDevice& device, checks::Checker& checker) {
+  worker_->use_checker(device, checker);
+}
+
 void Server::program_started(pid_t pid) {
   worker_->call([&] { worker_->set_root(pid); });
 }

@@ -15,6 +15,10 @@
 #include "gdbstub/session/inferior.hpp"
 #include "gdbstub/target/alert.hpp"
 
+namespace warpstep::checks {
+class Checker;
+}  // namespace warpstep::checks
+
 namespace warpstep::gdb {
 
 class Worker;
@@ -54,6 +58,8 @@ class Server {
 
   /// The command has started. gdb may attach to it before it first uses CUDA.
   void program_started(pid_t pid);
+  /// Lets gdb mark unwritten values. Call it before the device loads anything.
+  void use_checker(const SharedDevice& device, checks::Checker& checker);
   /// After `main` has begun, the first module waits for gdb.
   HostAction module_loaded(const Inferior& inferior, const NewModule& module);
   void module_unloading(const Inferior& inferior, const LinkedModule& module);

@@ -47,6 +47,10 @@ Monitor::Monitor(Session& session, SharedDevice& shared, Device& device, std::st
   }
   if (session.trace) device.add_observer(tracer_.emplace(*session.trace, name_));
   checker_.emplace(device, checker_options());
+  if (debugger != nullptr && session.options.is_checked() &&
+      session.options.check.kinds.has(checks::Kind::uninitialized)) {
+    debugger->server().use_checker(shared, *checker_);
+  }
   device.add_observer(*this);
 }
 

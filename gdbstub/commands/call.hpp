@@ -52,5 +52,12 @@ std::string stack_command(const Call& call);
 std::string registers_command(const Call& call);
 std::string ptx_command(const Call& call);
 std::string dump_command(const Call& call);
+std::string find_command(const Call& call);
+
+/// A query names a frame by its `rbp`, in its first word. Gives its lane, and how many calls it is
+/// from the innermost.
+[[nodiscard]] std::pair<Viewer, std::size_t> frame_at(const Call& call);
+/// The `rbp` of a frame, then any registers' names: lines for `info registers`.
+std::string frame_registers_query(const Call& call);
 
 }  // namespace warpstep::gdb

@@ -57,6 +57,7 @@ std::string run(const CommandDescription& command, const Call& call) {
       {"api-failures",
        [](const Call& c) { return choose(c, c.settings.stop_at_api_failures, "stop", "ignore"); }},
       {"other-access", other_access_command},
+      {"find", find_command},
       {"dump", dump_command},
       {"help", help_command},
   };

@@ -14,4 +14,8 @@ namespace warpstep::gdb {
 [[nodiscard]] std::string run_command(std::string_view line, Settings& settings,
                                       Controller* controller);
 
+/// The same for a question from the script.
+[[nodiscard]] std::string run_query(std::string_view line, Settings& settings,
+                                    Controller* controller);
+
 }  // namespace warpstep::gdb

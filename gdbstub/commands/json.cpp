@@ -1,7 +1,10 @@
 // All that needs the JSON library, which is slow to compile: the command table and `dump`.
 #include "gdbstub/commands/json.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
@@ -38,6 +41,9 @@ Json describe_frame(const Warp& warp, unsigned lane, std::size_t frame, const In
   for (std::size_t index = 0; index < function.body->registers.size(); ++index) {
     registers.emplace(function.body->registers[index].name,
                       read_register(warp, lane, frame, function.registers[index]));
+    if (function.body->registers[index].type != ptx::Type::b128) continue;
+    registers.emplace(function.body->registers[index].name + ".high",
+                      read_register(warp, lane, frame, upper_half(function.registers[index])));
   }
   return {{"function", ptx::demangle(function.definition.function().name)},
           {"place", place_text(at)},
@@ -84,6 +90,7 @@ Json describe_grid(Device& device, const Grid& grid) {
   }
   const Launch& launch = grid.launch();
   return {{"kernel", grid.number},
+          {"launch", to_string(grid.work->number)},
           {"name", ptx::demangle(grid.program->name())},
           {"grid_dim", to_json(launch.grid)},
           {"block_dim", to_json(launch.block)},
@@ -125,7 +132,14 @@ std::string dump_command(const Call& call) {
   Json kernels = Json::array();
   for (const auto& [id, grid] : device.grids()) kernels.push_back(describe_grid(device, grid));
 
-  std::ofstream out{std::string(call.text)};
+  // The program's data may be secret.
+  const std::string path(call.text);
+  if (const int file = creat(path.c_str(), S_IRUSR | S_IWUSR); file >= 0) {
+    if (struct stat status{}; fstat(file, &status) == 0 && S_ISREG(status.st_mode))
+      fchmod(file, S_IRUSR | S_IWUSR);
+    close(file);
+  }
+  std::ofstream out(path);
   out << R"({"version":)" << kDumpVersion << ",\n\"kernels\":" << text_of(kernels)
       << ",\n\"memory\":[\n";
   write_memory(out, device.memory());

@@ -2,7 +2,9 @@
 // x86-64 thread whose code, registers and private memory all have an address.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <string_view>
 
 #include "interpreter/memory/address_map.hpp"
 
@@ -14,13 +16,20 @@ inline constexpr Address kCodeBase = 0x2f80'0000'0000;
 inline constexpr Address kCodeEnd = 0x3000'0000'0000;
 inline constexpr std::uint64_t kStatementSize = 2;
 
+struct CodeRange {
+  Address begin = 0;
+  Address end = 0;
+};
+
 constexpr bool is_code(Address address) { return address >= kCodeBase && address < kCodeEnd; }
 
 /// A page whose contents depend on the thread that reads it. A variable that gdb finds through it
 /// needs no frame, so a watchpoint on that variable is not tied to one thread.
 namespace context {
 inline constexpr Address kBase = 0x2f7f'0000'0000;
-/// threadIdx, blockIdx, blockDim and gridDim, then warpSize.
+/// It starts with these, then warpSize.
+inline constexpr std::array<std::string_view, 4> kBuiltins{"threadIdx", "blockIdx", "blockDim",
+                                                           "gridDim"};
 inline constexpr std::uint64_t kBuiltinSize = 16;
 /// From here, a pointer for each shared variable.
 inline constexpr std::uint64_t kSharedTable = 0x1000;
@@ -62,7 +71,7 @@ inline constexpr std::uint64_t kSymbols = 0x1000;
 inline constexpr std::uint64_t kParameters = 1U << 22;
 inline constexpr std::uint64_t kParameterSize = 0x1000;
 inline constexpr std::uint64_t kResult = 2 * kParameters - kParameterSize;
-/// A slot for each PTX register, then for each source variable that lives in registers.
+/// A slot for each PTX register, then two for each source variable that lives in registers.
 inline constexpr std::uint64_t kSlots = 1U << 23;
 inline constexpr std::uint64_t kSlotSize = 16;
 

@@ -4,26 +4,16 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "gdbstub/image/addresses.hpp"
+#include "gdbstub/symbols/variables.hpp"
 #include "interpreter/code/instruction.hpp"
 #include "interpreter/code/linked_module.hpp"
 
 namespace warpstep::gdb {
-
-/// A source variable that moves from register to register. gdb sees it stay in one slot of the
-/// frame, so that a watchpoint follows it.
-struct RovingVariable {
-  struct Stay {
-    Address begin = 0;
-    Address end = 0;
-    /// In Body::registers.
-    std::uint32_t reg = 0;
-  };
-  std::vector<Stay> stays;
-};
 
 /// A line of a file, by the line table's number for that file. It is empty where there is none.
 struct TableLine {
@@ -39,7 +29,10 @@ struct FunctionCode {
   Address address = 0;
   /// The first statement at which the arguments can be read.
   Address prologue_end = 0;
-  std::vector<RovingVariable> variables;
+  /// What the compiler says of it, if it says anything.
+  const Tree* tree = nullptr;
+  std::optional<EntryId> entry;
+  FunctionVariables variables;
   /// Under -G: where each inlined call's code starts, and the line of the outermost call there.
   std::map<Address, TableLine> inlined_calls;
 
@@ -51,9 +44,20 @@ struct FunctionCode {
     const ptx::Instruction* statement = in.info->origin.statement;
     return statement == nullptr ? address : address_of(statement - body->instructions.data());
   }
+  [[nodiscard]] std::uint32_t index_at(Address at) const {
+    return static_cast<std::uint32_t>((at - address) / kStatementSize);
+  }
+  [[nodiscard]] CodeRange range_of(Span span) const {
+    return {address_of(span.begin), address_of(span.end)};
+  }
+  /// A roving variable stays in one slot of the frame, so that a watchpoint follows it. The next
+  /// slot says whether it has a value.
+  [[nodiscard]] std::size_t slot_of(std::size_t roving) const {
+    return body->registers.size() + 2 * roving;
+  }
   [[nodiscard]] Address end() const { return address_of(body->instructions.size()); }
   [[nodiscard]] const ptx::Instruction& statement_at(Address at) const {
-    return body->instructions[(at - address) / kStatementSize];
+    return body->instructions[index_at(at)];
   }
 };
 
@@ -62,6 +66,7 @@ struct UnitCode {
   Address begin = 0;
   Address end = 0;
   std::vector<FunctionCode*> functions;
+  std::shared_ptr<const Tree> tree;
 };
 
 struct ModuleCode {

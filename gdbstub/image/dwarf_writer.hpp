@@ -7,15 +7,11 @@
 #include <string_view>
 #include <vector>
 
+#include "gdbstub/image/addresses.hpp"
 #include "gdbstub/image/byte_writer.hpp"
 #include "gdbstub/image/elf_writer.hpp"
 
 namespace warpstep::gdb {
-
-struct CodeRange {
-  std::uint64_t begin = 0;
-  std::uint64_t end = 0;
-};
 
 struct RangedExpression {
   CodeRange range;

@@ -2,14 +2,13 @@
 
 #include <elf.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "gdbstub/image/byte_writer.hpp"
 
 namespace warpstep::gdb {
 namespace {
-
-constexpr Elf64_Section kTextIndex = 1;
 
 class ElfWriter {
  public:
@@ -56,18 +55,37 @@ class ElfWriter {
   std::vector<Elf64_Shdr> headers_;
 };
 
-void add_symbols(ElfWriter& writer, const std::vector<ElfContents::Function>& functions) {
+Elf64_Section add_region(ElfWriter& writer, const ElfContents::Region& region) {
+  std::uint64_t begin = UINT64_MAX;
+  std::uint64_t end = 0;
+  for (const ElfContents::Symbol& symbol : region.symbols) {
+    begin = std::min(begin, symbol.address);
+    end = std::max(end, symbol.address + symbol.size);
+  }
+  const Elf64_Xword flags = region.is_code ? SHF_ALLOC | SHF_EXECINSTR : SHF_ALLOC | SHF_WRITE;
+  return static_cast<Elf64_Section>(writer.add(
+      region.name,
+      {.sh_type = SHT_NOBITS, .sh_flags = flags, .sh_addr = begin, .sh_size = end - begin}, ""));
+}
+
+void add_symbols(ElfWriter& writer, const std::vector<ElfContents::Region>& regions) {
   ByteWriter names;
   ByteWriter symbols;
   names.text("");
   symbols.put(Elf64_Sym{});
-  for (const auto& function : functions) {
-    symbols.put(Elf64_Sym{.st_name = static_cast<Elf64_Word>(names.size()),
-                          .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),
-                          .st_shndx = kTextIndex,
-                          .st_value = function.address,
-                          .st_size = function.size});
-    names.text(function.name);
+  for (const ElfContents::Region& region : regions) {
+    if (region.symbols.empty()) continue;
+    const Elf64_Section index = add_region(writer, region);
+    const auto info = static_cast<unsigned char>(
+        ELF64_ST_INFO(STB_GLOBAL, region.is_code ? STT_FUNC : STT_OBJECT));
+    for (const ElfContents::Symbol& symbol : region.symbols) {
+      symbols.put(Elf64_Sym{.st_name = static_cast<Elf64_Word>(names.size()),
+                            .st_info = info,
+                            .st_shndx = index,
+                            .st_value = symbol.address,
+                            .st_size = symbol.size});
+      names.text(symbol.name);
+    }
   }
   const std::uint32_t strings = writer.add(".strtab", {.sh_type = SHT_STRTAB}, names.bytes);
   writer.add(
@@ -80,13 +98,7 @@ void add_symbols(ElfWriter& writer, const std::vector<ElfContents::Function>& fu
 
 std::string write_elf(const ElfContents& contents) {
   ElfWriter writer;
-  writer.add(".text",
-             {.sh_type = SHT_NOBITS,
-              .sh_flags = SHF_ALLOC | SHF_EXECINSTR,
-              .sh_addr = contents.code_address,
-              .sh_size = contents.code_size},
-             "");
-  add_symbols(writer, contents.functions);
+  add_symbols(writer, contents.regions);
   for (const auto& section : contents.sections) {
     if (!section.bytes.empty()) writer.add(section.name, {.sh_type = SHT_PROGBITS}, section.bytes);
   }

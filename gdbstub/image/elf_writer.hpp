@@ -6,20 +6,24 @@
 
 namespace warpstep::gdb {
 
-/// An x86-64 executable with symbols and debug sections. Its code takes addresses but no bytes.
+/// An x86-64 executable with symbols and debug sections. It takes addresses but holds no contents.
 struct ElfContents {
-  struct Function {
+  struct Symbol {
     std::string name;
     std::uint64_t address = 0;
     std::uint64_t size = 0;
+  };
+  /// It reaches from its first symbol to its last.
+  struct Region {
+    std::string name;
+    bool is_code = false;
+    std::vector<Symbol> symbols;
   };
   struct Section {
     std::string name;
     std::string bytes;
   };
-  std::uint64_t code_address = 0;
-  std::uint64_t code_size = 0;
-  std::vector<Function> functions;
+  std::vector<Region> regions;
   std::vector<Section> sections;
 };
 

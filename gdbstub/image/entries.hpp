@@ -1,13 +1,12 @@
 // The entries of one compilation unit.
 #pragma once
 
-#include <set>
+#include <string>
 #include <string_view>
 
 #include "gdbstub/image/code_map.hpp"
 #include "gdbstub/image/dwarf_writer.hpp"
 #include "gdbstub/image/line_table.hpp"
-#include "ptx/debug_info.hpp"
 
 namespace warpstep::gdb {
 
@@ -21,12 +20,15 @@ struct UnitWriter {
 /// Gives the open entry, a function, the name under which gdb files it.
 void write_linkage_name(DwarfWriter& out, std::string_view linkage_name, bool is_kernel);
 
-/// Copies the compiler's entries with their locations rewritten. Returns the functions they cover.
-std::set<const FunctionCode*> write_source_entries(const UnitWriter& writer,
-                                                   const ptx::DebugInfo& info);
+/// Names the address that a pointer to the function holds. gdb finds member functions by this name,
+/// since their own may lead it to the host's copy.
+[[nodiscard]] std::string pointer_symbol(std::string_view linkage_name);
 
-/// Describes what the compiler did not: threadIdx and its kin, and every function that is not
-/// `described`, with its PTX registers as locals.
-void write_ptx_entries(const UnitWriter& writer, const std::set<const FunctionCode*>& described);
+/// Copies the entries of the unit's tree with their locations rewritten.
+void write_source_entries(const UnitWriter& writer);
+
+/// Describes what the compiler did not: threadIdx and its kin, and every function with no
+/// entry, with its PTX registers as locals.
+void write_ptx_entries(const UnitWriter& writer);
 
 }  // namespace warpstep::gdb

@@ -4,6 +4,7 @@
 #include <spdlog/spdlog.h>
 
 #include "gdbstub/image/entries.hpp"
+#include "gdbstub/symbols/mending.hpp"
 
 namespace warpstep::gdb {
 namespace {
@@ -40,38 +41,71 @@ UnitFiles files_of(const ptx::Module& module, const SourceOptions& options, PtxF
   }
 }
 
-std::set<const FunctionCode*> write_compiler_entries(const UnitWriter& writer) {
-  if (writer.files.shows_ptx()) return {};
+void read_source_entries(UnitCode& unit, SourceTexts& texts) {
   try {
-    return write_source_entries(writer, ptx::debug_info(*writer.unit.unit->ptx));
+    auto tree = std::make_shared<Tree>(*unit.unit->ptx);
+    mend(*tree, texts);
+    unit.tree = tree;
   } catch (const ptx::Error& error) {
     spdlog::warn("gdb will show PTX registers in place of variables: {}", error.what());
-    return {};
+    return;
   }
+  for (FunctionCode* function : unit.functions) {
+    const auto found = unit.tree->info.subprograms.find(function->definition.index);
+    if (found == unit.tree->info.subprograms.end()) continue;
+    function->tree = unit.tree.get();
+    function->entry = found->second;
+    function->variables = find_variables(*unit.tree, found->first, found->second, texts);
+  }
+}
+
+std::vector<ElfContents::Region> symbols_of(const ModuleCode& module) {
+  ElfContents::Region code{".text", true};
+  ElfContents::Region pointers{".text.pointers", true};
+  ElfContents::Region tables{".bss"};
+  code.symbols.push_back({std::string(kSteeringMarker), module.steering_marker, kStatementSize});
+  for (const UnitCode& unit : module.units) {
+    for (const FunctionCode* function : unit.functions) {
+      const std::string_view name = function->definition.function().name;
+      code.symbols.push_back(
+          {std::string(name), function->address, function->end() - function->address});
+      pointers.symbols.push_back(
+          {pointer_symbol(name), function->definition.address(), kFunctionSpacing});
+    }
+    // gdb tells an object's dynamic type by the symbol of its virtual table.
+    for (const VariableRef& definition : unit.unit->variables) {
+      const ptx::Variable& variable = definition.variable();
+      if (definition.unit != unit.unit || !variable.name.starts_with("_ZTV") ||
+          definition.address() == 0)
+        continue;
+      tables.symbols.push_back({std::string(variable.name), definition.address(), variable.size});
+    }
+  }
+  return {std::move(code), std::move(pointers), std::move(tables)};
 }
 
 }  // namespace
 
-std::string build_image(CodeMap& code, const ModuleCode& module, const SourceOptions& options,
+std::string build_image(CodeMap& code, ModuleCode& module, const SourceOptions& options,
                         PtxFolder& folder) {
-  ElfContents elf{module.steering_marker, module.end - module.steering_marker};
-  elf.functions.push_back({std::string(kSteeringMarker), module.steering_marker, kStatementSize});
+  ElfContents elf{symbols_of(module)};
+  SourceTexts texts(options.carried_files);
   DwarfWriter dwarf;
   std::string lines;
-  for (const UnitCode& unit : module.units) {
+  for (UnitCode& unit : module.units) {
     const UnitFiles files = files_of(*unit.unit->ptx, options, folder);
-    for (FunctionCode* function : unit.functions) {
-      if (!files.shows_ptx()) {
+    if (!files.shows_ptx()) {
+      for (FunctionCode* function : unit.functions) {
         function->prologue_end = function->address_of(first_source_statement(*function->body));
       }
-      elf.functions.push_back({std::string(function->definition.function().name), function->address,
-                               function->end() - function->address});
+      read_source_entries(unit, texts);
     }
     dwarf.begin_unit({unit.begin, unit.end});
     dwarf.text(DW_AT_producer, kProducer).number(DW_AT_language, DW_LANG_C_plus_plus);
     dwarf.text(DW_AT_name, files.paths().front()).section_offset(DW_AT_stmt_list, lines.size());
     const UnitWriter writer{dwarf, code, unit, files};
-    write_ptx_entries(writer, write_compiler_entries(writer));
+    if (unit.tree) write_source_entries(writer);
+    write_ptx_entries(writer);
     dwarf.end_unit();
     lines += line_table(unit, files);
   }

@@ -9,8 +9,8 @@
 
 namespace warpstep::gdb {
 
-/// Also completes the module's entries in `code`: prologues, roving and shared variables.
-[[nodiscard]] std::string build_image(CodeMap& code, const ModuleCode& module,
+/// Also completes the module's entries in `code`: prologues, trees and variables.
+[[nodiscard]] std::string build_image(CodeMap& code, ModuleCode& module,
                                       const SourceOptions& options, PtxFolder& folder);
 
 }  // namespace warpstep::gdb

@@ -30,6 +30,8 @@ TableLine first_row(const ptx::Body& body, const UnitFiles& files) {
 /// nvcc enters an inlined call by a jump to the next statement. When that call starts with another,
 /// the jump has the inner call's line, where `next` would stop and `break` would miss the outer's.
 TableLine shown_row(const FunctionCode& function, std::size_t index, const UnitFiles& files) {
+  const auto& phis = function.variables.phi_lines;
+  if (const auto phi = phis.find(index); phi != phis.end()) index = phi->second;
   const ptx::Instruction& statement = function.body->instructions[index];
   const auto call = function.inlined_calls.find(function.address_of(index + 1));
   const bool enters_call = call != function.inlined_calls.end() && statement.opcode() == "bra" &&

@@ -5,11 +5,11 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <variant>
 #include <vector>
 
 #include "gdbstub/image/code_map.hpp"
 #include "gdbstub/image/dwarf_writer.hpp"
-#include "ptx/debug_info.hpp"
 
 namespace warpstep::gdb {
 
@@ -18,32 +18,30 @@ namespace warpstep::gdb {
 [[nodiscard]] std::string fixed_location(Address address);
 
 /// Rewrites the compiler's locations inside one function, or outside all (`function` is null).
+/// What is empty makes gdb say "optimized out".
 class Locations {
  public:
-  Locations(CodeMap& code, const Unit& unit, FunctionCode* function);
+  Locations(CodeMap& code, const Unit& unit, const FunctionCode* function);
 
-  [[nodiscard]] FunctionCode* function() const { return function_; }
-
-  /// Nothing for an empty range, or for labels that the function lacks.
-  [[nodiscard]] std::optional<CodeRange> range(const ptx::dwarf::Range& labels) const;
-  /// These are empty where gdb should say "optimized out".
   [[nodiscard]] std::string of_symbol(std::string_view name);
-  [[nodiscard]] std::string of_variable(const ptx::dwarf::Expression& expression);
-  [[nodiscard]] std::vector<RangedExpression> of_variable(const ptx::dwarf::LocationList& list);
+  [[nodiscard]] std::string rewrite(const ptx::dwarf::Expression& expression);
+  /// The same everywhere, or a list.
+  using Location = std::variant<std::string, std::vector<RangedExpression>>;
+  [[nodiscard]] Location of_variable(const Tree& tree, EntryId variable);
+  [[nodiscard]] std::string of_variable_at(const Tree& tree, EntryId variable, Address statement);
 
  private:
-  [[nodiscard]] std::optional<Address> address_of(const ptx::dwarf::Address& label) const;
   [[nodiscard]] std::optional<std::uint32_t> find_register(std::string_view name) const;
   [[nodiscard]] std::string rewrite(const ptx::dwarf::Operation& operation);
-  /// `stays` gathers the ranges in which the value is simply one register.
-  [[nodiscard]] std::string rewrite(const ptx::dwarf::Expression& expression, CodeRange where,
-                                    RovingVariable& stays);
   [[nodiscard]] std::string of_shared(const ptx::Variable& variable);
-  void keep(RovingVariable variable);
+  [[nodiscard]] std::vector<RangedExpression> of_roving(std::uint32_t index);
+  [[nodiscard]] bool is_in_frame(const ptx::dwarf::Expression& expression) const;
+  /// Where the caller has put an argument that the function then copies into its frame.
+  [[nodiscard]] std::string as_passed(const Tree& tree, EntryId variable);
 
   CodeMap& code_;
   const Unit& unit_;
-  FunctionCode* function_;
+  const FunctionCode* function_;
   std::unordered_map<std::string_view, std::uint32_t> registers_;
 };
 

@@ -96,16 +96,19 @@ class PtxEntries {
  public:
   explicit PtxEntries(const UnitWriter& writer) : writer_(writer), out_(writer.out) {}
 
-  void write(const std::set<const FunctionCode*>& described) {
+  void write() {
     write_builtins();
-    if (described.empty()) {
+    const auto is_described = [](const FunctionCode* function) {
+      return function->entry.has_value();
+    };
+    if (std::ranges::none_of(writer_.unit.functions, is_described)) {
       Locations outside(writer_.code, *writer_.unit.unit, nullptr);
       for (const ptx::Variable& variable : writer_.unit.unit->ptx->variables) {
         write_variable(DW_TAG_variable, ptx::short_name(variable.name), variable, outside);
       }
     }
     for (FunctionCode* function : writer_.unit.functions) {
-      if (!described.contains(function)) write_function(*function);
+      if (!is_described(function)) write_function(*function);
     }
     write_types();
   }
@@ -162,7 +165,7 @@ class PtxEntries {
     out_.close();
 
     Address address = context::kBase;
-    for (const std::string_view name : {"threadIdx", "blockIdx", "blockDim", "gridDim"}) {
+    for (const std::string_view name : context::kBuiltins) {
       write_named(DW_TAG_variable, name, kFirstLabel, fixed_location(address));
       address += context::kBuiltinSize;
     }
@@ -191,17 +194,23 @@ class PtxEntries {
       if (variable.space == ptx::Space::param) continue;
       write_variable(DW_TAG_variable, ptx::short_name(variable.name), variable, locations);
     }
-    write_registers(*code.body);
+    write_registers(code);
     if (!writer_.files.shows_ptx()) write_inlined_calls(code);
     out_.close();
   }
 
-  void write_registers(const ptx::Body& body) {
-    std::set<std::string_view> seen;
-    for (std::size_t index = 0; index < body.registers.size(); ++index) {
-      const ptx::Register& reg = body.registers[index];
-      if (!seen.insert(reg.name).second) continue;
-      write_named(DW_TAG_variable, identifier(reg.name), type_of(reg.type), slot_location(index));
+  /// A register holds another thread's leavings until this one has written it.
+  void write_registers(const FunctionCode& code) {
+    const RegisterFlow flow(*code.definition.unit->ptx, code.definition.index);
+    for (std::uint32_t index = 0; index < flow.body.registers.size(); ++index) {
+      const ptx::Register& reg = flow.body.registers[index];
+      if (flow.find(reg.name) != index) continue;
+      std::vector<RangedExpression> list;
+      for (const Span span : flow.written_spans(index)) {
+        list.push_back({code.range_of(span), slot_location(index)});
+      }
+      out_.open(DW_TAG_variable).text(DW_AT_name, identifier(reg.name));
+      out_.reference(DW_AT_type, type_of(reg.type)).locations(DW_AT_location, list).close();
     }
   }
 
@@ -240,8 +249,10 @@ void write_linkage_name(DwarfWriter& out, std::string_view linkage_name, bool is
   }
 }
 
-void write_ptx_entries(const UnitWriter& writer, const std::set<const FunctionCode*>& described) {
-  PtxEntries(writer).write(described);
+std::string pointer_symbol(std::string_view linkage_name) {
+  return "__device_" + std::string(linkage_name);
 }
+
+void write_ptx_entries(const UnitWriter& writer) { PtxEntries(writer).write(); }
 
 }  // namespace warpstep::gdb

@@ -1,121 +1,92 @@
 #include <dwarf.h>
 
 #include <map>
+#include <utility>
 
 #include "gdbstub/image/entries.hpp"
 #include "gdbstub/image/locations.hpp"
-#include "ptx/demangle.hpp"
 
 namespace warpstep::gdb {
 namespace {
 
 namespace dwarf = ptx::dwarf;
 
-bool is_aggregate(unsigned tag) {
-  return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
-}
-
-/// "a::b<c::d>::e" as {"a", "b<c::d>", "e"}.
-std::vector<std::string> split_scopes(std::string_view name) {
-  std::vector<std::string> parts(1);
-  int depth = 0;
-  for (std::size_t at = 0; at < name.size(); ++at) {
-    if (name[at] == '<' || name[at] == '(') ++depth;
-    if (name[at] == '>' || name[at] == ')') --depth;
-    if (depth == 0 && name.substr(at).starts_with("::")) {
-      parts.emplace_back();
-      ++at;
-    } else {
-      parts.back() += name[at];
-    }
-  }
-  return parts;
-}
-
 class SourceEntries {
  public:
-  SourceEntries(const UnitWriter& writer, const ptx::DebugInfo& info)
-      : writer_(writer), out_(writer.out), info_(info) {
+  explicit SourceEntries(const UnitWriter& writer)
+      : writer_(writer), out_(writer.out), tree_(*writer.unit.tree) {
     for (FunctionCode* function : writer.unit.functions) {
-      const auto found = info.subprograms.find(function->definition.index);
-      if (found != info.subprograms.end()) functions_[found->second] = function;
+      if (function->entry) functions_[*function->entry] = function;
     }
   }
 
-  std::set<const FunctionCode*> write() {
+  void write() {
     Locations outside(writer_.code, *writer_.unit.unit, nullptr);
-    for (const std::uint32_t unit : info_.units) {
-      for (const std::uint32_t child : info_.entries[unit].children) write_entry(child, outside);
+    for (const EntryId unit : tree_.info.units) {
+      for (const EntryId child : tree_[unit].children) write_entry(child, outside);
     }
-    std::set<const FunctionCode*> described;
-    for (const auto& [entry, function] : functions_) described.insert(function);
-    return described;
   }
 
  private:
-  void write_entry(std::uint32_t index, Locations& locations) {
-    const dwarf::Entry& entry = info_.entries[index];
-    const std::vector<std::string> scopes = name_of(entry);
-    for (std::size_t outer = 0; outer + 1 < scopes.size(); ++outer) {
-      out_.open(DW_TAG_namespace).text(DW_AT_name, scopes[outer]);
-    }
-    out_.open(entry.tag).label(index);
-    if (!scopes.empty()) out_.text(DW_AT_name, scopes.back());
-
-    if (const auto found = functions_.find(index); found != functions_.end()) {
+  void write_entry(EntryId id, Locations& locations) {
+    const dwarf::Entry& entry = tree_[id];
+    if (current_ != nullptr && current_->variables.repeats.contains(id)) return;
+    out_.open(entry.tag).label(id);
+    if (const auto found = functions_.find(id); found != functions_.end()) {
       FunctionCode& function = *found->second;
       Locations inside(writer_.code, *writer_.unit.unit, &function);
       out_.code({{function.address, function.end()}});
       const ptx::Function& definition = function.definition.function();
       write_linkage_name(out_, definition.name, definition.is_kernel);
-      write_contents(entry, inside);
+      FunctionCode* outer = std::exchange(current_, &function);
+      write_contents(id, inside);
+      current_ = outer;
     } else {
-      const std::vector<CodeRange> code = code_of(entry, locations);
-      if (entry.tag == DW_TAG_inlined_subroutine && !code.empty()) {
-        locations.function()->inlined_calls.emplace(code.front().begin, call_line_of(entry));
-      }
-      out_.code(code);
-      write_contents(entry, locations);
+      if (current_ != nullptr) write_code(entry, *current_);
+      if (is_member_function(id))
+        out_.text(DW_AT_linkage_name, pointer_symbol(tree_.linkage_name(id)));
+      write_contents(id, locations);
     }
     out_.close();
-    for (std::size_t outer = 1; outer < scopes.size(); ++outer) out_.close();
   }
 
-  void write_contents(const dwarf::Entry& entry, Locations& locations) {
-    // This makes gdb fetch a returned struct through `rax`, whatever its size and members.
-    if (is_aggregate(entry.tag)) out_.number(DW_AT_calling_convention, DW_CC_pass_by_reference);
+  [[nodiscard]] bool is_member_function(EntryId id) const {
+    return tree_[id].tag == DW_TAG_subprogram && !tree_.linkage_name(id).empty() &&
+           tree_.classify(tree_[id].parent) == TypeClass::aggregate;
+  }
+
+  void write_code(const dwarf::Entry& entry, FunctionCode& function) {
+    std::vector<CodeRange> code;
+    for (const Span span : spans_of(*function.body, entry)) code.push_back(function.range_of(span));
+    if (entry.tag == DW_TAG_inlined_subroutine && !code.empty()) {
+      function.inlined_calls.emplace(code.front().begin, call_line_of(entry));
+    }
+    out_.code(code);
+  }
+
+  void write_contents(EntryId id, Locations& locations) {
+    const dwarf::Entry& entry = tree_[id];
+    // This makes gdb pass and fetch a struct through a pointer, whatever its size and members.
+    if (tree_.classify(id) == TypeClass::aggregate) {
+      out_.number(DW_AT_calling_convention, DW_CC_pass_by_reference);
+    }
+    const bool is_roving = current_ != nullptr && current_->variables.index_of.contains(id);
     for (const dwarf::Attribute& attribute : entry.attributes) {
-      if (keeps(entry, attribute)) write_attribute(attribute, locations);
+      if (attribute.name == DW_AT_location || (is_roving && attribute.name == DW_AT_const_value)) {
+        write_location(locations.of_variable(tree_, id));
+      } else if (keeps(entry, attribute)) {
+        write_attribute(attribute, locations);
+      }
     }
-    for (const std::uint32_t child : entry.children) write_entry(child, locations);
+    for (const EntryId child : entry.children) write_entry(child, locations);
   }
 
-  /// The namespaces to put around an entry, then its own name. nvcc writes no namespaces, and names
-  /// what lies in one by its linkage name.
-  static std::vector<std::string> name_of(const dwarf::Entry& entry) {
-    const auto* name = entry.get<std::string_view>(DW_AT_name);
-    if (name == nullptr) return {};
-    if (!name->starts_with("_Z") || entry.tag == DW_TAG_member) return {std::string(*name)};
-    if (entry.tag == DW_TAG_subprogram) return {ptx::short_name(*name)};
-    if (entry.tag != DW_TAG_variable) return {ptx::demangle(*name)};
-    std::vector<std::string> scopes = split_scopes(ptx::short_name(*name));
-    std::erase_if(scopes, [](const std::string& scope) {
-      return scope.starts_with("_INTERNAL_") || scope.starts_with("(anonymous");
-    });
-    return scopes;
-  }
-
-  static std::vector<CodeRange> code_of(const dwarf::Entry& entry, const Locations& locations) {
-    dwarf::RangeList labels;
-    if (const auto* list = entry.get<dwarf::RangeList>(DW_AT_ranges)) labels = *list;
-    const auto* low = entry.get<dwarf::Address>(DW_AT_low_pc);
-    const auto* high = entry.get<dwarf::Address>(DW_AT_high_pc);
-    if (low != nullptr && high != nullptr) labels.push_back({*low, *high});
-    std::vector<CodeRange> ranges;
-    for (const dwarf::Range& pair : labels) {
-      if (const auto range = locations.range(pair)) ranges.push_back(*range);
+  void write_location(const Locations::Location& location) {
+    if (const auto* expression = std::get_if<std::string>(&location)) {
+      out_.expression(DW_AT_location, *expression);
+    } else {
+      out_.locations(DW_AT_location, std::get<std::vector<RangedExpression>>(location));
     }
-    return ranges;
   }
 
   [[nodiscard]] TableLine call_line_of(const dwarf::Entry& entry) const {
@@ -128,7 +99,6 @@ class SourceEntries {
 
   static bool keeps(const dwarf::Entry& entry, const dwarf::Attribute& attribute) {
     switch (attribute.name) {
-      case DW_AT_name:
       case DW_AT_linkage_name:
       case DW_AT_MIPS_linkage_name:
       case DW_AT_low_pc:
@@ -163,9 +133,9 @@ class SourceEntries {
     } else if (const auto* block = std::get_if<dwarf::Block>(&value)) {
       out_.block(name, block->bytes);
     } else if (const auto* expression = std::get_if<dwarf::Expression>(&value)) {
-      out_.expression(name, locations.of_variable(*expression));
-    } else if (const auto* list = std::get_if<dwarf::LocationList>(&value)) {
-      out_.locations(name, locations.of_variable(*list));
+      const bool is_slot = name == DW_AT_vtable_elem_location && !expression->empty();
+      out_.expression(name, is_slot ? std::string(expression->front().encoded)
+                                    : locations.rewrite(*expression));
     }
   }
 
@@ -183,16 +153,15 @@ class SourceEntries {
 
   const UnitWriter& writer_;
   DwarfWriter& out_;
-  const ptx::DebugInfo& info_;
+  const Tree& tree_;
   /// By the entry that holds the code.
-  std::map<std::uint32_t, FunctionCode*> functions_;
+  std::map<EntryId, FunctionCode*> functions_;
+  /// The one whose entries are being written.
+  FunctionCode* current_ = nullptr;
 };
 
 }  // namespace
 
-std::set<const FunctionCode*> write_source_entries(const UnitWriter& writer,
-                                                   const ptx::DebugInfo& info) {
-  return SourceEntries(writer, info).write();
-}
+void write_source_entries(const UnitWriter& writer) { SourceEntries(writer).write(); }
 
 }  // namespace warpstep::gdb

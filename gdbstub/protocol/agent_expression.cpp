@@ -2,24 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cmath>
 #include <functional>
 #include <map>
 #include <span>
 
+#include "interpreter/numeric/narrow_float.hpp"
+
 namespace warpstep::gdb {
 namespace {
-
-// clang-format off
-enum Code : std::uint8_t {
-  kAdd = 0x02, kSub, kMul, kDivSigned, kDivUnsigned, kRemSigned, kRemUnsigned,
-  kShiftLeft, kShiftRightSigned, kShiftRightUnsigned,
-  kLogicalNot = 0x0e, kAnd, kOr, kXor, kNot, kEqual, kLessSigned, kLessUnsigned,
-  kSignExtend, kRef8, kRef16, kRef32, kRef64,
-  kIfGoto = 0x20, kGoto, kConst8, kConst16, kConst32, kConst64, kRegister, kEnd,
-  kDup, kPop, kZeroExtend, kSwap,
-  kPick = 0x32, kRotate,
-};
-// clang-format on
 
 using Word = std::uint64_t;
 using Step = AgentExpression::Step;
@@ -46,6 +38,13 @@ std::size_t operand_size(std::uint8_t code) {
 }
 
 std::int64_t as_signed(Word value) { return static_cast<std::int64_t>(value); }
+
+double as_real(Word value) { return std::bit_cast<double>(value); }
+Word as_word(double value) { return std::bit_cast<Word>(value); }
+Word as_word(bool value) { return value ? 1 : 0; }
+Word from_float(Word bits) {
+  return as_word(double{std::bit_cast<float>(static_cast<std::uint32_t>(bits))});
+}
 
 /// A stack entry. Most are addresses and constants that every lane shares, kept in `lanes[0]`.
 struct Value {
@@ -105,6 +104,8 @@ class Machine {
     if (step.code >= kConst8 && step.code <= kConst64) return push(step.operand);
     if (step.code == kRegister) return push(context_.read_register(step.operand));
     if (depth_ == 0) return false;
+    if (step.code >= kFromSigned) return convert(step.code);
+    if (step.code >= kAddReal) return depth_ >= 2 && binary_real(step.code);
     if (is_binary(step.code)) return depth_ >= 2 && binary(step.code);
     if (step.code >= kRef8 && step.code <= kRef64) return load(1U << (step.code - kRef8));
     const unsigned spare = kWordBits - std::clamp<unsigned>(step.operand, 1, kWordBits);
@@ -168,6 +169,49 @@ class Machine {
     }
   }
 
+  bool binary_real(std::uint8_t code) {
+    const auto in_doubles = [this](auto function) {
+      return zip([function](Word a, Word b) { return as_word(function(as_real(a), as_real(b))); });
+    };
+    switch (code) {
+      case kAddReal:
+        return in_doubles(std::plus<>());
+      case kSubReal:
+        return in_doubles(std::minus<>());
+      case kMulReal:
+        return in_doubles(std::multiplies<>());
+      case kDivReal:
+        return in_doubles(std::divides<>());
+      case kEqualReal:
+        return in_doubles(std::equal_to<>());
+      case kLessReal:
+        return in_doubles(std::less<>());
+      default:
+        return in_doubles(std::less_equal<>());
+    }
+  }
+
+  bool convert(std::uint8_t code) {
+    switch (code) {
+      case kFromSigned:
+        return map([](Word a) { return as_word(static_cast<double>(as_signed(a))); });
+      case kFromUnsigned:
+        return map([](Word a) { return as_word(static_cast<double>(a)); });
+      case kFromFloat:
+        return map(from_float);
+      case kFromHalf:
+        return map([](Word a) {
+          return as_word(double{numeric::widen(numeric::kF16, static_cast<std::uint32_t>(a))});
+        });
+      case kFromBfloat:
+        return map([](Word a) { return from_float(a << 16); });
+      case kRoundToFloat:
+        return map([](Word a) { return as_word(double{static_cast<float>(as_real(a))}); });
+      default:
+        return map([](Word a) { return static_cast<Word>(std::llrint(std::trunc(as_real(a)))); });
+    }
+  }
+
   bool divide(std::uint8_t code) {
     const LaneMask defined = top().nonzero();
     stopping_ |= lanes_ & ~defined;
@@ -216,9 +260,8 @@ class Machine {
   bool load(unsigned size) {
     Value& value = top();
     LaneValues loaded{};
-    if (value.uniform) {
-      if (!context_.load(value.lanes[0], size, lanes_, loaded)) return false;
-    } else {
+    if (!value.uniform || !context_.load(value.lanes[0], size, lanes_, loaded)) {
+      value.spread();
       for (const unsigned lane : EachLane{lanes_}) {
         if (context_.load(value.lanes[lane], size, lane_bit(lane), loaded)) continue;
         stopping_ |= lane_bit(lane);

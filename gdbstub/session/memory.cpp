@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "gdbstub/session/annotations.hpp"
 #include "gdbstub/session/session.hpp"
 
 namespace warpstep::gdb {
@@ -30,12 +31,19 @@ Session::Reply Session::read_memory(Packet packet) {
   if (!scanner.complete()) return Reply(kError);
   range = {debuggee_.symbols.behind_shadow(range.address),
            std::min(range.size, kMaxPacketSize / 2)};
+  if (is_annotation(range.address)) {
+    const std::string bytes =
+        controller_ ? read_annotation(*debuggee_.target, range, looking_lane()) : "";
+    return bytes.empty() ? Reply(kError) : to_hex(bytes);
+  }
   if (host_ && !is_device_address(range.address)) {
     return host_->forward(fmt::format("m{:x},{:x}", range.address, range.size));
   }
   if (!controller_) return Reply(kError);
   const MemoryView& memory = debuggee_.target->memory;
-  const std::string bytes = memory.read(range, memory.viewer(looking_lane()));
+  InferiorCall* call = InferiorCall::is_in_stack(range.address) ? call_in(looking_lane()) : nullptr;
+  const std::string bytes =
+      call != nullptr ? call->read(range) : memory.read(range, memory.viewer(looking_lane()));
   return bytes.empty() ? Reply(kError) : to_hex(bytes);
 }
 
@@ -45,6 +53,10 @@ Session::Reply Session::write_memory(Packet packet) {
   if (request->bytes.empty()) return "OK";
   request->address = debuggee_.symbols.behind_shadow(request->address);
   if (host_ && !is_device_address(request->address)) return host_->forward(packet.whole);
+  if (InferiorCall* call =
+          InferiorCall::is_in_stack(request->address) ? call_in(looking_lane()) : nullptr) {
+    return call->write(request->address, request->bytes) ? "OK" : Reply(kError);
+  }
   return controller_ && debuggee_.target->write(*request, looking_lane()) ? "OK" : Reply(kError);
 }
 
@@ -64,6 +76,8 @@ Session::Reply Session::change_point(Packet packet) {
 
 Session::Reply Session::change_breakpoint(const PointRequest& request, bool insert) {
   const Address address = request.range.address;
+  // gdb waits there for a call to return.
+  if (InferiorCall::is_in_stack(address)) return "OK";
   if (is_device_address(address) || !host_) {
     if (!controller_) return insert ? Reply(kError) : "OK";
     Points& points = debuggee_.target->points;

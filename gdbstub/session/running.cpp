@@ -81,6 +81,7 @@ Session::Reply Session::resume_plainly(Packet packet) {
 Session::Reply Session::resume_backwards(Packet packet) {
   if (packet.arguments != "s" && packet.arguments != "c") return "";
   if (!has_begun()) return Reply(kError);
+  call_.reset();
   const std::optional<LaneId> named = lane_of(resumed_thread_);
   std::optional<Stop> stop;
   if (controller_ && (named || resumed_thread_.thread <= 0)) {
@@ -93,6 +94,8 @@ Session::Reply Session::resume_backwards(Packet packet) {
 }
 
 Session::Reply Session::start(const std::vector<ResumeAction>& actions) {
+  if (finish_call()) return std::nullopt;
+  call_.reset();
   Resume request{.everyone = std::any_of(actions.begin(), actions.end(), is_for_all)};
   bool steps_host = false;
   for (const ResumeAction& action : actions) {

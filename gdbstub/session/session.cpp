@@ -41,7 +41,7 @@ void Session::end() {
   state_ = State::over;
   debuggee_.settings = {};
   host_.reset();
-  controller_.reset();
+  drop_target();
 }
 
 void Session::take_target() {
@@ -90,7 +90,7 @@ Session::Reply Session::dispatch(std::string_view packet) {
       {"k", &Session::kill},
       {"vKill", &Session::kill},
       {"g", &Session::registers},
-      {"G", &Session::host_state},
+      {"G", &Session::write_registers},
       {"p", &Session::host_state},
       {"P", &Session::host_state},
       {"qXfer:siginfo", &Session::host_state},
@@ -112,6 +112,7 @@ Session::Reply Session::dispatch(std::string_view packet) {
       {"qXfer:exec-file:read:", &Session::exec_file},
       {"vFile:", &Session::file},
       {"qRcmd,", &Session::monitor},
+      {"qwarpstep:", &Session::query},
   });
   if (packet == "QStartNoAckMode") return "OK";
   for (const Row& row : kRows) {
@@ -166,6 +167,12 @@ Session::Reply Session::monitor(Packet packet) {
   if (!line) return Reply(kError);
   print(run_command(*line, debuggee_.settings, controller_ ? &*controller_ : nullptr));
   return "OK";
+}
+
+Session::Reply Session::query(Packet packet) {
+  const auto line = from_hex(packet.arguments);
+  if (!line) return Reply(kError);
+  return "=" + to_hex(run_query(*line, debuggee_.settings, controller_ ? &*controller_ : nullptr));
 }
 
 void Session::print(std::string_view text) {

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "gdbstub/calls/inferior_call.hpp"
 #include "gdbstub/host/gdbserver.hpp"
 #include "gdbstub/options.hpp"
 #include "gdbstub/session/debuggee.hpp"
@@ -31,7 +32,10 @@ class Session {
 
   /// Call after the debuggee has gained its target, and before it loses it.
   void take_target();
-  void drop_target() { controller_.reset(); }
+  void drop_target() {
+    call_.reset();
+    controller_.reset();
+  }
   /// Stops what is running, as Ctrl-C does. The stop reply has been sent when it returns.
   void pause() { halt(true); }
   /// A device with no host has finished.
@@ -65,6 +69,7 @@ class Session {
   Reply exec_file(Packet packet);
   Reply file(Packet packet);
   Reply monitor(Packet packet);
+  Reply query(Packet packet);
   Reply detach(Packet packet);
   Reply kill(Packet packet);
   void print(std::string_view text);
@@ -85,6 +90,8 @@ class Session {
   [[nodiscard]] std::string thread_text(const LaneId& lane) const;
   [[nodiscard]] std::string name_of(const LaneId& lane) const;
   std::vector<LaneId> list_lanes();
+  /// In the layout of the `g` packet.
+  std::string real_registers(const LaneId& lane);
 
   // memory.cpp: memory, breakpoints and watchpoints.
   Reply read_memory(Packet packet);
@@ -96,6 +103,13 @@ class Session {
   void hide_twins();
   [[nodiscard]] std::optional<LaneId> looking_lane() const;
   [[nodiscard]] bool is_for_other_process() const;
+
+  // calls.cpp
+  Reply write_registers(Packet packet);
+  /// Begins one if need be. Null for a host thread.
+  InferiorCall* call_in(const std::optional<LaneId>& lane);
+  /// False unless gdb is resuming in order to call a function.
+  bool finish_call();
 
   // running.cpp
   Reply first_stop(Packet packet);
@@ -116,6 +130,8 @@ class Session {
   Debuggee& debuggee_;
   const Options& options_;
   std::optional<Controller> controller_;
+  /// From when gdb first writes to a lane's registers or stack until it next resumes for real.
+  std::optional<InferiorCall> call_;
 
   State state_ = State::stopped;
   bool interrupt_wanted_ = false;

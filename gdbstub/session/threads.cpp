@@ -44,7 +44,8 @@ std::string Session::name_of(const LaneId& lane) const {
 std::vector<LaneId> Session::list_lanes() {
   interrupt_wanted_ = false;
   if (!controller_) return {};
-  controller_->note_thread_list_read();
+  // The end of a call is no stop that the user sees.
+  if (!call_ || !call_->is_under_way()) controller_->note_thread_list_read();
   return controller_->listed_lanes();
 }
 
@@ -133,19 +134,22 @@ Session::Reply Session::registers(Packet packet) {
   if (!packet.arguments.empty()) return Reply(kError);
   const auto lane = host_ ? lane_of(general_thread_) : looking_lane();
   if (!lane || !controller_) return host_ ? pass_on(packet) : Reply(kError);
+  return to_hex(call_ && call_->lane() == lane ? call_->registers() : real_registers(*lane));
+}
+
+std::string Session::real_registers(const LaneId& lane) {
   // gdb expects as many registers of a lane as the host's threads have.
   if (register_bytes_ == 0) register_bytes_ = host_ ? host_->ask("g").size() / 2 : 0;
   register_bytes_ = std::max(register_bytes_, kPlainRegisterBytes);
-  return to_hex(controller_->registers(*lane).bytes(register_bytes_));
+  return controller_->registers(lane).bytes(register_bytes_);
 }
 
-// A lane's x86-64 registers are only a picture: they cannot be set, and it has no more than `g`
-// gives.
+// A lane has no more x86-64 registers than `g` gives, and they are written all at once.
 Session::Reply Session::host_state(Packet packet) {
   if (host_ && !lane_of(general_thread_)) return pass_on(packet);
-  const bool is_read =
-      packet.whole.starts_with('p') && judge_for_host(packet.whole) == Forwarding::fit;
-  return is_read ? "xxxxxxxxxxxxxxxx" : Reply(kError);
+  if (judge_for_host(packet.whole) != Forwarding::fit || packet.whole.starts_with('q'))
+    return Reply(kError);
+  return packet.whole.starts_with('p') ? "xxxxxxxxxxxxxxxx" : "";
 }
 
 }  // namespace warpstep::gdb

@@ -242,6 +242,11 @@ Debuggee* Worker::debuggee_of(pid_t process) {
   return found == debuggees_.end() ? nullptr : &*found;
 }
 
+void Worker::use_checker(const SharedDevice& device, checks::Checker& checker) {
+  const std::lock_guard lock(mutex_);
+  checkers_[&device] = &checker;
+}
+
 Debuggee* Worker::claim(const Inferior& inferior) {
   if (Debuggee* known = debuggee_of(*inferior.device)) return known;
   // After an exec, the old program's device may not have been given up yet.
@@ -260,6 +265,10 @@ Debuggee* Worker::claim(const Inferior& inferior) {
   {
     const std::lock_guard lock(mutex_);
     devices_[inferior.device] = &debuggee;
+    if (const auto checker = checkers_.extract(inferior.device)) {
+      Target& target = *debuggee.target;
+      target.unwritten.emplace(target.device, target.memory, *checker.mapped());
+    }
   }
   debuggee.target->release();
   if (Session* session = gdb_ ? gdb_->session_of(debuggee) : nullptr) session->take_target();

@@ -36,6 +36,7 @@ class Worker {
   /// These two are for whoever holds the device.
   [[nodiscard]] bool is_watching(const SharedDevice& device);
   void alert(const SharedDevice& device, Alert alert);
+  void use_checker(const SharedDevice& device, checks::Checker& checker);
   void finish(int exit_status);
 
   // For errands.
@@ -90,6 +91,8 @@ class Worker {
   /// Guards what follows.
   std::mutex mutex_;
   std::deque<std::packaged_task<void()>> errands_;
+  /// Those of devices that have not been claimed.
+  std::map<const SharedDevice*, checks::Checker*> checkers_;
   std::optional<int> exit_status_;
   /// Only the server's thread changes it.
   std::map<const SharedDevice*, Debuggee*> devices_;

@@ -11,7 +11,7 @@ namespace {
 
 using Kind = PrivateAddress::Kind;
 
-/// No address in the shared or local space is higher, so little else is taken for such a pointer.
+/// No address in the shared or local space is higher.
 constexpr std::uint64_t kLargestOffset = std::uint64_t{32} << kClusterRankShift;
 
 std::uint32_t axis_of(Dim3 value, std::uint64_t axis) {
@@ -30,23 +30,16 @@ std::optional<Cell> shared_cell(Device& device, Block& own, std::uint64_t addres
   return memory_cell(block.shared, address - (rank << kClusterRankShift));
 }
 
-std::optional<Cell> local_cell(Warp& warp, std::uint64_t address) {
+std::optional<Cell> local_cell(const CodeMap& code, const Viewer& viewer, std::uint64_t address) {
+  Warp& warp = *viewer.view.warp;
   auto cell = memory_cell({warp.local.data(), warp.local_stride}, address);
-  if (cell) {
-    cell->lane_stride = warp.local_stride;
-    cell->holds_pointers = true;
+  if (!cell) return std::nullopt;
+  cell->lane_stride = warp.local_stride;
+  if (const auto pointer = next_local_pointer(code, viewer, address)) {
+    cell->is_pointer = *pointer == address;
+    cell->size = std::min(cell->size, cell->is_pointer ? sizeof(Address) : *pointer - address);
   }
   return cell;
-}
-
-std::optional<Cell> argument_cell(const Grid& grid, std::uint64_t offset) {
-  // A launch's arguments are shared with every checkpoint, so gdb only reads them.
-  const std::vector<std::byte>& arguments = grid.launch().arguments;
-  if (offset >= arguments.size()) return std::nullopt;
-  const std::uint64_t start = offset - offset % sizeof(std::uint64_t);
-  std::uint64_t word = 0;
-  std::memcpy(&word, &arguments[start], std::min(sizeof word, arguments.size() - start));
-  return constant_cell(word, offset);
 }
 
 std::optional<Cell> builtin_cell(const WarpView& view, std::uint64_t offset) {
@@ -102,6 +95,8 @@ Address Viewer::shown_pointer(Address generic) const {
   if (generic - kLocalWindow < kLargestOffset) {
     return PrivateAddress{Kind::local, number, generic - kLocalWindow}.address();
   }
+  if (generic - kParamWindow < kLargestOffset)
+    return PrivateAddress{Kind::param, number, generic - kParamWindow}.address();
   if (generic - kSharedWindow >= kLargestOffset) return generic;
   const std::uint32_t first = number == 0 ? 0 : number - (view.warp->index * kWarpSize + lane);
   return PrivateAddress{Kind::shared, first, generic - kSharedWindow}.address();
@@ -111,6 +106,7 @@ Address Viewer::device_pointer(Address shown) {
   const PrivateAddress address = PrivateAddress::of(shown);
   if (!PrivateAddress::holds(shown) || address.offset >= kLargestOffset) return shown;
   if (address.kind == Kind::shared) return kSharedWindow + address.offset;
+  if (address.kind == Kind::param) return kParamWindow + address.offset;
   return address.kind == Kind::local ? kLocalWindow + address.offset : shown;
 }
 
@@ -127,6 +123,16 @@ Cell constant_cell(std::uint64_t value, std::uint64_t offset) {
   return {.size = sizeof value - skip, .skip = skip, .value = value};
 }
 
+std::optional<Cell> argument_cell(const Grid& grid, std::uint64_t offset) {
+  // A launch's arguments are shared with every checkpoint, so gdb only reads them.
+  const std::vector<std::byte>& arguments = grid.launch().arguments;
+  if (offset >= arguments.size()) return std::nullopt;
+  const std::uint64_t start = offset - offset % sizeof(std::uint64_t);
+  std::uint64_t word = 0;
+  std::memcpy(&word, &arguments[start], std::min(sizeof word, arguments.size() - start));
+  return constant_cell(word, offset);
+}
+
 std::optional<Cell> lane_cell(Device& device, const CodeMap& code, const Viewer& viewer,
                               Address address) {
   if (address >= context::kBase && address < kCodeBase) {
@@ -140,7 +146,7 @@ std::optional<Cell> lane_cell(Device& device, const CodeMap& code, const Viewer&
     case Kind::shared:
       return shared_cell(device, *viewer.view.block, own->offset);
     case Kind::local:
-      return local_cell(*viewer.view.warp, own->offset);
+      return local_cell(code, viewer, own->offset);
     case Kind::frames:
       break;
   }

@@ -30,7 +30,8 @@ struct Viewer {
     return PrivateAddress{PrivateAddress::Kind::frames, number, frame_layout::base_at(frame_depth)}
         .address();
   }
-  /// A generic pointer to shared or local memory as gdb sees it, and back. Others are unchanged.
+  /// A generic pointer to shared, local or parameter memory as gdb sees it, and back. Others are
+  /// unchanged.
   [[nodiscard]] Address shown_pointer(Address generic) const;
   [[nodiscard]] static Address device_pointer(Address shown);
 };
@@ -43,8 +44,11 @@ struct Cell {
   std::uint64_t size = 0;
   /// Unless it is memory, it is part of one 64-bit word, and starts at this byte of it.
   unsigned skip = 0;
-  /// Its whole aligned words may be pointers, which gdb sees as shown_pointer() makes them.
-  bool holds_pointers = false;
+  /// By its type it starts with a pointer, which gdb sees as shown_pointer() makes it.
+  bool is_pointer = false;
+  /// The viewer's companions may have it elsewhere.
+  bool varies = false;
+  bool is_read_only = false;
 
   /// memory: lane n's bytes start at `bytes + n * lane_stride`.
   std::byte* bytes = nullptr;
@@ -52,6 +56,9 @@ struct Cell {
   /// reg: in the call `frame` calls outwards from the innermost.
   Register reg;
   std::size_t frame = 0;
+  /// reg: the source variable whose value this is, and the function whose registers it is in.
+  const RovingVariable* variable = nullptr;
+  const FunctionInfo* function = nullptr;
   /// constant: the word. thread_index: the axis.
   std::uint64_t value = 0;
 
@@ -66,6 +73,13 @@ struct Cell {
 [[nodiscard]] std::optional<Cell> frame_cell(const CodeMap& code, const Viewer& viewer,
                                              std::uint64_t offset);
 
+/// The first word at or after a local address that a variable's type says is a pointer.
+[[nodiscard]] std::optional<std::uint64_t> next_local_pointer(const CodeMap& code,
+                                                              const Viewer& viewer,
+                                                              std::uint64_t address);
+
+/// Part of the launch's arguments.
+[[nodiscard]] std::optional<Cell> argument_cell(const Grid& grid, std::uint64_t offset);
 [[nodiscard]] Cell constant_cell(std::uint64_t value, std::uint64_t offset);
 
 }  // namespace warpstep::gdb

@@ -10,8 +10,6 @@ namespace {
 
 namespace layout = frame_layout;
 
-constexpr std::size_t kXmm0Offset = 276;
-
 unsigned bytes_in(Register reg) {
   return reg.width == Width::wide ? sizeof(std::uint64_t) : sizeof(std::uint32_t);
 }
@@ -47,7 +45,38 @@ class Frame {
     return in_body ? &info().body->variables[operand.symbol.index] : nullptr;
   }
 
+  /// The function that the lane has just come back from gives a pointer.
+  [[nodiscard]] bool returned_pointer() const {
+    const auto& operands = at_->info->origin.statement[-1].operands;
+    if (operands.size() < 2 || operands[1].symbol.kind != ptx::Symbol::Kind::function) return false;
+    const FunctionRef callee = info().definition.unit->functions.at(operands[1].symbol.index);
+    const FunctionCode* code =
+        callee.function().is_defined ? code_.find(callee.body(), *callee.unit) : nullptr;
+    if (code == nullptr || !code->entry) return false;
+    const TypeClass kind = code->tree->classify(code->tree->type_of(*code->entry));
+    return kind == TypeClass::pointer || kind == TypeClass::reference;
+  }
+
+  [[nodiscard]] std::optional<std::uint64_t> next_pointer(std::uint64_t address) const {
+    const FunctionCode* function = code_.function_of(*at_);
+    if (function == nullptr || function->variables.pointers.empty()) return std::nullopt;
+    const auto& pointers = function->variables.pointers;
+    const std::uint64_t frame = frame_start();
+    // Variables lie in the order of their indices.
+    for (auto next = pointers.begin(); next != pointers.end();
+         next = pointers.lower_bound({next->first + 1, 0})) {
+      const std::uint64_t start = frame + info().variables[next->first].offset;
+      const auto found = pointers.lower_bound({next->first, address - std::min(address, start)});
+      if (found != pointers.end() && found->first == next->first) return start + found->second;
+    }
+    return std::nullopt;
+  }
+
  private:
+  [[nodiscard]] std::uint64_t frame_start() const {
+    const auto& base = info().frame_base;
+    return base ? value_of(*base) : 0;
+  }
   [[nodiscard]] const FunctionInfo& info() const { return *at_->info->origin.function; }
   [[nodiscard]] std::size_t outwards() const { return viewer_.depth - depth_; }
 
@@ -57,37 +86,87 @@ class Frame {
   }
 
   /// Bytes past the register's end read as zero.
-  [[nodiscard]] Cell register_cell(Register reg, std::uint64_t offset, bool is_variable) const {
-    if (offset >= sizeof(std::uint64_t)) return constant_cell(0, offset);
+  [[nodiscard]] Cell register_cell(Register reg, std::uint64_t offset) const {
     Cell cell = constant_cell(0, offset);
+    if (offset >= sizeof(std::uint64_t)) return cell;
     cell.kind = Cell::Kind::reg;
     cell.reg = reg;
     cell.frame = outwards();
-    cell.holds_pointers = is_variable && reg.width == Width::wide;
+    return cell;
+  }
+
+  [[nodiscard]] std::uint64_t value_of(Register reg) const {
+    return register_cell(reg, 0).word(viewer_.view, viewer_.lane);
+  }
+
+  [[nodiscard]] Cell ptx_register(std::size_t index, std::uint64_t offset) const {
+    const Register reg = info().registers.at(index);
+    const bool is_upper =
+        info().body->registers[index].type == ptx::Type::b128 && offset >= sizeof(std::uint64_t);
+    return is_upper ? register_cell(upper_half(reg), offset - sizeof(std::uint64_t))
+                    : register_cell(reg, offset);
+  }
+
+  /// Where the lane has the variable now.
+  [[nodiscard]] const Home* home_of(const Track& track, const Stay* stay) const {
+    if (stay == nullptr) return nullptr;
+    if (stay->is_certain()) return &track.homes[stay->home.value_or(0)];
+    if (!track.marker || *track.marker >= markers_of(info()).size()) return nullptr;
+    const std::uint64_t home = value_of(markers_of(info())[*track.marker]) - 1;
+    return home < track.homes.size() && home == stay->home.value_or(home) ? &track.homes[home]
+                                                                          : nullptr;
+  }
+
+  [[nodiscard]] std::optional<Cell> argument(const Home& home, std::uint64_t offset) const {
+    const Place& place = info().parameters.at(home.index);
+    if (place.chunks.empty())
+      return argument_cell(*viewer_.view.grid, place.offset + home.value + offset);
+    // A call that has only just begun has yet to take its arguments.
+    const bool is_entering =
+        !at_->starts_statement && at_->info->origin.statement == info().body->instructions.data();
+    return is_entering ? std::nullopt : chunk(place, home.value + offset);
+  }
+
+  [[nodiscard]] std::optional<Cell> at_home(const RovingVariable& variable, const Home& home,
+                                            std::uint64_t offset) const {
+    if (home.kind == Home::Kind::constant)
+      return constant_cell(offset < sizeof home.value ? home.value : 0, offset);
+    if (home.kind == Home::Kind::parameter) return argument(home, offset);
+    if (home.kind != Home::Kind::reg) return std::nullopt;
+    Cell cell = ptx_register(home.index, offset);
+    cell.variable = &variable;
+    cell.function = &info();
+    cell.is_read_only = variable.shared_homes.contains(home.index);
     return cell;
   }
 
   [[nodiscard]] std::optional<Cell> slot(std::uint64_t offset) const {
-    const std::vector<Register>& registers = info().registers;
     const std::uint64_t index = offset / layout::kSlotSize;
     const std::uint64_t within = offset % layout::kSlotSize;
     const std::size_t count = info().body->registers.size();
-    if (index < count) return register_cell(registers.at(index), within, false);
+    if (index < count) return ptx_register(index, within);
 
     const FunctionCode* function = code_.function_of(*at_);
-    if (function == nullptr || index - count >= function->variables.size()) return std::nullopt;
-    const Address pc = function->address_of(*at_);
-    for (const RovingVariable::Stay& stay : function->variables[index - count].stays) {
-      if (pc >= stay.begin && pc < stay.end)
-        return register_cell(registers.at(stay.reg), within, true);
+    const std::size_t roving = (index - count) / 2;
+    if (function == nullptr || roving >= function->variables.roving.size()) return std::nullopt;
+    const RovingVariable& variable = function->variables.roving[roving];
+    const Stay* stay = variable.track.stay_at(function->index_at(function->address_of(*at_)));
+    const Home* home = home_of(variable.track, stay);
+    std::optional<Cell> cell;
+    if (index != function->slot_of(roving)) {
+      cell = constant_cell(home != nullptr ? 1 : 0, within);
+    } else if (home != nullptr && (cell = at_home(variable, *home, within))) {
+      cell->is_pointer = within == 0 && (variable.kind == TypeClass::pointer ||
+                                         variable.kind == TypeClass::reference);
     }
-    return std::nullopt;
+    if (cell) cell->varies = stay != nullptr && !stay->is_certain();
+    return cell;
   }
 
   [[nodiscard]] std::optional<Cell> chunk(const Place& place, std::uint64_t offset) const {
     for (const Register reg : place.chunks) {
       if (offset < bytes_in(reg)) {
-        Cell cell = register_cell(reg, offset, true);
+        Cell cell = register_cell(reg, offset);
         cell.size = bytes_in(reg) - offset;
         return cell;
       }
@@ -106,7 +185,7 @@ class Frame {
     const ptx::Operand* operand = returned();
     if (operand == nullptr) return std::nullopt;
     if (operand->kind == ptx::Operand::Kind::reg) {
-      return register_cell(info().registers.at(operand->index), offset, true);
+      return ptx_register(operand->index, offset);
     }
     if (variable_of(*operand) == nullptr) return std::nullopt;
     return chunk(info().variables.at(operand->symbol.index), offset);
@@ -114,10 +193,7 @@ class Frame {
 
   [[nodiscard]] Address address_of(const Place& place, std::uint64_t index) const {
     if (place.space == ptx::Space::local) {
-      const auto& base = info().frame_base;
-      const std::uint64_t start =
-          base ? register_cell(*base, 0, false).word(viewer_.view, viewer_.lane) : 0;
-      return viewer_.shown_pointer(kLocalWindow + start + place.offset);
+      return viewer_.shown_pointer(kLocalWindow + frame_start() + place.offset);
     }
     if (!place.chunks.empty()) {
       return viewer_.frame_address(depth_) + layout::kParameters + index * layout::kParameterSize;
@@ -164,7 +240,7 @@ std::uint64_t returned_value(const CodeMap& code, const Viewer& viewer) {
     value |= cell->word(viewer.view, viewer.lane) << (offset * 8);
     offset += cell->size;
   }
-  return viewer.shown_pointer(value);
+  return frame.returned_pointer() ? viewer.shown_pointer(value) : value;
 }
 
 }  // namespace
@@ -173,6 +249,15 @@ std::optional<Cell> frame_cell(const CodeMap& code, const Viewer& viewer, std::u
   const std::uint64_t depth = layout::depth_of(offset);
   if (depth > viewer.depth) return std::nullopt;
   return Frame(code, viewer, static_cast<unsigned>(depth)).cell(offset % layout::kSize);
+}
+
+std::optional<std::uint64_t> next_local_pointer(const CodeMap& code, const Viewer& viewer,
+                                                std::uint64_t address) {
+  // Outer frames lie lower.
+  for (unsigned depth = 0; viewer.at != nullptr && depth <= viewer.depth; ++depth) {
+    if (const auto found = Frame(code, viewer, depth).next_pointer(address)) return found;
+  }
+  return std::nullopt;
 }
 
 std::string ThreadRegisters::bytes(std::size_t size) const {

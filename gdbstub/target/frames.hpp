@@ -10,7 +10,21 @@
 namespace warpstep::gdb {
 
 /// gdb's numbers for x86-64 registers.
-enum X86Register : std::uint8_t { kRax = 0, kRbp = 6, kRsp = 7, kRip = 16 };
+enum X86Register : std::uint8_t {
+  kRax,
+  kRbx,
+  kRcx,
+  kRdx,
+  kRsi,
+  kRdi,
+  kRbp,
+  kRsp,
+  kR8,
+  kR9,
+  kRip = 16
+};
+/// In the reply to `g`.
+inline constexpr std::size_t kXmm0Offset = 276;
 
 /// The registers of a lane that mean something; the others read as zero.
 struct ThreadRegisters {

@@ -47,13 +47,7 @@ void History::note_interference(MemoryAccess& access, LaneMask active) {
 }
 
 void History::note_access(const MemoryAccess& access) {
-  if (!is_recording()) return;
-  if (access.mode.space != ptx::Space::global || access.mode.kind == AccessKind::load) return;
-  Journal& journal = marks_.back().journal;
-  const GlobalMemory& global = device_.memory();
-  for (const unsigned lane : EachLane{access.lanes}) {
-    journal.save(global, access.address(lane), access.mode.size);
-  }
+  if (is_recording()) marks_.back().journal.save(device_.memory(), access);
 }
 
 void History::tend() {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <unordered_map>
 
+#include "interpreter/execution/observer.hpp"
 #include "interpreter/memory/global_memory.hpp"
 
 namespace warpstep::gdb {
@@ -19,6 +20,13 @@ class Journal {
     // Most stores fall in the page of the one before.
     if (address - recent_ < kPageSize && address + size - recent_ <= kPageSize) return;
     save_pages(memory, address, size);
+  }
+
+  /// For those of its bytes that it writes in global memory.
+  void save(const GlobalMemory& memory, const MemoryAccess& access) {
+    if (access.mode.space != ptx::Space::global || access.mode.kind == AccessKind::load) return;
+    for (const unsigned lane : EachLane{access.lanes})
+      save(memory, access.address(lane), access.mode.size);
   }
 
   /// Puts the old contents back, and starts afresh.

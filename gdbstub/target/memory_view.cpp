@@ -13,14 +13,32 @@ constexpr std::uint64_t kWordSize = sizeof(std::uint64_t);
 /// x86 `nop`s, so that gdb's code analysis finds nothing in device code.
 constexpr std::uint64_t kFiller = 0x9090'9090'9090'9090;
 
-/// Replaces each whole aligned word of `bytes`, which lie at `address`.
+/// Replaces the pointer that `bytes` start with, if they hold all of it.
 template <class Function>
-void map_words(Address address, std::string& bytes, Function function) {
-  for (std::size_t at = -address % kWordSize; at + kWordSize <= bytes.size(); at += kWordSize) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, &bytes[at], kWordSize);
-    word = function(word);
-    std::memcpy(&bytes[at], &word, kWordSize);
+void map_pointer(std::string& bytes, Function function) {
+  if (bytes.size() < kWordSize) return;
+  std::uint64_t word = 0;
+  std::memcpy(&word, bytes.data(), kWordSize);
+  word = function(word);
+  std::memcpy(bytes.data(), &word, kWordSize);
+}
+
+/// Later code may read a variable from any register that holds a copy of it, and may count on a
+/// narrow one being extended.
+void assign_variable(const Cell& cell, const Viewer& owner, std::uint64_t value) {
+  const RovingVariable& variable = *cell.variable;
+  Warp& warp = *owner.view.warp;
+  const unsigned spare = 8 * (kWordSize - std::clamp<std::uint64_t>(variable.size, 1, kWordSize));
+  const bool is_signed = variable.kind == TypeClass::signed_integer;
+  value = is_signed ? static_cast<std::int64_t>(value << spare) >> spare : value << spare >> spare;
+  const std::uint64_t old = cell.word(owner.view, owner.lane);
+  for (const std::uint32_t index : variable.copies) {
+    const Register reg = cell.function->registers[index];
+    if ((read_register(warp, owner.lane, cell.frame, reg) ^ old) << spare != 0) continue;
+    const unsigned unused =
+        64 -
+        8 * std::min<unsigned>(ptx::size_of(cell.function->body->registers[index].type), kWordSize);
+    write_register(warp, owner.lane, cell.frame, reg, value << unused >> unused);
   }
 }
 
@@ -42,10 +60,12 @@ class MemoryView::WarpAgent : public AgentContext {
 
   bool load(Address address, unsigned size, LaneMask lanes, LaneValues& values) const override {
     const auto found = memory_.find(address, viewer_);
-    if (!found) return false;
+    // A variable may have no value in the viewer, and still have one in its companions.
+    if (!found) return load_slowly(address, size, lanes, values);
     const bool has_other_owner = found->owner && found->owner->number != 0;
-    if (found->cell.size < size || has_other_owner)
+    if (found->cell.size < size || found->cell.varies || has_other_owner) {
       return load_slowly(address, size, lanes, values);
+    }
 
     const Cell& cell = found->cell;
     const std::uint64_t mask = ~std::uint64_t{0} >> (64 - size * 8);
@@ -63,7 +83,7 @@ class MemoryView::WarpAgent : public AgentContext {
       } else {
         value = cell.word(viewer_->view, lane) >> (cell.skip * 8) & mask;
       }
-      values[lane] = cell.holds_pointers ? viewer_->shown_pointer(value) : value;
+      values[lane] = cell.is_pointer && size == kWordSize ? viewer_->shown_pointer(value) : value;
     }
     return true;
   }
@@ -95,10 +115,10 @@ std::optional<Viewer> MemoryView::owner_of(PrivateAddress address) const {
   const auto lane = numbers_.lane_of(address.number);
   const auto view = lane ? find_warp(device_, *lane) : std::nullopt;
   if (!view) return std::nullopt;
+  const auto live = Viewer::of(*view, lane->lane(), address.number);
   // A block's memory outlives its first thread.
-  if (address.kind != PrivateAddress::Kind::frames)
-    return Viewer{*view, lane->lane(), address.number};
-  return Viewer::of(*view, lane->lane(), address.number);
+  if (live || address.kind == PrivateAddress::Kind::frames) return live;
+  return Viewer{*view, lane->lane(), address.number};
 }
 
 std::optional<Cell> MemoryView::common_cell(Address address) const {
@@ -139,9 +159,8 @@ std::string MemoryView::read(MemoryRange range, const std::optional<Viewer>& loo
       const std::uint64_t word = cell.word(owner.view, owner.lane) >> (cell.skip * 8);
       std::memcpy(piece.data(), &word, piece.size());
     }
-    if (cell.holds_pointers) {
-      map_words(address, piece, [&](Address word) { return owner.shown_pointer(word); });
-    }
+    if (cell.is_pointer)
+      map_pointer(piece, [&](Address word) { return owner.shown_pointer(word); });
     bytes += piece;
   }
   return bytes;
@@ -150,7 +169,7 @@ std::string MemoryView::read(MemoryRange range, const std::optional<Viewer>& loo
 bool MemoryView::is_writable(MemoryRange range, const std::optional<Viewer>& looking) const {
   for (std::uint64_t done = 0; done < range.size;) {
     const auto found = find(range.address + done, looking);
-    if (!found) return false;
+    if (!found || found->cell.is_read_only) return false;
     if (found->cell.kind != Cell::Kind::memory && found->cell.kind != Cell::Kind::reg) return false;
     done += found->cell.size;
   }
@@ -159,22 +178,21 @@ bool MemoryView::is_writable(MemoryRange range, const std::optional<Viewer>& loo
 
 void MemoryView::write(Address address, std::string_view bytes,
                        const std::optional<Viewer>& looking) const {
-  // Plenty of doubles look like private addresses, but hardly any like those of a known lane.
-  const auto as_stored = [&](Address word) {
-    const bool is_ours = PrivateAddress::holds(word) && owner_of(PrivateAddress::of(word));
-    return is_ours ? Viewer::device_pointer(word) : word;
-  };
   while (const auto found = bytes.empty() ? std::nullopt : find(address, looking)) {
     const Cell& cell = found->cell;
     const Viewer owner = found->owner.value_or(Viewer{});
     std::string piece(bytes.substr(0, cell.size));
-    if (cell.holds_pointers) map_words(address, piece, as_stored);
+    if (cell.is_pointer) map_pointer(piece, Viewer::device_pointer);
     if (cell.kind == Cell::Kind::memory) {
       std::memcpy(cell.bytes + owner.lane * cell.lane_stride, piece.data(), piece.size());
     } else if (cell.kind == Cell::Kind::reg) {
       std::uint64_t word = cell.word(owner.view, owner.lane);
       std::memcpy(reinterpret_cast<char*>(&word) + cell.skip, piece.data(), piece.size());
-      write_register(*owner.view.warp, owner.lane, cell.frame, cell.reg, word);
+      if (cell.variable != nullptr && cell.variable->size <= kWordSize) {
+        assign_variable(cell, owner, word);
+      } else {
+        write_register(*owner.view.warp, owner.lane, cell.frame, cell.reg, word);
+      }
     }
     address += piece.size();
     bytes.remove_prefix(piece.size());

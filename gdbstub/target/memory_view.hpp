@@ -29,15 +29,16 @@ class MemoryView {
   [[nodiscard]] LaneMask test(const AgentExpression& condition, const Viewer& viewer,
                               LaneMask lanes) const;
 
- private:
-  class WarpAgent;
   struct Found {
     Cell cell;
     std::optional<Viewer> owner;
   };
-
   [[nodiscard]] std::optional<Found> find(Address address,
                                           const std::optional<Viewer>& looking) const;
+
+ private:
+  class WarpAgent;
+
   [[nodiscard]] std::optional<Viewer> owner_of(PrivateAddress address) const;
   [[nodiscard]] std::optional<Cell> common_cell(Address address) const;
 

@@ -59,7 +59,8 @@ bool is_waiting(Target& target, const LaneId& lane) {
 
 MoveEnd move_lane(Target& target, const LaneMove& move, const Interrupted& interrupted) {
   const unsigned lane = move.lane.lane();
-  Stepper stepper(target.device, target.history, target.probe, move.lane, move.alone);
+  Stepper stepper(target.device, target.history, target.probe, target.polling_wait, move.lane,
+                  move.alone);
   Lookout lookout(target, interrupted);
   target.probe.arm(Probe::Mode::by_hand);
   const std::size_t deferred = target.probe.stops.size();

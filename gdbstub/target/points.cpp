@@ -100,6 +100,7 @@ void Points::remove_watchpoint(PointKind kind, MemoryRange shown) {
 void Points::clear() {
   for (const Address address : breakpoint_addresses()) remove_breakpoint(address);
   while (!launches_.empty()) take_launch(launches_.begin()->second, launches_.begin()->first);
+  filters_.clear();
   markers_.clear();
   watchpoints_.clear();
 }
@@ -129,8 +130,11 @@ bool Points::is_unconditional(Address address) const {
 LaneMask Points::stopping_lanes(Address address, const Viewer& viewer, LaneMask lanes) const {
   const auto found = breakpoints_.find(address);
   if (found == breakpoints_.end()) return 0;
-  LaneMask stopping = found->second.empty() ? lanes : 0;
-  for (const AgentExpression& condition : found->second) {
+  const auto filter = found->second.empty() ? filters_.find(address) : filters_.end();
+  const std::vector<AgentExpression>& tests =
+      filter != filters_.end() ? filter->second : found->second;
+  LaneMask stopping = tests.empty() ? lanes : 0;
+  for (const AgentExpression& condition : tests) {
     stopping |= memory_.test(condition, viewer, lanes);
   }
   return stopping;

@@ -42,6 +42,14 @@ class Points {
   void remove_watchpoint(PointKind kind, MemoryRange shown);
   void clear();
 
+  /// By address, a test for each of gdb's breakpoints there. gdb sends no conditions with a
+  /// breakpoint that it means to test itself, and is spared the lanes that pass none of these.
+  using Filters = std::map<Address, std::vector<AgentExpression>>;
+  void set_filters(Filters filters) { filters_ = std::move(filters); }
+  [[nodiscard]] bool is_filtered(Address address) const {
+    return is_unconditional(address) && filters_.contains(address);
+  }
+
   /// Has the first warp of a grid that gets to `address` stop there.
   void await_launch(WorkId grid, Address address);
   /// Whether this is such a stop. It comes once.
@@ -70,6 +78,7 @@ class Points {
   const LaneNumbers& numbers_;
   /// Each one's conditions; none if it always stops.
   std::map<Address, std::vector<AgentExpression>> breakpoints_;
+  Filters filters_;
   std::set<Address> markers_;
   std::set<std::pair<Address, WorkId>> launches_;
   /// Modules that were loaded for several GPUs share their statements.

@@ -143,7 +143,11 @@ void Probe::check_arrival(const WarpView& view, LaneMask lanes, const Instructio
   if (reserved_.contains(address) && !lane.in_warp_of(reserved_for_)) return;
   const auto passed = passed_.find({lane.with_lane(0), address});
   const LaneMask fresh = passed == passed_.end() ? lanes : lanes & ~passed->second;
-  const LaneMask matched = fresh == 0 ? 0 : points_.stopping_lanes(address, *viewer, fresh);
+  LaneMask matched = fresh == 0 ? 0 : points_.stopping_lanes(address, *viewer, fresh);
+  // gdb may have a breakpoint of its own there too, for the lane that it steers.
+  if (points_.is_steering() && points_.is_filtered(address) && lane.in_warp_of(reserved_for_)) {
+    matched |= fresh & lane_bit(reserved_for_.lane());
+  }
   if (matched == 0) return;
   add({.reason = Stop::Reason::breakpoint,
        .lane = lane.with_lane(lowest_lane(matched)),

@@ -1,12 +1,17 @@
 #include "gdbstub/target/stepper.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include "interpreter/execution/inspection.hpp"
 
 namespace warpstep::gdb {
 namespace {
 
 /// A helper makes way for the next after this many statements, in case it waits by plain loads.
 constexpr std::uint64_t kStatementsInTurn = 100'000;
+/// A lane that is still on its way after so many may be waiting by plain loads.
+constexpr std::uint64_t kStatementsAlone = 5'000'000;
 /// Past this many resident blocks, the scheduler is the better judge of which to start.
 constexpr std::uint32_t kMostBlocksStarted = 16;
 /// Polling with nobody to help is given this many turns before the host must be the cause.
@@ -39,9 +44,19 @@ Stepper::Outcome Stepper::tick() {
   if (waits || owes_turn_ || (state == LaneState::rejoining && !alone_)) {
     if (help(*view, !owes_turn_ && !waits)) return Outcome::helped;
     owes_turn_ = false;
-    if (waits || futile_turns_ > kPatience) return Outcome::stuck;
+    if (waits || futile_turns_ > kPatience) return give_up();
   }
-  return move_own(*view);
+  if (std::exchange(has_moved_, false)) {
+    wait_.futile_turns = futile_turns_;
+    wait_.rotation = rotation_;
+    return Outcome::moved;
+  }
+  return ++own_statements_ > kStatementsAlone ? give_up() : move_own(*view);
+}
+
+Stepper::Outcome Stepper::give_up() {
+  wait_ = {};
+  return Outcome::stuck;
 }
 
 StepResult Stepper::step(const WarpView& view, unsigned lane, bool alone) {
@@ -53,13 +68,23 @@ StepResult Stepper::step(const WarpView& view, unsigned lane, bool alone) {
 }
 
 Stepper::Outcome Stepper::move_own(const WarpView& view) {
+  const ptx::Instruction* place = path_of(*view.warp, lane_.lane())->next->info->origin.statement;
+  const std::size_t paths = view.warp->paths.size();
   const StepResult result = step(view, lane_.lane(), alone_);
-  if (result == StepResult::blocked) return Outcome::stuck;
-  if (result == StepResult::polling) {
-    owes_turn_ = true;
-    ++futile_turns_;
-  }
-  return result == StepResult::exited ? Outcome::exited : Outcome::moved;
+  if (result == StepResult::blocked) return give_up();
+  if (result == StepResult::exited) return Outcome::exited;
+  // Some instructions wait by running again.
+  const Path* path = path_of(*view.warp, lane_.lane());
+  const bool stays = result != StepResult::faulted && path != nullptr && path->wait == Wait::none &&
+                     path->next->info->origin.statement == place &&
+                     view.warp->paths.size() == paths && path->next->info->targets.empty();
+  if (result != StepResult::polling) return stays ? Outcome::helped : Outcome::moved;
+  if (wait_.lane != lane_ || wait_.place != place) wait_ = {lane_, place};
+  futile_turns_ = std::max(futile_turns_, wait_.futile_turns) + 1;
+  rotation_ = std::max(rotation_, wait_.rotation);
+  owes_turn_ = true;
+  has_moved_ = !stays;
+  return Outcome::helped;
 }
 
 std::vector<LaneId> Stepper::possible_helpers(const WarpView& own, bool within_block) const {

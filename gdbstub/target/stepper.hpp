@@ -9,6 +9,14 @@
 
 namespace warpstep::gdb {
 
+/// gdb may take a polling loop one statement at a time, so this outlasts a Stepper.
+struct PollingWait {
+  LaneId lane;
+  const ptx::Instruction* place = nullptr;
+  std::uint64_t futile_turns = 0;
+  std::uint64_t rotation = 0;
+};
+
 class Stepper {
  public:
   enum class Outcome : std::uint8_t {
@@ -21,14 +29,21 @@ class Stepper {
     stuck,
   };
 
-  Stepper(Device& device, History& history, Probe& probe, const LaneId& lane, bool alone)
-      : device_(device), history_(history), probe_(probe), lane_(lane), alone_(alone) {}
+  Stepper(Device& device, History& history, Probe& probe, PollingWait& wait, const LaneId& lane,
+          bool alone)
+      : device_(device),
+        history_(history),
+        probe_(probe),
+        wait_(wait),
+        lane_(lane),
+        alone_(alone) {}
 
   /// Runs one statement, for the lane if it can move.
   Outcome tick();
 
  private:
   StepResult step(const WarpView& view, unsigned lane, bool alone);
+  Outcome give_up();
   Outcome move_own(const WarpView& view);
   /// False if nobody can move.
   bool help(const WarpView& own, bool within_block);
@@ -38,11 +53,15 @@ class Stepper {
   Device& device_;
   History& history_;
   Probe& probe_;
+  PollingWait& wait_;
   LaneId lane_;
   bool alone_;
 
   /// It polls, so others get a turn before it goes on.
   bool owes_turn_ = false;
+  /// Its move is reported once they have had it.
+  bool has_moved_ = false;
+  std::uint64_t own_statements_ = 0;
   std::optional<LaneId> helper_;
   std::uint64_t helper_statements_ = 0;
   /// Turns in a row that ended in polling, and so changed nothing.

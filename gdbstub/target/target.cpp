@@ -61,7 +61,15 @@ void Target::detach() {
 }
 
 std::string Target::add_module(std::shared_ptr<const LinkedModule> module) {
-  return build_image(code, code.add(std::move(module)), options_.source, folder);
+  ModuleCode& added = code.add(std::move(module));
+  std::string image = build_image(code, added, options_.source, folder);
+  for (const UnitCode& unit : added.units) {
+    for (const FunctionCode* function : unit.functions) {
+      const Waypoints& waypoints = function->variables.waypoints;
+      if (waypoints.marker_count != 0) device.set_waypoints(function->definition, waypoints);
+    }
+  }
+  return image;
 }
 
 void Target::remove_module(const LinkedModule& module) {
@@ -103,6 +111,7 @@ bool Target::write(const MemoryWrite& request, const std::optional<LaneId>& look
   }
   warn_if_future_is_lost();
   history.write(request.address, request.bytes, looking);
+  if (unwritten) unwritten->forget({request.address, request.bytes.size()}, memory.viewer(looking));
   return true;
 }
 

@@ -8,7 +8,8 @@
 
 #include "gdbstub/image/ptx_folder.hpp"
 #include "gdbstub/options.hpp"
-#include "gdbstub/target/probe.hpp"
+#include "gdbstub/target/stepper.hpp"
+#include "gdbstub/target/unwritten.hpp"
 #include "interpreter/code/source_place.hpp"
 #include "interpreter/device/shared_device.hpp"
 
@@ -57,6 +58,9 @@ class Target {
   Points points{device, code, memory, numbers};
   History history;
   Probe probe;
+  PollingWait polling_wait;
+  /// Only with --check.
+  std::optional<Unwritten> unwritten;
 
  private:
   void warn_if_future_is_lost() const;

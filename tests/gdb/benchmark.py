@@ -36,24 +36,27 @@ class Benchmark:
         if nvcc is None:
             raise SystemExit("nvcc is missing: run scripts/setup")
         self.warpstep = warpstep
+        self.script = run(warpstep, "gdb", "--script").stdout.strip()
         self.program = Compiler(nvcc, ROOT / ".cache/test-programs")(SOURCE, "-g", "-G")
 
     @contextmanager
-    def in_last_thread(self, threads: int, rounds: int, tag: str) -> Iterator[tuple[Gdb, float]]:
+    def in_last_thread(
+        self, threads: int, rounds: int, tag: str, test: str = "i == {}"
+    ) -> Iterator[tuple[Gdb, float]]:
         """A gdb that has stopped in the grid's last thread, and how long `continue` took."""
         with (
             stub(self.warpstep, "debug", "--", self.program, threads, rounds) as server,
-            connected("gdb", server.port, self.program) as gdb,
+            connected("gdb", server.port, "-x", self.script, self.program) as gdb,
         ):
-            gdb(f"tbreak timed.cu:{line_of(SOURCE, tag)} if i == {threads - 1}")
+            gdb(f"tbreak timed.cu:{line_of(SOURCE, tag)} if {test.format(threads - 1)}")
             yield gdb, timed(gdb, "continue", "thread (63,0,0)")
 
     def plain_run(self) -> float:
         command = ("run", "--jobs", 1, "--", self.program, MILLION, 1)
         return seconds(lambda: run(self.warpstep, *command).check_returncode())
 
-    def reach(self, threads: int, rounds: int = 1) -> float:
-        with self.in_last_thread(threads, rounds, "last") as (_, elapsed):
+    def reach(self, threads: int, rounds: int = 1, test: str = "i == {}") -> float:
+        with self.in_last_thread(threads, rounds, "last", test) as (_, elapsed):
             return elapsed
 
     def next(self, threads: int) -> float:
@@ -74,9 +77,10 @@ def compare(name: str, measured: float, baseline_name: str, baseline: float) -> 
 
 def main() -> None:
     bench = Benchmark(Path(sys.argv[1] if len(sys.argv) > 1 else ROOT / "build/bin/warpstep"))
-    pairs = [(bench.reach(MILLION), bench.plain_run()) for _ in range(REPEATS)]
-    reach, plain = (statistics.median(column) for column in zip(*pairs, strict=True))
-    compare("condition in the last thread of a million", reach, "run --jobs 1", plain)
+    for kind, test in (("integer", "i == {}"), ("float", "offset > {}.0 - 0.5")):
+        pairs = [(bench.reach(MILLION, test=test), bench.plain_run()) for _ in range(REPEATS)]
+        reach, plain = (statistics.median(column) for column in zip(*pairs, strict=True))
+        compare(f"{kind} condition in the last thread of a million", reach, "run --jobs 1", plain)
     compare("next among a million threads", bench.next(MILLION), "among 64", bench.next(64))
     kernel, back = bench.reverse_next()
     compare("reverse-next at a kernel's end", back, "the kernel", kernel)

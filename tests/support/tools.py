@@ -126,13 +126,17 @@ class Compiler:
         self, code: str, *flags: Argument, name: str = "test.cu", output: str | None = None
     ) -> Path:
         """Builds source that a test holds as a string."""
+        return self(self.source(code, name), *flags, output=output)
+
+    def source(self, code: str, name: str = "test.cu") -> Path:
+        """A lasting file with that text."""
         source = self._cache / _digest([code.encode()]) / name
         if not source.exists():
             source.parent.mkdir(parents=True, exist_ok=True)
             draft = source.with_name(f"{os.getpid()}.draft")
             draft.write_text(code, encoding="utf-8")
             draft.replace(source)
-        return self(source, *flags, output=output)
+        return source
 
     def _build(self, words: Sequence[str], result: Path) -> None:
         result.parent.mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,7 @@ __global__ void smooth(float* values, int count, int rounds) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   float value = values[i];  // @first
   float weight = 0.5f;
-  float offset = i % 7;
+  float offset = i;
   for (int round = 0; round < rounds; ++round) {
     value = value * weight + offset;
     values[i] = value;

@@ -23,8 +23,9 @@ info cuda stack
 #> ^#0 +0xaaaaaaaa +tour\.cu:7 +return +twice
 #> 0xffffffff +tour\.cu:23
 info cuda registers
-#> ^Lane +%r1
-#> %lanemask_lt
+#> ^%r1 +v +18 +the same$
+info cuda registers %r1 %lanemask_lt
+#> ^Lane +%r1 +%lanemask_lt
 info cuda registers %nothing
 #> no register %nothing
 print $ptx("%r1") + $ptx("%laneid")

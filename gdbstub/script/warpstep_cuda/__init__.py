@@ -1,0 +1,1 @@
+"""The parts of warpstep_gdb.py. Importing one adds its commands or printers to gdb."""
