@@ -1,5 +1,5 @@
 // Launches on two devices and several streams.
-__device__ int result;
+__managed__ int result;
 
 __global__ void first(int* out) { *out = 1; }
 __global__ void second(int* out) { *out = 2; }
