@@ -122,7 +122,7 @@ Gdbserver::~Gdbserver() {
     if (running_) halt();
     if (!has_ended_) forward(fmt::format("Hg{:x}", process_));
     for (const auto& entry : returns_)
-      points_.insert({PointKind::breakpoint, {entry.first.first, 1}});
+      points_.insert({PointKind::breakpoint, {entry.first.address, 1}});
     for (const auto& [kind, range] : points_) {
       if (!has_ended_) forward(point_packet({kind, range}, false));
     }

@@ -75,8 +75,6 @@ class Gdbserver {
 
  private:
   class Helper;
-  /// An address, and a thread as packets name it.
-  using Place = std::pair<std::uint64_t, std::string>;
 
   std::optional<std::string> receive(bool wait);
   bool is_our_stop(std::string_view reply);
@@ -86,7 +84,7 @@ class Gdbserver {
   std::optional<std::string> sift(std::string reply);
   std::optional<std::string> pass_on(const GuardSignal& signal, std::string reply);
   std::optional<std::string> take_return(std::string reply);
-  void await_return(const Place& place, std::optional<std::string> reply);
+  void await_return(const ThreadPlace& place, std::optional<std::string> reply);
   void end_step_past(bool has_moved);
   void set_own_breakpoint(std::uint64_t address, bool insert);
   [[nodiscard]] bool awaits_return_to(std::uint64_t address) const;
@@ -106,9 +104,9 @@ class Gdbserver {
   /// Nor a SIGCONT.
   bool owes_continue_ = false;
   /// Where threads come back to from the guard's handler, with any stop that gdb then gets.
-  std::map<Place, std::optional<std::string>> returns_;
+  std::map<ThreadPlace, std::optional<std::string>> returns_;
   /// The thread that alone runs, for one instruction from there.
-  std::optional<Place> stepping_past_;
+  std::optional<ThreadPlace> stepping_past_;
   /// The guard's signal that gdb was given under another name.
   std::string disguised_;
 };

@@ -15,13 +15,14 @@
 namespace warpstep::gdb {
 namespace {
 
-std::pair<std::uint64_t, std::string> place_of(const std::string& reply) {
+ThreadPlace place_of(const std::string& reply) {
+  constexpr std::string_view kStackPointer = "07";
   constexpr std::string_view kProgramCounter = "10";
   const std::string stop = expand_runs(reply);
   const std::string bytes = from_hex(stop_field(stop, kProgramCounter)).value_or("");
   std::uint64_t address = 0;
   std::memcpy(&address, bytes.data(), std::min(bytes.size(), sizeof address));
-  return {address, stop_field(stop, "thread")};
+  return {address, stop_field(stop, "thread"), stop_field(stop, kStackPointer)};
 }
 
 bool says(const std::string& reply, std::string_view reason) {
@@ -32,14 +33,14 @@ bool says(const std::string& reply, std::string_view reason) {
 
 std::optional<std::string> Gdbserver::sift(std::string reply) {
   if (!may_have_guards_ || has_ended_) return reply;
-  const bool was_our_step = stepping_past_ && stepping_past_ != place_of(reply);
+  const bool was_our_step = stepping_past_ && reply.starts_with("T05");
   end_step_past(was_our_step);
   const auto ask_server = [this](const std::string& packet) { return ask(packet); };
   if (const auto signal = guard_signal_in(expand_runs(reply), process_, ask_server)) {
     return pass_on(*signal, std::move(reply));
   }
   if (says(reply, "swbreak:")) return take_return(std::move(reply));
-  if (!was_our_step || !reply.starts_with("T05") || says(reply, "watch:")) return reply;
+  if (!was_our_step || says(reply, "watch:")) return reply;
   resume(again_, again_);
   return std::nullopt;
 }
@@ -51,42 +52,42 @@ std::optional<std::string> Gdbserver::pass_on(const GuardSignal& signal, std::st
     disguised_ = signal.number;
     return fmt::format("T{}thread:{};", kDisguise, signal.thread);
   }
-  const Place place = place_of(reply);
+  const ThreadPlace place = place_of(reply);
   // One trap may have ended both gdb's step and the guard's.
   if (is_awaited) await_return(place, std::move(reply));
-  if (!signal.is_trap) await_return(place, std::nullopt);
+  if (signal.starts_step) await_return(place, std::nullopt);
   const std::string others = is_stepping(signal.thread) ? ";c" : again_;
   resume(fmt::format(";C{}:{}{}", signal.number, signal.thread, others), others);
   return std::nullopt;
 }
 
 std::optional<std::string> Gdbserver::take_return(std::string reply) {
-  const Place place = place_of(reply);
-  if (!awaits_return_to(place.first)) return reply;
+  const ThreadPlace place = place_of(reply);
+  if (!awaits_return_to(place.address)) return reply;
   const auto found = returns_.find(place);
   const bool owes_stop = found != returns_.end() && found->second;
-  if (owes_stop || points_.contains({PointKind::breakpoint, {place.first, 1}})) {
+  if (owes_stop || points_.contains({PointKind::breakpoint, {place.address, 1}})) {
     if (owes_stop) reply = found->second.value_or("");
     returns_.erase(place);
-    if (!awaits_return_to(place.first)) set_own_breakpoint(place.first, false);
+    if (!awaits_return_to(place.address)) set_own_breakpoint(place.address, false);
     return reply;
   }
-  set_own_breakpoint(place.first, false);
+  set_own_breakpoint(place.address, false);
   stepping_past_ = place;
-  resume(";s:" + place.second, again_);
+  resume(";s:" + place.thread, again_);
   return std::nullopt;
 }
 
-void Gdbserver::await_return(const Place& place, std::optional<std::string> reply) {
+void Gdbserver::await_return(const ThreadPlace& place, std::optional<std::string> reply) {
   returns_[place] = std::move(reply);
-  set_own_breakpoint(place.first, true);
+  set_own_breakpoint(place.address, true);
 }
 
 void Gdbserver::end_step_past(bool has_moved) {
-  const std::optional<Place> place = std::exchange(stepping_past_, std::nullopt);
+  const std::optional<ThreadPlace> place = std::exchange(stepping_past_, std::nullopt);
   if (!place) return;
   if (has_moved) returns_.erase(*place);
-  if (awaits_return_to(place->first)) set_own_breakpoint(place->first, true);
+  if (awaits_return_to(place->address)) set_own_breakpoint(place->address, true);
 }
 
 void Gdbserver::set_own_breakpoint(std::uint64_t address, bool insert) {
@@ -95,8 +96,8 @@ void Gdbserver::set_own_breakpoint(std::uint64_t address, bool insert) {
 }
 
 bool Gdbserver::awaits_return_to(std::uint64_t address) const {
-  const auto found = returns_.lower_bound({address, ""});
-  return found != returns_.end() && found->first.first == address;
+  const auto found = returns_.lower_bound({address});
+  return found != returns_.end() && found->first.address == address;
 }
 
 bool Gdbserver::is_stepping(const std::string& thread) const {

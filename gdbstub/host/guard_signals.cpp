@@ -1,7 +1,10 @@
 #include "gdbstub/host/guard_signals.hpp"
 
 #include <fmt/core.h>
+#include <sys/syscall.h>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <fstream>
@@ -26,6 +29,14 @@ std::uint64_t number_in(const std::string& bytes, std::size_t offset, std::size_
   return number;
 }
 
+/// The client answers the others itself, or lets them go. A child must not meet our breakpoint.
+bool is_stepped(std::uint64_t system_call) {
+  constexpr auto kOthers =
+      std::to_array<std::uint64_t>({SYS_clone, SYS_clone3, SYS_fork, SYS_vfork, SYS_execve,
+                                    SYS_execveat, SYS_exit, SYS_rt_sigreturn, SYS_rt_sigprocmask});
+  return std::find(kOthers.begin(), kOthers.end(), system_call) == kOthers.end();
+}
+
 /// Without them, a fault that we passed on would end the program unseen.
 bool has_guard_handlers(pid_t process) {
   constexpr std::uint64_t kAll = 1U << (SIGTRAP - 1) | 1U << (SIGSEGV - 1) | 1U << (SIGSYS - 1);
@@ -43,16 +54,21 @@ std::optional<GuardSignal> guard_signal_in(
     const std::string& stop, pid_t process,
     const std::function<std::string(const std::string&)>& ask) {
   constexpr std::size_t kCodeOffset = 8;
+  constexpr std::size_t kSystemCallOffset = 24;
   constexpr std::size_t kFlagsOffset = 17 * sizeof(std::uint64_t);
   GuardSignal signal{stop.starts_with('T') ? stop.substr(1, 2) : "", stop_field(stop, "thread")};
   const bool is_trap = signal.number == kTrap && stop.find("swbreak:") == std::string::npos;
   if (!is_trap && signal.number != kSegmentationFault && signal.number != kBadSystemCall) return {};
   if (!has_guard_handlers(process)) return {};
 
-  const std::string reply = ask("qXfer:siginfo:read::0,10");
+  const std::string reply = ask("qXfer:siginfo:read::0,20");
   const std::string info = reply.empty() ? "" : unescape_binary(reply.substr(1)).value_or("");
   if (number_in(info, kCodeOffset, sizeof(int)) != kGuardsCode) return {};
-  if (!is_trap) return signal;
+  if (!is_trap) {
+    signal.starts_step = signal.number == kSegmentationFault ||
+                         is_stepped(number_in(info, kSystemCallOffset, sizeof(int)));
+    return signal;
+  }
   // The flag that a debugger's own step sets does not show here.
   const std::string registers =
       from_hex(ask("g").substr(0, 2 * (kFlagsOffset + sizeof(int)))).value_or("");

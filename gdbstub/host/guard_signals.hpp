@@ -4,6 +4,8 @@
 
 #include <sys/types.h>
 
+#include <compare>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -21,6 +23,17 @@ struct GuardSignal {
   std::string thread;
   /// The trap after a single instruction, rather than a fault or a system call.
   bool is_trap = false;
+  /// The handler may return with the trap flag set.
+  bool starts_step = false;
+};
+
+/// Where a stopped thread stands. A handler may pass the same address, deeper in the stack.
+struct ThreadPlace {
+  std::uint64_t address = 0;
+  std::string thread;
+  std::string stack_pointer;
+
+  friend auto operator<=>(const ThreadPlace&, const ThreadPlace&) = default;
 };
 
 /// Nothing if gdbserver's stop reply is for something else. `ask` reaches that gdbserver.

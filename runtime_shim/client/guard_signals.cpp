@@ -148,8 +148,12 @@ bool take_system_call(long number, ucontext_t& context) {
   const bool leaves = is_any_of(number, {SYS_rt_sigreturn, SYS_execve, SYS_execveat, SYS_exit});
   if (branches || leaves) drop_borrowed_guards();
   if (leaves || !has_guards()) return false;
-  // gdbserver would swallow the trap of a new thread, and so step it for ever.
-  if (branches && is_debuggable()) return false;
+  // gdbserver would swallow the trap of a new thread, and so step it for ever. Without a step
+  // this thread's calls are trapped no more, so none may meet a page that it has a right to.
+  if (branches && is_debuggable()) {
+    give_up_partial_guards();
+    return false;
+  }
   if (branches) has_stepped_child = true;
   admit_trapped_call(&step, call);
   begin_step(registers);

@@ -35,7 +35,8 @@ std::atomic<std::uint64_t> generation;
 class Held {
  public:
   Held() {
-    const std::uint64_t all = ~std::uint64_t{0};
+    // A debugger's breakpoint, hit with SIGTRAP blocked, would cost us its handler.
+    const std::uint64_t all = ~(std::uint64_t{1} << (SIGTRAP - 1));
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask_, sizeof mask_);
     while (is_locked.test_and_set(std::memory_order_acquire)) sched_yield();
   }
@@ -142,6 +143,13 @@ wire::Range suspect_part(wire::Range range, bool is_write) {
 
 void open_pages(const void* opener, wire::Range range) {
   if (range.size != 0) add_opening(Held(), opener, pages_of(range));
+}
+
+void give_up_partial_guards() {
+  const Held table;
+  for (const Guard& guard : table->guards) {
+    if (guard.is_partial) add_opening(table, nullptr, guard.pages);
+  }
 }
 
 void open_borrowed_pages(const void* opener) {

@@ -43,6 +43,8 @@ void reset_guard_lock();
 /// `opener` opens them until guards are next set.
 void open_pages(const void* opener, wire::Range range);
 void open_borrowed_pages(const void* opener);
+/// Opens the pages that also hold bytes which the host may use, until guards are next set.
+void give_up_partial_guards();
 void close_pages(const void* opener);
 
 }  // namespace warpstep::client

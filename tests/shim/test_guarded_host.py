@@ -33,3 +33,9 @@ def test_race_is_found(warpstep, program, tmp_path, case):
 
 def test_real_crash_still_ends_the_program(warpstep, program):
     assert warpstep("check", "--", program, "real_crash").returncode == -signal.SIGSEGV
+
+
+@pytest.mark.parametrize("case", ["blocked_signals", "mutex_on_the_page", "other_system_calls"])
+def test_gdb_sees_none_of_the_watch(warpstep, program, case):
+    done = warpstep("gdb", "--check", "--batch", "--ex", "continue", "--", program, case)
+    assert "exited normally" in done.stdout, done.stdout + done.stderr
