@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "cli/explore/cut.hpp"
-#include "cli/explore/pool.hpp"
+#include "cli/explore/trial_runner.hpp"
 #include "cli/launch/lone_launch.hpp"
 #include "cli/options/table.hpp"
 #include "cli/report/text.hpp"
@@ -67,7 +67,7 @@ void show_stream(std::uint64_t seed, const char* stream, std::string_view text) 
 class Explorer {
  public:
   Explorer(const Options& options, LoneLaunch* launch, Signals& signals)
-      : options_(options), launch_(launch), pool_(launch, signals, options.jobs) {
+      : options_(options), launch_(launch), runner_(launch, signals, options.jobs) {
     const Shard shard = options.explore.shard;
     exploration_ = {target_name(options), options.explore.schedules, shard.count, {shard.index}};
   }
@@ -115,7 +115,7 @@ class Explorer {
     if (count != 0) show_progress(0);
     for (std::uint64_t first = 0;;) {
       bool is_suspect = false;
-      const auto index = pool_.search(
+      const auto index = runner_.search(
           count - first, [&](std::uint64_t i) { return options_for(seed_of(first + i)); },
           [&](std::uint64_t i, Trial& trial) {
             show_progress(first + i + 1);
@@ -125,13 +125,13 @@ class Explorer {
       if (!index) return std::nullopt;
       first += *index;
       if (!is_suspect) return seed_of(first);
-      Trial alone = pool_.run_alone(options_for(seed_of(first)));
+      Trial alone = runner_.run_alone(options_for(seed_of(first)));
       if (judge(seed_of(first), alone)) return seed_of(first);
       say(fmt::format(
           "seed {} passes alone but not beside others, so schedules disturb each other; the rest "
           "run one at a time",
           seed_of(first)));
-      pool_.keep_apart();
+      runner_.keep_apart();
       ++first;
     }
   }
@@ -139,8 +139,8 @@ class Explorer {
   /// A program that leaves files behind may stumble over them in every later run.
   bool fails_whatever_the_seed(std::uint64_t seed) {
     const std::uint64_t first = options_.explore.shard.index;
-    if (seed == first || !pool_.has_seen_files_written()) return false;
-    return fails_alike(outcome_, pool_.run_alone(options_for(first)).outcome);
+    if (seed == first || !runner_.has_seen_files_written()) return false;
+    return fails_alike(outcome_, runner_.run_alone(options_for(first)).outcome);
   }
 
   Outcome blame_nothing() {
@@ -193,7 +193,7 @@ class Explorer {
     std::iota(all.begin(), all.end(), first);
     const std::size_t listed = all.size();
     const auto first_failing = [&](std::uint64_t candidates, const auto& candidate) {
-      return pool_.search(
+      return runner_.search(
           candidates, [&](std::uint64_t i) { return options_for(seed, candidate(i)); },
           [&](std::uint64_t i, Trial& trial) {
             if (has_terminal()) {
@@ -213,7 +213,7 @@ class Explorer {
     Options options = options_for(seed);
     options.trace = options_.trace;
     options.record = options_.record;
-    const Trial trial = pool_.run_alone(options);
+    const Trial trial = runner_.run_alone(options);
     for (const std::string_view line : split(trial.err, '\n')) {
       const auto names = [&](const std::string& file) {
         return !file.empty() && line.find(file) != std::string_view::npos;
@@ -225,7 +225,7 @@ class Explorer {
 
   const Options& options_;
   LoneLaunch* launch_;
-  Pool pool_;
+  TrialRunner runner_;
   Exploration exploration_;
   Outcome outcome_;
 };

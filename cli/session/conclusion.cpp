@@ -25,7 +25,7 @@ bool save_files(const Session& session) {
   return are_saved;
 }
 
-/// For a check whose target has come to its own end.
+/// For a check whose workload has come to its own end.
 void add_unchecked(const Tally& tally, const Options& options, Exit exit, Report& report) {
   for (const std::string& what : tally.unfinished) {
     say(what);

@@ -8,7 +8,7 @@ namespace warpstep::cli {
 
 struct Ending {
   Exit exit;
-  /// For Report::cut_short; null if the target came to its own end.
+  /// For Report::cut_short; null if the workload came to its own end.
   const char* cause = nullptr;
 
   [[nodiscard]] bool is_interrupted() const { return cause != nullptr && exit.signal != 0; }

@@ -23,7 +23,7 @@ class Debugging {
 
   /// Starts gdb when it is due. Gives a result once the run should end for the debugger's sake.
   [[nodiscard]] std::optional<Exit> poll();
-  /// The target has ended like this. Waits for the user to leave gdb, and returns how to end.
+  /// The workload has ended like this. Waits for the user to leave gdb, and returns how to end.
   [[nodiscard]] Exit conclude(Exit exit, Signals& signals);
   /// Ends gdb, after a moment in which it may put the terminal back as it was.
   void dismiss_gdb();

@@ -10,7 +10,7 @@
 #include "cli/session/conclusion.hpp"
 #include "cli/session/debugging.hpp"
 #include "cli/session/monitor.hpp"
-#include "cli/session/target.hpp"
+#include "cli/session/workload.hpp"
 #include "cli/system/console.hpp"
 
 namespace warpstep::cli {
@@ -22,17 +22,17 @@ constexpr auto kTick = std::chrono::milliseconds(250);
 /// The main thread's loop, which waits for whatever ends the run.
 class Supervisor {
  public:
-  Supervisor(Session& session, Target& target, Debugging* debugging, Signals& signals)
+  Supervisor(Session& session, Workload& workload, Debugging* debugging, Signals& signals)
       : session_(session),
         options_(session.options),
-        target_(target),
+        workload_(workload),
         debugging_(debugging),
         signals_(signals) {}
 
   Ending wait_for_end() {
     while (true) {
       if (const auto ending = take_signals()) return *ending;
-      if (const auto exit = target_.exit()) {
+      if (const auto exit = workload_.exit()) {
         return {*exit, was_interrupted_ && exit->signal != 0 ? cause::kInterrupted : nullptr};
       }
       if (const auto exit = debugging_ != nullptr ? debugging_->poll() : std::nullopt)
@@ -52,7 +52,7 @@ class Supervisor {
   void sleep() {
     std::array<pollfd, 4> events{{{signals_.descriptor(), POLLIN},
                                   {session_.descriptor(), POLLIN},
-                                  {target_.descriptor(), POLLIN},
+                                  {workload_.descriptor(), POLLIN},
                                   {debugging_ != nullptr ? debugging_->descriptor() : -1, POLLIN}}};
     const double milliseconds = std::min<double>(kTick.count(), seconds_left() * 1000 + 1);
     poll(events.data(), events.size(), static_cast<int>(std::max(milliseconds, 0.0)));
@@ -72,7 +72,7 @@ class Supervisor {
                            debugging_->debugger().server().has_gdb();
       const bool ends_now = signal->asks_to_end() &&
                             (options_.verb == Verb::explore || options_.waits_for_gdb() || is_held);
-      if (ends_now || (!target_.pass_on(*signal) && signal->asks_to_end())) {
+      if (ends_now || (!workload_.pass_on(*signal) && signal->asks_to_end())) {
         return Ending{{.signal = signal->number}, cause::kInterrupted};
       }
     }
@@ -105,7 +105,7 @@ class Supervisor {
 
   Session& session_;
   const Options& options_;
-  Target& target_;
+  Workload& workload_;
   Debugging* debugging_;
   Signals& signals_;
   Clock::time_point start_ = Clock::now();
@@ -123,18 +123,18 @@ Outcome run_once(const Options& options, LoneLaunch* launch, Signals& signals) {
                                    session, launch != nullptr ? launch->carried_sources() : nullptr)
                              : nullptr;
   Debugger* debugger = debugging ? &debugging->debugger() : nullptr;
-  const std::unique_ptr<Target> target = launch != nullptr
-                                             ? start_launch(session, debugger, *launch)
-                                             : start_program(session, debugger);
-  const Ending ending = Supervisor(session, *target, debugging.get(), signals).wait_for_end();
+  const std::unique_ptr<Workload> workload = launch != nullptr
+                                                 ? start_launch(session, debugger, *launch)
+                                                 : start_program(session, debugger);
+  const Ending ending = Supervisor(session, *workload, debugging.get(), signals).wait_for_end();
   if (debugging && ending.is_interrupted()) {
     // Taking a debugging session down may itself get stuck.
     insist_on(ending.exit.signal);
-    target->kill();
+    workload->kill();
     debugging->dismiss_gdb();
   }
   if (debugger != nullptr) debugger->server().finish(ending.exit.status());
-  target->stop();
+  workload->stop();
   clear_status();
   Outcome outcome = conclude(session, ending);
   if (debugging && ending.cause == nullptr)

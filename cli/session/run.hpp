@@ -1,4 +1,4 @@
-// Runs a target once, from start to end.
+// Runs a workload once, from start to end.
 #pragma once
 
 #include "cli/options/options.hpp"
@@ -28,8 +28,8 @@ struct Outcome {
   Report report;
 };
 
-/// The target is `launch` if that is not null, else the options' command. This writes the trace and
-/// the capture, but not the report. Throws what keeps the target from starting.
+/// The workload is `launch` if that is not null, else the options' command. This writes the trace
+/// and the capture, but not the report. Throws what keeps the workload from starting.
 [[nodiscard]] Outcome run_once(const Options& options, LoneLaunch* launch, Signals& signals);
 
 }  // namespace warpstep::cli

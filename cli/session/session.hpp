@@ -1,4 +1,4 @@
-// One run of one target: what the threads that serve its devices share with the main thread.
+// One run of one workload: what the threads that serve its devices share with the main thread.
 #pragma once
 
 #include <functional>

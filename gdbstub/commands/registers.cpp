@@ -105,7 +105,7 @@ std::map<std::uint32_t, std::vector<std::string>> live_registers(const CodeMap& 
   const FunctionCode* function = code.function_of(*frame.at);
   if (function == nullptr) return live;
   for (const auto& [entry, roving] : function->variables.index_of) {
-    const Track& track = function->variables.roving[roving].track;
+    const LocationTrack& track = function->variables.roving[roving].track;
     const Stay* stay = track.stay_at(frame.statement());
     if (stay == nullptr || !stay->is_certain()) continue;
     const Home& home = track.homes[stay->home.value_or(0)];

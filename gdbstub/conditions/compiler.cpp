@@ -213,7 +213,7 @@ class Compiler {
   }
 
   Term word(std::string_view text) {
-    if (!Token{text}.is_name() || is_one_of(text, {"true", "false"})) return {literal(text)};
+    if (!SourceToken{text}.is_name() || is_one_of(text, {"true", "false"})) return {literal(text)};
     if (text == "warpSize") return {integer(kWarpSize)};
     if (!function_.entry) return ptx_register(text);
     const std::uint32_t statement = function_.index_at(address_);

@@ -60,7 +60,7 @@ std::vector<EntryId> scopes_at(const FunctionCode& function, std::uint32_t state
   std::vector<EntryId> scopes;
   const auto holds_statement = [&](EntryId id) {
     return std::ranges::any_of(spans_of(*function.body, (*function.tree)[id]),
-                               [&](Span span) { return span.holds(statement); });
+                               [&](StatementRange span) { return span.holds(statement); });
   };
   for (std::optional<EntryId> scope = function.entry; scope;) {
     scopes.push_back(*scope);

@@ -141,7 +141,7 @@ class Parser {
 }  // namespace
 
 std::optional<Syntax> parse_condition(std::string_view text) {
-  const std::vector<Token> tokens = tokenize(text, Language::cxx);
+  const std::vector<SourceToken> tokens = tokenize(text, Language::cxx);
   if (tokens.size() > kMostTokens) return std::nullopt;
   try {
     return Parser(tokens).whole();

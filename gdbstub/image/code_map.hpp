@@ -47,7 +47,7 @@ struct FunctionCode {
   [[nodiscard]] std::uint32_t index_at(Address at) const {
     return static_cast<std::uint32_t>((at - address) / kStatementSize);
   }
-  [[nodiscard]] CodeRange range_of(Span span) const {
+  [[nodiscard]] CodeRange range_of(StatementRange span) const {
     return {address_of(span.begin), address_of(span.end)};
   }
   /// A roving variable stays in one slot of the frame, so that a watchpoint follows it. The next

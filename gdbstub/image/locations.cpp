@@ -147,7 +147,7 @@ std::string Locations::rewrite(const ptx::dwarf::Expression& expression) {
 }
 
 std::vector<RangedExpression> Locations::of_roving(std::uint32_t index) {
-  const Track& track = function_->variables.roving[index].track;
+  const LocationTrack& track = function_->variables.roving[index].track;
   const std::size_t slot = function_->slot_of(index);
   const auto is_expression = [](const Home& home) { return home.kind == Home::Kind::expression; };
   const bool has_expressions = std::ranges::any_of(track.homes, is_expression);

@@ -206,7 +206,7 @@ class PtxEntries {
       const ptx::Register& reg = flow.body.registers[index];
       if (flow.find(reg.name) != index) continue;
       std::vector<RangedExpression> list;
-      for (const Span span : flow.written_spans(index)) {
+      for (const StatementRange span : flow.written_spans(index)) {
         list.push_back({code.range_of(span), slot_location(index)});
       }
       out_.open(DW_TAG_variable).text(DW_AT_name, identifier(reg.name));

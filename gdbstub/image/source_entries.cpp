@@ -57,7 +57,8 @@ class SourceEntries {
 
   void write_code(const dwarf::Entry& entry, FunctionCode& function) {
     std::vector<CodeRange> code;
-    for (const Span span : spans_of(*function.body, entry)) code.push_back(function.range_of(span));
+    for (const StatementRange span : spans_of(*function.body, entry))
+      code.push_back(function.range_of(span));
     if (entry.tag == DW_TAG_inlined_subroutine && !code.empty()) {
       function.inlined_calls.emplace(code.front().begin, call_line_of(entry));
     }

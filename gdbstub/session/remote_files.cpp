@@ -21,9 +21,10 @@ bool is_read_only(std::string_view open_packet) {
 
 }  // namespace
 
-std::string RemoteFiles::answer(const std::string& packet, std::list<Line>& lines) {
-  const auto line = std::find_if(lines.begin(), lines.end(),
-                                 [](const Line& each) { return each.is_known && each.is_open(); });
+std::string RemoteFiles::answer(const std::string& packet, std::list<ProcessLine>& lines) {
+  const auto line = std::find_if(lines.begin(), lines.end(), [](const ProcessLine& each) {
+    return each.is_known && each.is_open();
+  });
   if (line == lines.end()) return std::string(kBadDescriptor);
   Scanner scanner(packet);
   scanner.field(':');
@@ -46,7 +47,7 @@ std::string RemoteFiles::answer(const std::string& packet, std::list<Line>& line
   return line->ask(fmt::format("vFile:{}:{}{}", call, file.descriptor, scanner.take_rest()));
 }
 
-std::string RemoteFiles::open(const std::string& packet, Line& line) {
+std::string RemoteFiles::open(const std::string& packet, ProcessLine& line) {
   std::string reply = expand_runs(line.ask(packet));
   if (!has_opened(reply)) return reply;
   // gdb keeps a table as long as its highest descriptor.

@@ -6,14 +6,14 @@
 #include <map>
 #include <string>
 
-#include "gdbstub/session/line.hpp"
+#include "gdbstub/session/process_line.hpp"
 
 namespace warpstep::gdb {
 
 class RemoteFiles {
  public:
   /// Answers a `vFile` packet through the first line that is open.
-  [[nodiscard]] std::string answer(const std::string& packet, std::list<Line>& lines);
+  [[nodiscard]] std::string answer(const std::string& packet, std::list<ProcessLine>& lines);
 
  private:
   struct File {
@@ -23,7 +23,7 @@ class RemoteFiles {
     std::string descriptor;
   };
 
-  [[nodiscard]] std::string open(const std::string& packet, Line& line);
+  [[nodiscard]] std::string open(const std::string& packet, ProcessLine& line);
 
   /// By the descriptor that gdb has.
   std::map<std::uint64_t, File> files_;

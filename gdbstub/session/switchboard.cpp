@@ -47,7 +47,7 @@ bool sets_stale_point(std::string_view packet, const Target* target) {
 // A Session that is asked for its threads takes its last stop for shown. So a line with news keeps
 // the list that it had.
 
-const std::string& thread_elements(Line& line) {
+const std::string& thread_elements(ProcessLine& line) {
   if (line.news || !line.is_known) return line.thread_elements;
   const std::string document =
       read_transfer("threads", [&](const std::string& packet) { return line.ask(packet); });
@@ -58,7 +58,7 @@ const std::string& thread_elements(Line& line) {
   return line.thread_elements;
 }
 
-const std::vector<std::string>& thread_batches(Line& line) {
+const std::vector<std::string>& thread_batches(ProcessLine& line) {
   if (line.news || !line.is_known) return line.thread_batches;
   line.thread_batches.clear();
   for (std::string batch = line.ask("qfThreadInfo"); batch.starts_with('m');
@@ -77,8 +77,8 @@ Switchboard::Switchboard(std::unique_ptr<Stream> gdb, Debuggee& first, Surroundi
       general_(first.process),
       selected_(first.process),
       addressed_(first.process) {
-  exchange_.take_interrupt = [this](const Line& line) { return take_interrupt(line); };
-  exchange_.print = [this](const Line& line, std::string_view packet) {
+  exchange_.take_interrupt = [this](const ProcessLine& line) { return take_interrupt(line); };
+  exchange_.print = [this](const ProcessLine& line, std::string_view packet) {
     if (line.process == addressed_) link_.send(packet);
     return line.process == addressed_;
   };
@@ -88,7 +88,7 @@ Switchboard::Switchboard(std::unique_ptr<Stream> gdb, Debuggee& first, Surroundi
 void Switchboard::add(Debuggee& debuggee) { newcomers_.push_back(&debuggee); }
 
 bool Switchboard::holds(const Debuggee& debuggee) const {
-  const auto serves = [&](const Line& line) {
+  const auto serves = [&](const ProcessLine& line) {
     return line.is_open() && &line.debuggee() == &debuggee;
   };
   return std::any_of(lines_.begin(), lines_.end(), serves) ||
@@ -96,20 +96,20 @@ bool Switchboard::holds(const Debuggee& debuggee) const {
 }
 
 Session* Switchboard::session_of(const Debuggee& debuggee) {
-  for (Line& line : lines_) {
+  for (ProcessLine& line : lines_) {
     if (line.is_open() && &line.debuggee() == &debuggee) return line.session();
   }
   return nullptr;
 }
 
 bool Switchboard::is_busy() const {
-  return std::any_of(lines_.begin(), lines_.end(), [](const Line& line) {
+  return std::any_of(lines_.begin(), lines_.end(), [](const ProcessLine& line) {
     return line.is_running() || (!line.is_open() && line.news);
   });
 }
 
 bool Switchboard::is_over() const {
-  return std::none_of(lines_.begin(), lines_.end(), [](const Line& line) {
+  return std::none_of(lines_.begin(), lines_.end(), [](const ProcessLine& line) {
     return line.is_known && (line.is_open() || line.news);
   });
 }
@@ -123,10 +123,10 @@ void Switchboard::serve() {
       handle(message);
     }
     connect_newcomers();
-    for (Line& line : lines_) line.serve();
+    for (ProcessLine& line : lines_) line.serve();
     settle();
     lines_.remove_if(
-        [](const Line& line) { return !line.is_open() && !(line.news && line.is_known); });
+        [](const ProcessLine& line) { return !line.is_open() && !(line.news && line.is_known); });
   } while (!unread_.empty());
 }
 
@@ -137,7 +137,7 @@ void Switchboard::listen() {
   }
 }
 
-bool Switchboard::take_interrupt(const Line& line) {
+bool Switchboard::take_interrupt(const ProcessLine& line) {
   if (line.process != addressed_ || !may_give_up_) return false;
   listen();
   if (link_.is_closed() || surroundings_.is_ending()) return std::exchange(may_give_up_, false);
@@ -148,7 +148,7 @@ bool Switchboard::take_interrupt(const Line& line) {
 
 void Switchboard::handle(const Message& message) {
   if (message.kind == Message::Kind::interrupt) {
-    Line* line = line_of(addressed_);
+    ProcessLine* line = line_of(addressed_);
     if (line == nullptr || !line->is_open()) line = any_open_line();
     if (line != nullptr) line->interrupt();
     is_last_call_ = is_last_call_ || line == nullptr;
@@ -182,7 +182,7 @@ std::optional<std::string> Switchboard::answer(const std::string& packet) {
     if (is_for_child ? packet.starts_with('Z') : packet.starts_with("D;")) keep_forked_child();
     if (fork_ && is_resumption(packet)) keep_forked_child();
   }
-  Line* line = line_of(process);
+  ProcessLine* line = line_of(process);
   if (line == nullptr && (named <= 0 || is_resumption(packet))) line = any_open_line();
   if (line == nullptr) return std::string(kError);
   addressed_ = line->process;
@@ -200,7 +200,7 @@ std::optional<std::string> Switchboard::answer(const std::string& packet) {
   return packet == "k" ? std::nullopt : std::optional(reply);
 }
 
-std::string Switchboard::ask(Line& line, const std::string& packet) {
+std::string Switchboard::ask(ProcessLine& line, const std::string& packet) {
   if (!line.is_open()) {
     // gdb still tends the breakpoints of a process whose end it has not been told of.
     if (packet.starts_with("D;") || packet.starts_with("vKill;")) line.news.reset();
@@ -219,14 +219,14 @@ std::string Switchboard::list_threads(const std::string& packet) {
     if (!scanner.complete()) return std::string(kError);
     if (part.address == 0) {
       thread_document_ = "<threads>\n";
-      for (Line& line : lines_) thread_document_ += thread_elements(line);
+      for (ProcessLine& line : lines_) thread_document_ += thread_elements(line);
       thread_document_ += "</threads>";
     }
     return transfer_reply(thread_document_, part);
   }
   if (packet == "qfThreadInfo") {
     thread_batches_.clear();
-    for (Line& line : lines_) {
+    for (ProcessLine& line : lines_) {
       for (const std::string& batch : thread_batches(line)) thread_batches_.push_back(batch);
     }
   }
@@ -236,25 +236,26 @@ std::string Switchboard::list_threads(const std::string& packet) {
   return batch;
 }
 
-void Switchboard::share_settings(const Line& from) {
+void Switchboard::share_settings(const ProcessLine& from) {
   if (!from.is_open()) return;
   settings_ = from.debuggee().settings;
-  for (const Line& line : lines_) {
+  for (const ProcessLine& line : lines_) {
     if (line.is_open()) line.debuggee().settings = settings_;
   }
 }
 
-Line* Switchboard::line_of(std::int64_t process) {
+ProcessLine* Switchboard::line_of(std::int64_t process) {
   if (fork_ && fork_->child == process) process = fork_->parent;
-  const auto found = std::find_if(lines_.begin(), lines_.end(), [&](const Line& line) {
+  const auto found = std::find_if(lines_.begin(), lines_.end(), [&](const ProcessLine& line) {
     return line.is_known && line.process == process;
   });
   return found == lines_.end() ? nullptr : &*found;
 }
 
-Line* Switchboard::any_open_line() {
-  const auto found = std::find_if(lines_.begin(), lines_.end(),
-                                  [](const Line& line) { return line.is_known && line.is_open(); });
+ProcessLine* Switchboard::any_open_line() {
+  const auto found = std::find_if(lines_.begin(), lines_.end(), [](const ProcessLine& line) {
+    return line.is_known && line.is_open();
+  });
   return found == lines_.end() ? nullptr : &*found;
 }
 

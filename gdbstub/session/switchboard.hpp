@@ -8,7 +8,7 @@
 #include <deque>
 #include <list>
 
-#include "gdbstub/session/line.hpp"
+#include "gdbstub/session/process_line.hpp"
 #include "gdbstub/session/remote_files.hpp"
 
 namespace warpstep::gdb {
@@ -61,33 +61,33 @@ class Switchboard {
 
   // switchboard.cpp: which line a packet is for.
   void listen();
-  bool take_interrupt(const Line& line);
+  bool take_interrupt(const ProcessLine& line);
   void handle(const Message& message);
   std::optional<std::string> answer(const std::string& packet);
-  std::string ask(Line& line, const std::string& packet);
+  std::string ask(ProcessLine& line, const std::string& packet);
   std::string list_threads(const std::string& packet);
-  void share_settings(const Line& from);
-  [[nodiscard]] Line* line_of(std::int64_t process);
-  [[nodiscard]] Line* any_open_line();
+  void share_settings(const ProcessLine& from);
+  [[nodiscard]] ProcessLine* line_of(std::int64_t process);
+  [[nodiscard]] ProcessLine* any_open_line();
 
   // turns.cpp: resuming and stopping together.
-  Line& connect(Debuggee& debuggee);
+  ProcessLine& connect(Debuggee& debuggee);
   void connect_newcomers();
   void keep_forked_child();
-  void catch_up(Line& line);
-  void resume(Line& line, const std::string& packet);
+  void catch_up(ProcessLine& line);
+  void resume(ProcessLine& line, const std::string& packet);
   void settle();
-  [[nodiscard]] Line* next_to_report();
-  [[nodiscard]] bool must_wait(const Line& line) const;
-  void report(Line& line);
+  [[nodiscard]] ProcessLine* next_to_report();
+  [[nodiscard]] bool must_wait(const ProcessLine& line) const;
+  void report(ProcessLine& line);
   void print(const std::string& text);
 
   std::unique_ptr<Stream> stream_;
   Link link_;
   Surroundings surroundings_;
-  Line::Exchange exchange_;
+  ProcessLine::Exchange exchange_;
   std::deque<Message> unread_;
-  std::list<Line> lines_;
+  std::list<ProcessLine> lines_;
   std::vector<Debuggee*> newcomers_;
   std::optional<Fork> fork_;
 
@@ -107,7 +107,7 @@ class Switchboard {
   bool is_last_call_ = false;
   bool has_explained_wait_ = false;
 
-  /// As Line::setup.
+  /// As ProcessLine::setup.
   std::map<std::string, std::string> setup_;
   Settings settings_;
   std::string thread_document_;

@@ -24,7 +24,7 @@ bool lets_everyone_run(std::string_view packet) {
 
 }  // namespace
 
-Line& Switchboard::connect(Debuggee& debuggee) {
+ProcessLine& Switchboard::connect(Debuggee& debuggee) {
   auto host = debuggee.process == 0
                   ? nullptr
                   : std::make_unique<Gdbserver>(surroundings_.transport, debuggee.process,
@@ -38,7 +38,7 @@ void Switchboard::connect_newcomers() {
   for (Debuggee* debuggee : std::exchange(newcomers_, {})) {
     try {
       if (!multiprocess_) throw HostLost("this gdb takes only one process");
-      Line& line = connect(*debuggee);
+      ProcessLine& line = connect(*debuggee);
       catch_up(line);
       // It stands still from here until gdb resumes it, by when gdb listens for its images.
       debuggee->open_gate(false);
@@ -54,7 +54,7 @@ void Switchboard::connect_newcomers() {
 // gdb follows the child, or has not detached from it. It will need a Session for its device.
 void Switchboard::keep_forked_child() {
   const Fork fork = std::exchange(fork_, std::nullopt).value_or(Fork{});
-  Line* parent = line_of(fork.parent);
+  ProcessLine* parent = line_of(fork.parent);
   if (parent == nullptr) return;
   ::kill(fork.child, SIGSTOP);
   parent->ask(fmt::format("D;{:x}", fork.child));
@@ -64,19 +64,20 @@ void Switchboard::keep_forked_child() {
   host->undo_stop_signal();
   Debuggee& debuggee = surroundings_.adopt(fork.child);
   debuggee.settings = settings_;
-  Line& line = lines_.emplace_back(std::move(host), debuggee, surroundings_.options, exchange_);
+  ProcessLine& line =
+      lines_.emplace_back(std::move(host), debuggee, surroundings_.options, exchange_);
   line.is_known = true;
   catch_up(line);
   line.ask("?");
 }
 
-void Switchboard::catch_up(Line& line) {
+void Switchboard::catch_up(ProcessLine& line) {
   for (const auto& [name, packet] : setup_) {
     if (std::exchange(line.setup[name], packet) != packet) line.ask(packet);
   }
 }
 
-void Switchboard::resume(Line& line, const std::string& packet) {
+void Switchboard::resume(ProcessLine& line, const std::string& packet) {
   awaits_stop_ = true;
   everyone_runs_ = lets_everyone_run(packet);
   if (line.news) return;
@@ -86,14 +87,14 @@ void Switchboard::resume(Line& line, const std::string& packet) {
 
 void Switchboard::settle() {
   if (!awaits_stop_) return;
-  for (Line& line : lines_) {
+  for (ProcessLine& line : lines_) {
     const bool is_idle = line.is_known && line.is_open() && !line.is_running() && !line.news;
     if (!is_idle || !everyone_runs_ || next_to_report() != nullptr) continue;
     catch_up(line);
     line.put("vCont;c");
   }
-  if (Line* line = next_to_report()) return report(*line);
-  const Line* ended = line_of(addressed_);
+  if (ProcessLine* line = next_to_report()) return report(*line);
+  const ProcessLine* ended = line_of(addressed_);
   const bool is_alone = any_open_line() == nullptr && ended != nullptr && ended->news;
   if (is_alone && ended->process != surroundings_.root &&
       !std::exchange(has_explained_wait_, true)) {
@@ -103,29 +104,29 @@ void Switchboard::settle() {
   }
 }
 
-Line* Switchboard::next_to_report() {
-  const auto is_due = [this](const Line& line) {
+ProcessLine* Switchboard::next_to_report() {
+  const auto is_due = [this](const ProcessLine& line) {
     return line.news && (line.is_known || line.is_open()) && !must_wait(line);
   };
-  Line* addressed = line_of(addressed_);
+  ProcessLine* addressed = line_of(addressed_);
   if (addressed != nullptr && is_due(*addressed)) return addressed;
   const auto found = std::find_if(lines_.begin(), lines_.end(), is_due);
   return everyone_runs_ && found != lines_.end() ? &*found : nullptr;
 }
 
 // With its last inferior gdb drops the connection, and the command may yet start another process.
-bool Switchboard::must_wait(const Line& line) const {
+bool Switchboard::must_wait(const ProcessLine& line) const {
   if (line.is_open() || line.process == 0 || !everyone_runs_ || !multiprocess_ || is_last_call_) {
     return false;
   }
-  return std::none_of(lines_.begin(), lines_.end(), [&](const Line& other) {
+  return std::none_of(lines_.begin(), lines_.end(), [&](const ProcessLine& other) {
     return &other != &line && other.is_known && (other.is_open() || other.news);
   });
 }
 
-void Switchboard::report(Line& line) {
+void Switchboard::report(ProcessLine& line) {
   std::string stop = std::exchange(line.news, std::nullopt).value_or("");
-  for (Line& other : lines_) {
+  for (ProcessLine& other : lines_) {
     if (other.is_known) other.pause();
   }
   for (const std::string& packet : std::exchange(line.console, {})) link_.send(packet);
@@ -152,7 +153,7 @@ void Switchboard::report(Line& line) {
 
 void Switchboard::report_exit(int status) {
   is_last_call_ = true;
-  for (Line& line : lines_) {
+  for (ProcessLine& line : lines_) {
     if (Session* session = line.session()) session->report_exit(status);
   }
 }

@@ -57,7 +57,7 @@ bool Worker::is_watching(const SharedDevice& device) {
 void Worker::alert(const SharedDevice& device, Alert alert) {
   if (!is_watching(device)) return;
   const std::lock_guard lock(mutex_);
-  if (Debuggee* debuggee = debuggee_of(device)) debuggee->target->probe.alert(std::move(alert));
+  if (Debuggee* debuggee = debuggee_of(device)) debuggee->target->observer.alert(std::move(alert));
 }
 
 bool Worker::is_ending() {

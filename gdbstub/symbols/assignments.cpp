@@ -35,7 +35,7 @@ std::size_t end_of_scope(Tokens tokens, std::size_t declaration) {
   return tokens.size();
 }
 
-bool is_named_like_macro(const Token& token) {
+bool is_named_like_macro(const SourceToken& token) {
   return token.is_name() &&
          std::ranges::none_of(token.text, [](char c) { return c >= 'a' && c <= 'z'; });
 }

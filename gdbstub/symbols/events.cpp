@@ -7,7 +7,7 @@
 namespace warpstep::gdb {
 namespace {
 
-using Kind = Event::Kind;
+using Kind = LocationEvent::Kind;
 
 /// The lines between which the source has the assignment that an event stands for.
 struct Lines {
@@ -27,7 +27,7 @@ class EventFinder {
     }
   }
 
-  std::vector<Event> find() {
+  std::vector<LocationEvent> find() {
     for (const Claim& claim : evidence_.claims) read_claim(claim);
     if (evidence_.argument) events_.push_back({0, false, Kind::move, *evidence_.argument});
     if (const auto reg = evidence_.argument_register) {
@@ -35,7 +35,7 @@ class EventFinder {
     }
     add_overwrites();
     if (!evidence_.is_const || evidence_.source) add_doubts();
-    std::ranges::stable_sort(events_, {}, [](const Event& event) {
+    std::ranges::stable_sort(events_, {}, [](const LocationEvent& event) {
       return std::tuple(event.statement, event.is_after, event.kind);
     });
     return std::move(events_);
@@ -277,7 +277,7 @@ class EventFinder {
 
   /// Doubts each step of control on which a lane may have passed the assignment.
   void doubt(const Assignment& assignment, const std::vector<std::uint32_t>& lines) {
-    const Span scope = evidence_.scope;
+    const StatementRange scope = evidence_.scope;
     const auto is_inside = [&](std::uint32_t line) { return assignment.covers(line); };
     const bool has_code = assignment.comes_last && std::ranges::any_of(lines, is_inside);
     const auto may_pass = [&](std::uint32_t before, std::uint32_t at) {
@@ -301,7 +301,7 @@ class EventFinder {
   }
 
   void add_doubts() {
-    const Span scope = evidence_.scope;
+    const StatementRange scope = evidence_.scope;
     if (!evidence_.source) {
       for (std::uint32_t at = scope.begin; at < scope.end; ++at)
         events_.push_back({at, false, Kind::doubt});
@@ -323,7 +323,7 @@ class EventFinder {
   const RegisterFlow& flow_;
   /// The registers of its claims, but for carriers.
   std::set<std::uint32_t> own_;
-  std::vector<Event> events_;
+  std::vector<LocationEvent> events_;
   std::set<std::tuple<std::uint32_t, Home::Kind, std::uint32_t, std::uint64_t>> moves_;
   /// One for each event that stands for an assignment.
   std::vector<Lines> written_at_;
@@ -331,6 +331,8 @@ class EventFinder {
 
 }  // namespace
 
-std::vector<Event> find_events(const Evidence& evidence) { return EventFinder(evidence).find(); }
+std::vector<LocationEvent> find_events(const Evidence& evidence) {
+  return EventFinder(evidence).find();
+}
 
 }  // namespace warpstep::gdb

@@ -30,7 +30,7 @@ struct Home {
 
 /// An entry of a location list, in terms of the body.
 struct Claim {
-  Span span;
+  StatementRange span;
   Home home;
   /// Those that the home is made of.
   std::vector<std::uint32_t> registers;
@@ -38,7 +38,7 @@ struct Claim {
   bool is_sole = false;
 };
 
-struct Event {
+struct LocationEvent {
   /// Events at one place take effect in this order.
   enum class Kind : std::uint8_t {
     /// The value is lost.
@@ -63,7 +63,7 @@ struct Evidence {
   /// For each register, the number of variables whose claims name it.
   const std::vector<std::uint16_t>& claimants;
   std::vector<Claim> claims;
-  Span scope;
+  StatementRange scope;
   bool is_argument = false;
   /// For an argument of the function itself: where the caller put it, and what it is loaded into.
   std::optional<Home> argument;
@@ -77,6 +77,6 @@ struct Evidence {
 };
 
 /// Sorted.
-[[nodiscard]] std::vector<Event> find_events(const Evidence& evidence);
+[[nodiscard]] std::vector<LocationEvent> find_events(const Evidence& evidence);
 
 }  // namespace warpstep::gdb

@@ -25,7 +25,7 @@ class BoolFinder {
     }
   }
 
-  void search(const ptx::Body& body, EntryId function, Span code) {
+  void search(const ptx::Body& body, EntryId function, StatementRange code) {
     std::set<std::string_view> known;
     std::vector<EntryId> calls;
     collect(function, known, calls);
@@ -33,7 +33,7 @@ class BoolFinder {
     const std::uint64_t file = tree_.get<std::uint64_t>(function, DW_AT_decl_file).value_or(0);
     std::vector<bool> is_inlined(code.end - code.begin);
     for (const EntryId call : calls) {
-      for (const Span span : spans_of(body, tree_[call])) {
+      for (const StatementRange span : spans_of(body, tree_[call])) {
         for (std::uint32_t at = span.begin; at < span.end; ++at) {
           if (code.holds(at)) is_inlined[at - code.begin] = true;
         }
@@ -74,7 +74,7 @@ class BoolFinder {
   [[nodiscard]] EntryId block_at(const ptx::Body& body, EntryId scope,
                                  std::uint32_t statement) const {
     for (const EntryId block : tree_.children(scope, DW_TAG_lexical_block)) {
-      const auto holds_it = [&](Span span) { return span.holds(statement); };
+      const auto holds_it = [&](StatementRange span) { return span.holds(statement); };
       if (std::ranges::any_of(spans_of(body, tree_[block]), holds_it))
         return block_at(body, block, statement);
     }

@@ -27,8 +27,8 @@ std::pair<std::vector<Tokens>, std::size_t> read_arguments(Tokens tokens, std::s
 }  // namespace
 
 void Macros::obey(std::string_view directive) {
-  std::vector<Token> words = tokenize(directive.substr(1), Language::cxx);
-  std::erase_if(words, [](const Token& word) { return word.text == "\\"; });
+  std::vector<SourceToken> words = tokenize(directive.substr(1), Language::cxx);
+  std::erase_if(words, [](const SourceToken& word) { return word.text == "\\"; });
   const std::string_view verb = text_at(words, 0);
   const std::string_view name = text_at(words, 1);
   if (verb == "include" && name.size() > 2 && name.starts_with('"'))
@@ -50,11 +50,12 @@ void Macros::obey(std::string_view directive) {
   definitions_[name].push_back(std::move(definition));
 }
 
-std::vector<Token> Macros::substitute(const Definition& definition,
-                                      const std::vector<Tokens>& arguments, std::uint32_t line) {
-  std::vector<Token> result;
+std::vector<SourceToken> Macros::substitute(const Definition& definition,
+                                            const std::vector<Tokens>& arguments,
+                                            std::uint32_t line) {
+  std::vector<SourceToken> result;
   for (std::size_t at = 0; at < definition.body.size() && result.size() < budget_; ++at) {
-    const Token& token = definition.body[at];
+    const SourceToken& token = definition.body[at];
     if (token.text == "##") continue;
     const std::size_t index =
         std::ranges::find(definition.parameters, token.text) - definition.parameters.begin();
@@ -70,15 +71,15 @@ std::vector<Token> Macros::substitute(const Definition& definition,
       budget_ -= std::min(budget_, names_.back().size());
       pieces = pieces.subspan(1);
     }
-    for (const Token& piece : pieces) result.push_back({piece.text, line});
+    for (const SourceToken& piece : pieces) result.push_back({piece.text, line});
   }
   budget_ -= std::min(budget_, result.size() + 1);
   return result;
 }
 
-void Macros::expand_into(Tokens tokens, std::vector<Token>& out) {
+void Macros::expand_into(Tokens tokens, std::vector<SourceToken>& out) {
   for (std::size_t at = 0; at < tokens.size();) {
-    const Token& token = tokens[at++];
+    const SourceToken& token = tokens[at++];
     if (token.is_directive()) {
       if (open_.empty()) obey(token.text);
       continue;
@@ -101,14 +102,14 @@ void Macros::expand_into(Tokens tokens, std::vector<Token>& out) {
   }
 }
 
-std::vector<Token> Macros::expand(Tokens tokens) {
-  std::vector<Token> out;
+std::vector<SourceToken> Macros::expand(Tokens tokens) {
+  std::vector<SourceToken> out;
   expand_into(tokens, out);
   return out;
 }
 
 void Macros::learn(Tokens tokens) {
-  for (const Token& token : tokens) {
+  for (const SourceToken& token : tokens) {
     if (token.is_directive()) obey(token.text);
   }
 }

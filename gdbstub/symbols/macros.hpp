@@ -20,7 +20,7 @@ class Macros {
       : include_(std::move(include)), names_(names) {}
 
   /// Without directives.
-  [[nodiscard]] std::vector<Token> expand(Tokens tokens);
+  [[nodiscard]] std::vector<SourceToken> expand(Tokens tokens);
   /// Takes only the directives.
   void learn(Tokens tokens);
 
@@ -28,14 +28,14 @@ class Macros {
   struct Definition {
     bool takes_arguments = false;
     std::vector<std::string_view> parameters;
-    std::vector<Token> body;
+    std::vector<SourceToken> body;
   };
 
   void obey(std::string_view directive);
-  void expand_into(Tokens tokens, std::vector<Token>& out);
-  [[nodiscard]] std::vector<Token> substitute(const Definition& definition,
-                                              const std::vector<Tokens>& arguments,
-                                              std::uint32_t line);
+  void expand_into(Tokens tokens, std::vector<SourceToken>& out);
+  [[nodiscard]] std::vector<SourceToken> substitute(const Definition& definition,
+                                                    const std::vector<Tokens>& arguments,
+                                                    std::uint32_t line);
 
   std::function<void(std::string_view)> include_;
   std::deque<std::string>& names_;

@@ -29,7 +29,7 @@ void note(const ptx::Operand& operand, std::uint32_t statement, std::vector<Indi
   for (const ptx::Operand& element : operand.elements) note(element, statement, lists);
 }
 
-bool has_any_in(const Indices& statements, Span span) {
+bool has_any_in(const Indices& statements, StatementRange span) {
   const auto first = std::ranges::lower_bound(statements, span.begin);
   return first != statements.end() && *first < span.end;
 }
@@ -97,11 +97,11 @@ bool RegisterFlow::is_written(std::uint32_t reg, std::uint32_t statement) const 
          !reached_without(sure)[graph.block_of[statement]];
 }
 
-std::vector<Span> RegisterFlow::written_spans(std::uint32_t reg) const {
+std::vector<StatementRange> RegisterFlow::written_spans(std::uint32_t reg) const {
   if (is_argument_[reg]) return {{0, graph.blocks.back().end}};
   const Indices sure = sure_writers(reg);
   const std::vector<bool>& unwritten = reached_without(sure);
-  std::vector<Span> spans;
+  std::vector<StatementRange> spans;
   auto writer = sure.begin();
   for (std::size_t index = 0; index < graph.blocks.size(); ++index) {
     const ptx::BasicBlock& block = graph.blocks[index];
@@ -177,7 +177,7 @@ bool RegisterFlow::is_carrier(std::uint32_t reg) const {
   const Indices& written = writers_[reg];
   if (readers_[reg].size() != 1 || written.empty()) return false;
   const std::uint32_t copy = readers_[reg].front();
-  const Span before{block_at(copy).begin, copy};
+  const StatementRange before{block_at(copy).begin, copy};
   if (!copied_from(copy) || has_any_in(written, before)) return false;
   for (std::uint32_t at = copy; at-- > before.begin;) {
     if (!is_move(at)) return false;

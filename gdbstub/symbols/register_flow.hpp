@@ -14,7 +14,7 @@
 namespace warpstep::gdb {
 
 /// The statements [begin, end) of a body. What holds at a statement holds just before it runs.
-struct Span {
+struct StatementRange {
   std::uint32_t begin = 0;
   std::uint32_t end = 0;
 
@@ -37,7 +37,7 @@ class RegisterFlow {
 
   /// Every way from the function's entry to the statement writes the register.
   [[nodiscard]] bool is_written(std::uint32_t reg, std::uint32_t statement) const;
-  [[nodiscard]] std::vector<Span> written_spans(std::uint32_t reg) const;
+  [[nodiscard]] std::vector<StatementRange> written_spans(std::uint32_t reg) const;
   /// Some way to the statement does.
   [[nodiscard]] bool may_be_written(std::uint32_t reg, std::uint32_t statement) const;
   /// Some way onwards reads it before it is written again.

@@ -25,8 +25,8 @@ class SourceTexts {
  private:
   struct File {
     std::string text;
-    std::vector<Token> written;
-    std::optional<std::vector<Token>> expanded;
+    std::vector<SourceToken> written;
+    std::optional<std::vector<SourceToken>> expanded;
   };
 
   File& read(const std::string& path, Language language);

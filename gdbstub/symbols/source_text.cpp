@@ -84,10 +84,10 @@ std::size_t token_size(std::string_view text) {
 
 }  // namespace
 
-bool Token::is_name() const { return is_letter(text.front()); }
+bool SourceToken::is_name() const { return is_letter(text.front()); }
 
-std::vector<Token> tokenize(std::string_view text, Language language) {
-  std::vector<Token> tokens;
+std::vector<SourceToken> tokenize(std::string_view text, Language language) {
+  std::vector<SourceToken> tokens;
   std::uint32_t line = 1;
   for (text = without_byte_order_mark(text); !text.empty();) {
     const std::size_t blank = blank_size(text, language);
@@ -105,7 +105,7 @@ std::vector<Token> tokenize(std::string_view text, Language language) {
 }
 
 std::size_t first_token_of(Tokens tokens, std::uint32_t line) {
-  return std::ranges::lower_bound(tokens, line, {}, &Token::line) - tokens.begin();
+  return std::ranges::lower_bound(tokens, line, {}, &SourceToken::line) - tokens.begin();
 }
 
 }  // namespace warpstep::gdb

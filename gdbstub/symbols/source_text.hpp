@@ -10,7 +10,7 @@
 
 namespace warpstep::gdb {
 
-struct Token {
+struct SourceToken {
   /// A name, a number, a quoted literal or an operator.
   std::string_view text;
   std::uint32_t line = 0;
@@ -19,12 +19,12 @@ struct Token {
   [[nodiscard]] bool is_directive() const { return text.starts_with('#') && text.size() > 2; }
 };
 
-using Tokens = std::span<const Token>;
+using Tokens = std::span<const SourceToken>;
 
 enum class Language : std::uint8_t { cxx, python };
 
 /// Leaves out comments. A line for the preprocessor is one token. It takes any bytes.
-[[nodiscard]] std::vector<Token> tokenize(std::string_view text, Language language);
+[[nodiscard]] std::vector<SourceToken> tokenize(std::string_view text, Language language);
 
 /// The text of a token; empty outside the list.
 [[nodiscard]] inline std::string_view text_at(Tokens tokens, std::size_t index) {

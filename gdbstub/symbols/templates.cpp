@@ -73,14 +73,16 @@ class Heading {
   }
 
  private:
-  static bool is_pack(Tokens item) { return std::ranges::count(item, "...", &Token::text) != 0; }
+  static bool is_pack(Tokens item) {
+    return std::ranges::count(item, "...", &SourceToken::text) != 0;
+  }
 
   void add_list(const std::vector<Tokens>& items) {
     last_list_.clear();
     for (Tokens item : items) {
       // The arguments after a pack's first cannot be told apart.
       if (is_pack(item)) break;
-      item = item.first(std::ranges::find(item, "=", &Token::text) - item.begin());
+      item = item.first(std::ranges::find(item, "=", &SourceToken::text) - item.begin());
       const bool is_named =
           item.size() > 1 && item.back().is_name() && item[item.size() - 2].text != "::";
       last_list_.push_back(is_named ? item.back().text : "");
@@ -99,7 +101,7 @@ class Heading {
            item = item.first(item.size() - 1)) {
         argument.remove_suffix(1);
       }
-      const std::size_t open = std::ranges::find(item, "<", &Token::text) - item.begin();
+      const std::size_t open = std::ranges::find(item, "<", &SourceToken::text) - item.begin();
       const std::string own = split_scopes(argument).back();
       if (item.size() == 1 && std::ranges::count(parameters_, item.front().text) != 0) {
         bindings.emplace_back(item.front().text, argument);

@@ -32,14 +32,14 @@ constexpr State kLost{State::kNoHome, true};
 
 class Follower {
  public:
-  Follower(const Evidence& evidence, const std::vector<Event>& events)
+  Follower(const Evidence& evidence, const std::vector<LocationEvent>& events)
       : evidence_(evidence), flow_(evidence.flow), events_(events) {
     // The arguments of an inlined call get their values before its scope begins.
-    Span hull = evidence.scope;
-    for (const Event& event : events) {
+    StatementRange hull = evidence.scope;
+    for (const LocationEvent& event : events) {
       const auto known = std::ranges::find(track_.homes, event.home);
       home_of_.push_back(known - track_.homes.begin());
-      if (event.kind != Event::Kind::move) continue;
+      if (event.kind != LocationEvent::Kind::move) continue;
       if (known == track_.homes.end()) track_.homes.push_back(event.home);
       hull = {std::min(hull.begin, event.statement), std::max(hull.end, event.statement + 1)};
     }
@@ -47,7 +47,7 @@ class Follower {
     leaving_.resize(flow_.graph.block_of[hull.end - 1] - first_ + 1);
   }
 
-  Track follow(Waypoints& waypoints) {
+  LocationTrack follow(Waypoints& waypoints) {
     for (bool has_changed = true; has_changed;) {
       has_changed = false;
       for (std::uint32_t index = 0; index < leaving_.size(); ++index) {
@@ -94,10 +94,10 @@ class Follower {
            home.expression->end();
   }
 
-  bool loses(const Event& event, State state) {
+  bool loses(const LocationEvent& event, State state) {
     if (state.home == State::kNoHome) return false;
-    if (event.kind == Event::Kind::loss) return true;
-    if (event.kind == Event::Kind::doubt) {
+    if (event.kind == LocationEvent::Kind::loss) return true;
+    if (event.kind == LocationEvent::Kind::doubt) {
       return state.home == State::kSeveral || !is_live(track_.homes[state.home], event.statement);
     }
     const auto is_overwritten = [&](std::size_t home) {
@@ -111,7 +111,7 @@ class Follower {
     return false;
   }
 
-  void add_stay(Span span, State state) {
+  void add_stay(StatementRange span, State state) {
     span = {std::max(span.begin, evidence_.scope.begin), std::min(span.end, evidence_.scope.end)};
     if (span.begin >= span.end || state.home == State::kNoHome) return;
     const Stay stay{span, state.home == State::kSeveral ? std::nullopt : std::optional(state.home),
@@ -125,7 +125,7 @@ class Follower {
     }
   }
 
-  void note(const Event& event, std::uint32_t value) {
+  void note(const LocationEvent& event, std::uint32_t value) {
     const bool replaces = !noted_.empty() && noted_.back().statement == event.statement &&
                           noted_.back().is_after == event.is_after;
     if (replaces) noted_.pop_back();
@@ -138,9 +138,9 @@ class Follower {
     State state = entering(index);
     if (state == State{}) return state;
     std::uint32_t since = block.begin;
-    for (auto event = std::ranges::lower_bound(events_, block.begin, {}, &Event::statement);
+    for (auto event = std::ranges::lower_bound(events_, block.begin, {}, &LocationEvent::statement);
          event != events_.end() && event->statement < block.end; ++event) {
-      const bool moves = event->kind == Event::Kind::move;
+      const bool moves = event->kind == LocationEvent::Kind::move;
       if (!moves && !loses(*event, state)) continue;
       const std::uint32_t home = home_of_[event - events_.begin()];
       if (is_last_pass) {
@@ -156,27 +156,27 @@ class Follower {
 
   const Evidence& evidence_;
   const RegisterFlow& flow_;
-  const std::vector<Event>& events_;
+  const std::vector<LocationEvent>& events_;
   /// By event.
   std::vector<std::uint32_t> home_of_;
   /// The state at the end of each block from `first_` on.
   std::uint32_t first_ = 0;
   std::vector<State> leaving_;
   std::map<std::uint32_t, std::vector<bool>> liveness_;
-  Track track_;
+  LocationTrack track_;
   std::vector<Waypoint> noted_;
 };
 
 }  // namespace
 
-const Stay* Track::stay_at(std::uint32_t statement) const {
+const Stay* LocationTrack::stay_at(std::uint32_t statement) const {
   const auto found = std::ranges::upper_bound(stays, statement, {},
                                               [](const Stay& stay) { return stay.span.end; });
   return found != stays.end() && found->span.holds(statement) ? &*found : nullptr;
 }
 
-Track follow_events(const Evidence& evidence, const std::vector<Event>& events,
-                    Waypoints& waypoints) {
+LocationTrack follow_events(const Evidence& evidence, const std::vector<LocationEvent>& events,
+                            Waypoints& waypoints) {
   return Follower(evidence, events).follow(waypoints);
 }
 

@@ -12,8 +12,8 @@ namespace warpstep::gdb {
 
 /// Statements at which the same can be said of a variable.
 struct Stay {
-  Span span;
-  /// In Track::homes. Nothing if that depends on the way that a lane has come.
+  StatementRange span;
+  /// In LocationTrack::homes. Nothing if that depends on the way that a lane has come.
   std::optional<std::uint32_t> home;
   /// On some ways here it has no value.
   bool may_be_lost = false;
@@ -21,7 +21,7 @@ struct Stay {
   [[nodiscard]] bool is_certain() const { return home && !may_be_lost; }
 };
 
-struct Track {
+struct LocationTrack {
   std::vector<Home> homes;
   /// In order. Outside them the variable has no value.
   std::vector<Stay> stays;
@@ -32,7 +32,8 @@ struct Track {
 };
 
 /// Adds what lanes must note as they run, if anything, to `waypoints`.
-[[nodiscard]] Track follow_events(const Evidence& evidence, const std::vector<Event>& events,
-                                  Waypoints& waypoints);
+[[nodiscard]] LocationTrack follow_events(const Evidence& evidence,
+                                          const std::vector<LocationEvent>& events,
+                                          Waypoints& waypoints);
 
 }  // namespace warpstep::gdb

@@ -24,7 +24,7 @@ std::optional<std::uint64_t> constant_of(const dwarf::Expression& expression) {
 
 struct Candidate {
   EntryId entry = 0;
-  Span scope;
+  StatementRange scope;
   std::vector<Claim> claims;
   std::optional<Home> argument;
   std::optional<std::uint32_t> argument_register;
@@ -63,7 +63,7 @@ class VariableFinder {
   }
 
  private:
-  void collect(EntryId scope_entry, Span scope) {
+  void collect(EntryId scope_entry, StatementRange scope) {
     const std::size_t first = candidates_.size();
     for (const EntryId child : tree_[scope_entry].children) {
       const unsigned tag = tree_[child].tag;
@@ -72,9 +72,9 @@ class VariableFinder {
     for (const EntryId child : tree_[scope_entry].children) {
       const unsigned tag = tree_[child].tag;
       if (tag != DW_TAG_lexical_block && tag != DW_TAG_inlined_subroutine) continue;
-      const std::vector<Span> spans = spans_of(flow_.body, tree_[child]);
-      Span hull = spans.empty() ? scope : spans.front();
-      for (const Span& span : spans) {
+      const std::vector<StatementRange> spans = spans_of(flow_.body, tree_[child]);
+      StatementRange hull = spans.empty() ? scope : spans.front();
+      for (const StatementRange& span : spans) {
         hull = {std::min(hull.begin, span.begin), std::max(hull.end, span.end)};
       }
       if (tag == DW_TAG_inlined_subroutine) call_bounds_.insert({hull.begin, hull.end});
@@ -82,7 +82,7 @@ class VariableFinder {
     }
   }
 
-  void add(EntryId entry, Span scope, std::size_t first_of_scope) {
+  void add(EntryId entry, StatementRange scope, std::size_t first_of_scope) {
     note_pointers(entry);
     Candidate candidate{entry, scope, claims_of(entry)};
     if (tree_[entry].tag == DW_TAG_formal_parameter && tree_[entry].parent == entry_) {
@@ -129,7 +129,7 @@ class VariableFinder {
 
   /// Nothing if it names a register that the code lacks, or could be an address or a value.
   [[nodiscard]] std::optional<Claim> claim_of(EntryId variable, const dwarf::Expression& expression,
-                                              Span span) const {
+                                              StatementRange span) const {
     if (expression.empty()) return std::nullopt;
     const TypeId type = tree_.type_of(variable);
     Claim claim{span, {.kind = Home::Kind::expression, .expression = &expression}};
@@ -293,7 +293,7 @@ class VariableFinder {
   }
 
   /// Its registers, and the phi nodes that they feed unless those are another variable's.
-  [[nodiscard]] std::vector<std::uint32_t> copies_of(const Track& track) const {
+  [[nodiscard]] std::vector<std::uint32_t> copies_of(const LocationTrack& track) const {
     std::vector<std::uint32_t> copies;
     const auto add_copy = [&](std::uint32_t reg) {
       if (std::ranges::find(copies, reg) == copies.end()) copies.push_back(reg);
@@ -349,7 +349,7 @@ class VariableFinder {
   EntryId entry_;
   SourceTexts& texts_;
   RegisterFlow flow_;
-  Span whole_;
+  StatementRange whole_;
   /// 0, 1, or 2 for more.
   std::vector<std::uint16_t> claimants_;
   std::vector<Candidate> candidates_;
@@ -360,22 +360,22 @@ class VariableFinder {
 
 }  // namespace
 
-std::optional<Span> span_of(const ptx::Body& body, const dwarf::Range& labels) {
+std::optional<StatementRange> span_of(const ptx::Body& body, const dwarf::Range& labels) {
   const auto begin = body.labels.find(labels.begin.name);
   const auto end = body.labels.find(labels.end.name);
   if (begin == body.labels.end() || end == body.labels.end() || begin->second >= end->second) {
     return std::nullopt;
   }
-  return Span{begin->second, end->second};
+  return StatementRange{begin->second, end->second};
 }
 
-std::vector<Span> spans_of(const ptx::Body& body, const dwarf::Entry& entry) {
+std::vector<StatementRange> spans_of(const ptx::Body& body, const dwarf::Entry& entry) {
   dwarf::RangeList labels;
   if (const auto* list = entry.get<dwarf::RangeList>(DW_AT_ranges)) labels = *list;
   const auto* low = entry.get<dwarf::Address>(DW_AT_low_pc);
   const auto* high = entry.get<dwarf::Address>(DW_AT_high_pc);
   if (low != nullptr && high != nullptr) labels.push_back({*low, *high});
-  std::vector<Span> spans;
+  std::vector<StatementRange> spans;
   for (const dwarf::Range& pair : labels) {
     if (const auto span = span_of(body, pair)) spans.push_back(*span);
   }

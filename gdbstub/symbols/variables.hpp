@@ -14,7 +14,7 @@ namespace warpstep::gdb {
 
 /// One that does not stay in one place in memory.
 struct RovingVariable {
-  Track track;
+  LocationTrack track;
   /// Of its type.
   std::uint64_t size = 0;
   TypeClass kind = TypeClass::other;
@@ -38,9 +38,11 @@ struct FunctionVariables {
 };
 
 /// The statements between two labels. Nothing if there are none, or the body lacks a label.
-[[nodiscard]] std::optional<Span> span_of(const ptx::Body& body, const ptx::dwarf::Range& labels);
+[[nodiscard]] std::optional<StatementRange> span_of(const ptx::Body& body,
+                                                    const ptx::dwarf::Range& labels);
 /// The code that an entry covers.
-[[nodiscard]] std::vector<Span> spans_of(const ptx::Body& body, const ptx::dwarf::Entry& entry);
+[[nodiscard]] std::vector<StatementRange> spans_of(const ptx::Body& body,
+                                                   const ptx::dwarf::Entry& entry);
 
 /// `function` is in Module::functions, and `entry` describes it.
 [[nodiscard]] FunctionVariables find_variables(const Tree& tree, std::uint32_t function,

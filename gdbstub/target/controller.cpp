@@ -18,7 +18,7 @@ Controller::~Controller() {
 }
 
 void Controller::greet_new_grids() {
-  for (const WorkId id : std::exchange(target_.probe.new_grids, {})) {
+  for (const WorkId id : std::exchange(target_.observer.new_grids, {})) {
     const auto grid = target_.device.grids().find(id);
     if (!settings_.break_on_launch || grid == target_.device.grids().end()) continue;
     if (const FunctionCode* kernel = target_.code.function_of(grid->second.program->code.front())) {
@@ -31,7 +31,7 @@ void Controller::greet_new_grids() {
 bool Controller::poll() {
   target_.hold();
   greet_new_grids();
-  if (!target_.probe.stops.empty()) return true;
+  if (!target_.observer.stops.empty()) return true;
   target_.release();
   return false;
 }
@@ -39,14 +39,14 @@ bool Controller::poll() {
 void Controller::halt() {
   const bool was_running = !target_.is_held();
   target_.hold();
-  if (was_running && target_.probe.stops.empty()) target_.history.settle();
+  if (was_running && target_.observer.stops.empty()) target_.history.settle();
   greet_new_grids();
 }
 
 std::optional<Stop> Controller::run_to_launch() {
   const bool wanted = std::exchange(settings_.break_on_launch, true);
   for (Progress progress = Progress::running;
-       target_.probe.stops.empty() &&
+       target_.observer.stops.empty() &&
        (progress == Progress::running || progress == Progress::stopped);) {
     greet_new_grids();
     progress = target_.device.advance();
@@ -58,7 +58,7 @@ std::optional<Stop> Controller::run_to_launch() {
 std::optional<Stop> Controller::take_stop() { return take_stop_of(std::nullopt); }
 
 std::optional<Stop> Controller::take_stop_of(const std::optional<LaneId>& only) {
-  std::deque<Stop>& stops = target_.probe.stops;
+  std::deque<Stop>& stops = target_.observer.stops;
   std::erase_if(stops, [&](const Stop& stop) {
     if (stop.reason == Stop::Reason::breakpoint) {
       const auto view = find_live(target_.device, stop.lane.value_or(LaneId{}));
@@ -97,7 +97,7 @@ Stop Controller::report(Stop stop) {
     stop.lane.reset();
   }
   if (stop.reason == Stop::Reason::breakpoint && stop.lane && stop.arrived != 0) {
-    target_.probe.mark_passed(*stop.lane, stop.address, stop.arrived);
+    target_.observer.mark_passed(*stop.lane, stop.address, stop.arrived);
     unoffered_ = stop.matched & ~lane_bit(stop.lane->lane());
     offered_ = stop;
   }

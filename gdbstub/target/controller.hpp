@@ -87,7 +87,7 @@ class Controller {
   std::optional<Stop> steer(const LaneMove& move, const Interrupted& interrupted);
   Stop go_backwards(const Resume& request, const Interrupted& interrupted);
   Stop after_exit(const LaneId& lane, bool exclusive);
-  void run_freely(std::optional<Probe::Follow> follow);
+  void run_freely(std::optional<StopObserver::Follow> follow);
 
   [[nodiscard]] bool is_steered_continue() const;
   void reserve_breakpoints(bool backwards, bool is_steered);

@@ -108,7 +108,7 @@ class Frame {
   }
 
   /// Where the lane has the variable now.
-  [[nodiscard]] const Home* home_of(const Track& track, const Stay* stay) const {
+  [[nodiscard]] const Home* home_of(const LocationTrack& track, const Stay* stay) const {
     if (stay == nullptr) return nullptr;
     if (stay->is_certain()) return &track.homes[stay->home.value_or(0)];
     if (!track.marker || *track.marker >= markers_of(info()).size()) return nullptr;

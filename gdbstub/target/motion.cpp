@@ -42,10 +42,10 @@ std::uint64_t earliest(const std::deque<Stop>& stops) {
 /// In the past a lane moves as it did before, and everything else moves with it.
 Outcome replay_statement(Target& target, const LaneId& lane, bool waits,
                          const Interrupted& interrupted) {
-  replay_forwards(target, Probe::Follow{lane, {}, !waits}, interrupted);
+  replay_forwards(target, StopObserver::Follow{lane, {}, !waits}, interrupted);
   const auto arrivals = std::erase_if(
-      target.probe.stops, [](const Stop& stop) { return stop.reason == Stop::Reason::step; });
-  target.probe.arm(Probe::Mode::by_hand);
+      target.observer.stops, [](const Stop& stop) { return stop.reason == Stop::Reason::step; });
+  target.observer.arm(StopObserver::Mode::by_hand);
   if (!find_live(target.device, lane)) return Outcome::exited;
   return arrivals != 0 && !waits ? Outcome::moved : Outcome::helped;
 }
@@ -59,16 +59,16 @@ bool is_waiting(Target& target, const LaneId& lane) {
 
 MoveEnd move_lane(Target& target, const LaneMove& move, const Interrupted& interrupted) {
   const unsigned lane = move.lane.lane();
-  Stepper stepper(target.device, target.history, target.probe, target.polling_wait, move.lane,
+  Stepper stepper(target.device, target.history, target.observer, target.polling_wait, move.lane,
                   move.alone);
   Lookout lookout(target, interrupted);
-  target.probe.arm(Probe::Mode::by_hand);
-  const std::size_t deferred = target.probe.stops.size();
+  target.observer.arm(StopObserver::Mode::by_hand);
+  const std::size_t deferred = target.observer.stops.size();
   for (bool waited = is_waiting(target, move.lane); !lookout.is_interrupted();) {
     const Outcome outcome = target.history.is_in_past()
                                 ? replay_statement(target, move.lane, waited, interrupted)
                                 : stepper.tick();
-    const bool has_stopped = target.probe.stops.size() > deferred;
+    const bool has_stopped = target.observer.stops.size() > deferred;
     if (outcome == Outcome::exited) return has_stopped ? MoveEnd::stopped : MoveEnd::exited;
     if (outcome == Outcome::stuck) return MoveEnd::stuck;
     if (target.device.fault()) return MoveEnd::stopped;
@@ -77,8 +77,8 @@ MoveEnd move_lane(Target& target, const LaneMove& move, const Interrupted& inter
     const bool was_released = std::exchange(waited, waits) && !waits;
     const auto view = find_live(target.device, move.lane);
     if (view && !waits && (outcome == Outcome::moved || was_released)) {
-      target.probe.check_arrival(*view, move.alone ? lane_bit(lane) : view->companions(lane));
-      if (target.probe.stops.size() > deferred) return MoveEnd::stopped;
+      target.observer.check_arrival(*view, move.alone ? lane_bit(lane) : view->companions(lane));
+      if (target.observer.stops.size() > deferred) return MoveEnd::stopped;
       if (move.range && !move.range->holds(shown_pc(target.code, *view, lane))) {
         return MoveEnd::arrived;
       }
@@ -89,12 +89,12 @@ MoveEnd move_lane(Target& target, const LaneMove& move, const Interrupted& inter
   return MoveEnd::interrupted;
 }
 
-bool replay_forwards(Target& target, std::optional<Probe::Follow> follow,
+bool replay_forwards(Target& target, std::optional<StopObserver::Follow> follow,
                      const Interrupted& interrupted) {
-  std::deque<Stop>& stops = target.probe.stops;
+  std::deque<Stop>& stops = target.observer.stops;
   Lookout lookout(target, interrupted);
   if (!target.history.is_in_past()) return true;
-  target.probe.arm(Probe::Mode::forward, follow);
+  target.observer.arm(StopObserver::Mode::forward, follow);
   while (!target.history.replay(stops.empty() ? target.history.end() : earliest(stops))) {
     if (stops.empty() && lookout.is_interrupted()) return false;
   }
@@ -102,8 +102,8 @@ bool replay_forwards(Target& target, std::optional<Probe::Follow> follow,
     // The statement at which the present was left has been announced, and is not heard again.
     const auto view = some_live_warp(target.device);
     if (view && view->warp->announced) {
-      target.probe.check_registers(*view);
-      target.probe.check_arrival(*view, view->warp->paths.back().lanes);
+      target.observer.check_registers(*view);
+      target.observer.check_arrival(*view, view->warp->paths.back().lanes);
     }
     return true;
   }
@@ -116,16 +116,16 @@ bool replay_forwards(Target& target, std::optional<Probe::Follow> follow,
 
 bool search_backwards(Target& target, const std::optional<LaneId>& lane,
                       const Interrupted& interrupted) {
-  std::deque<Stop>& stops = target.probe.stops;
+  std::deque<Stop>& stops = target.observer.stops;
   History& history = target.history;
   const std::uint64_t origin = target.device.position();
-  const auto follow = lane ? std::optional(Probe::Follow{*lane}) : std::nullopt;
+  const auto follow = lane ? std::optional(StopObserver::Follow{*lane}) : std::nullopt;
   stops.clear();
-  target.probe.forget_passed();
+  target.observer.forget_passed();
 
   std::uint64_t end = origin;
   for (bool lane_exists = true; stops.empty() && lane_exists && end > history.start();) {
-    target.probe.arm(Probe::Mode::search, follow);
+    target.observer.arm(StopObserver::Mode::search, follow);
     history.rewind(end - 1);
     const std::uint64_t begin = target.device.position();
     lane_exists = !lane || find_warp(target.device, *lane);
@@ -139,7 +139,7 @@ bool search_backwards(Target& target, const std::optional<LaneId>& lane,
     for (const Watchpoint& point : target.points.watchpoints()) {
       const auto view =
           point.is_in_registers() ? find_warp(target.device, point.owner) : std::nullopt;
-      if (view) target.probe.check_registers(*view);
+      if (view) target.observer.check_registers(*view);
     }
     std::erase_if(stops, [&](const Stop& stop) { return stop.position >= end; });
     end = begin;

@@ -1,5 +1,5 @@
 // The ways in which the debugger itself moves a device that it holds. Each leaves what it found in
-// the probe's stops.
+// the observer's stops.
 #pragma once
 
 #include <functional>
@@ -27,7 +27,7 @@ enum class MoveEnd : std::uint8_t { arrived, stopped, exited, stuck, interrupted
 MoveEnd move_lane(Target& target, const LaneMove& move, const Interrupted& interrupted);
 
 /// Replays until a stop, or until the present. False if it was interrupted.
-bool replay_forwards(Target& target, std::optional<Probe::Follow> follow,
+bool replay_forwards(Target& target, std::optional<StopObserver::Follow> follow,
                      const Interrupted& interrupted);
 
 /// Goes to the latest stop before this moment; with `lane`, its last statement is one too. With no

@@ -30,7 +30,7 @@ std::optional<Stop> Controller::resume(const Resume& request, const Interrupted&
     if (stop) return stop;
   }
   unoffered_ = 0;
-  target_.probe.ignore_breakpoints(!request.everyone);
+  target_.observer.ignore_breakpoints(!request.everyone);
   if (request.backwards) return go_backwards(request, interrupted);
   aims_at_other_access_ = false;
   return go_forwards(request, interrupted);
@@ -58,7 +58,7 @@ std::optional<Stop> Controller::pretend_to_step(const Resume& request) {
   const bool is_users_step = target_.points.is_steering() && lane == selected_;
   if (is_users_step && unoffered_ == 0) return std::nullopt;
 
-  target_.probe.mark_passed(lane, pc, view->companions(lane.lane()));
+  target_.observer.mark_passed(lane, pc, view->companions(lane.lane()));
   displaced_ = {lane, pc + 1};
   return report({.lane = lane});
 }
@@ -121,7 +121,7 @@ void Controller::reserve_breakpoints(bool backwards, bool is_steered) {
     }
     std::erase_if(reserved, [&](Address at) { return !target_.points.is_unconditional(at); });
   }
-  target_.probe.reserve(std::move(reserved), selected_.value_or(LaneId{}));
+  target_.observer.reserve(std::move(reserved), selected_.value_or(LaneId{}));
 }
 
 std::optional<Stop> Controller::go_forwards(const Resume& request, const Interrupted& interrupted) {
@@ -134,7 +134,7 @@ std::optional<Stop> Controller::go_forwards(const Resume& request, const Interru
     const LaneMove move{lane, settings_.step_alone && is_certain,
                         request.step ? std::optional(request.range) : std::nullopt,
                         !request.everyone};
-    target_.probe.ignore_breakpoints(request.step && !request.everyone);
+    target_.observer.ignore_breakpoints(request.step && !request.everyone);
     return steer(move, interrupted);
   }
   if (!replay_forwards(target_, std::nullopt, interrupted)) return stop_here(Signal::interrupt);
@@ -151,10 +151,10 @@ std::optional<Stop> Controller::steer(const LaneMove& move, const Interrupted& i
   greet_new_grids();
   if (move.exclusive && end != MoveEnd::exited) {
     // Only now may its companions' arrival be noted: they report when gdb lets everyone run.
-    target_.probe.ignore_breakpoints(false);
+    target_.observer.ignore_breakpoints(false);
     const auto view = move.range ? find_live(target_.device, move.lane) : std::nullopt;
     if (view && view->state(move.lane.lane()) != LaneState::waiting && !move.alone) {
-      target_.probe.check_arrival(*view, view->companions(move.lane.lane()));
+      target_.observer.check_arrival(*view, view->companions(move.lane.lane()));
     }
   }
   if (auto stop = take_stop_of(move.exclusive ? std::optional(move.lane) : std::nullopt))
@@ -171,7 +171,8 @@ std::optional<Stop> Controller::steer(const LaneMove& move, const Interrupted& i
   if (end != MoveEnd::stuck && end != MoveEnd::exited) return report({.lane = move.lane});
   if (!replay_forwards(target_, std::nullopt, interrupted)) return stop_here(Signal::interrupt);
   if (auto stop = take_stop()) return stop;
-  run_freely(move.range ? std::optional(Probe::Follow{move.lane, *move.range}) : std::nullopt);
+  run_freely(move.range ? std::optional(StopObserver::Follow{move.lane, *move.range})
+                        : std::nullopt);
   return std::nullopt;
 }
 
@@ -202,8 +203,8 @@ Stop Controller::after_exit(const LaneId& lane, bool exclusive) {
   return report(std::move(stop));
 }
 
-void Controller::run_freely(std::optional<Probe::Follow> follow) {
-  target_.probe.arm(Probe::Mode::forward, follow);
+void Controller::run_freely(std::optional<StopObserver::Follow> follow) {
+  target_.observer.arm(StopObserver::Mode::forward, follow);
   target_.release();
 }
 
@@ -214,8 +215,8 @@ Stop Controller::go_backwards(const Resume& request, const Interrupted& interrup
   }
   if (std::exchange(aims_at_other_access_, false) && other_access_ && !request.step) {
     const Launch& launch = target_.device.grids().at(other_access_->grid).launch();
-    target_.probe.stops.clear();
-    target_.probe.forget_passed();
+    target_.observer.stops.clear();
+    target_.observer.forget_passed();
     target_.seek(other_access_->position - 1);
     const LaneId other{other_access_->grid, launch.grid.place_of(other_access_->block),
                        static_cast<std::uint32_t>(launch.block.place_of(other_access_->thread))};

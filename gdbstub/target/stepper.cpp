@@ -61,9 +61,9 @@ Stepper::Outcome Stepper::give_up() {
 
 StepResult Stepper::step(const WarpView& view, unsigned lane, bool alone) {
   const LaneId id = view.id(lane);
-  probe_.note_moved(id, alone ? lane_bit(lane) : view.companions(lane));
+  observer_.note_moved(id, alone ? lane_bit(lane) : view.companions(lane));
   const StepResult result = history_.step(view.ref(), lane, alone);
-  if (const auto after = find_warp(device_, id)) probe_.check_registers(*after);
+  if (const auto after = find_warp(device_, id)) observer_.check_registers(*after);
   return result;
 }
 
@@ -139,9 +139,9 @@ bool Stepper::help(const WarpView& own, bool within_block) {
   }
 
   const unsigned lane = helper_->lane();
-  const std::size_t stops = probe_.stops.size();
-  probe_.check_arrival(*view, view->companions(lane));
-  if (probe_.stops.size() != stops) return true;
+  const std::size_t stops = observer_.stops.size();
+  observer_.check_arrival(*view, view->companions(lane));
+  if (observer_.stops.size() != stops) return true;
   const StepResult result = step(*view, lane, false);
   const bool is_futile = result == StepResult::polling || result == StepResult::blocked;
   if (is_futile || ++helper_statements_ == kStatementsInTurn) {

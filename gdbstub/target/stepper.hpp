@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "gdbstub/target/probe.hpp"
+#include "gdbstub/target/stop_observer.hpp"
 
 namespace warpstep::gdb {
 
@@ -29,11 +29,11 @@ class Stepper {
     stuck,
   };
 
-  Stepper(Device& device, History& history, Probe& probe, PollingWait& wait, const LaneId& lane,
-          bool alone)
+  Stepper(Device& device, History& history, StopObserver& observer, PollingWait& wait,
+          const LaneId& lane, bool alone)
       : device_(device),
         history_(history),
-        probe_(probe),
+        observer_(observer),
         wait_(wait),
         lane_(lane),
         alone_(alone) {}
@@ -52,7 +52,7 @@ class Stepper {
 
   Device& device_;
   History& history_;
-  Probe& probe_;
+  StopObserver& observer_;
   PollingWait& wait_;
   LaneId lane_;
   bool alone_;

@@ -10,8 +10,8 @@ namespace warpstep::gdb {
 
 Target::Target(SharedDevice& shared, const Options& options, std::function<void()> wake)
     : device(shared.freeze()),
-      history(device, memory, probe, [this](bool has_jumped) { probe.restored(has_jumped); }),
-      probe(device, code, memory, points, history, options.has_checkers, [this] { halt(); }),
+      history(device, memory, observer, [this](bool has_jumped) { observer.restored(has_jumped); }),
+      observer(device, code, memory, points, history, options.has_checkers, [this] { halt(); }),
       shared_(shared),
       options_(options),
       wake_(std::move(wake)) {}
@@ -32,7 +32,7 @@ void Target::release() {
   if (!held_) return;
   history.note_scheduled();
   held_ = false;
-  probe.stops.empty() && probe.new_grids.empty() ? shared_.thaw() : wake_();
+  observer.stops.empty() && observer.new_grids.empty() ? shared_.thaw() : wake_();
 }
 
 void Target::halt() {
@@ -44,7 +44,7 @@ void Target::halt() {
 
 void Target::attach() {
   attached_ = true;
-  probe.arm(Probe::Mode::forward);
+  observer.arm(StopObserver::Mode::forward);
   history.settle();
   history.tend();
 }
@@ -54,10 +54,10 @@ void Target::detach() {
   points.clear();
   seek(history.end());
   history.forget();
-  probe.arm(Probe::Mode::deaf);
-  probe.stops.clear();
-  probe.new_grids.clear();
-  device.remove_observer(probe);
+  observer.arm(StopObserver::Mode::deaf);
+  observer.stops.clear();
+  observer.new_grids.clear();
+  device.remove_observer(observer);
 }
 
 std::string Target::add_module(std::shared_ptr<const LinkedModule> module) {
@@ -81,7 +81,7 @@ void Target::remove_module(const LinkedModule& module) {
 }
 
 void Target::seek(std::uint64_t position) {
-  probe.arm(Probe::Mode::deaf);
+  observer.arm(StopObserver::Mode::deaf);
   if (position < device.position()) history.rewind(position);
   while (!history.replay(position)) {
   }

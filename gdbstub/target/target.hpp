@@ -15,8 +15,8 @@
 
 namespace warpstep::gdb {
 
-/// Its members belong to whoever holds the device: the thread that runs it, through the probe, or
-/// else the debugger between hold() and release().
+/// Its members belong to whoever holds the device: the thread that runs it, through the observer,
+/// or else the debugger between hold() and release().
 class Target {
  public:
   /// Starts out holding the device. `wake` is called from any thread when the debugger is needed.
@@ -57,7 +57,7 @@ class Target {
   MemoryView memory{device, code, numbers};
   Points points{device, code, memory, numbers};
   History history;
-  Probe probe;
+  StopObserver observer;
   PollingWait polling_wait;
   /// Only with --check.
   std::optional<Unwritten> unwritten;

@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   const std::optional<SourceTexts::Files> files = SourceTexts::Files{{"own", std::string(text)}};
   SourceTexts texts(files);
   const Tokens cxx = texts.tokens("own", Language::cxx);
-  const std::vector<Token> python = tokenize(text, Language::python);
+  const std::vector<SourceToken> python = tokenize(text, Language::python);
   std::uint32_t number = 0;
   for (const std::string_view line : warpstep::split(text, '\n')) {
     static_cast<void>(find_assignments(cxx, "x", ++number, false));

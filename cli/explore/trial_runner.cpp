@@ -1,4 +1,4 @@
-#include "cli/explore/pool.hpp"
+#include "cli/explore/trial_runner.hpp"
 
 #include <fmt/core.h>
 #include <poll.h>
@@ -89,9 +89,9 @@ Trial collect(Worker& worker) {
 
 }  // namespace
 
-class Pool::Search {
+class TrialRunner::Search {
  public:
-  explicit Search(Pool& pool) : pool_(pool) {}
+  explicit Search(TrialRunner& runner) : runner_(runner) {}
   Search(const Search&) = delete;
   Search& operator=(const Search&) = delete;
 
@@ -122,22 +122,22 @@ class Pool::Search {
 
  private:
   [[nodiscard]] bool has_room() const {
-    return workers_.size() < (pool_.writes_files_ ? 1 : pool_.jobs_);
+    return workers_.size() < (runner_.writes_files_ ? 1 : runner_.jobs_);
   }
 
   /// A run that is killed would leave its files half written, for the next to stumble over.
   void let_writers_finish() {
     const Clock::time_point deadline = Clock::now() + 2 * longest_ + std::chrono::seconds(1);
-    while (pool_.has_seen_files_written_ && !workers_.empty() && Clock::now() < deadline) {
+    while (runner_.has_seen_files_written_ && !workers_.empty() && Clock::now() < deadline) {
       wait_for_workers(std::chrono::milliseconds(100));
     }
   }
 
   void start(std::uint64_t index, const Options& options) {
-    Worker& worker = workers_.emplace_back(pool_.input_);
+    Worker& worker = workers_.emplace_back(runner_.input_);
     worker.index = index;
     for (Worker& each : workers_) {
-      each.had_company = each.had_company || (workers_.size() > 1 && pool_.launch_ == nullptr);
+      each.had_company = each.had_company || (workers_.size() > 1 && runner_.launch_ == nullptr);
     }
     worker.pid = fork();
     if (worker.pid < 0) refuse_for_errno("start a process");
@@ -148,14 +148,14 @@ class Pool::Search {
       dup2(worker.err.descriptor(), STDERR_FILENO);
       forget_status();
       for (Worker& each : workers_) each.input.pipe.writer.close();
-      work(options, pool_.launch_, worker.result);
+      work(options, runner_.launch_, worker.result);
     }
     worker.input.pipe.reader.close();
     worker.life.writer.close();
   }
 
   void wait_for_workers(std::chrono::milliseconds limit = std::chrono::milliseconds(-1)) {
-    std::vector<pollfd> events{{pool_.signals_.descriptor(), POLLIN}, {-1, POLLIN}};
+    std::vector<pollfd> events{{runner_.signals_.descriptor(), POLLIN}, {-1, POLLIN}};
     for (Worker& worker : workers_) {
       worker.input.feed();
       if (worker.input.is_starved()) events[1].fd = STDIN_FILENO;
@@ -163,10 +163,10 @@ class Pool::Search {
       events.push_back({worker.input.descriptor(), POLLOUT});
     }
     poll(events.data(), events.size(), static_cast<int>(limit.count()));
-    while (const std::optional<Signal> signal = pool_.signals_.take()) {
+    while (const std::optional<Signal> signal = runner_.signals_.take()) {
       if (signal->asks_to_end()) throw Interrupted(signal->number);
     }
-    if (events[1].revents != 0) pool_.input_.look_further();
+    if (events[1].revents != 0) runner_.input_.look_further();
     std::size_t event = 0;
     for (Worker& worker : workers_) {
       if (events[event += 2].revents != 0) finish(worker);
@@ -177,30 +177,30 @@ class Pool::Search {
   void finish(Worker& worker) {
     longest_ = std::max(longest_, Clock::now() - worker.start);
     Trial& trial = finished_.emplace(worker.index, collect(worker)).first->second;
-    trial.wrote_files = trial.wrote_files && pool_.launch_ == nullptr;
-    pool_.writes_files_ = trial.wrote_files;
-    pool_.has_seen_files_written_ = pool_.has_seen_files_written_ || trial.wrote_files;
+    trial.wrote_files = trial.wrote_files && runner_.launch_ == nullptr;
+    runner_.writes_files_ = trial.wrote_files;
+    runner_.has_seen_files_written_ = runner_.has_seen_files_written_ || trial.wrote_files;
   }
 
-  Pool& pool_;
+  TrialRunner& runner_;
   Clock::duration longest_{};
   std::list<Worker> workers_;
   std::map<std::uint64_t, Trial> finished_;
 };
 
-Pool::Pool(LoneLaunch* launch, Signals& signals, unsigned jobs)
+TrialRunner::TrialRunner(LoneLaunch* launch, Signals& signals, unsigned jobs)
     : launch_(launch),
       signals_(signals),
       jobs_(jobs),
       input_(launch != nullptr || isatty(STDIN_FILENO) != 0),
       writes_files_(launch == nullptr) {}
 
-std::optional<std::uint64_t> Pool::search(std::uint64_t count, const OptionsOf& options_of,
-                                          const Judge& judge) {
+std::optional<std::uint64_t> TrialRunner::search(std::uint64_t count, const OptionsOf& options_of,
+                                                 const Judge& judge) {
   return Search(*this).run(count, options_of, judge);
 }
 
-Trial Pool::run_alone(const Options& options) {
+Trial TrialRunner::run_alone(const Options& options) {
   Trial result;
   search(
       1, [&](std::uint64_t /*index*/) { return options; },

@@ -8,7 +8,7 @@
 #include "cli/debug/debugger.hpp"
 #include "cli/launch/lone_launch.hpp"
 #include "cli/session/monitor.hpp"
-#include "cli/session/target.hpp"
+#include "cli/session/workload.hpp"
 #include "cli/system/console.hpp"
 #include "text/text.hpp"
 
@@ -17,9 +17,9 @@ namespace {
 
 constexpr int kFaultStatus = 1;
 
-class LaunchTarget : public Target, public Observer {
+class LaunchWorkload : public Workload, public Observer {
  public:
-  LaunchTarget(Session& session, Debugger* debugger, LoneLaunch& launch)
+  LaunchWorkload(Session& session, Debugger* debugger, LoneLaunch& launch)
       : session_(session),
         debugger_(debugger),
         launch_(launch),
@@ -27,7 +27,7 @@ class LaunchTarget : public Target, public Observer {
     monitor_ = &session.add(stage());
     runner_ = std::thread([this] { run(); });
   }
-  ~LaunchTarget() override { LaunchTarget::stop(); }
+  ~LaunchWorkload() override { LaunchWorkload::stop(); }
 
   [[nodiscard]] std::optional<Exit> exit() override {
     return has_ended_ ? std::optional(Exit{status_}) : std::nullopt;
@@ -122,8 +122,8 @@ class LaunchTarget : public Target, public Observer {
 
 }  // namespace
 
-std::unique_ptr<Target> start_launch(Session& session, Debugger* debugger, LoneLaunch& launch) {
-  return std::make_unique<LaunchTarget>(session, debugger, launch);
+std::unique_ptr<Workload> start_launch(Session& session, Debugger* debugger, LoneLaunch& launch) {
+  return std::make_unique<LaunchWorkload>(session, debugger, launch);
 }
 
 }  // namespace warpstep::cli

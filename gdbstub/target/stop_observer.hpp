@@ -14,7 +14,7 @@
 
 namespace warpstep::gdb {
 
-class Probe : public Observer {
+class StopObserver : public Observer {
  public:
   enum class Mode : std::uint8_t {
     /// The scheduler runs, and halts at the first stop.
@@ -36,8 +36,8 @@ class Probe : public Observer {
   };
 
   /// `halt` is called, from the thread that runs the device, when the debugger must take over.
-  Probe(Device& device, const CodeMap& code, const MemoryView& memory, Points& points,
-        History& history, bool has_checkers, std::function<void()> halt)
+  StopObserver(Device& device, const CodeMap& code, const MemoryView& memory, Points& points,
+               History& history, bool has_checkers, std::function<void()> halt)
       : device_(device),
         code_(code),
         memory_(memory),

@@ -7,7 +7,7 @@
 
 #include "cli/debug/debugger.hpp"
 #include "cli/session/monitor.hpp"
-#include "cli/session/target.hpp"
+#include "cli/session/workload.hpp"
 #include "cli/system/console.hpp"
 #include "cli/system/process_tree.hpp"
 #include "gdbstub/host/gdbserver.hpp"
@@ -30,9 +30,9 @@ service::Options service_options(const Session& session) {
           .debuggable = options.is_debuggable()};
 }
 
-class ProgramTarget : public Target, public service::Listener {
+class ProgramWorkload : public Workload, public service::Listener {
  public:
-  ProgramTarget(Session& session, Debugger* debugger)
+  ProgramWorkload(Session& session, Debugger* debugger)
       : session_(session),
         debugger_(debugger),
         service_(service_options(session), *this),
@@ -160,9 +160,9 @@ class ProgramTarget : public Target, public service::Listener {
 
 }  // namespace
 
-std::unique_ptr<Target> start_program(Session& session, Debugger* debugger) {
+std::unique_ptr<Workload> start_program(Session& session, Debugger* debugger) {
   if (debugger != nullptr) gdb::require_ptrace();
-  return std::make_unique<ProgramTarget>(session, debugger);
+  return std::make_unique<ProgramWorkload>(session, debugger);
 }
 
 }  // namespace warpstep::cli

@@ -1,4 +1,4 @@
-#include "gdbstub/session/line.hpp"
+#include "gdbstub/session/process_line.hpp"
 
 #include <utility>
 
@@ -9,31 +9,31 @@ constexpr std::string_view kInterruptByte = "\x03";
 
 }  // namespace
 
-Line::Line(std::unique_ptr<Gdbserver> host, Debuggee& debuggee, const Options& options,
-           const Exchange& exchange)
+ProcessLine::ProcessLine(std::unique_ptr<Gdbserver> host, Debuggee& debuggee,
+                         const Options& options, const Exchange& exchange)
     : process(debuggee.process), debuggee_(debuggee), exchange_(exchange) {
   session_.emplace(*this, std::move(host), debuggee, options);
   ask("QStartNoAckMode");
 }
 
-void Line::put(std::string_view packet) {
+void ProcessLine::put(std::string_view packet) {
   inbox_ += frame(packet);
   serve();
 }
 
-std::string Line::ask(std::string_view packet) {
+std::string ProcessLine::ask(std::string_view packet) {
   if (!session_) return "E01";
   std::optional<std::string> earlier = std::exchange(news, std::nullopt);
   put(packet);
   return std::exchange(news, std::move(earlier)).value_or("E01");
 }
 
-void Line::interrupt() {
+void ProcessLine::interrupt() {
   inbox_ += kInterruptByte;
   serve();
 }
 
-void Line::pause() {
+void ProcessLine::pause() {
   if (!session_ || !session_->is_running()) return;
   session_->pause();
   // gdbserver's own stops list registers before the thread.
@@ -41,17 +41,17 @@ void Line::pause() {
   if (session_->is_over()) session_.reset();
 }
 
-void Line::serve() {
+void ProcessLine::serve() {
   if (session_) session_->serve();
   if (session_ && session_->is_over()) session_.reset();
 }
 
-std::optional<std::string> Line::receive(bool /*wait*/) {
+std::optional<std::string> ProcessLine::receive(bool /*wait*/) {
   if (inbox_.empty() && exchange_.take_interrupt(*this)) inbox_ = kInterruptByte;
   return std::exchange(inbox_, {});
 }
 
-void Line::send(std::string_view bytes) {
+void ProcessLine::send(std::string_view bytes) {
   replies_.feed(bytes);
   while (std::optional<Message> message = replies_.next()) {
     std::string& packet = message->payload;

@@ -1,4 +1,4 @@
-// Runs a target under many schedules at once, each in a fork of warpstep.
+// Runs a workload under many schedules at once, each in a fork of warpstep.
 #pragma once
 
 #include <functional>
@@ -27,14 +27,14 @@ class Interrupted : public std::exception {
   int signal;
 };
 
-class Pool {
+class TrialRunner {
  public:
   using OptionsOf = std::function<Options(std::uint64_t index)>;
   /// True ends the search.
   using Judge = std::function<bool(std::uint64_t index, Trial& trial)>;
 
   /// `launch` is null for a program.
-  Pool(LoneLaunch* launch, Signals& signals, unsigned jobs);
+  TrialRunner(LoneLaunch* launch, Signals& signals, unsigned jobs);
 
   /// Hands the trials 0 to count-1 to `judge` in that order, however many run at once, and returns
   /// the index at which it said stop. A program runs one at a time until a run has written no file.

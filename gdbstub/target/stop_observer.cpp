@@ -1,4 +1,4 @@
-#include "gdbstub/target/probe.hpp"
+#include "gdbstub/target/stop_observer.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -41,7 +41,7 @@ MemoryRange span_written(const Work& work) {
 
 }  // namespace
 
-Interest Probe::interest() const {
+Interest StopObserver::interest() const {
   const auto& watchpoints = points_.watchpoints();
   const bool watches_more =
       std::any_of(watchpoints.begin(), watchpoints.end(), [](const auto& point) {
@@ -53,7 +53,7 @@ Interest Probe::interest() const {
           .instructions = true};
 }
 
-void Probe::arm(Mode mode, std::optional<Follow> follow) {
+void StopObserver::arm(Mode mode, std::optional<Follow> follow) {
   mode_ = mode;
   follow_ = follow;
   std::vector<LaneId> untraced = std::exchange(traced_, {});
@@ -77,7 +77,7 @@ void Probe::arm(Mode mode, std::optional<Follow> follow) {
   }
 }
 
-void Probe::restored(bool has_jumped) {
+void StopObserver::restored(bool has_jumped) {
   for (const LaneId& lane : traced_) {
     if (const auto view = find_warp(device_, lane)) trace_bit().set(*view->warp);
   }
@@ -88,7 +88,7 @@ void Probe::restored(bool has_jumped) {
   }
 }
 
-void Probe::on_block_begin(const Grid& grid, Block& block) {
+void StopObserver::on_block_begin(const Grid& grid, Block& block) {
   for (const LaneId& lane : traced_) {
     if (lane.grid == grid.id && lane.block == grid.launch().grid.place_of(block.index)) {
       trace_bit().set(block.warps[lane.thread / kWarpSize]);
@@ -96,12 +96,12 @@ void Probe::on_block_begin(const Grid& grid, Block& block) {
   }
 }
 
-void Probe::reserve(std::set<Address> breakpoints, const LaneId& lane) {
+void StopObserver::reserve(std::set<Address> breakpoints, const LaneId& lane) {
   reserved_ = std::move(breakpoints);
   reserved_for_ = lane;
 }
 
-void Probe::add(Stop stop) {
+void StopObserver::add(Stop stop) {
   if (mode_ == Mode::deaf) return;
   stops.push_back(std::move(stop));
   if (mode_ != Mode::search) {
@@ -111,15 +111,15 @@ void Probe::add(Stop stop) {
   }
 }
 
-std::uint64_t Probe::moment_of_effect() const {
+std::uint64_t StopObserver::moment_of_effect() const {
   return device_.position() - (mode_ == Mode::search ? 1 : 0);
 }
 
-void Probe::mark_passed(const LaneId& warp, Address address, LaneMask lanes) {
+void StopObserver::mark_passed(const LaneId& warp, Address address, LaneMask lanes) {
   passed_[{warp.with_lane(0), address}] |= lanes;
 }
 
-void Probe::note_moved(const LaneId& warp, LaneMask lanes) {
+void StopObserver::note_moved(const LaneId& warp, LaneMask lanes) {
   auto entry = passed_.lower_bound({warp.with_lane(0), 0});
   while (entry != passed_.end() && entry->first.first.in_warp_of(warp)) {
     entry->second &= ~lanes;
@@ -127,7 +127,7 @@ void Probe::note_moved(const LaneId& warp, LaneMask lanes) {
   }
 }
 
-void Probe::check_arrival(const WarpView& view, LaneMask lanes, const Instruction* running) {
+void StopObserver::check_arrival(const WarpView& view, LaneMask lanes, const Instruction* running) {
   const auto viewer = Viewer::of(view, lowest_lane(lanes), 0, running);
   if (!viewer || !viewer->at->watched) return;
   const Address address = code_.address_of(*viewer->at);
@@ -157,7 +157,7 @@ void Probe::check_arrival(const WarpView& view, LaneMask lanes, const Instructio
        .matched = matched});
 }
 
-void Probe::check_registers(const WarpView& view, const Instruction* running) {
+void StopObserver::check_registers(const WarpView& view, const Instruction* running) {
   for (Watchpoint& point : points_.watchpoints()) {
     if (!point.is_in_registers() || !point.owner.in_warp_of(view.id(0))) continue;
     const std::uint32_t number = PrivateAddress::of(point.shown.address).number;
@@ -174,7 +174,7 @@ void Probe::check_registers(const WarpView& view, const Instruction* running) {
   }
 }
 
-void Probe::before_instruction(WarpContext& warp, const Instruction& in) {
+void StopObserver::before_instruction(WarpContext& warp, const Instruction& in) {
   if (!in.starts_statement || mode_ == Mode::by_hand || mode_ == Mode::deaf) return;
   const WarpView view = WarpView::of(warp);
   if (!traced_.empty()) check_registers(view, &in);
@@ -189,8 +189,8 @@ void Probe::before_instruction(WarpContext& warp, const Instruction& in) {
   }
 }
 
-void Probe::check_watchpoint(const Watchpoint& point, const WarpContext& warp,
-                             const MemoryAccess& access) {
+void StopObserver::check_watchpoint(const Watchpoint& point, const WarpContext& warp,
+                                    const MemoryAccess& access) {
   if (point.space != access.mode.space || !point.is_triggered_by(access.mode.kind)) return;
   const WarpView view = WarpView::of(warp);
   LaneMask lanes = access.lanes;
@@ -214,18 +214,18 @@ void Probe::check_watchpoint(const Watchpoint& point, const WarpContext& warp,
   }
 }
 
-void Probe::on_access(WarpContext& warp, MemoryAccess& access) {
+void StopObserver::on_access(WarpContext& warp, MemoryAccess& access) {
   if (has_checkers_) history_.note_interference(access, warp.active);
   history_.note_access(access);
   for (const Watchpoint& point : points_.watchpoints()) check_watchpoint(point, warp, access);
 }
 
-void Probe::on_grid_begin(const Grid& grid) {
+void StopObserver::on_grid_begin(const Grid& grid) {
   new_grids.push_back(grid.id);
   halt_();
 }
 
-void Probe::alert(Alert alert) {
+void StopObserver::alert(Alert alert) {
   const auto view = alert.warp ? find_warp(device_, *alert.warp) : std::nullopt;
   add({.reason = Stop::Reason::signal,
        .lane = view ? std::optional(view->id(alert.lane)) : std::nullopt,
@@ -235,7 +235,7 @@ void Probe::alert(Alert alert) {
        .other_access = alert.other});
 }
 
-void Probe::add_fatal(Stop stop) {
+void StopObserver::add_fatal(Stop stop) {
   // Unless we halt, the next slice drops the work, even if nobody wants to hear of it now.
   halt_();
   if (mode_ == Mode::search) return;
@@ -250,23 +250,23 @@ void Probe::add_fatal(Stop stop) {
   add(std::move(stop));
 }
 
-void Probe::on_fault(const Fault& fault) {
+void StopObserver::on_fault(const Fault& fault) {
   const auto view = fault.instruction == nullptr ? std::nullopt : find_warp(device_, fault.warp);
   add_fatal({.lane = view ? std::optional(view->id(fault.lane)) : std::nullopt,
              .message = fault.explanation,
              .signal = signal_for(fault.kind)});
 }
 
-void Probe::on_deadlock() {
+void StopObserver::on_deadlock() {
   const auto view = some_live_warp(device_);
   add_fatal({.lane = view ? std::optional(view->id(view->leading_lane())) : std::nullopt,
              .message = "Deadlock: every live thread waits. `monitor barriers` says for what.\n",
              .signal = Signal::deadlock});
 }
 
-void Probe::on_work_begin(WorkId /*id*/, const Work& /*work*/) { history_.forget(); }
+void StopObserver::on_work_begin(WorkId /*id*/, const Work& /*work*/) { history_.forget(); }
 
-void Probe::on_work_end(WorkId /*id*/, const Work& work) {
+void StopObserver::on_work_end(WorkId /*id*/, const Work& work) {
   history_.forget();
   for (const Watchpoint& point : points_.watchpoints()) {
     const MemoryRange written = span_written(work);
@@ -279,15 +279,16 @@ void Probe::on_work_end(WorkId /*id*/, const Work& work) {
   }
 }
 
-void Probe::on_submit(WorkId /*id*/, const Work& /*work*/, WarpContext* warp) {
+void StopObserver::on_submit(WorkId /*id*/, const Work& /*work*/, WarpContext* warp) {
   if (warp != nullptr) history_.forget();
 }
 
-void Probe::on_allocate(const Allocation& /*allocation*/, WarpContext* warp) {
+void StopObserver::on_allocate(const Allocation& /*allocation*/, WarpContext* warp) {
   if (warp != nullptr) history_.forget();
 }
 
-void Probe::on_free(const Allocation& /*allocation*/, HostSite /*site*/, WarpContext* /*warp*/) {
+void StopObserver::on_free(const Allocation& /*allocation*/, HostSite /*site*/,
+                           WarpContext* /*warp*/) {
   history_.forget();
 }
 

@@ -13,12 +13,12 @@ class Debugger;
 class LoneLaunch;
 class Session;
 
-class Target {
+class Workload {
  public:
-  Target() = default;
-  Target(const Target&) = delete;
-  Target& operator=(const Target&) = delete;
-  virtual ~Target() = default;
+  Workload() = default;
+  Workload(const Workload&) = delete;
+  Workload& operator=(const Workload&) = delete;
+  virtual ~Workload() = default;
 
   /// Besides the session's, a descriptor that becomes readable when exit() may have changed; or -1.
   [[nodiscard]] virtual int descriptor() const { return -1; }
@@ -32,9 +32,9 @@ class Target {
   virtual void stop() = 0;
 };
 
-/// `debugger` may be null. Both throw what keeps the target from starting.
-[[nodiscard]] std::unique_ptr<Target> start_program(Session& session, Debugger* debugger);
-[[nodiscard]] std::unique_ptr<Target> start_launch(Session& session, Debugger* debugger,
-                                                   LoneLaunch& launch);
+/// `debugger` may be null. Both throw what keeps the workload from starting.
+[[nodiscard]] std::unique_ptr<Workload> start_program(Session& session, Debugger* debugger);
+[[nodiscard]] std::unique_ptr<Workload> start_launch(Session& session, Debugger* debugger,
+                                                     LoneLaunch& launch);
 
 }  // namespace warpstep::cli

@@ -11,17 +11,17 @@
 
 namespace warpstep::gdb {
 
-class Line : public Stream {
+class ProcessLine : public Stream {
  public:
   /// How a Session that is busy with a long step or command reaches gdb.
   struct Exchange {
-    std::function<bool(const Line&)> take_interrupt;
+    std::function<bool(const ProcessLine&)> take_interrupt;
     /// Passes on a packet of console text, unless it has to wait for the line's turn.
-    std::function<bool(const Line&, std::string_view packet)> print;
+    std::function<bool(const ProcessLine&, std::string_view packet)> print;
   };
 
-  Line(std::unique_ptr<Gdbserver> host, Debuggee& debuggee, const Options& options,
-       const Exchange& exchange);
+  ProcessLine(std::unique_ptr<Gdbserver> host, Debuggee& debuggee, const Options& options,
+              const Exchange& exchange);
 
   /// Hands the Session a packet. What it answers, at once or later, is news.
   void put(std::string_view packet);
