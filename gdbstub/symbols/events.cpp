@@ -296,7 +296,35 @@ class EventFinder {
       if (at == block.begin ? std::ranges::any_of(block.predecessors, may_pass_from)
                             : may_pass(at - 1, at)) {
         events_.push_back({at, false, Kind::doubt});
+        if (at == block.begin && (starts_join(assignment, at) ||
+                                  std::ranges::all_of(block.predecessors, may_pass_from))) {
+          doubt_phis(at);
+        }
       }
+    }
+  }
+
+  /// Phi nodes bear the line of the block's first instruction, even if that was dropped later.
+  [[nodiscard]] bool starts_join(const Assignment& assignment, std::uint32_t join) const {
+    const auto& place = flow_.body.instructions[join].location;
+    const std::uint32_t line = place ? flow_.body.locations[*place].line : 0;
+    return line != 0 && line <= assignment.last_line && assignment.line < own_line(join);
+  }
+
+  /// Phi nodes give the value from before an assignment that follows the join. Only a later read of
+  /// their result rules that assignment out.
+  void doubt_phis(std::uint32_t join) {
+    const std::uint32_t end = flow_.past_phis(join);
+    const auto is_phi_move = [&](const LocationEvent& event) {
+      return event.kind == Kind::move && event.statement >= join && event.statement < end;
+    };
+    const auto is_read_later = [&](const LocationEvent& event) {
+      return is_phi_move(event) && event.is_after && event.home.kind == Home::Kind::reg &&
+             !is_shared(event.home.index) && flow_.liveness(event.home.index)[end];
+    };
+    if (std::ranges::any_of(events_, is_read_later)) return;
+    for (LocationEvent& event : events_) {
+      if (is_phi_move(event)) event.kind = Kind::loss;
     }
   }
 

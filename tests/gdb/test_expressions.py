@@ -9,8 +9,9 @@ import numpy as np
 
 from tests.gdb.driver import PROGRAMS, connected, line_of, stub
 
-OPERANDS = """lane offset wrapped wide tiny single twice own.id link->mass own.place[1][lane%2] alias
-tile[31-lane] *input input[lane] bias threadIdx.x 0 3 16u 0.1 0.1f 1.5e0 -2 (float)half""".split()
+OPERANDS = """lane offset wrapped wide tiny single twice own.id link->mass own.place[1][lane%2]
+alias tile[31-lane] *input input[lane] bias threadIdx.x 0 3 16u 0.1 0.1f 1.5e0 -2
+(float)half""".split()
 
 
 @contextmanager

@@ -87,7 +87,9 @@ def compare(
         settings = {"source": str(source), "output": str(output), "backwards": backwards}
         script = Path(__file__).with_name("record.py")
         done = run(
-            *(warpstep, "gdb", "--batch", "--ex", f"source {script}", "--", *command),
+            warpstep,
+            *("gdb", "--batch", "--ex", f"source {script}", "--"),
+            *command,
             timeout=600,
             env={"BOTH_SIDES": json.dumps(settings)},
         )

@@ -12,6 +12,6 @@ warpstep_add_test(NAME with_barrier COMMAND reverse)
 warpstep_add_test(NAME without_barrier COMMAND reverse "skip; the barrier")
 warpstep_add_test(NAME without_race_check OPTIONS --checks out-of-bounds
                   COMMAND reverse "skip; the barrier")
-warpstep_add_test(NAME arguments REPORT elsewhere/arguments.json
+warpstep_add_test(NAME arguments REPORT elsewhere/arguments.json OPTIONS --allow-no-cuda
                   COMMAND sh -c [[test "$#:$1:$2" = "2::a;b"]] sh "" "a;b")
 add_subdirectory(namesake)
