@@ -36,15 +36,27 @@ void get_priority_range(int* least, int* greatest) {
   give(greatest, kHighestPriority);
 }
 
-const Stream& uncaptured(const Stream& stream) {
+void require_uncaptured(const Stream& stream) {
   refuse_if_captured(stream.captured, Status::capture_unsupported);
-  return stream;
 }
 
 void get_priority(const Stream& stream, int& priority) { priority = stream.priority; }
-void get_flags(const Stream& stream, unsigned& flags) { flags = uncaptured(stream).flags; }
-void get_id(const Stream& stream, std::uint64_t& id) { id = uncaptured(stream).id; }
-void get_device(const Stream& stream, int& device) { device = uncaptured(stream).context->device; }
+
+void get_flags(const Stream& stream, unsigned& flags) {
+  require_uncaptured(stream);
+  flags = stream.flags;
+}
+
+void get_id(const Stream& stream, std::uint64_t& id) {
+  require_uncaptured(stream);
+  id = stream.id;
+}
+
+void get_device(const Stream& stream, int& device) {
+  require_uncaptured(stream);
+  device = stream.context->device;
+}
+
 void get_context(const Stream& stream, Context*& context) { context = stream.context; }
 
 void get_contexts(const Stream& stream, Context** context, void** green_context) {
@@ -97,7 +109,7 @@ void copy_attributes(Stream& to, const Stream& from) {
 
 template <wire::Wait::Patience patience>
 Status await_stream(const Stream& stream) {
-  uncaptured(stream);
+  require_uncaptured(stream);
   refuse_unsafe_call();
   // Only new work in a blocking stream waits for the legacy one.
   Queue queue = stream.is_legacy ? Queue(stream) : Queue(*stream.context, stream.id);
@@ -113,7 +125,8 @@ void add_callback(const void* handle, void (*function)(const void*, Status, void
                   unsigned flags) {
   const Stream& stream = stream_for(handle);
   require(function != nullptr && flags == 0);
-  Queue queue(uncaptured(stream));
+  require_uncaptured(stream);
+  Queue queue(stream);
   submit_host_call(queue, [=](Status status) { function(handle, status, argument); });
 }
 
