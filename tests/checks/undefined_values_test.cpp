@@ -272,6 +272,7 @@ TEST_CASE("a debugger learns which bytes are unwritten in every space, and can d
   });
   bench.device.add_observer(observer);
   bench.run(1, 1);
+  bench.device.remove_observer(observer);
   CHECK(places == 4);
 }
 
