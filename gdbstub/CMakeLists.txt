@@ -13,10 +13,15 @@ target_include_directories(warpstep_gdbstub PRIVATE "${PROJECT_BINARY_DIR}")
 file(GLOB_RECURSE cold RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
 set(hot protocol/agent_expression.cpp image/code_map.cpp target/cell.cpp target/frames.cpp
         target/history.cpp target/journal.cpp target/lane.cpp target/memory_view.cpp
-        target/points.cpp target/observer.cpp
+        target/points.cpp target/stop_observer.cpp
         # These run for every function of a module, which may have thousands.
-        symbols/events.cpp symbols/macros.cpp symbols/register_flow.cpp symbols/source_text.cpp symbols/track.cpp
-        symbols/tree.cpp)
+        symbols/events.cpp symbols/macros.cpp symbols/register_flow.cpp symbols/source_text.cpp
+        symbols/track.cpp symbols/tree.cpp)
+foreach(file ${hot})
+  if(NOT file IN_LIST cold)
+    message(FATAL_ERROR "gdbstub/${file} is listed as hot, but does not exist")
+  endif()
+endforeach()
 list(REMOVE_ITEM cold ${hot})
 set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)
 set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS -O0)
