@@ -18,6 +18,8 @@ _warpstep() {
     help=$("$program" "${COMP_WORDS[1]}" --help 2>/dev/null)
     if [[ $current == -* ]]; then
       words=$(grep -oE '^  (-[a-zA-Z],)?--[a-z-]+' <<<"$help" | sed 's/.*--/--/')
+    elif [[ $previous == --checks ]]; then
+      words=$(grep -oE '\+[a-z]+' <<<"$help")
     elif [[ $help =~ [\ ,]"$previous"\ ([a-z]+(\|[a-z]+)+) ]]; then
       words=${BASH_REMATCH[1]//|/ }
     fi

@@ -10,6 +10,8 @@ elif ((CURRENT == 2)); then
   compadd -- $($program --help | sed -n '/^Verbs:/,/^$/s/^  \([a-z]*\) .*/\1/p') --help --version
 elif [[ $PREFIX == -* ]]; then
   compadd -- $($program $words[2] --help | grep -oE '^  (-[a-zA-Z],)?--[a-z-]+' | sed 's/.*--/--/')
+elif [[ $words[CURRENT-1] == --checks ]]; then
+  compadd -- $($program $words[2] --help | grep -oE '\+[a-z]+')
 elif [[ $words[CURRENT-1] == --* &&
         $($program $words[2] --help) =~ "[ ,]$words[CURRENT-1] ([a-z]+([|][a-z]+)+)" ]]; then
   compadd -- ${(s:|:)match[1]}

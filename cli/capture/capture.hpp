@@ -57,6 +57,8 @@ struct Capture {
   ptx::ResourceTable resources;
   Schedule schedule;
   DeviceLimits limits;
+  /// What --checks added to the defaults, without which the finding may not repeat.
+  std::vector<std::string> added_checks;
   std::vector<Buffer> buffers;
   Sources sources;
 };

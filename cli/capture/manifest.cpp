@@ -83,6 +83,17 @@ ptx::ResourceTable resources_field(const Json& object, const char* name) {
   return table;
 }
 
+std::vector<std::string> added_checks_of(const Json& capture) {
+  // Whoever left the field out reported by default some of what is now strict.
+  if (field(capture, "added_checks").is_null()) return {"strict"};
+  std::vector<std::string> names;
+  for (const Json& name : list_field(capture, "added_checks")) {
+    if (!name.is_string()) throw Refusal("its list of checks is malformed");
+    names.push_back(name.get<std::string>());
+  }
+  return names;
+}
+
 class Writer {
  public:
   Manifest write(const Capture& capture) && {
@@ -97,6 +108,7 @@ class Writer {
     json["gpu"] = capture.capability;
     json["resources"] = json_of(capture.resources);
     json["schedule"] = json_of(capture.schedule);
+    json["added_checks"] = capture.added_checks;
     json["heap_bytes"] = capture.limits.heap_bytes;
     for (const Capture::Buffer& buffer : capture.buffers)
       json["memory"].push_back(buffer_of(buffer));
@@ -159,6 +171,7 @@ class Reader {
     }
     capture.resources = resources_field(json, "resources");
     capture.schedule = schedule_from(field(json, "schedule"));
+    capture.added_checks = added_checks_of(json);
     capture.limits.heap_bytes = number_field(json, "heap_bytes");
     for (const Json& buffer : list_field(json, "memory")) {
       capture.buffers.push_back(buffer_from(buffer));

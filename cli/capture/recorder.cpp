@@ -243,6 +243,7 @@ Capture Recorder::capture_at(const Start& start) const {
                   .capability = options.is_lenient ? 0 : options.gpu.capability,
                   .schedule = start.schedule,
                   .limits = device_.limits(),
+                  .added_checks = recording_.added_checks,
                   .buffers = start.freed_since};
   const Kernel kernel = std::exchange(capture.launch.kernel, {});
   for (const Unit& unit : kernel.module->units) {

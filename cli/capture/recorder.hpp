@@ -32,8 +32,11 @@ class Recording {
 
   /// Only launches of `kernel` count, if it is given. `launch` counts them from 1.
   Recording(std::string kernel_name, std::optional<std::uint64_t> launch_number,
-            const SourceFiles& source_files)
-      : kernel(std::move(kernel_name)), launch(launch_number), sources(source_files) {}
+            const SourceFiles& source_files, std::vector<std::string> checks)
+      : kernel(std::move(kernel_name)),
+        launch(launch_number),
+        sources(source_files),
+        added_checks(std::move(checks)) {}
 
   [[nodiscard]] bool wants(Reason reason) const;
   void offer(Reason reason, std::string description, const std::function<Capture()>& make);
@@ -43,6 +46,7 @@ class Recording {
   const std::string kernel;
   const std::optional<std::uint64_t> launch;
   const SourceFiles& sources;
+  const std::vector<std::string> added_checks;
 
  private:
   mutable std::mutex mutex_;

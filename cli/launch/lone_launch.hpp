@@ -28,6 +28,8 @@ class LoneLaunch {
 
   /// What the command line's options are applied to.
   [[nodiscard]] virtual DeviceOptions device_options() const = 0;
+  /// The checks that it asks for besides the defaults.
+  [[nodiscard]] virtual std::vector<std::string> added_checks() const { return {}; }
   /// The source files that it brings along; null if they are this machine's.
   [[nodiscard]] virtual const Sources* carried_sources() const { return nullptr; }
   [[nodiscard]] virtual std::vector<SourcePlace> frames(HostSite /*site*/) const { return {}; }

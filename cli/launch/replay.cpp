@@ -30,6 +30,9 @@ class Replay : public LoneLaunch {
     }
     return options;
   }
+  [[nodiscard]] std::vector<std::string> added_checks() const override {
+    return capture_.added_checks;
+  }
   [[nodiscard]] const Sources* carried_sources() const override { return &capture_.sources; }
 
   [[nodiscard]] std::vector<SourcePlace> frames(HostSite site) const override {

@@ -48,8 +48,11 @@ struct ScheduleOptions {
 };
 
 struct CheckOptions {
-  checks::KindSet kinds = checks::KindSet::all();
+  checks::KindSet kinds = checks::KindSet::defaults();
+  bool strict = false;
   bool same_value_races = true;
+  /// --checks was given, so a capture's own choice does not count.
+  bool are_chosen = false;
   bool allows_no_cuda = false;
   std::vector<std::string> suppression_files;
 };

@@ -59,7 +59,7 @@ constexpr auto kOptions = std::to_array<OptionRow>({
      [](Options& o, Text) { o.log = true; }},
 
     {"--checks", "LIST", kChecking, kFindings,
-     "Kinds to look for (race,deadlock) or to leave out (-leak)",
+     "Kinds to look for (race,deadlock), to leave out (-leak) or to add (+nan, +strict)",
      [](Options& o, Text text) { read_checks(text, o.check); }},
     {"--suppress", "FILE", kChecking | bit(Verb::report), kFindings,
      "Leave out the findings that the file's rules match",

@@ -5,12 +5,15 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "cli/system/exit.hpp"
 #include "text/text.hpp"
 
 namespace warpstep::cli {
 namespace {
+
+constexpr std::string_view kStrict = "strict";
 
 [[noreturn]] void expected(std::string_view wanted, std::string_view text) {
   throw Refusal(fmt::format("expected {}, not '{}'", wanted, text));
@@ -89,21 +92,48 @@ std::size_t read_choice(std::string_view text, std::string_view choices) {
 }
 
 void read_checks(std::string_view text, CheckOptions& options) {
-  if (!text.starts_with('-')) options.kinds = {};
+  options.are_chosen = true;
+  bool is_first = true;
   for (std::string_view name : split(text, ',')) {
     name = trimmed(name);
     const bool wanted = !name.starts_with('-');
-    if (!wanted) name.remove_prefix(1);
+    const bool has_sign = !wanted || name.starts_with('+');
+    if (has_sign) name.remove_prefix(1);
+    // It is no kind, so it never takes the place of the defaults.
+    if (name == kStrict) {
+      options.strict = wanted;
+      is_first &= !has_sign;
+      continue;
+    }
+    if (std::exchange(is_first, false) && !has_sign) options.kinds = {};
     if (name == "all") {
-      options.kinds = wanted ? checks::KindSet::all() : checks::KindSet{};
+      for (const checks::KindInfo& row : checks::kKinds) {
+        if (row.is_default || !wanted) options.kinds.set(row.kind, wanted);
+      }
     } else if (name == kSameValueRace) {
       options.same_value_races = wanted;
       if (wanted) options.kinds.set(checks::Kind::race);
     } else if (const auto kind = checks::kind_named(name)) {
       options.kinds.set(*kind, wanted);
     } else {
-      expected(fmt::format("one of {} or all", kind_names()), name);
+      expected(fmt::format("one of {}, {} or all", kind_names(), kStrict), name);
     }
+  }
+}
+
+std::vector<std::string> added_checks(const CheckOptions& options) {
+  std::vector<std::string> names;
+  for (const checks::KindInfo& row : checks::kKinds) {
+    if (!row.is_default && options.kinds.has(row.kind)) names.emplace_back(row.name);
+  }
+  if (options.strict) names.emplace_back(kStrict);
+  return names;
+}
+
+void add_checks(const std::vector<std::string>& names, CheckOptions& options) {
+  for (const std::string& name : names) {
+    options.strict |= name == kStrict;
+    if (const auto kind = checks::kind_named(name)) options.kinds.set(*kind);
   }
 }
 

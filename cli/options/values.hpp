@@ -25,5 +25,9 @@ inline constexpr std::string_view kSameValueRace = "same-value-race";
 /// The place of `text` among `choices`, which are written "one|other".
 [[nodiscard]] std::size_t read_choice(std::string_view text, std::string_view choices);
 void read_checks(std::string_view text, CheckOptions& options);
+/// The names of the checks that are on, though not by default.
+[[nodiscard]] std::vector<std::string> added_checks(const CheckOptions& options);
+/// Passes over the names that only a newer warpstep knows.
+void add_checks(const std::vector<std::string>& names, CheckOptions& options);
 
 }  // namespace warpstep::cli

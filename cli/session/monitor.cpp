@@ -67,6 +67,7 @@ checks::Options Monitor::checker_options() {
   };
   return {
       .kinds = kinds,
+      .strict = options.is_checked() && options.check.strict,
       .same_value_races = options.check.same_value_races,
       .record_positions = options.is_checked() && options.is_debuggable(),
       .host_frames = host_frames_,

@@ -7,6 +7,7 @@
 #include <chrono>
 
 #include "cli/launch/lone_launch.hpp"
+#include "cli/options/values.hpp"
 #include "cli/session/conclusion.hpp"
 #include "cli/session/debugging.hpp"
 #include "cli/session/monitor.hpp"
@@ -115,7 +116,11 @@ class Supervisor {
 
 }  // namespace
 
-Outcome run_once(const Options& options, LoneLaunch* launch, Signals& signals) {
+Outcome run_once(const Options& given, LoneLaunch* launch, Signals& signals) {
+  Options options = given;
+  if (launch != nullptr && !options.check.are_chosen) {
+    add_checks(launch->added_checks(), options.check);
+  }
   Session session(options, launch != nullptr ? launch->device_options() : DeviceOptions{},
                   sources_of(launch));
   const auto debugging = options.is_debuggable()

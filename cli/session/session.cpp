@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/options/values.hpp"
 #include "cli/session/monitor.hpp"
 
 namespace warpstep::cli {
@@ -35,7 +36,8 @@ Session::Session(const Options& run_options, const DeviceOptions& defaults,
     trace_file.emplace(options.trace);
   }
   if (!options.record.empty()) {
-    recording.emplace(options.kernel, options.recorded_launch, sources);
+    recording.emplace(options.kernel, options.recorded_launch, sources,
+                      added_checks(options.check));
     // It holds sources and data, as a core file does.
     capture_file.emplace(options.record, Readers::owner_only);
   }

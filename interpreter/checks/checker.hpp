@@ -29,7 +29,9 @@ struct Occasion {
 
 struct Options {
   /// With deadlock alone, which `run` wants, nothing slows the device down.
-  KindSet kinds = KindSet::all();
+  KindSet kinds = KindSet::defaults();
+  /// Also report what PTX leaves undefined, but GPUs honour and libraries rely on.
+  bool strict = false;
   /// Report races between writes of the same value too.
   bool same_value_races = true;
   /// Keep each access's Device::position(), for Occasion::other. It costs time and memory.

@@ -31,6 +31,7 @@ enum class Kind : std::uint8_t {
   assertion,
   api_error,
   stack_overflow,
+  nan,
 };
 
 enum class Level : std::uint8_t { warning, error };
@@ -59,6 +60,7 @@ struct KindInfo {
   std::string_view title;
   Level level;
   std::variant<Needs, MakeChecker> found_by;
+  bool is_default = true;
 };
 
 // clang-format off
@@ -76,6 +78,7 @@ inline constexpr auto kKinds = std::to_array<KindInfo>({
     {Kind::assertion, "assert", "Failed assertion or trap", Level::error, make_fault_checker},
     {Kind::api_error, "api-error", "Wrong use of the CUDA API", Level::error, make_api_checker},
     {Kind::stack_overflow, "stack-overflow", "Stack overflow in device code", Level::error, make_fault_checker},
+    {Kind::nan, "nan", "NaN or infinity in global memory", Level::error, Needs::warp_events, false},
 });
 // clang-format on
 
@@ -100,9 +103,9 @@ constexpr std::optional<Kind> kind_named(std::string_view name) {
 
 class KindSet {
  public:
-  static KindSet all() {
+  static KindSet defaults() {
     KindSet kinds;
-    kinds.bits_.set();
+    for (const KindInfo& row : kKinds) kinds.set(row.kind, row.is_default);
     return kinds;
   }
   [[nodiscard]] bool has(Kind kind) const { return bits_[static_cast<std::size_t>(kind)]; }

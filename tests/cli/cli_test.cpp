@@ -5,6 +5,7 @@
 
 #include "cli/capture/capture.hpp"
 #include "cli/explore/cut.hpp"
+#include "cli/options/values.hpp"
 #include "cli/report/json.hpp"
 #include "cli/system/exit.hpp"
 #include "tests/support/catch.hpp"
@@ -42,6 +43,24 @@ Capture small_capture() {
 }
 
 }  // namespace
+
+TEST_CASE("--checks adds to the defaults unless it starts with a bare kind") {
+  using checks::Kind;
+  using checks::KindSet;
+  const auto read = [](std::string_view list) {
+    CheckOptions options;
+    read_checks(list, options);
+    return std::pair(options.kinds, options.strict);
+  };
+  CHECK_FALSE(KindSet::defaults().has(Kind::nan));
+  CHECK(read("all") == std::pair(KindSet::defaults(), false));
+  CHECK(read("+nan") == std::pair(KindSet::defaults().set(Kind::nan), false));
+  CHECK(read("strict") == std::pair(KindSet::defaults(), true));
+  CHECK(read("+strict,-leak") == std::pair(KindSet::defaults().set(Kind::leak, false), true));
+  CHECK(read("strict,race") == std::pair(KindSet{}.set(Kind::race), true));
+  CHECK(read("nan,all") == std::pair(KindSet::defaults().set(Kind::nan), false));
+  CHECK_THROWS_AS(read("+"), Refusal);
+}
 
 TEST_CASE("cutting down finds the switches that matter, and keeps to its budget") {
   std::mt19937 random(1);

@@ -126,7 +126,12 @@ def test_man_page_has_each_verb_and_its_options(prefix):
     assert ".TP\n\\fB\\-\\-seed N\\fR\n" in page
 
 
-COMPLETIONS = [("ex", "explore"), ("explore --sched", "--schedules"), ("run --simt s", "stack")]
+COMPLETIONS = [
+    ("ex", "explore"),
+    ("explore --sched", "--schedules"),
+    ("run --simt s", "stack"),
+    ("check --checks +s", "+strict"),
+]
 
 
 @pytest.mark.parametrize(("line", "expected"), COMPLETIONS)

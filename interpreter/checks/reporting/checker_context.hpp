@@ -16,6 +16,7 @@ struct CheckerContext {
 /// block in its turn, whatever the number of threads.
 [[nodiscard]] inline Options options_for_fork(const Options& options) {
   return {.kinds = options.kinds,
+          .strict = options.strict,
           .same_value_races = options.same_value_races,
           .suppressed = [](const Finding& /*finding*/) -> bool { throw BatchAbandoned(); }};
 }

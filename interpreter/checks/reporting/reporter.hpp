@@ -34,6 +34,7 @@ class Reporter {
 
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] bool wants(Kind kind) const { return options_.kinds.has(kind); }
+  [[nodiscard]] bool is_strict() const { return options_.strict; }
   [[nodiscard]] const std::vector<Finding>& findings() const { return findings_; }
 
   /// Calls `describe` only for an incident that is new. The finding that it returns needs no kind.
