@@ -177,7 +177,18 @@ TensorType type_numbered(std::uint8_t number) {
   return number >= 8 && number <= 10 ? kReordered[number - 8] : static_cast<TensorType>(number);
 }
 
+/// A GPU stores each count less one. So to it, zeros are a map whose counts are all 1, and so are
+/// those of a dimension that a new rank adds.
+void count_zeros_as_ones(TensorMap& map) {
+  map.signature = TensorMap::kSignature;
+  map.rank = std::max<std::uint8_t>(map.rank, 1);
+  for (unsigned axis = 0; axis < textures::kMaxTensorRank; ++axis) {
+    if (map.box[axis] == 0 && map.steps[axis] == 0) map.box[axis] = map.steps[axis] = 1;
+  }
+}
+
 void replace(TensorMap& map, Replacement what, std::uint64_t value) {
+  if (map.signature == 0 || map.signature == TensorMap::kSignature) count_zeros_as_ones(map);
   const auto byte = static_cast<std::uint8_t>(value);
   // clang-format off
   switch (what.field) {
