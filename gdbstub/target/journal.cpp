@@ -13,7 +13,7 @@ void Journal::save_pages(const GlobalMemory& memory, Address address, std::uint6
     const std::uint64_t count = std::min(size - done, kPageSize - offset);
     const Address start = address + done - offset;
     done += count;
-    if (is_in_device_arena(start)) {
+    if (is_in_device_arena(start) && !memory.is_shared(start)) {
       const std::byte* bytes = memory.bytes_at(start, kPageSize);
       if (bytes == nullptr) continue;
       const auto [page, is_new] = pages_.try_emplace(start);
@@ -24,9 +24,10 @@ void Journal::save_pages(const GlobalMemory& memory, Address address, std::uint6
     // Of registered memory, only a part of a page may be there.
     const std::byte* bytes = memory.bytes_at(start + offset, count);
     if (bytes == nullptr) continue;
-    Page& page = pages_[start];
-    if (!page.written) page.written = std::make_unique<std::bitset<kPageSize>>();
-    for (std::uint64_t at = offset; at < offset + count; ++at) {
+    const auto [entry, is_new] = pages_.try_emplace(start);
+    Page& page = entry->second;
+    if (is_new) page.written = std::make_unique<std::bitset<kPageSize>>();
+    for (std::uint64_t at = offset; page.written && at < offset + count; ++at) {
       if (!page.written->test(at)) page.old[at] = bytes[at - offset];
       page.written->set(at);
     }
@@ -50,6 +51,7 @@ void Journal::absorb(Journal later) {
   pages_.merge(later.pages_);
   for (const auto& [start, newer] : later.pages_) {
     Page& page = pages_.at(start);
+    if (!page.written) continue;
     for (std::uint64_t at = 0; newer.written && at < kPageSize; ++at) {
       if (newer.written->test(at) && !page.written->test(at)) page.old[at] = newer.old[at];
     }

@@ -62,6 +62,7 @@ bool perform(const GlobalMemory& memory, const Fill& fill) {
 }
 
 bool is_satisfied(const GlobalMemory& memory, const WaitValue& wait) {
+  if (wait.elsewhere) return *wait.elsewhere;
   const std::byte* bytes = memory.bytes_at(wait.address, wait.size);
   if (bytes == nullptr) return true;
   // Both at the top of 64 bits, so that one set of tests serves both sizes.

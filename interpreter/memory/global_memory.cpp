@@ -23,7 +23,8 @@ GlobalMemory::~GlobalMemory() = default;
 
 const Allocation* GlobalMemory::allocate(const AllocationRequest& request) {
   if (request.size > kArenaSize / 2) return nullptr;
-  const bool counts = takes_gpu_memory(request.kind, request.address.value_or(0));
+  const bool counts =
+      !request.borrowed && takes_gpu_memory(request.kind, request.address.value_or(0));
   if (counts && request.size > capacity_ - bytes_used(request.ordinal)) return nullptr;
   if (request.address) {
     const auto next = allocations_.lower_bound(*request.address);
@@ -46,11 +47,19 @@ bool GlobalMemory::free(Address address) {
   const auto found = allocations_.find(address);
   if (found == allocations_.end()) return false;
   const Allocation& allocation = found->second;
-  if (takes_gpu_memory(allocation.kind, address)) used_[allocation.ordinal] -= allocation.size;
+  if (takes_gpu_memory(allocation.kind, address) && !segments_->is_borrowed(address)) {
+    used_[allocation.ordinal] -= allocation.size;
+  }
   segments_->release(allocation);
   allocations_.erase(found);
   return true;
 }
+
+std::shared_ptr<const SharedPages> GlobalMemory::lend(Address address) {
+  return allocations_.contains(address) ? segments_->lend(address) : nullptr;
+}
+
+bool GlobalMemory::is_shared(Address address) const { return segments_->is_shared(address); }
 
 const Allocation* GlobalMemory::find(Address address) const {
   auto found = allocations_.upper_bound(address);

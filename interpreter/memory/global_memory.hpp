@@ -40,6 +40,9 @@ struct Allocation {
   }
 };
 
+/// The bytes of an allocation, which stay while any process of this service has them.
+struct SharedPages;
+
 struct AllocationRequest {
   std::uint64_t size = 0;
   MemoryKind kind = MemoryKind::device;
@@ -52,6 +55,8 @@ struct AllocationRequest {
   /// Show the same pages as the allocation that holds this address. Both must lie in the
   /// reservation arena.
   std::optional<Address> alias_of;
+  /// Show these, which must be as large. Pages from the reservation arena need an address there.
+  std::shared_ptr<const SharedPages> borrowed;
 };
 
 /// A range that a kernel can touch without a fault. Like a GPU's pages, it reaches somewhat past
@@ -76,6 +81,10 @@ class GlobalMemory {
   const Allocation* allocate(const AllocationRequest& request);
   /// False unless an allocation starts at `address`.
   bool free(Address address);
+  /// For another GlobalMemory to borrow the allocation that starts at `address`.
+  [[nodiscard]] std::shared_ptr<const SharedPages> lend(Address address);
+  /// Whether another process may write to the mapped range that holds `address`.
+  [[nodiscard]] bool is_shared(Address address) const;
 
   /// The live allocation that holds `address`.
   [[nodiscard]] const Allocation* find(Address address) const;

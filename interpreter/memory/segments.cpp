@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
+#include <utility>
 
 #include "interpreter/memory/address_map.hpp"
 
@@ -36,39 +37,51 @@ std::byte* map(void* at, std::uint64_t size, int protection, int flags, int file
 
 }  // namespace
 
-struct GlobalMemory::Segments::FileExtent {
-  int file;
+struct FileExtent {
+  std::shared_ptr<const int> file;
   std::uint64_t offset;
   std::uint64_t size;
 
-  FileExtent(int of_file, std::uint64_t at, std::uint64_t length)
-      : file(of_file), offset(at), size(length) {}
+  FileExtent(std::shared_ptr<const int> of_file, std::uint64_t at, std::uint64_t length)
+      : file(std::move(of_file)), offset(at), size(length) {}
   FileExtent(const FileExtent&) = delete;
   FileExtent& operator=(const FileExtent&) = delete;
   ~FileExtent() {
-    fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
+    fallocate(*file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
               static_cast<off_t>(size));
   }
+};
+
+/// The whole of the lender's segment, and where the allocation lies in it.
+struct SharedPages {
+  std::shared_ptr<std::byte> mapping;
+  std::shared_ptr<FileExtent> extent;
+  std::uint64_t file_offset = 0;
+  std::uint64_t size = 0;
+  std::uint64_t skip = 0;
 };
 
 GlobalMemory::Segments::~Segments() {
   for (const auto& [address, segment] : segments_) unmap(segment);
   segments_.clear();
   if (reservation_view_ != nullptr) munmap(reservation_view_, kArenaSize);
-  if (file_ >= 0) close(file_);
 }
 
 int GlobalMemory::Segments::file() {
-  if (file_ < 0) file_ = memfd_create("warpstep-memory", MFD_CLOEXEC);
-  if (file_ < 0) throw std::system_error(errno, std::generic_category(), "memfd_create");
-  return file_;
+  if (file_) return *file_;
+  const int made = memfd_create("warpstep-memory", MFD_CLOEXEC);
+  if (made < 0) throw std::system_error(errno, std::generic_category(), "memfd_create");
+  file_.reset(new int(made), [](const int* number) { close(*std::unique_ptr<const int>(number)); });
+  return made;
 }
 
 bool GlobalMemory::Segments::place(const AllocationRequest& request, Allocation& allocation) {
   const std::uint64_t size = std::max<std::uint64_t>(request.size, 1);
   Segment* segment = nullptr;
   Address& address = allocation.address;
-  if (request.address) {
+  if (request.borrowed) {
+    segment = place_borrowed(request, address);
+  } else if (request.address) {
     address = *request.address;
     segment = place_fixed(request);
   } else if (is_host_visible(request.kind)) {
@@ -126,6 +139,45 @@ auto GlobalMemory::Segments::place_fixed(const AllocationRequest& request) -> Se
   return size <= original->range.size - skip ? map_shared(address, size, original, skip) : nullptr;
 }
 
+auto GlobalMemory::Segments::place_borrowed(const AllocationRequest& request, Address& address)
+    -> Segment* {
+  const SharedPages& pages = *request.borrowed;
+  if (request.size > pages.size - pages.skip) return nullptr;
+  const Segment lenders{.mapping = pages.mapping,
+                        .extent = pages.extent,
+                        .file_offset = pages.file_offset,
+                        .is_borrowed = true};
+  if (pages.extent) {
+    address = request.address.value_or(0);
+    const bool fits = address != 0 && is_free(address, request.size);
+    return fits ? map_shared(address, request.size, &lenders, pages.skip) : nullptr;
+  }
+  const std::optional<Address> start =
+      find_room(kDeviceArena, device_cursor_, pages.size, kGpuPage);
+  if (!start) return nullptr;
+  address = *start + pages.skip;
+  Segment& segment = segments_[*start] = lenders;
+  segment.range = {*start, pages.size, pages.mapping.get()};
+  return &segment;
+}
+
+std::shared_ptr<const SharedPages> GlobalMemory::Segments::lend(Address address) {
+  Segment& segment = *segment_at(address);
+  segment.is_lent = true;
+  return std::make_shared<const SharedPages>(SharedPages{segment.mapping, segment.extent,
+                                                         segment.file_offset, segment.range.size,
+                                                         address - segment.range.address});
+}
+
+bool GlobalMemory::Segments::is_shared(Address address) const {
+  const Segment* segment = segment_at(address);
+  return segment != nullptr && (segment->is_lent || segment->is_borrowed);
+}
+
+bool GlobalMemory::Segments::is_borrowed(Address address) const {
+  return segment_at(address)->is_borrowed;
+}
+
 void GlobalMemory::Segments::release(const Allocation& allocation) {
   Segment& segment = *segment_at(allocation.address);
   const bool is_open_pool = segment.range.address + segment.range.size == pool_end_;
@@ -148,9 +200,13 @@ MappedRange GlobalMemory::Segments::range_at(Address address) const {
 }
 
 auto GlobalMemory::Segments::segment_at(Address address) -> Segment* {
+  return const_cast<Segment*>(std::as_const(*this).segment_at(address));
+}
+
+auto GlobalMemory::Segments::segment_at(Address address) const -> const Segment* {
   auto found = segments_.upper_bound(address);
   if (found == segments_.begin()) return nullptr;
-  Segment& segment = (--found)->second;
+  const Segment& segment = (--found)->second;
   return address - segment.range.address < segment.range.size ? &segment : nullptr;
 }
 
@@ -188,7 +244,9 @@ auto GlobalMemory::Segments::map_private(Address address, std::uint64_t size) ->
   const std::uint64_t lead = round_up(start, kGpuPage) - start;
   if (lead != 0) munmap(wide, lead);
   munmap(wide + lead + size, kGpuPage - lead);
-  return &(segments_[address] = Segment{.range = {address, size, wide + lead}});
+  const std::shared_ptr<std::byte> mapping(wide + lead,
+                                           [size](std::byte* bytes) { munmap(bytes, size); });
+  return &(segments_[address] = Segment{{address, size, mapping.get()}, mapping});
 }
 
 auto GlobalMemory::Segments::map_shared(Address address, std::uint64_t size, const Segment* same_as,
@@ -198,6 +256,7 @@ auto GlobalMemory::Segments::map_shared(Address address, std::uint64_t size, con
   Segment segment;
   if (same_as != nullptr) {
     segment.extent = same_as->extent;
+    segment.is_borrowed = same_as->is_borrowed;
     segment.file_offset = same_as->file_offset + skip;
   } else {
     if (ftruncate(file(), static_cast<off_t>(file_size_ + pages)) != 0) return nullptr;
@@ -211,8 +270,8 @@ auto GlobalMemory::Segments::map_shared(Address address, std::uint64_t size, con
     if (reservation_view() == nullptr) return nullptr;
     at = reservation_view_ + (address - kReservationArena);
   }
-  std::byte* bytes =
-      map(at, pages, PROT_READ | PROT_WRITE, MAP_SHARED, file_, segment.file_offset - lead);
+  std::byte* bytes = map(at, pages, PROT_READ | PROT_WRITE, MAP_SHARED, *segment.extent->file,
+                         segment.file_offset - lead);
   if (bytes == nullptr) return nullptr;
   segment.range = {address, size, bytes + lead};
   return &(segments_[address] = segment);
@@ -230,7 +289,7 @@ void GlobalMemory::Segments::unmap(const Segment& segment) const {
   const std::uint64_t lead = range.address % kHostPage;
   if (in_arena(range.address, kReservationArena)) {
     map(range.bytes, range.size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS);
-  } else {
+  } else if (!segment.mapping) {
     munmap(range.bytes - lead, lead + range.size);
   }
 }

@@ -9,6 +9,9 @@
 
 namespace warpstep {
 
+/// Pages of a memory file, which are given back when the last mapping of them goes.
+struct FileExtent;
+
 /// A segment is one host mapping. Small device allocations share one, as they share a GPU's page.
 class GlobalMemory::Segments {
  public:
@@ -21,24 +24,31 @@ class GlobalMemory::Segments {
   bool place(const AllocationRequest& request, Allocation& allocation);
   void release(const Allocation& allocation);
   [[nodiscard]] MappedRange range_at(Address address) const;
+  [[nodiscard]] std::shared_ptr<const SharedPages> lend(Address address);
+  [[nodiscard]] bool is_shared(Address address) const;
+  [[nodiscard]] bool is_borrowed(Address address) const;
   int file();
 
  private:
-  /// Pages of the shared file, which are given back when the last mapping of them goes.
-  struct FileExtent;
   struct Segment {
     MappedRange range;
+    /// The owner of private pages; else they lie in `extent`.
+    std::shared_ptr<std::byte> mapping;
     std::shared_ptr<FileExtent> extent;
     std::uint64_t file_offset = 0;
     std::uint64_t allocations = 0;
+    bool is_lent = false;
+    bool is_borrowed = false;
   };
 
   Segment* segment_at(Address address);
+  [[nodiscard]] const Segment* segment_at(Address address) const;
   [[nodiscard]] bool is_free(Address address, std::uint64_t size) const;
   std::optional<Address> find_room(Address arena, Address& cursor, std::uint64_t size,
                                    std::uint64_t gap);
   Segment* place_pooled(const AllocationRequest& request, Address& address);
   Segment* place_fixed(const AllocationRequest& request);
+  Segment* place_borrowed(const AllocationRequest& request, Address& address);
   Segment* map_private(Address address, std::uint64_t size);
   Segment* map_shared(Address address, std::uint64_t size, const Segment* same_as = nullptr,
                       std::uint64_t skip = 0);
@@ -51,7 +61,7 @@ class GlobalMemory::Segments {
   /// The unused part of the segment that small allocations go to.
   Address pool_next_ = 0;
   Address pool_end_ = 0;
-  int file_ = -1;
+  std::shared_ptr<const int> file_;
   std::uint64_t file_size_ = 0;
   /// The reservation arena is mirrored whole, so that neighbouring mappings form one range.
   std::byte* reservation_view_ = nullptr;

@@ -1,6 +1,7 @@
 // What the host can queue. Streams, events and graphs all come down to the order between items.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <variant>
@@ -63,6 +64,8 @@ struct WaitValue {
   /// 4 or 8.
   unsigned size = 4;
   Test test = Test::equal;
+  /// If set, it waits for this instead: the end of work in another process.
+  std::shared_ptr<const std::atomic<bool>> elsewhere;
 };
 
 struct Work {

@@ -213,7 +213,9 @@ bool LoopProof::varies(const MemoryAccess& access, Address address, bool becomes
   } else {
     // Anything but plain device memory may be written by the host or by another process.
     const std::byte* bytes = device_.memory().bytes_at(address, sizeof value);
-    if (bytes == nullptr || !is_in_device_arena(address)) return true;
+    if (bytes == nullptr || !is_in_device_arena(address) || device_.memory().is_shared(address)) {
+      return true;
+    }
     std::memcpy(&value, bytes, sizeof value);
   }
   Word& word =

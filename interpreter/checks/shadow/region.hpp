@@ -81,12 +81,34 @@ struct Collision {
   bool same_value = false;
 };
 
+struct Region;
+
+/// Knows of writes that this device's checkers do not hear: the host's, or another process's.
+class OtherWriter {
+ public:
+  OtherWriter() = default;
+  OtherWriter(const OtherWriter&) = delete;
+  OtherWriter& operator=(const OtherWriter&) = delete;
+  virtual ~OtherWriter() = default;
+
+  /// Defines the bytes that it may have written, in this range at least.
+  virtual void define_written(Region& region, std::uint64_t offset, std::uint64_t length) = 0;
+};
+
 struct Region {
+  /// Call before undefined bytes are taken for unwritten ones.
+  void catch_up(std::uint64_t offset, std::uint64_t length) {
+    if (other_writer != nullptr && !defined.all(offset, length)) {
+      other_writer->define_written(*this, offset, length);
+    }
+  }
+
   const Object* object = nullptr;
   std::byte* bytes = nullptr;
   DefinedBytes defined;
   /// If not, the host or another mapping may define its bytes, so they never become undefined.
   bool sees_all_writes = true;
+  OtherWriter* other_writer = nullptr;
   /// Null in global memory until the race checker first visits it.
   std::unique_ptr<AccessHistory> history;
 
