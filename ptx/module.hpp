@@ -142,6 +142,8 @@ struct LaunchBounds {
   std::optional<Extent> required_threads;
   std::optional<Extent> required_cluster;
   std::optional<std::uint32_t> max_registers;
+  /// How many blocks a multiprocessor must be able to hold.
+  std::optional<std::uint32_t> min_blocks;
   std::optional<std::uint32_t> max_cluster_rank;
   bool explicit_cluster = false;
   /// A launch's grid counts clusters, not blocks.

@@ -37,28 +37,36 @@ const ptx::Location* location_of(const ptx::Body& body, const ptx::Instruction& 
   return nullptr;
 }
 
-/// By where toolkits, Python wheels and distributions put their headers.
-bool is_library_file(std::string_view file) {
-  constexpr std::array<std::string_view, 11> kMarks = {
-      "/include/cccl/", "/include/cub/",   "/include/thrust/", "/include/cuda/",
-      "/include/crt/",  "/include/c++/",   "/bin/../include/", "-linux/include/",
-      "/usr/include/",  "/usr/local/cuda", "/site-packages/"};
-  return std::any_of(kMarks.begin(), kMarks.end(),
+bool has_any(std::string_view file, std::initializer_list<std::string_view> marks) {
+  return std::any_of(marks.begin(), marks.end(),
                      [&](std::string_view mark) { return file.find(mark) != file.npos; });
+}
+
+/// Wrappers of single instructions, and the like: they say little of what a kernel was doing.
+bool is_primitive_file(std::string_view file) {
+  return has_any(file, {"/include/cute/", "/cutlass/arch/", "/cutlass/pipeline/", "/include/crt/",
+                        "/include/cuda/", "/cccl/cuda/", "/include/c++/"});
 }
 
 }  // namespace
 
+bool is_library_file(std::string_view file) {
+  return has_any(file, {"/include/cccl/", "/include/cub/", "/include/thrust/", "/include/cuda/",
+                        "/include/crt/", "/include/c++/", "/bin/../include/", "-linux/include/",
+                        "/usr/include/", "/usr/local/cuda", "/site-packages/", "/include/cute/",
+                        "/include/cutlass/", "ittens/include/"});
+}
+
 std::size_t user_frame(const std::vector<SourcePlace>& frames) {
-  // Where the compiler gave a header's function no lines, its frame has a line of the PTX.
-  for (const bool needs_source : {true, false}) {
-    const auto found = std::find_if(frames.begin(), frames.end(), [&](const SourcePlace& frame) {
-      const bool has_source = frame.line != 0 && !frame.file.ends_with(".ptx");
-      return (has_source || !needs_source) && !is_library_file(frame.file);
-    });
-    if (found != frames.end()) return static_cast<std::size_t>(found - frames.begin());
-  }
-  return 0;
+  const auto distance = [](const SourcePlace& frame) {
+    if (is_library_file(frame.file)) return is_primitive_file(frame.file) ? 3 : 2;
+    // Where the compiler gave a header's function no lines, its frame has a line of the PTX.
+    return frame.line != 0 && !frame.file.ends_with(".ptx") ? 0 : 1;
+  };
+  const auto is_nearer = [&](const SourcePlace& a, const SourcePlace& b) {
+    return distance(a) < distance(b);
+  };
+  return std::min_element(frames.begin(), frames.end(), is_nearer) - frames.begin();
 }
 
 std::vector<SourcePlace> source_places(const Origin& origin) {

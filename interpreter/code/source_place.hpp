@@ -19,9 +19,12 @@ struct SourcePlace {
   friend auto operator<=>(const SourcePlace&, const SourcePlace&) = default;
 };
 
-/// Which of a stack's frames, given innermost first, is the innermost outside the toolkit's and the
-/// system's headers.
+/// Which of a stack's frames, given innermost first, is the innermost outside library files. If
+/// all are inside, it is the innermost that is more than a wrapper of an instruction.
 [[nodiscard]] std::size_t user_frame(const std::vector<SourcePlace>& frames);
+
+/// By where toolkits, kernel libraries, Python wheels and distributions put their files.
+[[nodiscard]] bool is_library_file(std::string_view file);
 
 /// The statement's source line, then the lines of the calls that the compiler inlined it through.
 /// Where the compiler gave line 0, a neighbouring statement's line; with no line information, the

@@ -19,6 +19,7 @@ struct Fault;
 struct Grid;
 struct Instruction;
 struct LinkedModule;
+struct Misuse;
 struct Work;
 
 /// Synchronisation by the lanes of one warp.
@@ -153,6 +154,8 @@ class Observer {
   virtual void on_sync(WarpContext& /*warp*/, const SyncEvent& /*event*/) {}
   virtual void on_async(WarpContext& /*warp*/, const AsyncEvent& /*event*/) {}
   virtual void on_mask_problem(WarpContext& /*warp*/, const MaskProblem& /*problem*/) {}
+  /// It comes to all, while any is interested in `sync`.
+  virtual void on_misuse(WarpContext& /*warp*/, const Misuse& /*misuse*/) {}
   /// Before the addresses are checked, and before memory is read or written.
   virtual void on_access(WarpContext& /*warp*/, MemoryAccess& /*access*/) {}
   /// For watched instructions, and all those of a warp that this observer traces. The active lanes

@@ -229,6 +229,8 @@ class ModuleReader {
       bounds.required_cluster = extent();
     } else if (word == ".maxnreg") {
       bounds.max_registers = number();
+    } else if (word == ".minnctapersm") {
+      bounds.min_blocks = number();
     } else if (word == ".maxclusterrank") {
       bounds.max_cluster_rank = number();
     } else if (word == ".explicitcluster") {
@@ -237,8 +239,7 @@ class ModuleReader {
       bounds.blocks_are_clusters = true;
     } else if (word == ".noreturn") {
       function.never_returns = true;
-    } else if (word != ".pragma" && word != ".minnctapersm" && word != ".maxnctapersm" &&
-               !word.starts_with(".abi_preserve")) {
+    } else if (word != ".pragma" && word != ".maxnctapersm" && !word.starts_with(".abi_preserve")) {
       source_.fail(word, fmt::format("warpstep does not support '{}' after a function's "
                                      "parameters; is a ';' or a body missing?",
                                      word));

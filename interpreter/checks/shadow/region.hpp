@@ -33,6 +33,8 @@ struct Object {
   /// Empty for a scalar; a single 0 where nothing is known.
   std::vector<std::uint64_t> dimensions = {0};
   Caller allocated;
+  /// A variable's alignment, which for an array of numbers is usually the size of an element.
+  std::uint64_t alignment = 0;
 
   [[nodiscard]] bool holds(Address at, std::uint64_t length) const {
     return at - address <= size && length <= size - (at - address);

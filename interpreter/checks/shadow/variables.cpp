@@ -2,8 +2,11 @@
 
 #include <dwarf.h>
 
+#include <utility>
+
 #include "interpreter/memory/address_map.hpp"
 #include "ptx/demangle.hpp"
+#include "ptx/limits.hpp"
 
 namespace warpstep::checks {
 namespace {
@@ -41,22 +44,42 @@ void describe_shared(Object& object, const ptx::Variable& variable, const Progra
   describe_variable(object, variable, *program.kernel.entry.unit->ptx, std::nullopt);
 }
 
-std::string parameter_name(const FunctionRef& kernel, std::size_t index) {
+/// The size of what a parameter points to; 0 if it is no pointer, or one to arrays or to void.
+std::uint64_t pointee_size(const ptx::DebugInfo& info, const ptx::dwarf::Entry& parameter) {
+  const ptx::dwarf::Entry* type = &parameter;
+  bool is_behind_pointer = false;
+  for (unsigned steps = 0; steps < ptx::kMaxNesting; ++steps) {
+    const auto* next = type->get<ptx::dwarf::Reference>(DW_AT_type);
+    if (next == nullptr) break;
+    type = &info.entries[next->entry];
+    if (type->tag == DW_TAG_array_type) break;
+    if (type->tag == DW_TAG_pointer_type) {
+      if (std::exchange(is_behind_pointer, true)) return sizeof(Address);
+    } else if (const auto* size = type->get<std::uint64_t>(DW_AT_byte_size)) {
+      return is_behind_pointer ? *size : 0;
+    }
+  }
+  return 0;
+}
+
+ArgumentName describe_parameter(const FunctionRef& kernel, std::size_t index) {
+  ArgumentName argument{.number = index + 1};
   const ptx::Module& module = *kernel.unit->ptx;
-  if (!module.is_debug) return {};
+  if (!module.is_debug) return argument;
   try {
     const ptx::DebugInfo& info = ptx::debug_info(module);
     const auto subprogram = info.subprograms.find(kernel.index);
-    if (subprogram == info.subprograms.end()) return {};
+    if (subprogram == info.subprograms.end()) return argument;
     for (const std::uint32_t child : info.entries[subprogram->second].children) {
       const ptx::dwarf::Entry& entry = info.entries[child];
       if (entry.tag != DW_TAG_formal_parameter || index-- != 0) continue;
-      const auto* name = entry.get<std::string_view>(DW_AT_name);
-      return name != nullptr ? std::string(*name) : "";
+      if (const auto* name = entry.get<std::string_view>(DW_AT_name)) argument.name = *name;
+      argument.element_size = pointee_size(info, entry);
+      break;
     }
-    return {};
+    return argument;
   } catch (const ptx::Error&) {
-    return {};
+    return argument;
   }
 }
 
@@ -65,6 +88,7 @@ std::string parameter_name(const FunctionRef& kernel, std::size_t index) {
 void describe_variable(Object& object, const ptx::Variable& variable, const ptx::Module& module,
                        std::optional<std::uint32_t> function) {
   object.name = ptx::short_name(variable.name);
+  object.alignment = variable.alignment;
   if (variable.size == ptx::size_of(variable.type)) object.dimensions.clear();
   for (const ptx::SourceVariable& source : source_variables(module, function)) {
     const bool in_body = source.symbol.kind == SymbolKind::body_variable && function;
@@ -88,7 +112,7 @@ std::vector<Object> shared_layout(const ProgramFacts& facts, std::uint32_t dynam
       objects.push_back({ptx::Space::shared, shared.address, shared.variable->size});
       describe_shared(objects.back(), *shared.variable, program);
     } else if (dynamic.name.empty()) {
-      dynamic.name = ptx::short_name(shared.variable->name);
+      describe_shared(dynamic, *shared.variable, program);
     }
   }
   if (dynamic.size != 0 || !dynamic.name.empty()) objects.push_back(std::move(dynamic));
@@ -126,7 +150,7 @@ std::optional<ArgumentName> argument_holding(const Launch& launch, Address addre
     if (kernel.parameters[index].size == sizeof address &&
         offsets[index] + sizeof address <= launch.arguments.size() &&
         std::memcmp(&launch.arguments[offsets[index]], &address, sizeof address) == 0) {
-      return ArgumentName{parameter_name(launch.kernel.entry, index), index + 1};
+      return describe_parameter(launch.kernel.entry, index);
     }
   }
   return std::nullopt;

@@ -22,6 +22,8 @@ void describe_variable(Object& object, const ptx::Variable& variable, const ptx:
 struct ArgumentName {
   std::string name;
   std::size_t number = 0;
+  /// Of what it points to; 0 where unknown.
+  std::uint64_t element_size = 0;
 };
 [[nodiscard]] std::optional<ArgumentName> argument_holding(const Launch& launch, Address address);
 

@@ -1,0 +1,42 @@
+// Uses of mbarriers, the copy engine and the tensor cores that PTX leaves undefined. The unit's own
+// state shows them, and the instruction goes on as on a GPU.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "interpreter/execution/party.hpp"
+
+namespace warpstep {
+
+struct Misuse {
+  /// `other` is given in brackets.
+  enum class Kind : std::uint8_t {
+    mbarrier_uninitialized,
+    mbarrier_invalidated,    // [the mbarrier.inval]
+    mbarrier_overwritten,    // [the mbarrier.init]
+    mbarrier_reinitialized,  // [the earlier mbarrier.init]
+    mbarrier_written,        // [the mbarrier.init]; a checker finds this one, among all writes
+    store_outlives_block,
+    load_outlives_block,
+    warpgroup_diverges,    // [what another warp ran in its place]
+    warpgroup_lacks_warp,  // `number` is the warp that has ended, or never was
+    warp_lacks_lanes,
+    operand_overwritten,  // [the product]
+    accumulator_touched,  // [the product]
+    product_unfenced,     // [the access to its registers]
+    first_product_unfenced,
+  };
+  Kind kind = Kind::mbarrier_uninitialized;
+  Party party;
+  std::optional<Party> other;
+  /// The shared address of an mbarrier, or of a copy's first byte there.
+  std::uint32_t number = 0;
+  /// The PTX register concerned.
+  std::string_view name;
+};
+
+/// Tells every observer, unless none follows the warps.
+void report(WarpContext& warp, const Misuse& misuse);
+
+}  // namespace warpstep
