@@ -24,6 +24,8 @@ std::string activity_of(const Warp& warp, const Path& path) {
       return "waiting at the cluster's barrier";
     case Wait::lanes:
       return "waiting for other lanes";
+    case Wait::prerequisites:
+      return "waiting for an earlier grid";
     case Wait::none:
       break;
   }

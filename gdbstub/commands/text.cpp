@@ -52,6 +52,7 @@ std::string state_text(const WarpView& view, unsigned lane) {
   }
   const Path& path = *path_of(*view.warp, lane);
   if (path.wait == Wait::barrier) return fmt::format("waiting at barrier {}", path.barrier);
+  if (path.wait == Wait::prerequisites) return "waiting for an earlier grid";
   return path.wait == Wait::lanes ? "waiting for lanes" : "waiting at the cluster barrier";
 }
 

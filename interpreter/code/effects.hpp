@@ -22,6 +22,7 @@ enum class Control : std::uint8_t {
 enum class Inputs : std::uint8_t {
   lane,    // the lane's own sources, and nothing else
   warp,    // the sources of other lanes too
+  place,   // the thread's index in its block
   clock,   // the time, so they differ each time
   device,  // memory, or other state outside the registers
 };
@@ -69,7 +70,15 @@ enum class UndefinedBits : std::uint8_t {
 
 /// The path by which an access reaches memory, in the PTX memory model's sense. Accesses by two
 /// proxies are ordered only with a proxy fence between them.
-enum class Proxy : std::uint8_t { generic, async, tensormap, texture, surface, alias };
+enum class Proxy : std::uint8_t {
+  generic,
+  async,
+  tensormap,
+  texture,
+  surface,
+  alias,
+  read_only,  // ld.global.nc, whose cache sees no write while the launch lasts
+};
 
 enum class MemoryUse : std::uint8_t {
   none,
@@ -84,15 +93,18 @@ enum class MemoryUse : std::uint8_t {
 enum class Sync : std::uint8_t {
   none,
   warp,           // the lanes of a member mask
+  some_lanes,     // a barrier for lanes, which may be fewer than the warp's
   block,          // a barrier for all the block's threads
   named_barrier,  // one for a given number of threads
   cluster,
-  strong_access,  // a volatile, relaxed or acquiring access
-  release,        // an access that also releases
+  strong_access,  // a volatile or relaxed access
+  acquire,        // an access that also acquires
+  release,        // one that releases, and may acquire; or a launch from device code
   fence,
   proxy_fence,
   mbarrier,
   async,  // it starts, commits or waits for asynchronous operations
+  grids,  // it lets dependent grids start, or waits for prerequisite ones
 };
 
 /// It has no default, so no operation can be made without one. Start from one of the named
@@ -101,6 +113,7 @@ struct Effects {
   /// Nothing but each lane's results from its own sources. It may be moved, merged or dropped.
   static constexpr Effects pure(UndefinedBits rule) { return {Inputs::lane, rule}; }
   static constexpr Effects collective(UndefinedBits rule) { return {Inputs::warp, rule}; }
+  static constexpr Effects place() { return {Inputs::place, UndefinedBits::none}; }
   static constexpr Effects clock() { return {Inputs::clock, UndefinedBits::none}; }
   /// It must stay where it is, but changes nothing that a thread can see except its results.
   static constexpr Effects query(UndefinedBits rule) { return {Inputs::device, rule}; }
@@ -165,6 +178,10 @@ struct Effects {
   Sync sync = Sync::none;
   std::uint8_t address_count = 0;
   std::uint8_t control_count = 0;
+  /// For ld, st and atom: the size of the scalars, each of which is one memory operation.
+  std::uint8_t element_bytes = 0;
+  /// It touches only the thread's own local memory.
+  bool is_private = false;
   bool changes_device = false;
   /// It is the library call that a failed assert makes.
   bool fails_assertion = false;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "interpreter/execution/barriers.hpp"
 #include "ptx/demangle.hpp"
 
 namespace warpstep {
@@ -60,6 +61,13 @@ void Machine::end_work(WorkId id) {
   for (const auto& [finished, work] : state.queue.end(id)) {
     state.time += kNanosecondsPerWork;
     observers.tell(&Observer::on_work_end, finished, *work);
+  }
+  for (auto& [other, grid] : state.grids) {
+    if (!grid.has_prerequisites || state.queue.entries().at(other).prerequisites != 0) continue;
+    grid.has_prerequisites = false;
+    for (Block& block : state.blocks) {
+      if (block.grid == other) end_wait_for_prerequisites(block);
+    }
   }
 }
 

@@ -33,6 +33,7 @@ void begin_grid(Machine& machine, WorkId id, std::shared_ptr<const Work> work) {
   grid.id = id;
   grid.number = machine.state.launches++;
   grid.work = std::move(work);
+  grid.has_prerequisites = machine.state.queue.entries().at(id).prerequisites != 0;
   grid.program = machine.code.program(grid.launch().kernel);
   // A multiprocessor holds at least one block.
   const std::uint64_t clusters =
@@ -86,11 +87,26 @@ bool has_room_for(Grid& grid, std::uint64_t blocks) {
   return blocks <= grid.capacity;
 }
 
+/// For a launch that has begun: whether each of its blocks has ended or let dependent grids start.
+bool has_triggered(const DeviceState& state, WorkId id) {
+  const auto found = state.grids.find(id);
+  if (found == state.grids.end()) return true;
+  const Grid& grid = found->second;
+  return grid.finished_blocks + grid.resident_blocks == grid.launch().grid.volume() &&
+         std::all_of(state.resident.begin(), state.resident.end(), [&](std::uint32_t slot) {
+           const Block& block = state.blocks[slot];
+           return block.grid != id || block.has_triggered || block.live_warps == 0;
+         });
+}
+
 }  // namespace
 
 bool can_begin(const Machine& machine, WorkId id) {
-  const auto* wait = std::get_if<WaitValue>(&machine.state.queue.entries().at(id).work->action);
-  return wait == nullptr || is_satisfied(machine.memory, *wait);
+  const Work& work = *machine.state.queue.entries().at(id).work;
+  if (const auto* wait = std::get_if<WaitValue>(&work.action))
+    return is_satisfied(machine.memory, *wait);
+  return std::all_of(work.prerequisites.begin(), work.prerequisites.end(),
+                     [&](WorkId other) { return has_triggered(machine.state, other); });
 }
 
 void begin_work(Machine& machine, WorkId id) {

@@ -5,11 +5,29 @@
 
 namespace warpstep {
 
+void WorkQueue::sort_dependencies(WorkId id, Work& work) {
+  const auto holds = [](const std::vector<WorkId>& ids, WorkId wanted) {
+    return std::find(ids.begin(), ids.end(), wanted) != ids.end();
+  };
+  const WorkId previous = std::exchange(latest_[work.stream], id);
+  if (!holds(work.prerequisites, previous)) work.after.push_back(previous);
+  std::erase_if(work.prerequisites, [&](WorkId other) {
+    const auto earlier = entries_.find(other);
+    const bool overlaps =
+        std::holds_alternative<Launch>(work.action) && !holds(work.after, other) &&
+        (earlier == entries_.end() || std::holds_alternative<Launch>(earlier->second.work->action));
+    if (!overlaps) work.after.push_back(other);
+    return !overlaps;
+  });
+  for (std::vector<WorkId>* ids : {&work.after, &work.prerequisites}) {
+    std::erase_if(*ids, [id](WorkId other) { return other == 0 || other >= id; });
+    std::sort(ids->begin(), ids->end());
+    ids->erase(std::unique(ids->begin(), ids->end()), ids->end());
+  }
+}
+
 const Work& WorkQueue::add(WorkId id, Work work) {
-  work.after.push_back(std::exchange(latest_[work.stream], id));
-  std::erase_if(work.after, [id](WorkId other) { return other == 0 || other >= id; });
-  std::sort(work.after.begin(), work.after.end());
-  work.after.erase(std::unique(work.after.begin(), work.after.end()), work.after.end());
+  sort_dependencies(id, work);
   if (std::holds_alternative<Launch>(work.action)) work.number = next_number(work.parent);
 
   Entry& entry = entries_[id];
@@ -17,6 +35,13 @@ const Work& WorkQueue::add(WorkId id, Work work) {
     if (const auto earlier = entries_.find(other); earlier != entries_.end()) {
       earlier->second.dependents.push_back(id);
       ++entry.blockers;
+    }
+  }
+  for (const WorkId other : work.prerequisites) {
+    if (const auto earlier = entries_.find(other); earlier != entries_.end()) {
+      earlier->second.early_dependents.push_back(id);
+      ++entry.prerequisites;
+      if (!earlier->second.has_begun) ++entry.blockers;
     }
   }
   if (const auto parent = entries_.find(work.parent); parent != entries_.end()) {
@@ -31,22 +56,37 @@ const Work& WorkQueue::add(WorkId id, Work work) {
   return *entry.work;
 }
 
+void WorkQueue::begin(WorkId id) {
+  ready_.erase(id);
+  Entry& entry = entries_.at(id);
+  entry.has_begun = true;
+  for (const WorkId dependent : entry.early_dependents) unblock(dependent);
+}
+
 WorkQueue::Finished WorkQueue::end(WorkId id) {
   Finished finished;
-  auto entry = entries_.find(id);
-  if (entry != entries_.end()) entry->second.has_run = true;
-  while (entry != entries_.end() && entry->second.has_run) {
+  if (const auto entry = entries_.find(id); entry != entries_.end()) entry->second.has_run = true;
+  for (std::vector<WorkId> candidates = {id}; !candidates.empty();) {
+    const auto entry = entries_.find(candidates.back());
+    candidates.pop_back();
+    if (entry == entries_.end() || !entry->second.has_run) continue;
     Entry& done = entry->second;
+    if (done.prerequisites != 0) continue;
     if (done.children == done.tails.size()) {
       for (const WorkId tail : std::exchange(done.tails, {})) unblock(tail);
     }
-    if (done.children != 0) break;
+    if (done.children != 0) continue;
     for (const WorkId dependent : done.dependents) unblock(dependent);
-    const WorkId parent = done.work->parent;
+    for (const WorkId dependent : done.early_dependents) {
+      --entries_.at(dependent).prerequisites;
+      candidates.push_back(dependent);
+    }
+    if (const auto parent = entries_.find(done.work->parent); parent != entries_.end()) {
+      --parent->second.children;
+      candidates.push_back(parent->first);
+    }
     finished.emplace_back(entry->first, std::move(done.work));
     entries_.erase(entry);
-    entry = entries_.find(parent);
-    if (entry != entries_.end()) --entry->second.children;
   }
   return finished;
 }

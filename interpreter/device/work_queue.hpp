@@ -17,9 +17,14 @@ class WorkQueue {
     /// Unfinished work that it waits for; a tail launch also waits for its parent.
     std::uint32_t blockers = 0;
     std::vector<WorkId> dependents;
+    /// The unfinished launches that it may overlap, each a blocker until it begins; and the
+    /// launches that may overlap it.
+    std::uint32_t prerequisites = 0;
+    std::vector<WorkId> early_dependents;
     /// Unfinished work that its device code queued, and the tail launches among that.
     std::uint32_t children = 0;
     std::vector<WorkId> tails;
+    bool has_begun = false;
     bool has_run = false;
     /// The launches that device code has made below it, at any depth.
     std::uint64_t nested_launches = 0;
@@ -29,9 +34,9 @@ class WorkQueue {
   /// Adds the stream's latest work to `work.after`, and numbers a launch.
   const Work& add(WorkId id, Work work);
   /// Takes ready work out of ready().
-  void begin(WorkId id) { ready_.erase(id); }
-  /// The work's own part is over. Returns what that finishes: it, unless it has children, and then
-  /// any parents that were waiting only for it.
+  void begin(WorkId id);
+  /// The work's own part is over. Returns what that finishes: it, unless it has children or
+  /// prerequisites, and then any parents and early dependents that were waiting only for it.
   Finished end(WorkId id);
   void clear();
 
@@ -40,6 +45,8 @@ class WorkQueue {
   [[nodiscard]] const std::set<WorkId>& ready() const { return ready_; }
 
  private:
+  /// Leaves as prerequisites only the launches that the work can overlap, and those that are over.
+  void sort_dependencies(WorkId id, Work& work);
   void unblock(WorkId id);
   [[nodiscard]] LaunchNumber next_number(WorkId parent);
 

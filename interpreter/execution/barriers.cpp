@@ -98,6 +98,12 @@ bool try_open_cluster_barrier(WarpContext& warp) {
   return true;
 }
 
+void end_wait_for_prerequisites(Block& block) {
+  for (Warp& warp : block.warps) {
+    wake(block, warp, [](const Path& path) { return path.wait == Wait::prerequisites; });
+  }
+}
+
 bool end_lanes(WarpContext& warp) {
   const bool in_cluster = warp.grid->program->has(Sync::cluster);
   if (warp.reports_sync && (in_cluster || warp.environment->reports_paths))

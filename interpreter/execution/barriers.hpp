@@ -46,6 +46,9 @@ inline bool arrive_at_barrier(WarpContext& warp, unsigned id) {
 /// Opens the cluster's barrier if every live thread has arrived, and says whether it did.
 bool try_open_cluster_barrier(WarpContext& warp);
 
+/// Wakes the threads that wait in griddepcontrol.wait.
+void end_wait_for_prerequisites(Block& block);
+
 /// Notes that a warp's last lanes have ended.
 inline void end_warp(Block& block, Warp& warp) {
   block.live_warps &= ~lane_bit(warp.index);

@@ -321,6 +321,7 @@ void prepare_block(WarpContext& context, const Grid& grid, Block& block, Dim3 in
   block.yielded_warps = block.hopeful_warps = 0;
   block.quantum = kQuantum;
   block.quanta = block.clock = 0;
+  block.has_triggered = false;
   block.attachments.clear();
 
   const Instruction* const start = program.code.data();

@@ -34,10 +34,16 @@ struct SyncEvent {
     warp_exchange,  // `lanes` complete shfl, vote, match, redux or elect together
     fence,
     proxy_fence,  // between `proxy` and the generic proxy
+    bulk_wait,    // `lanes` get past cp.async.bulk.wait_group
+    trigger,      // the block's first griddepcontrol.launch_dependents
+    grid_wait,    // `lanes` get past griddepcontrol.wait
     exit,
     diverge,      // `lanes` take a branch that other active lanes do not
     frame_begin,  // `lanes` enter a function whose frame is the `size` local bytes at `address`
   };
+  /// The only accesses that a fence orders.
+  enum class Restriction : std::uint8_t { none, shared, global, mbarrier_init };
+
   Kind kind = Kind::fence;
   LaneMask lanes = 0;
   std::uint8_t barrier = 0;
@@ -48,7 +54,9 @@ struct SyncEvent {
   Order order = Order::acq_rel;
   Scope scope = Scope::block;
   Proxy proxy = Proxy::generic;
-  std::uint32_t address = 0;
+  Restriction restriction = Restriction::none;
+  /// For a proxy fence that acquires a tensor map, the map's.
+  Address address = 0;
   std::uint32_t size = 0;
 };
 

@@ -54,6 +54,8 @@ struct Block {
   std::array<Barrier, kBarrierCount> barriers;
   /// The barriers that some warp has arrived at, one bit each.
   std::uint32_t busy_barriers = 0;
+  /// A thread has run griddepcontrol.launch_dependents.
+  bool has_triggered = false;
   /// The launch whose prologue its register files hold.
   WorkId prepared_for = 0;
   Attachments attachments;
@@ -70,6 +72,8 @@ struct Grid {
   std::shared_ptr<const Program> program;
   /// For a cooperative launch, the memory that grid-wide synchronisation uses.
   Address workspace = 0;
+  /// It began early, and some of Work::prerequisites have yet to finish.
+  bool has_prerequisites = false;
 
   /// Clusters start in the order cluster_at(0), cluster_at(1), ...; this many have had their turn.
   std::uint64_t cursor = 0;

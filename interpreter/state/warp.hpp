@@ -14,6 +14,7 @@ enum class Wait : std::uint8_t {
   barrier,          // at the block's barrier `Path::barrier`
   cluster_barrier,  // for the other blocks of the cluster
   lanes,            // in a warp-wide instruction, for the other lanes in its mask
+  prerequisites,    // in griddepcontrol.wait
 };
 
 /// One entry of the divergence stack. An entry can run once no later entry shares a lane with it;

@@ -81,6 +81,10 @@ struct Work {
   bool is_tail_launch = false;
   /// For a launch. It gets one as it is queued.
   LaunchNumber number;
+  /// For a programmatic dependent launch: earlier launches that it may overlap, once all their
+  /// blocks have triggered. Its threads wait for them at griddepcontrol.wait, and it ends after
+  /// them. Work that is no launch has to finish first, as that of `after` does.
+  std::vector<WorkId> prerequisites;
 };
 
 }  // namespace warpstep

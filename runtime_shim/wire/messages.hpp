@@ -135,7 +135,9 @@ struct Submit {
   /// Besides the stream's earlier work.
   std::vector<WorkId> after;
   Work work;
-  WARPSTEP_FIELDS(stream, site, after, work)
+  /// Launches that this one may overlap. The stream's last work may be among them.
+  std::vector<WorkId> prerequisites;
+  WARPSTEP_FIELDS(stream, site, after, work, prerequisites)
 };
 
 struct Progress {

@@ -145,6 +145,8 @@ void Deadlocks::add_waiters(const Grid& grid, const Block& block, const Warp& wa
       waiters.reason = describe_barrier(block, path.barrier);
     } else if (wait == Wait::cluster_barrier) {
       waiters.reason = "waiting for the rest of the cluster";
+    } else if (wait == Wait::prerequisites) {
+      waiters.reason = "waiting for an earlier grid to end";
     } else if (wait == Wait::lanes) {
       waiters.reason = "waiting for the other lanes in the mask";
     } else {

@@ -285,7 +285,10 @@ void decode_elect(Decoder& decoder) {
 }
 
 void decode_syncwarp(Decoder& decoder) {
-  emit_collective(decoder, synchronize, UndefinedBits::none, {}, {member_mask(decoder, 0)});
+  const Value mask = member_mask(decoder, 0);
+  const bool names_all = mask == decoder.constant(kAllLanes, Width::word);
+  emit_collective(decoder, synchronize, UndefinedBits::none, {}, {mask}).effects.sync =
+      names_all ? Sync::warp : Sync::some_lanes;
 }
 
 void decode_activemask(Decoder& decoder) {

@@ -196,10 +196,6 @@ void decode_setmaxnreg(Decoder& decoder) {
   for (const char* modifier : {"inc", "dec", "sync", "aligned", "u32"}) decoder.take(modifier);
 }
 
-void decode_griddepcontrol(Decoder& decoder) {
-  if (!decoder.take("wait")) decoder.take("launch_dependents");
-}
-
 constexpr std::array kInstructions = {
     InstructionSpec{"bra", decode_bra, "guarded and .uni"},
     InstructionSpec{"brx.idx", decode_brx, "guarded and .uni"},
@@ -211,8 +207,6 @@ constexpr std::array kInstructions = {
     InstructionSpec{"nanosleep", decode_nanosleep, "moves the block's clock on, and takes no time"},
     InstructionSpec{"pmevent", decode_pmevent, "no effect"},
     InstructionSpec{"setmaxnreg", decode_setmaxnreg, "no effect"},
-    InstructionSpec{"griddepcontrol", decode_griddepcontrol,
-                    "no effect: a dependent launch starts once its predecessor has ended"},
 };
 
 }  // namespace

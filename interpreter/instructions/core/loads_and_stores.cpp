@@ -20,11 +20,13 @@ struct Form {
   unsigned count = 1;
   /// Bytes in each register.
   unsigned size = 4;
+  Proxy proxy = Proxy::generic;
 };
 
 Form take_form(Decoder& decoder, AccessKind kind) {
   Form form{{.space = decoder.take_space(), .kind = kind}};
   take_order_and_scope(decoder, form.mode);
+  if (kind == AccessKind::load && decoder.take("nc")) form.proxy = Proxy::read_only;
   decoder.expect_operands(take_cache_hints(decoder) ? 3 : 2);
   form.count = decoder.take<unsigned>({{"v2", 2}, {"v4", 4}, {"v8", 8}}).value_or(1);
   form.type = decoder.take_type();
@@ -110,14 +112,14 @@ Value kernel_argument(Draft& draft, Argument argument) {
           .with_mode(argument));
 }
 
-void emit_transfer(Decoder& decoder, AccessMode mode, Addressing addressing, Value address,
-                   const Values& data) {
+Operation& emit_transfer(Decoder& decoder, AccessMode mode, Addressing addressing, Value address,
+                         const Values& data) {
   const bool loads = mode.kind == AccessKind::load;
   Values sources = {address};
   if (!loads) sources.insert(sources.end(), data.begin(), data.end());
-  emit_routed(decoder, {.mode = mode, .may_poll = loads && mode.order != Order::weak}, addressing,
-              loads ? MemoryUse::load : MemoryUse::store, UndefinedBits::transferred,
-              loads ? data : Values{}, std::move(sources));
+  return emit_routed(decoder, {.mode = mode, .may_poll = loads && mode.order != Order::weak},
+                     addressing, loads ? MemoryUse::load : MemoryUse::store,
+                     UndefinedBits::transferred, loads ? data : Values{}, std::move(sources));
 }
 
 void emit_memory_access(Decoder& decoder, Form form, const ptx::Operand& where,
@@ -129,7 +131,7 @@ void emit_memory_access(Decoder& decoder, Form form, const ptx::Operand& where,
   Addressing addressing{.count = static_cast<std::uint8_t>(form.count),
                         .is_signed = ptx::is_signed(form.type)};
   const Value address = decode_address(decoder, where, form.mode, addressing);
-  emit_transfer(decoder, form.mode, addressing, address, data);
+  emit_transfer(decoder, form.mode, addressing, address, data).effects.proxy = form.proxy;
 }
 
 void decode_ld(Decoder& decoder) {
@@ -187,7 +189,7 @@ void decode_createpolicy(Decoder& decoder) {
 
 constexpr std::array kInstructions = {
     InstructionSpec{"ld", decode_ld,
-                    "every space, type, order and scope; .v2 .v4; cache hints have no effect"},
+                    "every space, type, order and scope; .v2 .v4 .nc; cache hints have no effect"},
     InstructionSpec{"ldu", decode_ld, "as ld"},
     InstructionSpec{"st", decode_st,
                     "every space, type, order and scope; .v2 .v4; cache hints have no effect"},

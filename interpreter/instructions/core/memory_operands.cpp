@@ -38,7 +38,7 @@ void take_order_and_scope(Decoder& decoder, AccessMode& mode) {
 
 bool take_cache_hints(Decoder& decoder) {
   const bool has_policy = decoder.take("L2::cache_hint");
-  for (const char* hint : {"ca", "cg", "cs", "lu", "cv", "wb", "wt", "nc", "mmio", "unified"}) {
+  for (const char* hint : {"ca", "cg", "cs", "lu", "cv", "wb", "wt", "mmio", "unified"}) {
     decoder.take(hint);
   }
   for (const char* hint :
@@ -56,9 +56,12 @@ Operation& emit_routed(Decoder& decoder, const AccessDetail& access, Addressing 
                        MemoryUse use, UndefinedBits rule, Values results, Values sources) {
   const Order order = access.mode.order;
   const Sync sync = order == Order::weak      ? Sync::none
+                    : order == Order::acquire ? Sync::acquire
                     : order >= Order::release ? Sync::release
                                               : Sync::strong_access;
-  const Effects effects = Effects::query(rule).touching(use).synchronizing(sync).with_roles(1);
+  Effects effects = Effects::query(rule).touching(use).synchronizing(sync).with_roles(1);
+  effects.element_bytes = static_cast<std::uint8_t>(access.mode.size / addressing.count);
+  effects.is_private = access.mode.space == ptx::Space::local;
   Operation& operation =
       decoder.emit(Handler{nullptr}, effects, std::move(results), std::move(sources));
   operation.idiom = access.mode.kind == AccessKind::atomic ? Idiom::atomic : Idiom::load_or_store;

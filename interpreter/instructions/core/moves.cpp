@@ -331,7 +331,7 @@ Value special_value(Decoder& decoder, std::string_view name) {
   }
   const bool uniform = reg->varies != Varies::by_thread;
   Operation read{.run = uniform ? straight<read_uniform_special> : straight<read_special>,
-                 .effects = Effects::query(UndefinedBits::none)};
+                 .effects = uniform ? Effects::query(UndefinedBits::none) : Effects::place()};
   const Storage storage = reg->varies == Varies::by_block ? Storage::block : Storage::launch;
   return decoder.function().draft.prologue_value({reg, 0}, {reg->width, storage, uniform},
                                                  read.with_mode(reg));

@@ -1,7 +1,9 @@
-// Block barriers, cluster barriers and fences.
+// Block barriers, cluster barriers, fences and dependencies between grids.
 #include "interpreter/instructions/core/synchronization.hpp"
 
 #include <fmt/core.h>
+
+#include <utility>
 
 #include "interpreter/access/general.hpp"
 #include "interpreter/execution/barriers.hpp"
@@ -16,6 +18,7 @@ namespace {
 
 using ptx::Type;
 using Reduction = BarrierMode::Reduction;
+using Restriction = SyncEvent::Restriction;
 
 constexpr Effects kFence = Effects::query(UndefinedBits::none).synchronizing(Sync::fence);
 
@@ -124,29 +127,57 @@ void leave_cluster_barrier(WarpContext& warp, const Instruction& /*in*/) {
                         .scope = Scope::cluster});
 }
 
-/// Memory is always coherent here, so a fence matters only to the checkers.
-void fence(WarpContext& warp, const Instruction& in) {
-  const auto mode = in.mode<AccessMode>();
-  if (mode.scope == Scope::system) require_direct_memory(warp);
-  if (!warp.reports_sync) return;
-  warp.notify(SyncEvent{.lanes = warp.active, .order = mode.order, .scope = mode.scope});
-}
-
-struct ProxyFence {
-  Proxy proxy;
-  Order order;
-  Scope scope;
+struct FenceMode {
+  Order order = Order::acq_rel;
+  Scope scope = Scope::gpu;
+  Proxy proxy = Proxy::generic;
+  Restriction restriction = Restriction::none;
 };
 
-/// All proxies see one memory here, so this too matters only to observers.
-void fence_proxy(WarpContext& warp, const Instruction& in) {
-  const auto mode = in.mode<ProxyFence>();
+/// Memory is always coherent here, so a fence matters only to the checkers. Its source, if it has
+/// one, is the address of a tensor map.
+void fence(WarpContext& warp, const Instruction& in) {
+  const auto mode = in.mode<FenceMode>();
+  const bool is_generic = mode.proxy == Proxy::generic;
+  if (is_generic && mode.scope == Scope::system) require_direct_memory(warp);
   if (!warp.reports_sync) return;
-  warp.notify(SyncEvent{.kind = SyncEvent::Kind::proxy_fence,
-                        .lanes = warp.active,
-                        .order = mode.order,
-                        .scope = mode.scope,
-                        .proxy = mode.proxy});
+  SyncEvent event{.kind = is_generic ? SyncEvent::Kind::fence : SyncEvent::Kind::proxy_fence,
+                  .lanes = warp.active,
+                  .order = mode.order,
+                  .scope = mode.scope,
+                  .proxy = mode.proxy,
+                  .restriction = mode.restriction};
+  if (in.info->sources().empty()) return warp.notify(event);
+  for (LaneMask left = warp.active; left != 0; left &= ~event.lanes) {
+    event.address = warp.get(in, 0, lowest_lane(left));
+    event.lanes = 0;
+    for (const unsigned lane : EachLane{left}) {
+      if (warp.get(in, 0, lane) == event.address) event.lanes |= lane_bit(lane);
+    }
+    warp.notify(event);
+  }
+}
+
+void launch_dependents(WarpContext& warp, const Instruction& /*in*/) {
+  if (std::exchange(warp.block->has_triggered, true)) return;
+  if (warp.reports_sync)
+    warp.notify(SyncEvent{.kind = SyncEvent::Kind::trigger, .lanes = warp.active});
+  // The scheduler gets the chance to start them.
+  if (warp.random() != nullptr) warp.switch_wanted = true;
+}
+
+const Instruction* wait_for_prerequisites(WarpContext& warp, const Instruction& in) {
+  if (!warp.grid->has_prerequisites) return &in + 1;
+  disband_convoy(warp);
+  Path& path = warp.warp->paths.back();
+  path.next = &in;
+  path.wait = Wait::prerequisites;
+  return warp.leave(Pause::switch_path);
+}
+
+void leave_grid_wait(WarpContext& warp, const Instruction& /*in*/) {
+  if (warp.reports_sync)
+    warp.notify(SyncEvent{.kind = SyncEvent::Kind::grid_wait, .lanes = warp.active});
 }
 
 UndefinedBits undefined_bits_of(Reduction reduction) {
@@ -207,39 +238,56 @@ void decode_cluster_barrier(Decoder& decoder) {
   decoder.emit(straight<leave_cluster_barrier>, kEffects, {}, {});
 }
 
+FenceMode take_fence(Decoder& decoder, Order order) {
+  AccessMode mode{.order = order};
+  take_order_and_scope(decoder, mode);
+  const auto restriction =
+      decoder.take<Restriction>({{"mbarrier_init", Restriction::mbarrier_init},
+                                 {"global", Restriction::global},
+                                 {"shared::cta", Restriction::shared},
+                                 {"shared::cluster", Restriction::shared},
+                                 {"sync_restrict::shared::cta", Restriction::shared},
+                                 {"sync_restrict::shared::cluster", Restriction::shared}});
+  return {mode.order, mode.scope, Proxy::generic, restriction.value_or(Restriction::none)};
+}
+
 void decode_proxy_fence(Decoder& decoder) {
   const auto proxy = decoder.take<Proxy>({{"alias", Proxy::alias},
                                           {"async", Proxy::async},
                                           {"async::generic", Proxy::async},
                                           {"tensormap::generic", Proxy::tensormap}});
   if (!proxy) decoder.reject("it needs .alias, .async, .async::generic or .tensormap::generic");
-  for (const char* restriction : {"global", "shared::cta", "shared::cluster",
-                                  "sync_restrict::shared::cta", "sync_restrict::shared::cluster"}) {
-    if (proxy == Proxy::async) decoder.take(restriction);
-  }
-  AccessMode mode{.order = Order::acq_rel};
-  take_order_and_scope(decoder, mode);
+  FenceMode mode = take_fence(decoder, Order::acq_rel);
+  mode.proxy = *proxy;
   // Only the acquiring side of a tensor map's fence names the map and its size.
-  decoder.expect_operands(proxy == Proxy::tensormap && mode.order == Order::acquire ? 2 : 0);
-  decoder.emit(straight<fence_proxy>, kFence.synchronizing(Sync::proxy_fence), {}, {})
-      .with_mode(ProxyFence{*proxy, mode.order, mode.scope});
+  const bool names_map = proxy == Proxy::tensormap && mode.order == Order::acquire;
+  decoder.expect_operands(names_map ? 2 : 0);
+  const Values map =
+      names_map ? Values{decoder.address(decoder.operand(0), ptx::Space::generic)} : Values{};
+  decoder
+      .emit(straight<fence>, kFence.synchronizing(Sync::proxy_fence).with_roles(map.size()), {},
+            map)
+      .with_mode(mode);
 }
 
 void decode_fence(Decoder& decoder) {
-  for (const char* restriction :
-       {"mbarrier_init", "sync_restrict::shared::cta", "sync_restrict::shared::cluster"}) {
-    decoder.take(restriction);
-  }
-  AccessMode mode{.order = Order::acq_rel};
-  take_order_and_scope(decoder, mode);
-  decoder.emit(straight<fence>, kFence, {}, {}).with_mode(mode);
+  decoder.emit(straight<fence>, kFence, {}, {}).with_mode(take_fence(decoder, Order::acq_rel));
 }
 
 void decode_membar(Decoder& decoder) {
   decoder.take("gl");
-  AccessMode mode{.order = Order::seq_cst};
-  take_order_and_scope(decoder, mode);
-  decoder.emit(straight<fence>, kFence, {}, {}).with_mode(mode);
+  decoder.emit(straight<fence>, kFence, {}, {}).with_mode(take_fence(decoder, Order::seq_cst));
+}
+
+void decode_griddepcontrol(Decoder& decoder) {
+  constexpr Effects kEffects = Effects::action(UndefinedBits::none).synchronizing(Sync::grids);
+  if (decoder.take("launch_dependents")) {
+    decoder.emit(straight<launch_dependents>, kEffects, {}, {});
+    return;
+  }
+  if (!decoder.take("wait")) decoder.reject("it has neither .launch_dependents nor .wait");
+  decoder.emit(wait_for_prerequisites, kEffects, {}, {}).may_wait = true;
+  decoder.emit(straight<leave_grid_wait>, kEffects, {}, {});
 }
 
 constexpr std::array kInstructions = {
@@ -248,8 +296,9 @@ constexpr std::array kInstructions = {
     InstructionSpec{"barrier.cluster", decode_cluster_barrier, ".arrive .wait"},
     InstructionSpec{"fence", decode_fence, "every order and scope"},
     InstructionSpec{"membar", decode_membar, ".cta .gl .sys"},
-    InstructionSpec{"fence.proxy", decode_proxy_fence, "no effect: all proxies see one memory"},
-    InstructionSpec{"membar.proxy", decode_proxy_fence, "no effect: all proxies see one memory"},
+    InstructionSpec{"fence.proxy", decode_proxy_fence, ".async .tensormap .alias"},
+    InstructionSpec{"membar.proxy", decode_proxy_fence, ".alias"},
+    InstructionSpec{"griddepcontrol", decode_griddepcontrol, ".launch_dependents .wait"},
 };
 
 }  // namespace

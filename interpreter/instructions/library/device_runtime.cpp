@@ -193,12 +193,15 @@ std::uint64_t destroy(const LibraryCall& /*call*/) { return kSuccess; }
 using Call = const LibraryCall&;
 using Result = std::uint64_t;
 
+/// The work comes after what the thread has done.
+constexpr Effects kSubmits = kLibraryEffects.synchronizing(Sync::release);
+
 // clang-format off
 constexpr std::array kFunctions = {
   LibraryFunction{"__cudaCDP2GetParameterBuffer", 2, get_buffer},
-  LibraryFunction{"__cudaCDP2LaunchDevice", 10, launch_with_buffer},
+  LibraryFunction{"__cudaCDP2LaunchDevice", 10, launch_with_buffer, kSubmits},
   LibraryFunction{"__cudaCDP2GetParameterBufferV2", 8, configure_launch},
-  LibraryFunction{"__cudaCDP2LaunchDeviceV2", 2, launch_configured},
+  LibraryFunction{"__cudaCDP2LaunchDeviceV2", 2, launch_configured, kSubmits},
   LibraryFunction{"__cudaCDP2GetLastError", 0, [](Call call) -> Result { return std::exchange(last_error(call), kSuccess); }},
   LibraryFunction{"__cudaCDP2PeekAtLastError", 0, [](Call call) -> Result { return last_error(call); }},
   LibraryFunction{"__cudaCDP2GetDevice", 1, [](Call call) { return give(call, 4, call.warp.launch().kernel.module->ordinal); }},
@@ -206,15 +209,15 @@ constexpr std::array kFunctions = {
   LibraryFunction{"__cudaCDP2StreamDestroy", 1, destroy},
   LibraryFunction{"__cudaCDP2StreamWaitEvent", 3, wait_for_event},
   LibraryFunction{"__cudaCDP2EventCreateWithFlags", 2, [](Call call) { return give(call, 8, ++runtime(call).handles); }},
-  LibraryFunction{"__cudaCDP2EventRecord", 2, record_event},
-  LibraryFunction{"__cudaCDP2EventRecordWithFlags", 3, record_event},
+  LibraryFunction{"__cudaCDP2EventRecord", 2, record_event, kSubmits},
+  LibraryFunction{"__cudaCDP2EventRecordWithFlags", 3, record_event, kSubmits},
   LibraryFunction{"__cudaCDP2EventDestroy", 1, destroy},
   LibraryFunction{"__cudaCDP2Malloc", 2, allocate},
   LibraryFunction{"__cudaCDP2Free", 1, release},
-  LibraryFunction{"__cudaCDP2MemcpyAsync", 5, copy},
-  LibraryFunction{"__cudaCDP2Memcpy2DAsync", 8, copy_2d},
-  LibraryFunction{"__cudaCDP2MemsetAsync", 4, fill},
-  LibraryFunction{"__cudaCDP2Memset2DAsync", 6, fill_2d},
+  LibraryFunction{"__cudaCDP2MemcpyAsync", 5, copy, kSubmits},
+  LibraryFunction{"__cudaCDP2Memcpy2DAsync", 8, copy_2d, kSubmits},
+  LibraryFunction{"__cudaCDP2MemsetAsync", 4, fill, kSubmits},
+  LibraryFunction{"__cudaCDP2Memset2DAsync", 6, fill_2d, kSubmits},
 };
 // clang-format on
 
