@@ -76,6 +76,7 @@ bool ShadowFork::enter_log(const Grid& grid) {
     clocked.access.site = serial_site(grid, item.access.site);
     clocked.syncs = item.syncs;
     clocked.instruction = item.instruction;
+    clocked.idle_lanes = item.idle_lanes;
 
     // Bytes that the batch has defined by now would be defined by now in its turn too.
     DefinedBytes& defined = item.region->defined;

@@ -225,8 +225,9 @@ class Generator {
     const std::string address = any_of("[%out]", "[%out]", "[%out+4]");
     if (random_.one_in(5)) return access(any_of("ld", "st", "red"), "relaxed", address);
     // The history need not keep the plain reads of several lanes of a warp.
-    add(lane_ == 0 && random_.one_in(2) ? "ld.global.u32 %r3, " + address
-                                        : "st.global.u32 " + address + ", %t");
+    add(lane_ == 0 && random_.one_in(2)
+            ? "ld.global.u32 %r3, " + address + ";\n@%p0 nanosleep.u32 %r3"
+            : "st.global.u32 " + address + ", %t");
   }
 
   void release(std::uint64_t block) {

@@ -90,6 +90,8 @@ struct ClockedAccess {
   unsigned instruction = 0;
   /// Device::position(), where that is to be kept.
   std::optional<std::uint64_t> position;
+  /// Lanes whose read cannot race, since they make no use of its value.
+  LaneMask idle_lanes = 0;
 
   /// The lanes of `earlier` that cannot race with any lane of this access.
   [[nodiscard]] LaneMask harmless_lanes(const Access& earlier) const;

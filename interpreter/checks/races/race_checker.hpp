@@ -4,6 +4,7 @@
 #include <set>
 
 #include "interpreter/checks/ordering/thread_order.hpp"
+#include "interpreter/checks/races/dropped_values.hpp"
 #include "interpreter/checks/races/race_reports.hpp"
 
 namespace warpstep::checks {
@@ -24,6 +25,9 @@ class RaceChecker {
       threads_.locate(warp, clocked_);
       self.site = sites_.id_at(warp);
       self.actor = Actor::thread;
+      const bool is_plain_load = mode.kind == AccessKind::load && mode.order == Order::weak &&
+                                 warp.current->info->effects.memory == MemoryUse::load;
+      clocked_.idle_lanes = is_plain_load ? dropped_.at(warp) : 0;
     }
     if (keeps_positions_) clocked_.position = position();
     self.kind = mode.kind;
@@ -75,7 +79,9 @@ class RaceChecker {
   [[gnu::always_inline]] void enter(const ClockedAccess& clocked, const Touch& touch) {
     AccessHistory& history = *touch.region->history;
     if (history.is_crowded()) make_room(*touch.region, clocked.access);
-    history.add(clocked, touch.pattern, conflicts_);
+    AccessPattern pattern = touch.pattern;
+    pattern.lanes &= ~clocked.idle_lanes;
+    if (pattern.lanes != 0) history.add(clocked, pattern, conflicts_);
   }
   void prepare_shared(const WarpContext& warp, const MemoryAccess& access, const Touch& touch);
   /// False if the touch has entered the history already.
@@ -94,6 +100,7 @@ class RaceChecker {
   WorkOrder& works_;
   ThreadOrder& threads_;
   RaceReports reports_;
+  DroppedValues dropped_;
   ClockedAccess clocked_;
   std::vector<Conflict> conflicts_;
   /// The touches that are expected again, and what the last of them conflicts with.

@@ -13,6 +13,7 @@ class TouchLog {
     Access access;
     SyncTimes syncs;
     unsigned instruction = 0;
+    LaneMask idle_lanes = 0;
   };
 
   /// False for a touch that needs more than an item holds, and if the log is full.
@@ -26,6 +27,7 @@ class TouchLog {
     item.access = clocked.access;
     item.syncs = clocked.syncs;
     item.instruction = clocked.instruction;
+    item.idle_lanes = clocked.idle_lanes;
     return true;
   }
   void clear() { size_ = 0; }
