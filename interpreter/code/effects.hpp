@@ -2,8 +2,11 @@
 // else of it: they never look at a statement's opcode, nor at which handler runs it.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+
+#include "ptx/types.hpp"
 
 namespace warpstep {
 
@@ -213,6 +216,10 @@ struct StatementEffects {
   Effects effects = Effects::pure(UndefinedBits::none);
   PointerFlow pointers = PointerFlow::unknown;
   bool writes_first_operand = false;
+  /// The floats that its first operands hold; `pred` for one that holds none.
+  std::array<ptx::Type, 4> float_types{};
+  /// It gives an infinity that is no overflow where its last operand is zero.
+  bool has_pole = false;
 };
 
 }  // namespace warpstep

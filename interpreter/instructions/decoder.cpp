@@ -147,6 +147,9 @@ Value Decoder::literal(const ptx::Operand& operand, Type type) {
 }
 
 Value Decoder::source(const ptx::Operand& operand, Type type) {
+  // A fused sum does not read its product, which has the type of the other source.
+  if (ptx::is_float(type))
+    std::ranges::fill(std::span(statement_effects().float_types).subspan(1), type);
   switch (operand.kind) {
     case Kind::reg:
       return register_source(operand, type);
@@ -176,6 +179,7 @@ Value Decoder::source(const ptx::Operand& operand, Type type) {
 
 Value Decoder::destination(const ptx::Operand& operand, Type type) {
   statement_effects().writes_first_operand = true;
+  if (ptx::is_float(type)) statement_effects().float_types[0] = type;
   const Width width = width_of(type);
   if (operand.kind == Kind::sink) return temporary(width);
   if (operand.kind == Kind::vector && operand.elements.size() == 1) {

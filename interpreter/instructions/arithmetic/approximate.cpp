@@ -104,9 +104,15 @@ void emit_half(Decoder& decoder, Type type) {
 }
 
 void decode_rsqrt(Decoder& decoder) {
+  decoder.statement_effects().has_pole = true;
   if (!decoder.take("f64")) return emit_f32<sfu::reciprocal_root, reciprocal_root>(decoder);
   if (decoder.take("ftz")) return emit_f64<sfu::reciprocal_root>(decoder);
   emit_f64<refined_reciprocal_root>(decoder);
+}
+
+void decode_lg2(Decoder& decoder) {
+  decoder.statement_effects().has_pole = true;
+  emit_f32<sfu::log2, binary_logarithm>(decoder);
 }
 
 void decode_ex2(Decoder& decoder) {
@@ -127,7 +133,7 @@ constexpr std::array kInstructions = std::to_array<InstructionSpec>({
     {"rsqrt.approx", decode_rsqrt, "f32, f64, .ftz"},
     {"sin.approx", emit_f32<sine, sine>, "f32, .ftz"},
     {"cos.approx", emit_f32<cosine, cosine>, "f32, .ftz"},
-    {"lg2.approx", emit_f32<sfu::log2, binary_logarithm>, "f32, .ftz"},
+    {"lg2.approx", decode_lg2, "f32, .ftz"},
     {"ex2.approx", decode_ex2, "f32, halves, .ftz"},
     {"tanh.approx", decode_tanh, "f32, halves"},
 });

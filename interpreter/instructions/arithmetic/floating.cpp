@@ -107,6 +107,7 @@ void decode_fma(Decoder& decoder) {
 }
 
 void decode_div(Decoder& decoder) {
+  decoder.statement_effects().has_pole = true;
   if (decoder.take("approx")) return decode_approximate_division(decoder, false);
   if (decoder.take("full")) return decode_approximate_division(decoder, true);
   const Type type = take_full_type(decoder);
@@ -114,6 +115,7 @@ void decode_div(Decoder& decoder) {
 }
 
 void decode_rcp(Decoder& decoder) {
+  decoder.statement_effects().has_pole = true;
   if (decoder.take("approx")) return decode_approximate_reciprocal(decoder);
   const Type type = take_full_type(decoder);
   const FloatMode mode = take_division_mode(decoder, type);

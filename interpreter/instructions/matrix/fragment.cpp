@@ -64,11 +64,20 @@ void take_sync(Decoder& decoder) {
   decoder.emit_warp_convergence();
 }
 
+void declare_elements(Decoder& decoder, std::size_t operand, Element element) {
+  using enum ptx::Type;
+  constexpr std::array kTypes = {f16, bf16, tf32, e4m3, e5m2, f32, f64};
+  if (!is_float(element)) return;
+  decoder.statement_effects().float_types.at(operand) = kTypes.at(static_cast<unsigned>(element));
+}
+
 Values fragment_sources(Decoder& decoder, std::size_t operand, Element element, unsigned count) {
+  declare_elements(decoder, operand, element);
   return counted(decoder, decoder.sources(decoder.operand(operand), register_type(element)), count);
 }
 
 Values fragment_results(Decoder& decoder, std::size_t operand, Element element, unsigned count) {
+  declare_elements(decoder, operand, element);
   return counted(decoder, decoder.destinations(decoder.operand(operand), register_type(element)),
                  count);
 }

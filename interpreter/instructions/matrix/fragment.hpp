@@ -97,6 +97,8 @@ struct Shape {
 /// Takes `.sync.aligned`, and makes the lanes meet.
 void take_sync(Decoder& decoder);
 /// The registers of a vector operand, which must have `count`.
+/// For a matrix in memory. The next two do it for one in registers.
+void declare_elements(Decoder& decoder, std::size_t operand, Element element);
 [[nodiscard]] Values fragment_sources(Decoder& decoder, std::size_t operand, Element element,
                                       unsigned count);
 [[nodiscard]] Values fragment_results(Decoder& decoder, std::size_t operand, Element element,

@@ -169,6 +169,7 @@ void decode_product(Decoder& decoder) {
   Product product = take_product(decoder);
   const Arithmetic& arithmetic = product.arithmetic;
   const unsigned count = 2 * product.column_strips * registers_per_patch(arithmetic.sum);
+  declare_elements(decoder, 2, arithmetic.b);
   Values sources = {decoder.source(2, Type::b64)};
   append(sources, product.a_in_registers ? fragment_sources(decoder, 1, arithmetic.a, 2 * kDepth)
                                          : Values{decoder.source(1, Type::b64)});
