@@ -89,6 +89,20 @@ void Monitor::hear(const checks::Finding& finding, const checks::Occasion& occas
                         shares_terminal() ? "" : to_text(finding, {&session_.sources}));
 }
 
+std::string Monitor::take_findings() {
+  const auto device = shared_.use();
+  const std::vector<checks::Finding>& findings = checker_->findings();
+  taken_counts_.resize(findings.size());
+  std::string text;
+  for (std::size_t index = 0; index < findings.size(); ++index) {
+    const std::uint64_t before = std::exchange(taken_counts_[index], findings[index].count);
+    if (before == findings[index].count) continue;
+    if (before != 0) text += "warpstep: this finding has come again; it is shown as it first was\n";
+    text += to_text(findings[index], {&session_.sources});
+  }
+  return text;
+}
+
 void Monitor::finish(bool look_for_leaks) {
   deadlock_.stop();
   const auto device = shared_.use();

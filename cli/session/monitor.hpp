@@ -27,6 +27,8 @@ class Monitor : public Observer {
   void finish(bool look_for_leaks);
 
   [[nodiscard]] checks::Checker& checker() { return *checker_; }
+  /// As service::Listener::take_findings.
+  [[nodiscard]] std::string take_findings();
 
   // For the main thread, while no debugger has the device.
 
@@ -57,6 +59,8 @@ class Monitor : public Observer {
   std::optional<Tracer> tracer_;
   std::optional<checks::Checker> checker_;
   DeadlockWatch deadlock_;
+  /// Each finding's count when it was last taken.
+  std::vector<std::uint64_t> taken_counts_;
   std::uint64_t launches_ = 0;
   std::set<std::string, std::less<>> kernels_;
   std::map<WorkId, Kernel> unfinished_;

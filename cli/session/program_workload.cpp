@@ -23,6 +23,7 @@ service::Options service_options(const Session& session) {
   return {.device = session.device_options,
           .device_count = options.devices,
           .is_gpu_given = options.architecture.has_value(),
+          .is_checked = options.is_checked(),
           .capture_sites =
               options.is_checked() || options.is_debuggable() || session.recording.has_value(),
           .watch_host_accesses = finds_races,
@@ -92,6 +93,13 @@ class ProgramWorkload : public Workload, public service::Listener {
     session_.wake();
   }
 
+  std::string take_findings(service::Process& process) override {
+    std::unique_lock lock(mutex_);
+    Monitor& monitor = *monitors_.at(&process);
+    lock.unlock();
+    return monitor.take_findings();
+  }
+
   void note(const std::string& text) override { say(text); }
 
   void cannot_run(const std::string& why) override {
@@ -153,7 +161,7 @@ class ProgramWorkload : public Workload, public service::Listener {
   /// When the command had ended, and no process was being served.
   std::optional<std::chrono::steady_clock::time_point> idle_since_;
   std::mutex mutex_;
-  std::map<const service::Process*, const Monitor*> monitors_;
+  std::map<const service::Process*, Monitor*> monitors_;
   service::Service service_;
   ProcessTree tree_;
 };

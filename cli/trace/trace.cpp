@@ -36,9 +36,7 @@ std::string name_event(const char* kind, unsigned group, std::uint64_t thread,
                      group, thread, json_string(name));
 }
 
-std::string bytes_detail(const Extent& extent) {
-  return fmt::format(R"("bytes":{})", extent.width * extent.height * extent.depth);
-}
+std::string bytes_detail(std::uint64_t bytes) { return fmt::format(R"("bytes":{})", bytes); }
 
 /// The name and the details.
 std::pair<std::string, std::string> describe(const Work& work) {
@@ -48,9 +46,13 @@ std::pair<std::string, std::string> describe(const Work& work) {
                         to_string(launch->block))};
   }
   if (const auto* copy = std::get_if<Copy>(&work.action))
-    return {"copy", bytes_detail(copy->extent)};
+    return {"copy", bytes_detail(copy->extent.bytes())};
   if (const auto* fill = std::get_if<Fill>(&work.action))
-    return {"memset", bytes_detail(fill->extent)};
+    return {"memset", bytes_detail(fill->extent.bytes())};
+  if (const auto* exchange = std::get_if<Exchange>(&work.action)) {
+    return {exchange->is_store ? "stand-in's write" : "stand-in's read",
+            bytes_detail(exchange->parcel->bytes.size())};
+  }
   if (std::holds_alternative<HostCall>(work.action)) return {"host call", ""};
   if (std::holds_alternative<Free>(work.action)) return {"free", ""};
   return {std::holds_alternative<WaitValue>(work.action) ? "wait for a value" : "event", ""};

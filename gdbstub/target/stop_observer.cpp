@@ -27,16 +27,21 @@ Signal signal_for(Fault::Kind kind) {
   }
 }
 
-/// From the first to the last byte that a copy or a fill writes.
-MemoryRange span_written(const Work& work) {
-  const auto span = [](const Endpoint& to, const Extent& extent) {
+/// A copy or a fill counts from its first byte to its last.
+bool may_write(const Work& work, const MemoryRange& range) {
+  const auto covers = [&](const Endpoint& to, const Extent& extent) {
     const std::uint64_t last_row =
         (extent.depth - 1) * to.slice_pitch + (extent.height - 1) * to.row_pitch;
-    return to.host != nullptr ? MemoryRange{} : MemoryRange{to.address, last_row + extent.width};
+    return to.host == nullptr && extent.bytes() != 0 &&
+           range.overlaps({to.address, last_row + extent.width});
   };
-  if (const auto* copy = std::get_if<Copy>(&work.action)) return span(copy->to, copy->extent);
-  if (const auto* fill = std::get_if<Fill>(&work.action)) return span(fill->to, fill->extent);
-  return {};
+  if (const auto* copy = std::get_if<Copy>(&work.action)) return covers(copy->to, copy->extent);
+  if (const auto* fill = std::get_if<Fill>(&work.action)) return covers(fill->to, fill->extent);
+  const auto* exchange = std::get_if<Exchange>(&work.action);
+  return exchange != nullptr && exchange->is_store &&
+         std::ranges::any_of(exchange->runs, [&](Exchange::Run run) {
+           return range.overlaps({run.start, run.size});
+         });
 }
 
 }  // namespace
@@ -269,9 +274,8 @@ void StopObserver::on_work_begin(WorkId /*id*/, const Work& /*work*/) { history_
 void StopObserver::on_work_end(WorkId /*id*/, const Work& work) {
   history_.forget();
   for (const Watchpoint& point : points_.watchpoints()) {
-    const MemoryRange written = span_written(work);
     if (point.space != ptx::Space::global || !point.is_triggered_by(AccessKind::store)) continue;
-    if (written.size == 0 || !point.range.overlaps(written)) continue;
+    if (!may_write(work, point.range)) continue;
     add({.reason = Stop::Reason::watchpoint,
          .position = device_.position(),
          .address = point.shown.address,

@@ -6,6 +6,7 @@
 #include "interpreter/checks/blocking/deadlocks.hpp"
 #include "interpreter/checks/reporting/checker_context.hpp"
 #include "interpreter/checks/shadow_observer.hpp"
+#include "interpreter/checks/uninitialized/stand_ins.hpp"
 #include "interpreter/device/device.hpp"
 
 namespace warpstep::checks {
@@ -48,6 +49,12 @@ std::vector<GuardedRange> Checker::guarded_ranges() const {
 bool Checker::host_access(Address address, std::uint64_t size, bool is_write, HostSite site) {
   return shadow_->blocks_.races.on_host_access(
       address, size, is_write ? AccessKind::store : AccessKind::load, site);
+}
+
+void Checker::report_unwritten_use(Address address, HostSite site) {
+  if (const Region* region = shadow_->allocations_.global_at(address)) {
+    report_use_by_stand_in({region->object, address}, site, shadow_->blocks_.reporter);
+  }
 }
 
 void Checker::allocate_in_order(Address address, WorkId work) {

@@ -83,6 +83,8 @@ class Checker {
   [[nodiscard]] std::vector<GuardedRange> guarded_ranges() const;
   /// The host touches bytes in such a range. Returns whether that races, be it for the first time.
   bool host_access(Address address, std::uint64_t size, bool is_write, HostSite site);
+  /// What a stand-in does, beyond the values that it stores, depends on this unwritten byte.
+  void report_unwritten_use(Address address, HostSite site);
   /// Every use of this stream-ordered allocation must come after `work`.
   void allocate_in_order(Address address, WorkId work);
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "interpreter/code/instruction.hpp"
@@ -18,6 +19,9 @@ struct SourcePlace {
 
   friend auto operator<=>(const SourcePlace&, const SourcePlace&) = default;
 };
+
+/// The file of a host frame that names a stand-in: a library call or an operator.
+inline constexpr std::string_view kStandInFile = "<stand-in>";
 
 /// Which of a stack's frames, given innermost first, is the innermost outside library files. If
 /// all are inside, it is the innermost that is more than a wrapper of an instruction.

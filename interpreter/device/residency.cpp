@@ -49,12 +49,19 @@ void begin_grid(Machine& machine, WorkId id, std::shared_ptr<const Work> work) {
   machine.observers.tell(&Observer::on_grid_begin, grid);
 }
 
+// Events' times are made up, and the same in every run. They are near what the interpreter takes,
+// so that a tuner which repeats its work for a tenth of a second of them ends soon.
+constexpr std::uint64_t kBytesInNanosecond = 4;
+constexpr std::uint64_t kNanosecondsForStatement = 16;
+
 template <class Transfer>
-void transfer(Machine& machine, WorkId id, const Transfer& what) {
+void transfer(Machine& machine, WorkId id, const Transfer& what, Address address,
+              std::uint64_t bytes) {
+  machine.state.time += bytes / kBytesInNanosecond;
   if (perform(machine.memory, what)) return;
   throw FaultRaised({.kind = Fault::Kind::illegal_address,
                      .reason = "a queued copy or fill reaches memory that is not mapped",
-                     .address = what.to.address,
+                     .address = address,
                      .work = id});
 }
 
@@ -115,8 +122,12 @@ void begin_work(Machine& machine, WorkId id) {
   machine.observers.tell(&Observer::on_work_begin, id, *work);
   if (std::holds_alternative<Launch>(work->action)) return begin_grid(machine, id, work);
   if (std::holds_alternative<HostCall>(work->action)) return;
-  if (const auto* copy = std::get_if<Copy>(&work->action)) transfer(machine, id, *copy);
-  if (const auto* fill = std::get_if<Fill>(&work->action)) transfer(machine, id, *fill);
+  if (const auto* copy = std::get_if<Copy>(&work->action))
+    transfer(machine, id, *copy, copy->to.address, copy->extent.bytes());
+  if (const auto* fill = std::get_if<Fill>(&work->action))
+    transfer(machine, id, *fill, fill->to.address, fill->extent.bytes());
+  if (const auto* exchange = std::get_if<Exchange>(&work->action))
+    transfer(machine, id, *exchange, exchange->runs.at(0).start, exchange->parcel->bytes.size());
   if (const auto* free = std::get_if<Free>(&work->action))
     machine.free(free->address, work->site, nullptr);
   machine.end_work(id);
@@ -195,9 +206,11 @@ void skip_blocks(Machine& machine, Grid& grid, std::uint64_t count) {
 }
 
 void end_grid(Machine& machine, Grid& grid) {
-  constexpr std::uint64_t kNanosecondsPerBlock = 32;
   const WorkId id = grid.id;
-  machine.state.time += grid.finished_blocks * kNanosecondsPerBlock;
+  const FunctionRef entry = grid.launch().kernel.entry;
+  const std::uint64_t warps = (grid.launch().block.volume() + kWarpSize - 1) / kWarpSize;
+  machine.state.time +=
+      grid.finished_blocks * warps * entry.body().instructions.size() * kNanosecondsForStatement;
   if (grid.workspace != 0) machine.environment.services->free_internal(grid.workspace);
   machine.state.grids.erase(id);
   machine.end_work(id);

@@ -61,6 +61,20 @@ bool perform(const GlobalMemory& memory, const Fill& fill) {
   return true;
 }
 
+bool perform(const GlobalMemory& memory, const Exchange& exchange) {
+  const auto is_mapped = [&](Exchange::Run run) {
+    return memory.bytes_at(run.start, run.size) != nullptr;
+  };
+  if (!std::ranges::all_of(exchange.runs, is_mapped)) return false;
+  std::byte* packed = exchange.parcel->bytes.data();
+  for (const auto [start, size] : exchange.runs) {
+    std::byte* bytes = memory.bytes_at(start, size);
+    std::memcpy(exchange.is_store ? bytes : packed, exchange.is_store ? packed : bytes, size);
+    packed += size;
+  }
+  return true;
+}
+
 bool is_satisfied(const GlobalMemory& memory, const WaitValue& wait) {
   if (wait.elsewhere) return *wait.elsewhere;
   const std::byte* bytes = memory.bytes_at(wait.address, wait.size);

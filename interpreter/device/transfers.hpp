@@ -1,4 +1,4 @@
-// The work that needs no warp: copies, fills and waits for a value.
+// The work that needs no warp: copies, fills, exchanges and waits for a value.
 #pragma once
 
 #include "interpreter/memory/global_memory.hpp"
@@ -9,6 +9,7 @@ namespace warpstep {
 /// These return false, having touched nothing, if an address is not mapped.
 [[nodiscard]] bool perform(const GlobalMemory& memory, const Copy& copy);
 [[nodiscard]] bool perform(const GlobalMemory& memory, const Fill& fill);
+[[nodiscard]] bool perform(const GlobalMemory& memory, const Exchange& exchange);
 
 /// Also true if the address is not mapped, since nothing could change that.
 [[nodiscard]] bool is_satisfied(const GlobalMemory& memory, const WaitValue& wait);

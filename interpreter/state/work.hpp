@@ -17,6 +17,8 @@ struct Extent {
   std::uint64_t width = 0;
   std::uint64_t height = 1;
   std::uint64_t depth = 1;
+
+  [[nodiscard]] std::uint64_t bytes() const { return width * height * depth; }
 };
 
 /// One side of a copy: memory that the device can address or, if `host` is set, a buffer in this
@@ -44,6 +46,24 @@ struct Fill {
   unsigned pattern_size = 1;
 };
 
+/// The reads or the writes of a stand-in, which computes a library's kernel on the host.
+struct Exchange {
+  struct Run {
+    std::uint64_t start = 0;
+    std::uint64_t size = 0;
+  };
+  /// The host's side.
+  struct Parcel {
+    std::vector<std::byte> bytes;
+    /// The parts of `bytes` that nothing wrote. For a fetch, a checker lists them.
+    std::vector<Run> unwritten;
+  };
+  bool is_store = false;
+  /// In device memory, in the order of the parcel's bytes.
+  std::vector<Run> runs;
+  std::shared_ptr<Parcel> parcel;
+};
+
 /// Does nothing: an event, or a point where dependencies meet.
 struct Marker {};
 
@@ -69,7 +89,7 @@ struct WaitValue {
 };
 
 struct Work {
-  std::variant<Marker, Launch, Copy, Fill, HostCall, Free, WaitValue> action;
+  std::variant<Marker, Launch, Copy, Fill, HostCall, Free, WaitValue, Exchange> action;
   /// Work in one stream runs in the order of submission.
   StreamId stream = 0;
   /// Earlier work that must have finished too.

@@ -30,6 +30,8 @@ constexpr std::array<NodeKind, std::variant_size_v<Operation>> kNodeKinds = {{
     {NodeType::free, "free"},
     {NodeType::conditional, "conditional"},
     {NodeType::memory_operations, "wait for value"},
+    // It has no kernel whose parameters a program could ask for.
+    {NodeType::empty, "stand-in"},
 }};
 
 /// What attributes have set stays.

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "runtime_shim/client/python_stack.hpp"
 #include "runtime_shim/client/session.hpp"
 #include "runtime_shim/client/thread.hpp"
 
@@ -51,29 +52,38 @@ wire::Frame frame_at(Address address) {
 }
 
 struct Sites {
-  std::map<Stack, wire::SiteId> known;
+  /// By the native frames, and a hash of the rest.
+  std::map<std::pair<Stack, std::size_t>, wire::SiteId> known;
   wire::SiteId count = 0;
 };
 
+std::size_t hash_of(const wire::DefineSite& site) {
+  if (site.stand_in.empty() && site.script.empty()) return 0;
+  const wire::Bytes bytes = wire::encode(site);
+  return std::hash<std::string_view>{}({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+}
+
 }  // namespace
 
-wire::SiteId site_from(Address first) {
+wire::SiteId site_from(Address first, const char* stand_in) {
   Walk walk{first};
   _Unwind_Backtrace(visit_frame, &walk);
+  wire::DefineSite definition{.stand_in = stand_in, .script = python_stack()};
   auto& sites = immortal<Sites>();
-  if (const auto found = sites.known.find(walk.stack); found != sites.known.end()) {
-    return found->second;
+  wire::SiteId& id = sites.known[{walk.stack, hash_of(definition)}];
+  if (id != 0) return id;
+  for (const Address address : std::span(walk.stack).first(walk.depth)) {
+    if (!definition.script.empty() && is_in_python(address)) break;
+    definition.frames.push_back(frame_at(address));
   }
-  wire::DefineSite definition;
-  for (std::size_t i = 0; i < walk.depth; ++i) definition.frames.push_back(frame_at(walk.stack[i]));
   service().tell(std::move(definition));
-  return sites.known[walk.stack] = ++sites.count;
+  return id = ++sites.count;
 }
 
 wire::SiteId call_site() {
   CallInfo& call = this_thread().call;
   if (call.site == 0 && service().settings().capture_sites) {
-    call.site = site_from(address_of(call.caller));
+    call.site = site_from(address_of(call.caller), call.stand_in);
   }
   return call.site;
 }

@@ -8,6 +8,7 @@
 #include "runtime_shim/client/host_calls.hpp"
 #include "runtime_shim/client/module.hpp"
 #include "runtime_shim/client/session.hpp"
+#include "runtime_shim/client/stand_in.hpp"
 #include "runtime_shim/client/transfer.hpp"
 
 namespace warpstep::client {
@@ -35,6 +36,7 @@ struct Issuer {
   void operator()(const CopyOp& copy) const { transfer(queue, copy); }
   void operator()(const wire::Fill& fill) const { queue.submit(fill); }
   void operator()(const wire::WaitForValue& wait) const { queue.submit(wait); }
+  void operator()(const StandInOp& stand_in) const { stand_in.work->run(queue); }
   void operator()(const ChildGraphOp& child) const { issue_graph(queue, *child.graph); }
 
   void operator()(const HostOp& call) const {

@@ -12,6 +12,7 @@ namespace warpstep::client {
 
 struct Function;
 struct Graph;
+class StandInWork;
 
 // Objects are named by their handles, which are checked again each time a graph is launched.
 
@@ -84,9 +85,13 @@ struct ConditionalOp {
   std::vector<std::shared_ptr<Graph>> bodies;
 };
 
+struct StandInOp {
+  std::shared_ptr<const StandInWork> work;
+};
+
 using Operation =
     std::variant<EmptyOp, KernelOp, CopyOp, wire::Fill, HostOp, ChildGraphOp, WaitEventOp,
-                 RecordEventOp, AllocateOp, FreeOp, ConditionalOp, wire::WaitForValue>;
+                 RecordEventOp, AllocateOp, FreeOp, ConditionalOp, wire::WaitForValue, StandInOp>;
 
 /// Runs it in the stream, or adds it to the graph that the stream is capturing.
 void enqueue(Stream& stream, Operation operation);

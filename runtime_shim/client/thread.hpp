@@ -19,6 +19,8 @@ struct CallInfo {
   const void* caller = nullptr;
   /// Its call stack, once something has asked for it.
   wire::SiteId site = 0;
+  /// For a stand-in's work, its name, which is the stack's innermost frame.
+  const char* stand_in = "";
 };
 
 /// What `<<<...>>>` leaves for the kernel's host stub.

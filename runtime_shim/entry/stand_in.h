@@ -23,6 +23,9 @@ typedef struct StandInView {
   const int64_t* strides;
   /// The argument, as findings should name it: "A", "input 0".
   const char* name;
+  /// If not null, where each index of the first dimension lies, in elements, in place of its
+  /// stride.
+  const int64_t* offsets;
 } StandInView;
 
 typedef struct StandInRun StandInRun;
@@ -34,7 +37,8 @@ typedef struct StandIn {
   ///
   /// It runs at once or, if the stream is being captured, at each launch of the graph. Where it has
   /// fetched bytes that nothing wrote, it is repeated with other values in them, and the elements
-  /// that then differ are stored as unwritten. So a repetition must change no state.
+  /// that then differ are stored as unwritten. So a repetition must change no state. One that
+  /// fails, or touches other elements, is an `uninitialized` finding.
   bool (*compute)(StandInRun* run, void* closure, bool is_repetition);
   /// Called once, when `compute` is no longer needed, even after a failure. May be null.
   void (*release)(void* closure);
@@ -45,7 +49,7 @@ typedef struct StandIn {
 /// `compute` has. The calling thread's device must be the stream's.
 int warpstep_stand_in(void* stream, const StandIn* work);
 /// Reads what the stream's earlier work has left, not this run's stores. False if the view leaves
-/// its allocation, which is a finding and faults as a kernel would.
+/// its allocation, which is a finding; the rest of the run then has no effect.
 bool warpstep_fetch(StandInRun* run, const StandInView* view, void* packed);
 /// `packed` is copied. The stores are queued once `compute` has returned true.
 void warpstep_store(StandInRun* run, const StandInView* view, const void* packed);
@@ -54,6 +58,10 @@ void warpstep_store(StandInRun* run, const StandInView* view, const void* packed
 void warpstep_mistake(const char* call, const char* message, const char* fix);
 /// Says once that `what` is not supported, after which `check` cannot pass.
 void warpstep_unsupported(const char* what);
+
+/// For a test runner: runs the queued work, which is no synchronisation, and hands `take` the text
+/// of the findings that have been made or repeated since the last call.
+void warpstep_take_findings(void (*take)(const char* text));
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -21,6 +21,20 @@ Endpoint packed(wire::Bytes& bytes, const wire::Extent& extent) {
   return {0, bytes.data(), extent.width, extent.width * extent.height};
 }
 
+template <class To, class From>
+std::vector<To> converted(const std::vector<From>& ranges) {
+  std::vector<To> result;
+  result.reserve(ranges.size());
+  for (const auto& [start, size] : ranges) result.push_back({start, size});
+  return result;
+}
+
+std::uint64_t bytes_in(const std::vector<wire::Range>& runs) {
+  std::uint64_t bytes = 0;
+  for (const wire::Range& run : runs) bytes += run.size;
+  return bytes;
+}
+
 Status status_of(const Fault& fault) {
   switch (fault.kind) {
     case Fault::Kind::illegal_address:
@@ -45,7 +59,7 @@ struct Dispatcher::Translator {
   using Action = decltype(Work::action);
 
   const Modules& modules;
-  std::shared_ptr<wire::Bytes> download;
+  std::shared_ptr<Exchange::Parcel> download;
   std::uint64_t held_bytes = 0;
 
   Action operator()(const wire::Marker& /*marker*/) const { return Marker{}; }
@@ -83,9 +97,27 @@ struct Dispatcher::Translator {
   }
 
   Action operator()(const wire::Download& wanted) {
-    download = std::make_shared<wire::Bytes>(wanted.extent.bytes());
-    return Copy{packed(*download, wanted.extent), on_device(wanted.from), to_extent(wanted.extent),
-                download};
+    expect(wanted.extent.bytes());
+    return Copy{packed(download->bytes, wanted.extent), on_device(wanted.from),
+                to_extent(wanted.extent), download};
+  }
+
+  Action operator()(const wire::Fetch& fetch) {
+    expect(bytes_in(fetch.runs));
+    return Exchange{false, converted<Exchange::Run>(fetch.runs), download};
+  }
+
+  Action operator()(wire::Store& store) {
+    held_bytes = store.bytes.size();
+    if (held_bytes != bytes_in(store.runs))
+      throw wire::BrokenConnection("a store of the wrong size");
+    return Exchange{true, converted<Exchange::Run>(store.runs),
+                    std::make_shared<Exchange::Parcel>(Exchange::Parcel{
+                        std::move(store.bytes), converted<Exchange::Run>(store.unwritten)})};
+  }
+
+  void expect(std::uint64_t bytes) {
+    download = std::make_shared<Exchange::Parcel>(Exchange::Parcel{wire::Bytes(bytes)});
   }
 
   Action operator()(const wire::WaitForValue& wait) const {
@@ -143,7 +175,8 @@ wire::Progress Dispatcher::progress(Device& device, const std::vector<WorkId>& w
   }
   if (const auto download = downloads_.extract(work.size() == 1 ? work.front() : 0)) {
     // A debugger's checkpoint may still hold the copy, and run it again.
-    wire::Bytes& bytes = *download.mapped();
+    auto& [bytes, unwritten] = *download.mapped();
+    progress.unwritten = converted<wire::Range>(unwritten);
     progress.downloaded =
         download.mapped().use_count() == 1 ? std::move(bytes) : wire::Bytes(bytes);
   }

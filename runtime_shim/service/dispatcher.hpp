@@ -61,7 +61,7 @@ class Dispatcher : public Observer {
   std::map<WorkId, WorkId> shifts_{{0, 0}};
   std::uint64_t backlog_ = 0;
 
-  std::map<WorkId, std::shared_ptr<wire::Bytes>> downloads_;
+  std::map<WorkId, std::shared_ptr<Exchange::Parcel>> downloads_;
   std::map<WorkId, wire::OrderedAllocate> allocations_;
   std::map<WorkId, std::uint32_t> timed_markers_;
   struct Timer {

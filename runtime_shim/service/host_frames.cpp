@@ -98,6 +98,13 @@ void drop_launch_stubs(std::vector<SourcePlace>& places) {
   places.erase(places.begin(), user);
 }
 
+/// warpstep's own libraries; and under Python, ctypes and PyTorch's, which take seconds to read.
+bool is_plumbing(std::string_view object, bool is_under_python) {
+  const auto has = [&](std::string_view mark) { return object.find(mark) != object.npos; };
+  return object.empty() || has("/lib/warpstep/") ||
+         (is_under_python && (has("/lib-dynload/") || has("/libtorch") || has("/libc10")));
+}
+
 /// Only the files on this disk: the standard search would also ask a debuginfod server.
 constexpr Dwfl_Callbacks kCallbacks{.find_elf = dwfl_linux_proc_find_elf,
                                     .find_debuginfo = [](auto...) { return -1; },
@@ -166,21 +173,25 @@ HostFrames::HostFrames() = default;
 HostFrames::~HostFrames() = default;
 
 std::string_view HostFrames::caller(HostSite site) const {
-  if (site == 0 || site > sites_.size() || sites_[site - 1].empty()) return {};
-  return sites_[site - 1].front().object;
+  if (site == 0 || site > sites_.size() || sites_[site - 1].frames.empty()) return {};
+  return sites_[site - 1].frames.front().object;
 }
 
 std::vector<SourcePlace> HostFrames::resolve(HostSite site) {
   std::vector<SourcePlace> places;
   if (site == 0 || site > sites_.size()) return places;
-  for (const wire::Frame& frame : sites_[site - 1]) {
-    if (frame.object.empty() || frame.object.ends_with("/libwarpstep_client.so")) continue;
+  const auto& [stand_in, native, script] = sites_[site - 1];
+  for (const wire::Frame& frame : native) {
+    if (is_plumbing(frame.object, !script.empty())) continue;
     std::unique_ptr<Object>& object = objects_[frame.object];
     if (!object) object = std::make_unique<Object>(frame.object);
     for (SourcePlace& place : object->places_at(frame.address)) places.push_back(std::move(place));
     if (places.back().function == "main") break;
   }
   drop_launch_stubs(places);
+  if (!script.empty()) std::erase_if(places, [](const auto& place) { return place.line == 0; });
+  for (const auto& [file, function, line] : script) places.push_back({file, line, 0, function});
+  if (!stand_in.empty()) places.insert(places.begin(), {std::string(kStandInFile), 0, 0, stand_in});
   return places;
 }
 

@@ -24,15 +24,16 @@ class HostFrames {
   HostFrames& operator=(const HostFrames&) = delete;
   ~HostFrames();
 
-  void define(std::vector<wire::Frame> stack) { sites_.push_back(std::move(stack)); }
+  void define(wire::DefineSite site) { sites_.push_back(std::move(site)); }
   /// The program or library that made the call; empty if unknown.
   [[nodiscard]] std::string_view caller(HostSite site) const;
-  /// Without the compiler's launch stubs, and ending at `main`.
+  /// Without the compiler's launch stubs, and ending at `main`. Under Python's frames, only the
+  /// native ones that have a source line.
   [[nodiscard]] std::vector<SourcePlace> resolve(HostSite site);
 
  private:
   class Object;
-  std::vector<std::vector<wire::Frame>> sites_;
+  std::vector<wire::DefineSite> sites_;
   std::map<std::string, std::unique_ptr<Object>> objects_;
 };
 

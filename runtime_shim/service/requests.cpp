@@ -25,10 +25,13 @@ MemoryKind device_kind(wire::MemoryKind kind) {
   }
 }
 
-/// Python packages such as CuPy keep what the program frees, and never give it back.
+/// Python packages such as CuPy and PyTorch keep what the program frees, and Python does not
+/// destroy all objects at its end. conda has PyTorch's libraries beside the system's; ctypes calls
+/// by libffi.
 bool keeps_pool(std::string_view object) {
-  return object.find("/site-packages/") != object.npos ||
-         object.find("/dist-packages/") != object.npos;
+  constexpr std::array<std::string_view, 5> kMarks = {"/site-packages/", "/dist-packages/",
+                                                      "/libc10_cuda", "/libtorch_cuda", "/libffi"};
+  return std::ranges::any_of(kMarks, [&](auto mark) { return object.find(mark) != object.npos; });
 }
 
 }  // namespace
@@ -119,6 +122,11 @@ void ServedProcess::handle(const wire::Free& request) {
 void ServedProcess::handle(const wire::Misuse& request) {
   using Kind = wire::Misuse::Kind;
   const Address address = request.range.address;
+  if (request.kind == Kind::unwritten) {
+    const SharedDevice::Use device = device_->use();
+    if (checker_ != nullptr) checker_->report_unwritten_use(address, request.site);
+    return;
+  }
   // The free that makes it a mistake may still be queued.
   if (device_->use()->memory().find(address) != nullptr) run_towards(kAllWork);
   if (request.kind != Kind::free) {
@@ -162,7 +170,7 @@ void ServedProcess::handle(const wire::Recover& /*request*/) { device_->use()->c
 
 void ServedProcess::handle(wire::DefineSite& request) {
   const SharedDevice::Use device = device_->use();
-  frames_.define(std::move(request.frames));
+  frames_.define(std::move(request));
 }
 
 void ServedProcess::handle(const wire::More& /*request*/) { endpoint_.send_more(mailbox_); }
@@ -240,6 +248,10 @@ bool ServedProcess::handle(const wire::Report& request) {
       break;
   }
   return true;
+}
+
+std::string ServedProcess::handle(const wire::TakeFindings& /*request*/) {
+  return surroundings_.listener.take_findings(*this);
 }
 
 bool ServedProcess::handle(const wire::Exiting& /*request*/) {

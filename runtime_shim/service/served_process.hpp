@@ -109,6 +109,7 @@ class ServedProcess final : public Process {
   bool handle(const wire::HostAccess& request);
   wire::DebuggerOrder handle(const wire::DebugPoint& request);
   bool handle(const wire::Report& request);
+  std::string handle(const wire::TakeFindings& request);
   bool handle(const wire::Exiting& request);
   /// For whoever holds the device.
   void reply_with_busy_memory(std::uint32_t mailbox, bool is_complete);

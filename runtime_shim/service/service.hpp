@@ -23,6 +23,8 @@ struct Options {
   /// Every process gets `device.gpu`, and PTX that it cannot run is refused. Otherwise each gets
   /// the GPU that its kernels need.
   bool is_gpu_given = false;
+  /// Python's hooks then show the checks what they would not see.
+  bool is_checked = false;
   /// Take the host's call stack at each call that a finding may name.
   bool capture_sites = false;
   /// Protect the pages that unsynchronised work has written. The program then gets SIGSEGVs and
@@ -107,6 +109,8 @@ class Listener {
   /// A call has failed that a GPU would have served. The program may do without, but what it
   /// would then have done goes unchecked. Each text comes once.
   virtual void cannot_check(const std::string& /*why*/) {}
+  /// The text of the process's findings that have been made or repeated since the last call.
+  virtual std::string take_findings(Process& /*process*/) { return {}; }
 
   // The debugger's hooks, with Options::debuggable.
 

@@ -40,6 +40,7 @@ struct Range {
 
   [[nodiscard]] Address end() const { return address + size; }
   [[nodiscard]] bool holds(Address at) const { return at - address < size; }
+  friend bool operator==(const Range&, const Range&) = default;
 };
 
 /// Empty if they do not meet.
@@ -102,6 +103,19 @@ struct Download {
   Place from;
   Extent extent;
 };
+/// A stand-in's read. The next Wait for this work carries its bytes.
+struct Fetch {
+  std::vector<Range> runs;
+  WARPSTEP_FIELDS(runs)
+};
+/// A stand-in's write.
+struct Store {
+  std::vector<Range> runs;
+  Bytes bytes;
+  /// The parts of `bytes` that were computed from unwritten ones.
+  std::vector<Range> unwritten;
+  WARPSTEP_FIELDS(runs, bytes, unwritten)
+};
 struct Marker {
   /// If not 0, the timer that takes the device's clock here.
   std::uint32_t timer = 0;
@@ -123,8 +137,8 @@ struct WaitForValue {
   std::uint32_t size = 4;
   Test test = Test::at_least;
 };
-using Work = std::variant<Marker, Launch, Copy, Fill, Upload, Download, HostCall, OrderedAllocate,
-                          OrderedFree, WaitForValue>;
+using Work = std::variant<Marker, Launch, Copy, Fill, Upload, Download, Fetch, Store, HostCall,
+                          OrderedAllocate, OrderedFree, WaitForValue>;
 
 // Requests. Those that name a Reply are answered in the sender's mailbox.
 
@@ -146,9 +160,11 @@ struct Progress {
   /// A patient Wait is also answered early, to hand over output.
   bool finished = false;
   Bytes downloaded;
+  /// For a Fetch, the parts of those bytes that nothing wrote.
+  std::vector<Range> unwritten;
   /// What kernels have printed since the last reply.
   std::string out;
-  WARPSTEP_FIELDS(status, finished, downloaded, out)
+  WARPSTEP_FIELDS(status, finished, downloaded, unwritten, out)
 };
 struct Wait {
   using Reply = Progress;
@@ -241,7 +257,12 @@ struct Free {
 };
 /// A call that was refused for its pointer, which `check` reports.
 struct Misuse {
-  enum class Kind : std::uint8_t { free, read, write };
+  enum class Kind : std::uint8_t {
+    free,
+    read,
+    write,
+    unwritten,  // no refusal: what a stand-in does depends on bytes that nothing wrote
+  };
   Kind kind = Kind::free;
   Range range;
   SiteId site = 0;
@@ -365,9 +386,18 @@ struct Frame {
   std::uint64_t address = 0;
   WARPSTEP_FIELDS(object, address)
 };
+struct ScriptFrame {
+  std::string file;
+  std::string function;
+  std::uint32_t line = 0;
+  WARPSTEP_FIELDS(file, function, line)
+};
+/// From the inside out.
 struct DefineSite {
+  std::string stand_in;
   std::vector<Frame> frames;
-  WARPSTEP_FIELDS(frames)
+  std::vector<ScriptFrame> script;
+  WARPSTEP_FIELDS(stand_in, frames, script)
 };
 struct BusyRange {
   Range range;
@@ -429,6 +459,10 @@ struct Report {
   std::string text;
   WARPSTEP_FIELDS(kind, text)
 };
+/// The text of the findings that have been made or repeated since this was last asked.
+struct TakeFindings {
+  using Reply = std::string;
+};
 /// The program is exiting in good order.
 struct Exiting {
   using Reply = bool;
@@ -440,7 +474,7 @@ using Request =
     std::variant<Submit, Wait, NextHostCall, HostCallDone, NanosecondsBetween, Allocate, Permit,
                  Initialize, Free, Misuse, Mistake, SettleLaunches, Load, Vet, Unload, FindKernel,
                  FindUsage, ListKernels, SetHeapSize, Recover, DefineSite, FindBusyMemory,
-                 HostAccess, DebugPoint, Report, Exiting, More>;
+                 HostAccess, DebugPoint, Report, TakeFindings, Exiting, More>;
 
 struct Envelope {
   std::uint32_t mailbox = 0;

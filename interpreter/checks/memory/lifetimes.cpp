@@ -62,7 +62,7 @@ void Lifetimes::report_late_transfer(Address address, AccessKind kind, HostSite 
   const FreedObject* freed = allocations_.freed_at(address);
   if (freed == nullptr || !reporter_.wants(Kind::use_after_free)) return;
   reporter_.report({Kind::use_after_free, {site, true}}, {}, [&] {
-    const std::string role = fmt::format("{} by a copy or fill", name_of(kind));
+    const std::string role = fmt::format("{} by {}", name_of(kind), reporter_.transferrer(site));
     return describe_freed_use(reporter_.host_site(role, site), {&freed->object, address}, *freed,
                               reporter_);
   });

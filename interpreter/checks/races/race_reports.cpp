@@ -48,10 +48,10 @@ bool is_collision(const MemoryAccess& access, const Access& later, const Access&
          earlier.in_warp_of(later);
 }
 
-std::string deed(const Access& access) {
+std::string deed(const Access& access, const Reporter& reporter) {
   const std::string_view kind = name_of(access.kind);
   if (access.actor == Actor::host) return fmt::format("{} by the host", kind);
-  if (!access.in_kernel()) return fmt::format("{} by a copy or fill", kind);
+  if (!access.in_kernel()) return fmt::format("{} by {}", kind, reporter.transferrer(access.site));
   if (access.actor == Actor::async_copy) return fmt::format("asynchronous {}", kind);
   constexpr std::array<std::string_view, 6> kPrefixes = {"", "block-scope ", "cluster-scope ",
                                                          "", "volatile ",    ""};
@@ -105,7 +105,7 @@ Diagnosis diagnose(const Access& later, const Access& earlier) {
 
 Site RaceReports::site_of(const Access& access, std::optional<unsigned> lane,
                           std::string_view prefix) const {
-  std::string role = fmt::format("{}{}", prefix, deed(access));
+  std::string role = fmt::format("{}{}", prefix, deed(access, reporter_));
   if (!access.in_kernel()) return reporter_.host_site(std::move(role), access.site);
   if (!access.has_thread()) return reporter_.device_site(std::move(role), access.site, {}, {});
   const WorkInfo& work = *works_.find(access.work);
@@ -140,9 +140,10 @@ void RaceReports::report(const Access& later, const Conflict& conflict, const Me
     const Diagnosis diagnosis = diagnose(later, earlier);
     const std::string_view when = conflict.simultaneous ? "simultaneous " : "earlier ";
     Finding finding{
-        .message = fmt::format("{} of {} races with {} {}{}{}{}", deed(later), where.text(),
-                               conflict.simultaneous ? "a" : "an", when, deed(earlier),
-                               diagnosis.whose, same_value ? "; both write the same value" : ""),
+        .message =
+            fmt::format("{} of {} races with {} {}{}{}{}", deed(later, reporter_), where.text(),
+                        conflict.simultaneous ? "a" : "an", when, deed(earlier, reporter_),
+                        diagnosis.whose, same_value ? "; both write the same value" : ""),
         .sites = {site_of(later, conflict.lane, ""), site_of(earlier, conflict.earlier_lane, when)},
         .fix = std::string(diagnosis.fix)};
     where.annotate(finding, reporter_);

@@ -1,5 +1,7 @@
 #include "interpreter/checks/races/transfers.hpp"
 
+#include "interpreter/checks/uninitialized/stand_ins.hpp"
+
 namespace warpstep::checks {
 namespace {
 
@@ -19,6 +21,8 @@ void Transfers::begin(const WorkInfo& info, const Work& work) {
     transfer(info, copy->to, &copy->from, copy->extent);
   } else if (const auto* fill = std::get_if<Fill>(&work.action)) {
     transfer(info, fill->to, nullptr, fill->extent);
+  } else if (const auto* exchanged = std::get_if<Exchange>(&work.action)) {
+    exchange(info, *exchanged);
   } else if (const auto* freed = std::get_if<Free>(&work.action)) {
     free(info, freed->address);
   }
@@ -66,6 +70,30 @@ void Transfers::transfer(const WorkInfo& info, const Endpoint& to, const Endpoin
       } else {
         defined.define(target.offset, length);
       }
+    }
+  }
+}
+
+void Transfers::exchange(const WorkInfo& info, const Exchange& exchange) {
+  const AccessKind kind = exchange.is_store ? AccessKind::store : AccessKind::load;
+  auto& [bytes, unwritten] = *exchange.parcel;
+  if (!exchange.is_store) unwritten.clear();
+  UnwrittenRuns runs(unwritten);
+  std::uint64_t packed = 0;
+  for (const auto [start, size] : exchange.runs) {
+    for (std::uint64_t done = 0; done < size;) {
+      const auto [region, offset, length] = piece_at({start}, done, size - done, info, kind);
+      if (region != nullptr) {
+        races_.on_transfer(info, kind, *region, offset, length,
+                           exchange.is_store ? &bytes[packed] : nullptr);
+        if (exchange.is_store) {
+          runs.store(packed, *region, offset, length);
+        } else if (reporter_.wants(Kind::uninitialized)) {
+          runs.fetch(packed, *region, offset, length);
+        }
+      }
+      done += length;
+      packed += length;
     }
   }
 }

@@ -1,4 +1,4 @@
-// The accesses that copies, fills and stream-ordered frees make.
+// The accesses that copies, fills, stand-ins and stream-ordered frees make.
 #pragma once
 
 #include "interpreter/checks/memory/lifetimes.hpp"
@@ -25,6 +25,7 @@ class Transfers {
   [[nodiscard]] Piece piece_at(const Endpoint& endpoint, std::uint64_t skip, std::uint64_t length,
                                const WorkInfo& info, AccessKind kind);
   void transfer(const WorkInfo& info, const Endpoint& to, const Endpoint* from, Extent extent);
+  void exchange(const WorkInfo& info, const Exchange& exchange);
   void free(const WorkInfo& info, Address address);
 
   Allocations& allocations_;

@@ -72,6 +72,11 @@ Site Reporter::host_site(std::string role, HostSite site) const {
   return result;
 }
 
+std::string Reporter::transferrer(HostSite site) const {
+  const std::vector<SourcePlace> frames = host_site("", site).frames;
+  return !frames.empty() && frames[0].file == kStandInFile ? frames[0].function : "a copy or fill";
+}
+
 std::string_view name_of(AccessKind kind) {
   if (kind == AccessKind::atomic) return "atomic update";
   return kind == AccessKind::load ? "read" : "write";

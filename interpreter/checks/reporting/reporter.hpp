@@ -47,6 +47,8 @@ class Reporter {
   /// One lane at the running instruction.
   [[nodiscard]] Site device_site(std::string role, const WarpContext& warp, unsigned lane) const;
   [[nodiscard]] Site host_site(std::string role, HostSite site) const;
+  /// What touches memory for this call: the stand-in's name, or "a copy or fill".
+  [[nodiscard]] std::string transferrer(HostSite site) const;
 
  private:
   /// The kind, and the user's lines of the parties.
