@@ -29,7 +29,7 @@ write_basic_package_version_file(warpstep-config-version.cmake COMPATIBILITY Any
                                  ARCH_INDEPENDENT)
 install(FILES warpstep-config.cmake "${CMAKE_CURRENT_BINARY_DIR}/warpstep-config-version.cmake"
         DESTINATION lib/cmake/warpstep)
-install(FILES pytest_warpstep.py github-workflow.yml DESTINATION share/warpstep)
+install(FILES ../python/pytest_warpstep.py github-workflow.yml DESTINATION share/warpstep)
 
 install(FILES ../LICENSE DESTINATION share/doc/warpstep RENAME copyright)
 install(FILES ../README.md DESTINATION share/doc/warpstep)

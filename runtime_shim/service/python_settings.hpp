@@ -1,12 +1,14 @@
-// The settings that make Python's CUDA clients hand over PTX.
+// The settings that make Python's CUDA clients hand over PTX, and load warpstep's hooks.
 #pragma once
 
 #include <string>
 #include <vector>
 
+#include "runtime_shim/service/service.hpp"
+
 namespace warpstep::service {
 
-/// NAME=VALUE entries for the program. `library_folder` holds our libcuda.so.1.
-[[nodiscard]] std::vector<std::string> python_settings(const std::string& library_folder);
+/// NAME=VALUE entries for the program.
+[[nodiscard]] std::vector<std::string> python_settings(const Options& options);
 
 }  // namespace warpstep::service

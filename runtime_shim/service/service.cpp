@@ -83,7 +83,7 @@ class Service::Parts {
 
   [[nodiscard]] std::vector<std::string> environment() const {
     const std::string debuggable = options_.debuggable ? std::to_string(getpid()) : "";
-    std::vector<std::string> all = python_settings(library_folder());
+    std::vector<std::string> all = python_settings(options_);
     all.push_back("LD_AUDIT=" + audit_list());
     all.push_back(std::string(wire::kServiceVariable).append("=").append(name_));
     all.push_back(std::string(wire::kDebugVariable).append("=").append(debuggable));
