@@ -49,6 +49,13 @@ void get_runtime_version(int& version) {
   version = this_thread().call.runtime_version == 12 ? 12090 : 13000;
 }
 
+/// The driver's log only words errors that calls return anyway, and ours stays empty.
+void listen_to_log(const void* callback, void* /*argument*/, const void** handle) {
+  require(callback != nullptr);
+  give(handle, callback);
+}
+void stop_listening_to_log(const void* handle) { require(handle != nullptr); }
+
 }  // namespace
 
 const char* error_name(Status status, bool for_runtime) {
@@ -63,6 +70,8 @@ Calls error_calls() {
       raw_call<describe_for_runtime<&Error::text>>("cudaGetErrorString"),
       call<describe_for_driver<&Error::driver_name>>("cuGetErrorName"),
       call<describe_for_driver<&Error::driver_text>>("cuGetErrorString"),
+      call<listen_to_log>("cudaLogsRegisterCallback cuLogsRegisterCallback"),
+      call<stop_listening_to_log>("cudaLogsUnregisterCallback cuLogsUnregisterCallback"),
       call<get_driver_version>("cudaDriverGetVersion cuDriverGetVersion"),
       call<get_runtime_version>("cudaRuntimeGetVersion"),
   };
