@@ -4,12 +4,16 @@
 
 #include <algorithm>
 
+#include "cli/report/site_text.hpp"
 #include "cli/system/console.hpp"
 #include "cli/system/files.hpp"
+#include "ptx/demangle.hpp"
 #include "text/text.hpp"
 
 namespace warpstep::cli {
 namespace {
+
+constexpr std::size_t kLongestMessage = 260;
 
 constexpr const char* kBold = "1";
 constexpr const char* kRed = "1;31";
@@ -19,16 +23,20 @@ std::string painted(std::string_view text, const char* code, const TextStyle& st
   return style.colour ? fmt::format("\033[{}m{}\033[0m", code, printable(text)) : printable(text);
 }
 
-std::string site_text(const checks::Site& site, const TextStyle& style) {
-  std::string text = fmt::format("  {}\n", painted(heading_of(site), kBold, style));
-  for (std::size_t i = 0; i < site.frames.size(); ++i) {
-    const SourcePlace& frame = site.frames[i];
-    text += printable(fmt::format("    #{} {}{}{}\n", i, frame.function,
-                                  frame.function.empty() ? "" : " at ", to_text(frame)));
-    if (i != site.user_frame || style.sources == nullptr) continue;
-    if (const std::string line = style.sources->line(frame.file, frame.line); !line.empty()) {
-      text += fmt::format("       {} | {}\n", frame.line, printable(line));
-    }
+/// The first few sites get their frames, the next a line each, and the rest are counted.
+std::string sites_text(const std::vector<checks::Site>& sites, const TextStyle& style) {
+  constexpr std::size_t kMostSites = 16;
+  constexpr std::ptrdiff_t kRoomForFrames = 28;
+  std::string text;
+  for (std::size_t index = 0; index < std::min(sites.size(), kMostSites); ++index) {
+    const checks::Site& site = sites[index];
+    const bool has_room = std::count(text.begin(), text.end(), '\n') < kRoomForFrames;
+    text += "  " + painted(heading_of(site), kBold, style);
+    text += has_room ? "\n" + frames_text(site, style.sources) : frames_in_brief(site) + "\n";
+  }
+  if (sites.size() > kMostSites) {
+    text += fmt::format("  ... {}, which --report keeps\n",
+                        counted(sites.size() - kMostSites, "more place"));
   }
   return text;
 }
@@ -41,7 +49,7 @@ std::string summary_line(const checks::Finding& finding) {
       break;
     }
   }
-  if (!finding.variable.empty()) line += " on " + finding.variable;
+  if (!finding.variable.empty()) line += " on " + ptx::brief_name(finding.variable);
   if (finding.same_value) line += ", both sides writing the same value";
   if (finding.count > 1) line += fmt::format(", {} times", finding.count);
   return line + "\n";
@@ -95,18 +103,19 @@ std::string to_text(const SourcePlace& place) {
 }
 
 std::string heading_of(const checks::Site& site) {
-  std::string heading = site.role.empty() ? "here" : site.role;
-  if (!site.kernel.empty()) heading += " in " + site.kernel;
+  std::string heading =
+      site.role.empty() ? "here" : ptx::without_template_arguments(site.role, kLongestMessage / 2);
+  if (!site.kernel.empty()) heading += " in " + ptx::brief_name(site.kernel);
   if (site.block) heading += ", block " + to_string(*site.block);
   if (site.thread) heading += " thread " + to_string(*site.thread);
   return heading;
 }
 
 std::string to_text(const checks::Finding& finding, const TextStyle& style) {
-  std::string text =
-      fmt::format("warpstep: {}: {}\n", painted(checks::name_of(finding.kind), kRed, style),
-                  painted(finding.message, kBold, style));
-  for (const checks::Site& site : finding.sites) text += site_text(site, style);
+  std::string text = fmt::format(
+      "warpstep: {}: {}\n", painted(checks::name_of(finding.kind), kRed, style),
+      painted(ptx::without_template_arguments(finding.message, kLongestMessage), kBold, style));
+  text += sites_text(finding.sites, style);
   if (!finding.fix.empty()) {
     text += fmt::format("  {} {}\n", painted("fix:", kGreen, style), printable(finding.fix));
   }

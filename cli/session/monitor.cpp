@@ -77,10 +77,46 @@ checks::Options Monitor::checker_options() {
 
 bool Monitor::shares_terminal() const { return session_.options.verb == Verb::gdb; }
 
-void Monitor::hear(const checks::Finding& finding, const checks::Occasion& occasion) {
+void Monitor::show_findings() {
+  is_holding_findings_ = false;
   // `explore` shows the findings of only one schedule, and does that itself.
-  if (session_.options.verb != Verb::explore)
-    show(to_text(finding, {&session_.sources, has_colour()}));
+  if (session_.options.verb == Verb::explore) return;
+  const std::vector<checks::Finding>& findings = checker_->findings();
+  while (shown_.size() < findings.size()) {
+    show(shown_.emplace_back(text_of(findings[shown_.size()])));
+  }
+}
+
+std::string Monitor::text_of(const checks::Finding& finding) const {
+  return to_text(finding, {&session_.sources, has_colour()});
+}
+
+void Monitor::show_overdue_findings() {
+  constexpr auto kPatience = std::chrono::seconds(2);
+  if (!is_holding_findings_ || std::chrono::steady_clock::now() - held_since_.load() < kPatience) {
+    return;
+  }
+  const Frozen frozen(shared_);
+  show_findings();
+}
+
+void Monitor::show_changed_findings() {
+  for (std::size_t index = 0; index < shown_.size(); ++index) {
+    const std::string text = text_of(checker_->findings()[index]);
+    if (text == shown_[index]) continue;
+    say("more has come to light about a finding above, which now reads:");
+    show(text);
+  }
+}
+
+void Monitor::hear(const checks::Finding& finding, const checks::Occasion& occasion) {
+  // Later races of the launch may widen the advice or add lines, but a debugger stops now.
+  if (!occasion.warp || debugger_ != nullptr) {
+    show_findings();
+  } else if (!is_holding_findings_) {
+    held_since_ = std::chrono::steady_clock::now();
+    is_holding_findings_ = true;
+  }
   if (tracer_) tracer_->add_finding(finding);
   if (recorder_ && occasion.warp)
     recorder_->launch_failed(device_.blocks()[occasion.warp->block].grid);
@@ -106,6 +142,8 @@ std::string Monitor::take_findings() {
 void Monitor::finish(bool look_for_leaks) {
   deadlock_.stop();
   const auto device = shared_.use();
+  show_findings();
+  show_changed_findings();
   if (look_for_leaks) checker_->finish();
   if (recorder_) device->remove_observer(*recorder_);
   if (tracer_) {
@@ -147,6 +185,7 @@ bool Monitor::show_progress() {
 
 std::string Monitor::cut_short() {
   const Frozen frozen(shared_);
+  show_findings();
   if (recorder_) recorder_->launch_failed(0);
   return where_warps_stand(device_, name_);
 }
@@ -162,11 +201,13 @@ void Monitor::on_grid_begin(const Grid& grid) {
 
 void Monitor::on_work_end(WorkId id, const Work& /*work*/) {
   unfinished_.erase(id);
+  show_findings();
   // The program may print next, and should find the line empty.
   clear_status();
 }
 
 void Monitor::on_fault(const Fault& fault) {
+  show_findings();
   if (!shares_terminal() || !debugger_->server().is_watching(shared_)) {
     say(fault.explanation.empty() ? fault.reason : fault.explanation);
   }
@@ -180,6 +221,7 @@ void Monitor::on_fault(const Fault& fault) {
 }
 
 void Monitor::on_deadlock() {
+  show_findings();
   if (recorder_) recorder_->launch_failed(0);
   deadlock_.suspect();
 }

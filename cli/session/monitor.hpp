@@ -1,6 +1,7 @@
 // Everything that the command line attaches to one device: checkers, recorder and tracer.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <optional>
 
@@ -34,6 +35,8 @@ class Monitor : public Observer {
 
   /// Shows the progress of a launch that has run for a while. False if there is none.
   bool show_progress();
+  /// A launch's findings wait for its end, but not for long.
+  void show_overdue_findings();
   /// The run is being ended from outside. Returns where each warp stands.
   std::string cut_short();
 
@@ -48,6 +51,10 @@ class Monitor : public Observer {
   /// gdb's console is our stderr, so what one shows the other need not.
   [[nodiscard]] bool shares_terminal() const;
   void hear(const checks::Finding& finding, const checks::Occasion& occasion);
+  [[nodiscard]] std::string text_of(const checks::Finding& finding) const;
+  /// Those that have not been shown yet.
+  void show_findings();
+  void show_changed_findings();
 
   Session& session_;
   SharedDevice& shared_;
@@ -64,6 +71,10 @@ class Monitor : public Observer {
   std::uint64_t launches_ = 0;
   std::set<std::string, std::less<>> kernels_;
   std::map<WorkId, Kernel> unfinished_;
+  /// The text of each finding, as it was shown.
+  std::vector<std::string> shown_;
+  std::atomic<bool> is_holding_findings_ = false;
+  std::atomic<std::chrono::steady_clock::time_point> held_since_;
   /// The oldest launch when show_progress last looked, and when it first saw that one.
   WorkId watched_launch_ = 0;
   std::chrono::steady_clock::time_point watched_since_;

@@ -97,6 +97,7 @@ class Supervisor {
   void show_progress() {
     if (options_.is_debuggable() || Clock::now() < next_progress_) return;
     next_progress_ = Clock::now() + kTick;
+    session_.for_each_monitor([](Monitor& monitor) { monitor.show_overdue_findings(); });
     if (!has_terminal()) return;
     bool is_shown = false;
     session_.for_each_monitor(

@@ -87,10 +87,11 @@ std::string standing_of(const Grid& grid, const BlockTable& table) {
   for (const Block& block : table) {
     if (block.grid == grid.id) blocks[extent.place_of(block.index)] = standing_of(block);
   }
-  std::string text = fmt::format("  kernel {}, grid {} block {}: {} of {} finished, {} resident\n",
-                                 ptx::short_name(grid.program->name()), to_string(extent),
-                                 to_string(grid.launch().block), grid.finished_blocks,
-                                 counted(extent.volume(), "block"), blocks.size());
+  std::string text =
+      fmt::format("  kernel {}, grid {} block {}: {} of {} finished, {} resident\n",
+                  ptx::brief_name(ptx::short_name(grid.program->name())), to_string(extent),
+                  to_string(grid.launch().block), grid.finished_blocks,
+                  counted(extent.volume(), "block"), blocks.size());
   std::size_t shown = 0;
   for (auto first = blocks.begin(); first != blocks.end();) {
     if (shown >= kMostLines) {

@@ -1,6 +1,7 @@
 // What the commands' handlers share.
 #pragma once
 
+#include <map>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -41,6 +42,11 @@ class Call {
 /// Throws BadUsage.
 [[nodiscard]] std::uint64_t read_number(std::string_view word);
 
+/// By their place in the grid.
+[[nodiscard]] std::map<std::uint64_t, Block*> resident_blocks(Device& device, const Grid& grid);
+/// Empty if no resident block has a live mbarrier.
+[[nodiscard]] std::string mbarrier_table(const Call& call);
+
 std::string focus_command(const Call& call);
 std::string kernels_command(const Call& call);
 std::string blocks_command(const Call& call);
@@ -48,6 +54,7 @@ std::string warps_command(const Call& call);
 std::string lanes_command(const Call& call);
 std::string threads_command(const Call& call);
 std::string barriers_command(const Call& call);
+std::string async_command(const Call& call);
 std::string stack_command(const Call& call);
 std::string registers_command(const Call& call);
 std::string ptx_command(const Call& call);

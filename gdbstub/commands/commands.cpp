@@ -48,6 +48,7 @@ std::string run(const CommandDescription& command, const Call& call) {
       {"lanes", lanes_command},
       {"threads", threads_command},
       {"barriers", barriers_command},
+      {"async", async_command},
       {"registers", registers_command},
       {"stack", stack_command},
       {"ptx", ptx_command},

@@ -17,7 +17,6 @@ namespace {
 
 /// Past this many blocks, those that are not resident are counted and not told apart.
 constexpr std::uint64_t kMostBlocksListed = 1 << 24;
-constexpr std::size_t kMostRows = 200;
 
 std::string star(bool is_in_focus) { return is_in_focus ? "*" : ""; }
 
@@ -57,14 +56,6 @@ Row describe_thread(const Grid& grid, Block& block, std::uint64_t thread) {
   return {state_text(view, thread % kWarpSize), path == nullptr ? "" : place_text(*path->next)};
 }
 
-std::map<std::uint64_t, Block*> resident_blocks(Device& device, const Grid& grid) {
-  std::map<std::uint64_t, Block*> blocks;
-  for (Block& block : device.blocks()) {
-    if (block.grid == grid.id) blocks[grid.launch().grid.place_of(block.index)] = &block;
-  }
-  return blocks;
-}
-
 Row joined(Row left, const Row& right) {
   left.insert(left.end(), right.begin(), right.end());
   return left;
@@ -72,14 +63,6 @@ Row joined(Row left, const Row& right) {
 
 bool is_among(std::uint64_t number, const std::vector<std::uint64_t>& numbers) {
   return std::binary_search(numbers.begin(), numbers.end(), number);
-}
-
-std::string cut_short(std::vector<Row> rows) {
-  if (rows.size() <= kMostRows) return tabulate(rows);
-  const std::size_t more = rows.size() - kMostRows;
-  rows.resize(kMostRows);
-  return tabulate(rows) +
-         fmt::format("... and {} more rows; `monitor dump FILE` has them all.\n", more);
 }
 
 /// The user's own line, or the function where the program has no lines.
@@ -93,6 +76,14 @@ std::string host_line(const Target& target, const Work& work) {
 }
 
 }  // namespace
+
+std::map<std::uint64_t, Block*> resident_blocks(Device& device, const Grid& grid) {
+  std::map<std::uint64_t, Block*> blocks;
+  for (Block& block : device.blocks()) {
+    if (block.grid == grid.id) blocks[grid.launch().grid.place_of(block.index)] = &block;
+  }
+  return blocks;
+}
 
 std::string kernels_command(const Call& call) {
   const Device& device = call.target().device;
@@ -230,7 +221,9 @@ std::string barriers_command(const Call& call) {
       }
     }
   }
-  return rows.size() == 1 ? "No thread waits at a barrier.\n" : cut_short(rows);
+  const std::string mbarriers = mbarrier_table(call);
+  if (rows.size() != 1) return cut_short(rows) + (mbarriers.empty() ? "" : "\n") + mbarriers;
+  return mbarriers.empty() ? "No thread waits at a barrier.\n" : mbarriers;
 }
 
 std::string stack_command(const Call& call) {

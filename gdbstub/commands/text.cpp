@@ -29,6 +29,14 @@ std::string tabulate(const std::vector<Row>& rows) {
   return text;
 }
 
+std::string cut_short(std::vector<Row> rows, std::string_view hint) {
+  constexpr std::size_t kMostRows = 200;
+  if (rows.size() <= kMostRows) return tabulate(rows);
+  const std::size_t more = rows.size() - kMostRows;
+  rows.resize(kMostRows);
+  return tabulate(rows) + fmt::format("... and {} more rows; {}.\n", more, hint);
+}
+
 std::string place_text(const Instruction& in) {
   const std::vector<SourcePlace> places = source_places(in.info->origin);
   if (places.empty()) return "?";

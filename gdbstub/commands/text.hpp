@@ -13,6 +13,9 @@ using Row = std::vector<std::string>;
 
 /// The rows in columns, the first of them as the heading.
 [[nodiscard]] std::string tabulate(const std::vector<Row>& rows);
+/// The same, with only as many rows as a person reads.
+[[nodiscard]] std::string cut_short(std::vector<Row> rows,
+                                    std::string_view hint = "`monitor dump FILE` has them all");
 
 /// "tour.cu:22", or a line of PTX.
 [[nodiscard]] std::string place_text(const Instruction& in);

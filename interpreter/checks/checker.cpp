@@ -7,6 +7,7 @@
 #include "interpreter/checks/reporting/checker_context.hpp"
 #include "interpreter/checks/shadow_observer.hpp"
 #include "interpreter/checks/uninitialized/stand_ins.hpp"
+#include "interpreter/checks/units/misuse_checker.hpp"
 #include "interpreter/device/device.hpp"
 
 namespace warpstep::checks {
@@ -14,8 +15,12 @@ namespace warpstep::checks {
 Checker::Checker(Device& device, Options options)
     : device_(device), shadow_(std::make_unique<ShadowObserver>(device, std::move(options))) {
   BlockCheckers& blocks = shadow_->blocks_;
+  blocks.reporter.find_launches_by([&device](WarpRef warp) {
+    return device.grids().at(device.blocks()[warp.block].grid).work->site;
+  });
   others_.push_back(std::make_unique<Deadlocks>(device, shadow_->allocations_, blocks.shared,
                                                 blocks.sites, blocks.reporter));
+  others_.push_back(make_misuse_checker({device, blocks.sites, blocks.reporter}));
   std::set<MakeChecker> made;
   for (const KindInfo& row : kKinds) {
     const MakeChecker* make = std::get_if<MakeChecker>(&row.found_by);

@@ -109,7 +109,7 @@ class Checker {
  private:
   Device& device_;
   std::unique_ptr<ShadowObserver> shadow_;
-  /// The deadlock checker, and those that kKinds makes.
+  /// The deadlock and misuse checkers, and those that kKinds makes.
   std::vector<std::unique_ptr<Observer>> others_;
 };
 

@@ -15,12 +15,13 @@ std::string explain(const Fault& fault, const DeviceState& state) {
   const Dim3 thread = grid.launch().block.index_at(fault.warp.warp * kWarpSize + fault.lane);
   std::string text =
       fmt::format("{}\n  in {}, block {} thread {}", fault.reason,
-                  ptx::demangle(grid.program->name()), to_string(block.index), to_string(thread));
+                  ptx::brief_name(grid.program->name()), to_string(block.index), to_string(thread));
   std::vector<const Instruction*> stack =
       call_stack(block.warps[fault.warp.warp], fault.lane, fault.instruction);
   stack.resize(std::min(stack.size(), kMostFrames));
   for (const SourcePlace& place : source_places(stack)) {
-    text += fmt::format("\n  at {}:{} in {}", place.file, place.line, place.function);
+    text +=
+        fmt::format("\n  at {}:{} in {}", place.file, place.line, ptx::brief_name(place.function));
   }
   return text;
 }

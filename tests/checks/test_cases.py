@@ -9,8 +9,10 @@ import pytest
 
 FOLDER = Path(__file__).parent / "cases"
 BUILDS = {"optimised": ("-g", "-lineinfo"), "debug": ("-g", "-G")}
-HEADING = re.compile(r"// case (\w+): ([\w-]+)( -G)?(?: \| (.*))?")
+HEADING = re.compile(r"// case (\w+): ([\w-]+)( -G| -O)?( \+\w+)?(?: \| (.*))?")
+ONLY_BUILD = {" -G": "debug", " -O": "optimised"}
 FINDINGS_EXIT = 66
+ARCHITECTURE = "-gencode=arch=compute_90a,code=compute_90a"
 
 
 @dataclass
@@ -18,9 +20,11 @@ class Case:
     source: Path
     name: str
     kind: str
-    only_debug: bool
+    only_build: str | None
+    options: list[str]
     text: str
     lines: set[int]
+    fix: str = ""
 
 
 def read_cases():
@@ -28,8 +32,13 @@ def read_cases():
     for source in sorted(FOLDER.glob("*.cu")):
         for number, line in enumerate(source.read_text().splitlines(), 1):
             if heading := HEADING.fullmatch(line):
-                name, kind, only_debug, text = heading.groups()
-                case = cases[name] = Case(source, name, kind, bool(only_debug), text or "", set())
+                name, kind, build, added, text = heading.groups()
+                options = [f"--checks={added.strip()}"] if added else []
+                case = cases[name] = Case(
+                    source, name, kind, ONLY_BUILD.get(build), options, text or "", set()
+                )
+            elif line.startswith("// fix: "):
+                case.fix = line.removeprefix("// fix: ")
             elif line.endswith("// here"):
                 case.lines.add(number)
     return cases
@@ -40,8 +49,9 @@ CASES = read_cases()
 
 @pytest.fixture
 def check(warpstep, nvcc, tmp_path):
-    def run(name, *options, build="optimised", fixed=False, verb="check"):
-        program = nvcc(CASES[name].source, "-std=c++17", "-arch=compute_90", *BUILDS[build])
+    def run(name, *options, build="optimised", fixed=False, verb="check", by_default=False):
+        options = options if by_default else (*CASES[name].options, *options)
+        program = nvcc(CASES[name].source, "-std=c++17", ARCHITECTURE, *BUILDS[build])
         report = tmp_path / "report.json"
         arguments = [name, "fixed"] if fixed else [name]
         done = warpstep(verb, "--report", report, *options, "--", program, *arguments, timeout=60)
@@ -62,7 +72,7 @@ def in_each_build(cases):
         (case.name, build)
         for case in cases
         for build in BUILDS
-        if build == "debug" or not case.only_debug
+        if case.only_build in (None, build)
     ]
 
 
@@ -73,11 +83,17 @@ def test_bug_is_found(check, name, build):
     case = CASES[name]
     findings = check(name, build=build)
     assert {finding["kind"] for finding in findings} == {case.kind}, findings
-    assert len(findings) <= 2, findings
-    assert any(
-        case.text in finding["message"] and case.lines <= lines_of(finding, case.source)
-        for finding in findings
-    ), findings
+    assert len(findings) == 1, findings
+    [finding] = findings
+    assert case.text in finding["message"], finding
+    assert case.lines <= lines_of(finding, case.source), finding
+    assert case.fix, "the case must say what its advice names"
+    assert case.fix in finding["fix"], finding
+
+
+@pytest.mark.parametrize("name", [case.name for case in CASES.values() if case.options])
+def test_added_checks_are_off_by_default(check, name):
+    assert check(name, by_default=True) == []
 
 
 @pytest.mark.parametrize(("name", "build"), in_each_build(CASES.values()))
@@ -92,6 +108,32 @@ def test_correct_code_is_clean_under_another_schedule(check, name):
 
 def test_run_finds_a_polling_deadlock(check):
     assert [finding["kind"] for finding in check("growing_pause", verb="run")] == ["deadlock"]
+
+
+@pytest.mark.parametrize("name", ["readers_stop_arriving", "too_many_registers"])
+def test_run_explains_a_stall_as_check_does(check, name):
+    assert check(name, verb="run") == check(name)
+
+
+def test_a_stall_names_who_came_and_who_was_expected(check):
+    [finding] = check("readers_stop_arriving")
+    roles = {place["role"] for place in finding["locations"]}
+    assert {"30 arrivals made", "2 arrivals expected, as in phase 0,"} <= roles
+
+
+def test_a_race_between_streams_names_them_and_their_launches(check):
+    [finding] = check("earlier_kernel_of_a_stream")
+    source = CASES["earlier_kernel_of_a_stream"].source
+    text = source.read_text().splitlines()
+    launches = {
+        place["role"].rpartition(" in ")[2]: text[place["line"] - 1]
+        for place in reversed(finding["locations"])
+        if place["role"].startswith("launched") and Path(place["file"]).name == source.name
+    }
+    assert len(launches) == 2
+    for stream, line in launches.items():
+        assert stream in finding["message"]
+        assert "<<<" in line
 
 
 def test_repeats_fold_into_a_count(check):

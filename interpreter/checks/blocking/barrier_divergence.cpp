@@ -18,17 +18,22 @@ class BarrierChecker : public Observer {
   void on_block_begin(const Grid& /*grid*/, Block& block) override {
     if (block.slot >= first_arrivals_.size()) first_arrivals_.resize(block.slot + 1);
     first_arrivals_[block.slot] = {};
+    if (first_parts_.empty()) return;
+    first_parts_.erase(first_parts_.lower_bound({block.slot, 0}),
+                       first_parts_.lower_bound({block.slot + 1, 0}));
   }
 
   void on_sync(WarpContext& warp, const SyncEvent& event) override {
     if (event.kind == SyncEvent::Kind::barrier_open) {
       first_arrivals_[warp.block->slot][event.barrier] = {};
+      if (!first_parts_.empty()) first_parts_.erase({warp.block->slot, event.barrier});
     } else if (event.kind == SyncEvent::Kind::barrier_arrive && event.aligned &&
                event.thread_count == 0) {
+      if (event.barrier != 0 && !context_.reporter.is_strict()) return arrive_by_role(warp, event);
       const bool is_like_first =
           warp.warp->paths.back().depth == 0 &&
           first_arrivals_[warp.block->slot][event.barrier].outside_calls == warp.current;
-      if (!is_like_first) arrive(warp, event);
+      if (!is_like_first) arrive(warp, event, first_arrivals_[warp.block->slot][event.barrier]);
     }
   }
 
@@ -40,8 +45,14 @@ class BarrierChecker : public Observer {
     const Instruction* outside_calls = nullptr;
   };
 
-  [[gnu::noinline]] void arrive(const WarpContext& warp, const SyncEvent& event) {
-    Arrival& first = first_arrivals_[warp.block->slot][event.barrier];
+  /// Warps with different roles meet at a numbered barrier on purpose, and a GPU counts them
+  /// wherever they stand. Only the parts of one warp must agree.
+  [[gnu::noinline]] void arrive_by_role(const WarpContext& warp, const SyncEvent& event) {
+    if (event.lanes == warp.warp->live) return;
+    arrive(warp, event, first_parts_[{warp.block->slot, event.barrier}][warp.warp->index]);
+  }
+
+  [[gnu::noinline]] void arrive(const WarpContext& warp, const SyncEvent& event, Arrival& first) {
     const std::uint32_t site = context_.sites.id_at(warp);
     if (first.site == 0) {
       first = {site, warp.warp->index * kWarpSize + lowest_lane(event.lanes),
@@ -80,6 +91,8 @@ class BarrierChecker : public Observer {
   CheckerContext context_;
   /// By the block's slot and the barrier, since that last opened.
   std::vector<std::array<Arrival, kBarrierCount>> first_arrivals_;
+  /// The same for each warp that has come in parts.
+  std::map<std::pair<std::uint32_t, unsigned>, std::array<Arrival, kWarpSize>> first_parts_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "interpreter/checks/blocking/stalls.hpp"
 #include "interpreter/device/device.hpp"
 #include "interpreter/execution/inspection.hpp"
 #include "text/text.hpp"
@@ -19,11 +20,22 @@ constexpr std::uint64_t kShareOfStalls = 32;
 constexpr std::uint64_t kLongestTurn = 8192;
 constexpr std::size_t kMostGroups = 16;
 
-std::string describe_barrier(const Block& block, unsigned id) {
-  const Barrier& barrier = block.barriers[id];
+constexpr const char* kFixForPolls =
+    "Make sure that the awaited write comes on every path, from a thread that is free to run, and "
+    "take locks in one order.";
+
+std::string describe_wait(const Block& block, const Warp& warp, const Path& path) {
+  if (path.wait == Wait::cluster_barrier) return "waiting for the rest of the cluster";
+  if (path.wait == Wait::prerequisites) return "waiting for an earlier grid to end";
+  if (path.wait == Wait::lanes) return "waiting for the other lanes in the mask";
+  if (path.wait == Wait::none) {
+    return &path == &warp.paths.back() ? "in a loop that cannot end"
+                                       : "waiting for the warp to reconverge";
+  }
+  const Barrier& barrier = block.barriers[path.barrier];
   if (barrier.expected == 0)
-    return fmt::format("waiting at barrier {} for the rest of the block", id);
-  return fmt::format("waiting at barrier {} for {} threads, of which {} have come", id,
+    return fmt::format("waiting at barrier {} for the rest of the block", path.barrier);
+  return fmt::format("waiting at barrier {} for {} threads, of which {} have come", path.barrier,
                      barrier.expected, lane_count(barrier.arrived) * kWarpSize);
 }
 
@@ -39,7 +51,7 @@ struct Deadlocks::Waiters {
   Dim3 block;
   Dim3 thread;
   std::uint64_t count = 0;
-  std::string reason;
+  Stall stall;
   std::optional<MemoryPlace> where;
 };
 
@@ -101,28 +113,31 @@ void Deadlocks::before_instruction(WarpContext& warp, const Instruction& in) {
   if (proof_->has_failed()) abandon_proof();
 }
 
-std::string Deadlocks::describe_poll(const Grid& grid, const Poll& poll, Waiters& waiters) {
+Stall Deadlocks::explain_poll(const Grid& grid, Block& block, const Poll& poll, Waiters& waiters) {
   const Object* object = nullptr;
   if (poll.mode.space == ptx::Space::shared) {
     object = shared_.object_at(grid, poll.address);
   } else if (const Region* region = allocations_.global_at(poll.address)) {
     object = region->object;
   }
-  if (object == nullptr) return "polling memory that nothing will change";
+  Stall stall{.reason = "polling memory that nothing will change", .fix = kFixForPolls};
+  if (object == nullptr) return stall;
   waiters.where = {object, poll.address, poll.mode.size, &grid.launch()};
   if (poll.mode.agent == Agent::mbarrier) {
-    return fmt::format("waiting for the mbarrier at {}, whose phase nothing will complete",
-                       waiters.where->text());
+    return stall_at_mbarrier(grid, block, poll.address, reporter_);
   }
   const bool is_word = poll.mode.size == sizeof poll.word;
-  return fmt::format("polling {}, which {}", waiters.where->text(),
-                     is_word ? fmt::format("will stay {}", static_cast<std::int32_t>(poll.word))
-                             : "nothing will change");
+  stall.reason =
+      fmt::format("polling {}, which {}", waiters.where->text(),
+                  is_word ? fmt::format("will stay {}", static_cast<std::int32_t>(poll.word))
+                          : "nothing will change");
+  return stall;
 }
 
-void Deadlocks::add_waiters(const Grid& grid, const Block& block, const Warp& warp,
+void Deadlocks::add_waiters(const Grid& grid, Block& block, const Warp& warp,
                             std::vector<Waiters>& groups) {
   const WarpRef ref{block.slot, warp.index};
+  std::uint32_t last_site = 0;
   for (const unsigned lane : EachLane{warp.live}) {
     const Path& path = *path_of(warp, lane);
     const Poll* poll = proof_ ? proof_->poll_of(ref, lane) : nullptr;
@@ -132,46 +147,46 @@ void Deadlocks::add_waiters(const Grid& grid, const Block& block, const Warp& wa
     auto group = std::find_if(groups.begin(), groups.end(), [&](const Waiters& each) {
       return each.site == site && each.wait == wait;
     });
-    if (group != groups.end()) {
-      ++group->count;
-      continue;
-    }
-    Waiters& waiters = groups.emplace_back(
-        Waiters{site, wait, poll != nullptr, ref, lane, block.index,
-                grid.launch().block.index_at(warp.index * kWarpSize + lane), 1});
+    const bool is_new = group == groups.end();
+    if (is_new) group = groups.insert(group, {site, wait, poll != nullptr});
+    ++group->count;
+    // Of the warps that wait at one place, the one nearest the cause speaks for all.
+    if (!is_new && std::exchange(last_site, site) == site) continue;
+    Waiters own = *group;
+    own.warp = ref;
+    own.lane = lane;
+    own.block = block.index;
+    own.thread = grid.launch().block.index_at(warp.index * kWarpSize + lane);
     if (poll != nullptr) {
-      waiters.reason = describe_poll(grid, *poll, waiters);
-    } else if (wait == Wait::barrier) {
-      waiters.reason = describe_barrier(block, path.barrier);
-    } else if (wait == Wait::cluster_barrier) {
-      waiters.reason = "waiting for the rest of the cluster";
-    } else if (wait == Wait::prerequisites) {
-      waiters.reason = "waiting for an earlier grid to end";
-    } else if (wait == Wait::lanes) {
-      waiters.reason = "waiting for the other lanes in the mask";
+      own.stall = explain_poll(grid, block, *poll, own);
     } else {
-      const bool runs = &path == &warp.paths.back();
-      waiters.reason = runs ? "in a loop that cannot end" : "waiting for the warp to reconverge";
+      const bool runs = wait == Wait::none && &path == &warp.paths.back();
+      own.stall = (runs ? stall_in_instruction(block, warp, *path.next) : std::nullopt)
+                      .value_or(Stall{.reason = describe_wait(block, warp, path),
+                                      .fix = "Make sure that every thread which a barrier counts "
+                                             "reaches it."});
     }
+    if (is_new || own.stall.clue > group->stall.clue) *group = std::move(own);
   }
 }
 
 void Deadlocks::on_deadlock() {
   if (std::exchange(is_reported_, true)) return;
   std::vector<Waiters> groups;
-  for (const Block& block : device_.blocks()) {
+  for (Block& block : device_.blocks()) {
     for (const unsigned index : EachLane{block.grid != 0 ? block.live_warps : 0}) {
       add_waiters(device_.grids().at(block.grid), block, block.warps[index], groups);
     }
   }
   // Those that poll are nearer the cause than those that wait for them.
-  std::stable_partition(groups.begin(), groups.end(),
-                        [](const Waiters& each) { return each.polls; });
+  std::stable_sort(groups.begin(), groups.end(), [](const Waiters& a, const Waiters& b) {
+    return std::pair(a.stall.clue, a.polls) > std::pair(b.stall.clue, b.polls);
+  });
   groups.resize(std::min(groups.size(), kMostGroups));
 
   Finding finding;
   for (const Waiters& each : groups) {
-    const std::string role = fmt::format("{} {}", counted(each.count, "thread"), each.reason);
+    const std::string role = fmt::format("{} {}", counted(each.count, "thread"), each.stall.reason);
     finding.sites.push_back(reporter_.device_site(role, each.site, each.block, each.thread));
   }
   for (const auto& [id, work] : device_.queued_work()) {
@@ -179,22 +194,26 @@ void Deadlocks::on_deadlock() {
     finding.sites.push_back(
         reporter_.host_site("a stream waiting for a value in memory", work->site));
   }
+  // A unit's account is long, and the other waits only follow from it.
+  const bool is_in_unit = !groups.empty() && groups.front().stall.clue != Stall::Clue::none;
   finding.message = "nothing can move";
-  for (std::size_t index = 0; index < std::min<std::size_t>(finding.sites.size(), 3); ++index) {
+  for (std::size_t index = 0;
+       index < std::min<std::size_t>(finding.sites.size(), is_in_unit ? 1 : 3); ++index) {
     finding.message += (index == 0 ? ": " : "; ") + finding.sites[index].role;
   }
   Occasion occasion;
-  finding.fix = "Make sure that every thread which a barrier counts reaches it.";
-  if (!groups.empty()) occasion = {groups.front().warp, groups.front().lane};
-  if (groups.empty() || groups.front().polls) {
-    finding.fix =
-        "Make sure that the awaited write comes on every path, from a thread that is free to run, "
-        "and take locks in one order.";
+  finding.fix = kFixForPolls;
+  if (!groups.empty()) {
+    const Waiters& first = groups.front();
+    occasion = {first.warp, first.lane};
+    finding.fix = first.stall.fix;
+    finding.sites.insert(finding.sites.begin() + 1, first.stall.sites.begin(),
+                         first.stall.sites.end());
   }
   for (const auto& [id, grid] : device_.grids()) {
     const std::uint64_t unstarted =
         grid.launch().grid.volume() - grid.finished_blocks - grid.resident_blocks;
-    if (unstarted == 0 || groups.empty() || !groups.front().polls) continue;
+    if (unstarted == 0 || groups.empty() || !groups.front().polls || is_in_unit) continue;
     finding.message +=
         fmt::format("; the GPU is full with {} of this launch, so {} more cannot start",
                     counted(grid.resident_blocks, "block"), unstarted);

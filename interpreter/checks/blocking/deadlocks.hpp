@@ -6,6 +6,8 @@
 
 namespace warpstep::checks {
 
+struct Stall;
+
 class Deadlocks final : public Observer {
  public:
   Deadlocks(Device& device, Allocations& allocations, SharedRegions& shared, CodeSites& sites,
@@ -33,9 +35,9 @@ class Deadlocks final : public Observer {
   void start_afresh();
   /// Has the device report accesses for as long as a proof is being attempted.
   void update_interest();
-  void add_waiters(const Grid& grid, const Block& block, const Warp& warp,
-                   std::vector<Waiters>& groups);
-  [[nodiscard]] std::string describe_poll(const Grid& grid, const Poll& poll, Waiters& waiters);
+  void add_waiters(const Grid& grid, Block& block, const Warp& warp, std::vector<Waiters>& groups);
+  [[nodiscard]] Stall explain_poll(const Grid& grid, Block& block, const Poll& poll,
+                                   Waiters& waiters);
 
   Device& device_;
   Allocations& allocations_;

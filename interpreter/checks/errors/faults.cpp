@@ -22,6 +22,10 @@ constexpr auto kFaultKinds = std::to_array<FaultKind>({
      "Raise cudaLimitStackSize with cudaDeviceSetLimit, or recurse less deeply."},
 });
 
+constexpr std::string_view kFixForArrivals =
+    "Make the count of mbarrier.init the number of threads that arrive, and have each wait for "
+    "the phase before it arrives again.";
+
 /// The runtime's text for a failed assert starts with the place and the thread, which a finding
 /// gives apart.
 std::string message_of(const Fault& fault) {
@@ -52,12 +56,14 @@ class FaultChecker final : public Observer {
     std::vector<const Instruction*> stack = call_stack(warp, fault.lane, fault.instruction);
     stack.resize(std::min(stack.size(), kMostFrames));
     const std::uint32_t site = context_.sites.id_of(grid, stack);
+    const bool is_at_mbarrier = fault.instruction->info->effects.sync == Sync::mbarrier;
+    if (is_at_mbarrier && context_.reporter.has_reported(Kind::uninitialized, {site})) return;
     context_.reporter.report({row.kind, {site}}, {fault.warp, fault.lane}, [&] {
       const Dim3 thread = grid.launch().block.index_at(warp.index * kWarpSize + fault.lane);
       return Finding{.message = message_of(fault),
                      .sites = {context_.reporter.device_site(std::string(row.role), site,
                                                              block.index, thread)},
-                     .fix = std::string(row.fix)};
+                     .fix = std::string(is_at_mbarrier ? kFixForArrivals : row.fix)};
     });
   }
 

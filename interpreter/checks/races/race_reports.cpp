@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "interpreter/checks/races/diagnosis.hpp"
+
 namespace warpstep::checks {
 namespace {
 
@@ -29,6 +31,10 @@ std::optional<StoredBytes> stored_bytes(const WarpContext& warp, const AccessMod
 bool writes_same_value(const WarpContext& warp, const MemoryAccess& access, const Region& region,
                        const Conflict& conflict) {
   if (conflict.earlier.kind != AccessKind::store) return false;
+  if (access.mode.agent == Agent::mbarrier && conflict.simultaneous) {
+    const Register count = warp.current->info->sources(Role::control).front();
+    return warp.warp->get(count, conflict.lane) == warp.warp->get(count, conflict.earlier_lane);
+  }
   const std::optional<StoredBytes> mine = stored_bytes(warp, access.mode, conflict.lane);
   if (!mine) return false;
   if (conflict.simultaneous) return mine == stored_bytes(warp, access.mode, conflict.earlier_lane);
@@ -48,6 +54,15 @@ bool is_collision(const MemoryAccess& access, const Access& later, const Access&
          earlier.in_warp_of(later);
 }
 
+/// Whole warps of a block run one store, all to one shared address. Compilers do that for a value
+/// which is the same in every thread, as Triton does to hand work to its specialised warps.
+bool is_repeated_store(const MemoryAccess& access, const Access& later, const Access& earlier) {
+  return access.mode.space == ptx::Space::shared && access.mode.agent == Agent::thread &&
+         access.lanes == kAllLanes && earlier.site == later.site && earlier.in_block_of(later) &&
+         std::all_of(access.offsets, access.offsets + kWarpSize,
+                     [&](std::uint32_t offset) { return offset == access.offsets[0]; });
+}
+
 std::string deed(const Access& access, const Reporter& reporter) {
   const std::string_view kind = name_of(access.kind);
   if (access.actor == Actor::host) return fmt::format("{} by the host", kind);
@@ -61,44 +76,10 @@ std::string deed(const Access& access, const Reporter& reporter) {
   return fmt::format("{}{}{}", prefix, needs_word ? "atomic " : "", kind);
 }
 
-struct Diagnosis {
-  std::string_view whose;
-  std::string_view fix;
-};
-
-Diagnosis diagnose(const Access& later, const Access& earlier) {
-  if (later.actor == Actor::host) {
-    return {" that the host has not waited for",
-            "Synchronise with the stream, or with an event, before the host touches the memory."};
-  }
-  if (later.work != earlier.work) {
-    return {
-        " in another stream",
-        "Record an event after one and make the other's stream wait for it, or use one stream."};
-  }
-  if (earlier.actor == Actor::async_copy) {
-    return {" that may still be in flight",
-            "Wait for the copy's group or mbarrier, then synchronise, before touching its bytes."};
-  }
-  const bool in_block = earlier.in_block_of(later);
-  if (later.actor == Actor::async_copy) {
-    return {in_block ? " in the same block" : " in another block",
-            "Synchronise before the copy is issued, and wait for it before its bytes are used."};
-  }
-  if (!in_block && std::min(later.strength, earlier.strength) != Strength::weak) {
-    return {" in another block", "Give both atomics a scope that includes both threads."};
-  }
-  if (!in_block) {
-    return {" in another block",
-            "Use atomics or separate buffers; or, around a flag or lock, put __threadfence() "
-            "between the data and the flag on both sides."};
-  }
-  if (earlier.warp != later.warp) {
-    return {" by another warp of the block",
-            "Put __syncthreads() between the two, or make both atomic."};
-  }
-  return {" by another lane of the warp",
-          "Lanes need not run in lockstep: put __syncwarp() between the two, or make both atomic."};
+/// By the number that `info cuda kernels` and timelines give it.
+std::string describe_stream(StreamId stream) {
+  if (stream >= kFirstDeviceStream) return "a stream of device code";
+  return stream == 0 ? "the default stream" : fmt::format("stream {}", stream);
 }
 
 }  // namespace
@@ -136,8 +117,17 @@ void RaceReports::report(const Access& later, const Conflict& conflict, const Me
     other = site_of(earlier, conflict.earlier_lane, "");
     occasion.other = {conflict.earlier_position, earlier.work, *other.block, *other.thread};
   }
+  const Diagnosis diagnosis = diagnose(later, conflict, where, sites_);
+  const bool is_in_one_launch = later.actor != Actor::host && later.work == earlier.work;
+  RaceTraits traits{diagnosis.cause.empty() ? diagnosis.fix : diagnosis.cause, diagnosis.reach,
+                    same_value};
+  traits.object = where.object;
+  if (is_in_one_launch) {
+    traits.launch = later.work;
+  } else {
+    traits.calls = {call_of(later), call_of(earlier)};
+  }
   const auto describe_it = [&] {
-    const Diagnosis diagnosis = diagnose(later, earlier);
     const std::string_view when = conflict.simultaneous ? "simultaneous " : "earlier ";
     Finding finding{
         .message =
@@ -146,11 +136,37 @@ void RaceReports::report(const Access& later, const Conflict& conflict, const Me
                         diagnosis.whose, same_value ? "; both write the same value" : ""),
         .sites = {site_of(later, conflict.lane, ""), site_of(earlier, conflict.earlier_lane, when)},
         .fix = std::string(diagnosis.fix)};
+    if (!is_in_one_launch) name_streams(finding, later, earlier);
     where.annotate(finding, reporter_);
     return finding;
   };
   reporter_.report({Kind::race, site_ref_of(later), site_ref_of(earlier)}, occasion, describe_it,
-                   same_value);
+                   traits);
+}
+
+HostSite RaceReports::call_of(const Access& access) const {
+  const WorkInfo* work = access.actor != Actor::host ? works_.find(access.work) : nullptr;
+  return work != nullptr ? work->site : 0;
+}
+
+void RaceReports::name_streams(Finding& finding, const Access& later, const Access& earlier) const {
+  std::vector<std::string> streams;
+  for (const std::size_t side : {0, 1}) {
+    const Access& access = side == 0 ? later : earlier;
+    const WorkInfo* work = access.actor != Actor::host ? works_.find(access.work) : nullptr;
+    if (work == nullptr) continue;
+    const std::string& stream = streams.emplace_back(describe_stream(work->stream));
+    if (!access.in_kernel()) {
+      finding.sites[side].role += " in " + stream;
+    } else if (work->site != 0) {
+      const std::string_view when = side == 0 ? "" : " earlier";
+      finding.sites.push_back(
+          reporter_.host_site(fmt::format("launched{} in {}", when, stream), work->site));
+    }
+  }
+  if (streams.size() == 2 && streams[0] != streams[1]) {
+    finding.message += fmt::format(" ({} against {})", streams[0], streams[1]);
+  }
 }
 
 void RaceReports::report_lanes(const WarpContext& warp, const MemoryAccess& access,
@@ -161,6 +177,8 @@ void RaceReports::report_lanes(const WarpContext& warp, const MemoryAccess& acce
   for (const Conflict& conflict : conflicts) {
     const bool same_value = writes_same_value(warp, access, region, conflict);
     if (is_excused(later, conflict.earlier, same_value)) continue;
+    if (same_value && !options_.strict && is_repeated_store(access, later, conflict.earlier))
+      continue;
     if (is_collision(access, later, conflict.earlier)) {
       // One store of one value by many lanes is a single write on every GPU.
       if (!same_value || !conflict.simultaneous) {

@@ -35,6 +35,10 @@ class RaceReports {
   [[nodiscard]] bool is_excused(const Access& later, const Access& earlier, bool same_value) const;
   void report(const Access& later, const Conflict& conflict, const MemoryPlace& where,
               Occasion occasion, bool same_value);
+  /// The API call that submitted the access's work; 0 for the host's own access.
+  [[nodiscard]] HostSite call_of(const Access& access) const;
+  /// For a race between two items of work, or between one and the host.
+  void name_streams(Finding& finding, const Access& later, const Access& earlier) const;
 
   const Options& options_;
   CodeSites& sites_;

@@ -17,16 +17,39 @@ std::string_view memory_name(const Object& object) {
   return kNames.at(static_cast<std::size_t>(object.kind));
 }
 
-std::int64_t element_index(const MemoryPlace& where) {
-  const std::uint64_t known = where.object->element_size;
-  const auto element = static_cast<std::int64_t>(known != 0 ? known : where.size);
-  const auto offset = static_cast<std::int64_t>(where.address - where.object->address);
-  return offset / element - (offset % element < 0 ? 1 : 0);
+std::optional<ArgumentName> argument_for(const MemoryPlace& where) {
+  if (where.launch == nullptr || where.object->space != ptx::Space::global) return std::nullopt;
+  return argument_holding(*where.launch, where.object->address);
 }
 
-std::string subscripts(const MemoryPlace& where) {
-  const std::vector<std::uint64_t>& dimensions = where.object->dimensions;
-  std::int64_t index = element_index(where);
+std::int64_t offset_of(const MemoryPlace& where) {
+  return static_cast<std::int64_t>(where.address - where.object->address);
+}
+
+struct Element {
+  std::int64_t index = 0;
+  /// The index alone leads to the byte: the size is no guess, and the element starts there.
+  bool is_exact = false;
+};
+
+/// Without debug information, an access is taken for one element only if it looks like one.
+std::optional<Element> element_at(const MemoryPlace& where) {
+  constexpr std::uint64_t kWidestNumber = 8;
+  const Object& object = *where.object;
+  const std::optional<ArgumentName> argument = argument_for(where);
+  const std::uint64_t known =
+      object.element_size == 0 && argument ? argument->element_size : object.element_size;
+  const bool looks_like_one = where.size != 0 && where.size <= kWidestNumber &&
+                              (object.alignment == 0 || object.alignment == where.size);
+  if (known == 0 && !looks_like_one) return std::nullopt;
+  const auto size = static_cast<std::int64_t>(known != 0 ? known : where.size);
+  const std::int64_t offset = offset_of(where);
+  return Element{offset / size - (offset % size < 0 ? 1 : 0),
+                 offset == 0 || (known != 0 && offset % size == 0)};
+}
+
+std::string subscripts(const Object& object, std::int64_t index) {
+  const std::vector<std::uint64_t>& dimensions = object.dimensions;
   if (dimensions.empty() && index == 0) return {};
   std::string inner;
   for (std::size_t level = dimensions.size(); index >= 0 && level > 1; --level) {
@@ -36,11 +59,6 @@ std::string subscripts(const MemoryPlace& where) {
     index /= extent;
   }
   return fmt::format("[{}]{}", index, inner);
-}
-
-std::optional<ArgumentName> argument_for(const MemoryPlace& where) {
-  if (where.launch == nullptr || where.object->space != ptx::Space::global) return std::nullopt;
-  return argument_holding(*where.launch, where.object->address);
 }
 
 }  // namespace
@@ -61,19 +79,39 @@ std::string MemoryPlace::variable() const {
   if (const std::optional<ArgumentName> argument = argument_for(*this); argument && name.empty()) {
     name = argument->name;
   }
-  return name.empty() ? name : name + subscripts(*this);
+  const std::optional<Element> element = element_at(*this);
+  return name.empty() || !element ? name : name + subscripts(*object, element->index);
 }
 
 std::string MemoryPlace::text() const {
-  if (const std::string name = variable(); !name.empty()) {
-    return fmt::format("{} in {} memory", name, memory_name(*object));
+  std::string name = variable();
+  const std::optional<Element> element = element_at(*this);
+  if (name.empty()) {
+    const std::optional<ArgumentName> argument = argument_for(*this);
+    if (!argument) return fmt::format("byte {} of {}", offset_of(*this), describe(*object));
+    name = fmt::format("the kernel's argument {}", argument->number);
+    if (element) name = fmt::format("element {} of {}", element->index, name);
   }
-  if (const std::optional<ArgumentName> argument = argument_for(*this)) {
-    return fmt::format("element {} of the kernel's argument {} in {} memory", element_index(*this),
-                       argument->number, memory_name(*object));
+  const std::string place = fmt::format("{} in {} memory", name, memory_name(*object));
+  if (!element) return fmt::format("byte {} of {}", offset_of(*this), place);
+  return element->is_exact ? place : fmt::format("{} (byte {})", place, offset_of(*this));
+}
+
+SharedLocation::SharedLocation(const Grid& grid, Address address, std::uint64_t size)
+    : address_(address), size_(size) {
+  for (Object& each : shared_layout({grid.program}, grid.launch().dynamic_shared_bytes)) {
+    if (each.holds(address, 1)) object_ = std::move(each);
   }
-  return fmt::format("byte {} of {}", static_cast<std::int64_t>(address - object->address),
-                     describe(*object));
+}
+
+std::string SharedLocation::text() const {
+  return object_ ? MemoryPlace{&*object_, address_, size_}.text()
+                 : fmt::format("shared address {:#x}", address_);
+}
+
+void SharedLocation::annotate(Finding& finding) const {
+  if (object_) finding.variable = MemoryPlace{&*object_, address_, size_}.variable();
+  finding.address = address_;
 }
 
 void MemoryPlace::annotate(Finding& finding, const Reporter& reporter) const {

@@ -11,17 +11,31 @@ struct MemoryPlace {
   const Object* object = nullptr;
   /// It may lie outside the object.
   Address address = 0;
-  /// The size of the access, which stands in for an element's where that is unknown.
-  std::uint64_t size = 1;
+  /// The size of the access, which may stand in for an element's where that is unknown.
+  std::uint64_t size = 0;
   /// Lets an allocation be named after the argument that points to it.
   const Launch* launch = nullptr;
 
-  /// "tile[63]"; empty if the object has no name.
+  /// "tile[63]", or "tile" where nothing tells its elements' size; empty if it has no name.
   [[nodiscard]] std::string variable() const;
-  /// "tile[63] in shared memory", "element 63 of a 400-byte device allocation".
+  /// "tile[63] in shared memory", with the byte unless the index surely leads to it.
   [[nodiscard]] std::string text() const;
   /// Sets the finding's variable and address, and adds the site of the allocation.
   void annotate(Finding& finding, const Reporter& reporter) const;
+};
+
+/// A place in a grid's shared memory, for those who follow no regions.
+class SharedLocation {
+ public:
+  SharedLocation(const Grid& grid, Address address, std::uint64_t size);
+
+  [[nodiscard]] std::string text() const;
+  void annotate(Finding& finding) const;
+
+ private:
+  std::optional<Object> object_;
+  Address address_;
+  std::uint64_t size_;
 };
 
 /// "a 400-byte device allocation", "the 128-byte shared variable tile".

@@ -6,35 +6,26 @@
 #include "ptx/demangle.hpp"
 
 namespace warpstep::checks {
-namespace {
-
-SourcePlace fold_place(const Site& site) {
-  if (site.frames.empty()) return {};
-  const SourcePlace& place = site.frames[site.user_frame];
-  return {place.file, place.line, 0, place.line == 0 ? place.function : ""};
-}
-
-}  // namespace
 
 bool Reporter::report(const FindingKey& incident, const Occasion& occasion,
-                      const std::function<Finding()>& describe, bool same_value) {
+                      const std::function<Finding()>& describe, const RaceTraits& traits) {
   auto known = incidents_.find(incident);
-
-  if (known == incidents_.end()) {
+  if (known == incidents_.end() || traits.rank() > known->second.rank) {
     Finding finding = describe();
     finding.kind = incident.kind;
-    finding.same_value = same_value;
+    finding.same_value = traits.same_value;
     const std::size_t count = findings_.size();
-    known = incidents_.emplace(incident, admit(incident, occasion, std::move(finding))).first;
+    const std::size_t index = admit(incident, occasion, std::move(finding), traits);
+    known = incidents_.insert_or_assign(incident, Incident{index, traits.rank()}).first;
     if (findings_.size() != count) return true;
   }
-  if (known->second == kSuppressed) return false;
-  ++findings_[known->second].count;
-  findings_[known->second].same_value &= same_value;
+  if (known->second.finding == kSuppressed) return false;
+  ++findings_[known->second.finding].count;
   return true;
 }
 
-std::size_t Reporter::admit(const FindingKey& incident, const Occasion& occasion, Finding finding) {
+std::size_t Reporter::admit(const FindingKey& incident, const Occasion& occasion, Finding finding,
+                            const RaceTraits& traits) {
   if (options_.suppressed && options_.suppressed(finding)) return kSuppressed;
   Fold fold{finding.kind, {}};
   const std::size_t end = incident.first_site + (incident.second == SiteRef{} ? 1U : 2U);
@@ -43,12 +34,35 @@ std::size_t Reporter::admit(const FindingKey& incident, const Occasion& occasion
     fold.second.push_back(fold_place(finding.sites[index]));
   }
   std::sort(fold.second.begin(), fold.second.end());
-  const auto [entry, is_new] = folds_.try_emplace(std::move(fold), findings_.size());
+  add_launch(finding, occasion);
+  const auto [entry, is_new] = folds_.try_emplace(std::move(fold));
   if (is_new) {
-    findings_.push_back(std::move(finding));
-    if (options_.on_finding) options_.on_finding(findings_.back(), occasion);
+    const auto explains = [&](const Mistake& each) { return each.explains(finding, traits); };
+    entry->second = std::find_if(mistakes_.begin(), mistakes_.end(), explains) - mistakes_.begin();
   }
-  return entry->second;
+  const std::size_t index = entry->second;
+  if (index < findings_.size()) {
+    mistakes_[index].absorb(findings_[index], std::move(finding), traits);
+    return index;
+  }
+  mistakes_.emplace_back(finding, traits);
+  findings_.push_back(std::move(finding));
+  if (options_.on_finding) options_.on_finding(findings_.back(), occasion);
+  return index;
+}
+
+void Reporter::add_launch(Finding& finding, const Occasion& occasion) const {
+  const auto tells_enough = [](const Site& site) {
+    const bool is_users =
+        !site.frames.empty() && !is_library_file(site.frames[site.user_frame].file);
+    return site.kernel.empty() ? site.role.starts_with("launched") : is_users;
+  };
+  if (!occasion.warp || !launch_of_ ||
+      std::any_of(finding.sites.begin(), finding.sites.end(), tells_enough)) {
+    return;
+  }
+  Site launch = host_site("launched", launch_of_(*occasion.warp));
+  if (!launch.frames.empty()) finding.sites.push_back(std::move(launch));
 }
 
 Site Reporter::device_site(std::string role, std::uint32_t site, std::optional<Dim3> block,
@@ -63,6 +77,16 @@ Site Reporter::device_site(std::string role, std::uint32_t site, std::optional<D
 Site Reporter::device_site(std::string role, const WarpContext& warp, unsigned lane) const {
   return device_site(std::move(role), sites_.id_at(warp), warp.block->index,
                      warp.thread_index(lane));
+}
+
+Site Reporter::device_site(std::string role, const Grid& grid, const Party& party) const {
+  return device_site(std::move(role), sites_.id_of(grid, party.stack()), party.block,
+                     grid.launch().block.index_at(party.thread));
+}
+
+bool Reporter::has_reported(Kind kind, SiteRef site) const {
+  const auto found = incidents_.lower_bound({kind, site});
+  return found != incidents_.end() && found->first.kind == kind && found->first.first == site;
 }
 
 Site Reporter::host_site(std::string role, HostSite site) const {

@@ -6,6 +6,8 @@
 
 #include "interpreter/checks/analysis/code_sites.hpp"
 #include "interpreter/checks/checker.hpp"
+#include "interpreter/checks/reporting/mistake.hpp"
+#include "interpreter/execution/party.hpp"
 
 namespace warpstep::checks {
 
@@ -37,15 +39,20 @@ class Reporter {
   [[nodiscard]] bool is_strict() const { return options_.strict; }
   [[nodiscard]] const std::vector<Finding>& findings() const { return findings_; }
 
-  /// Calls `describe` only for an incident that is new. The finding that it returns needs no kind.
-  /// False if the user has suppressed it.
+  /// Calls `describe` only for an incident that is new, or a race that has risen in rank. The
+  /// finding that it returns needs no kind. False if the user has suppressed it.
   bool report(const FindingKey& incident, const Occasion& occasion,
-              const std::function<Finding()>& describe, bool same_value = false);
+              const std::function<Finding()>& describe, const RaceTraits& traits = {});
+  /// Lets a finding that lies wholly in library code name the user's launch.
+  void find_launches_by(std::function<HostSite(WarpRef)> finder) { launch_of_ = std::move(finder); }
+  /// Whether an incident of this kind has had the site as its first party.
+  [[nodiscard]] bool has_reported(Kind kind, SiteRef site) const;
 
   [[nodiscard]] Site device_site(std::string role, std::uint32_t site, std::optional<Dim3> block,
                                  std::optional<Dim3> thread) const;
   /// One lane at the running instruction.
   [[nodiscard]] Site device_site(std::string role, const WarpContext& warp, unsigned lane) const;
+  [[nodiscard]] Site device_site(std::string role, const Grid& grid, const Party& party) const;
   [[nodiscard]] Site host_site(std::string role, HostSite site) const;
   /// What touches memory for this call: the stand-in's name, or "a copy or fill".
   [[nodiscard]] std::string transferrer(HostSite site) const;
@@ -55,13 +62,24 @@ class Reporter {
   using Fold = std::pair<Kind, std::vector<SourcePlace>>;
   static constexpr std::size_t kSuppressed = ~std::size_t{0};
 
-  std::size_t admit(const FindingKey& incident, const Occasion& occasion, Finding finding);
+  struct Incident {
+    /// Its finding's index.
+    std::size_t finding = kSuppressed;
+    std::pair<bool, RaceTraits::Reach> rank;
+  };
+
+  std::size_t admit(const FindingKey& incident, const Occasion& occasion, Finding finding,
+                    const RaceTraits& traits);
+  void add_launch(Finding& finding, const Occasion& occasion) const;
 
   Options& options_;
   CodeSites& sites_;
   std::vector<Finding> findings_;
-  std::map<FindingKey, std::size_t> incidents_;
+  /// One for each finding.
+  std::vector<Mistake> mistakes_;
+  std::map<FindingKey, Incident> incidents_;
   std::map<Fold, std::size_t> folds_;
+  std::function<HostSite(WarpRef)> launch_of_;
 };
 
 /// "write", "read" or "atomic update".

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "interpreter/instructions/async/barrier_ledger.hpp"
 #include "interpreter/memory/address_map.hpp"
 
 namespace warpstep::async {
@@ -41,6 +42,10 @@ void settle(WarpContext& warp, SharedPlace barrier, std::byte* bytes, BarrierSta
     state.phase ^= 1U;
   }
   std::memcpy(bytes, &state, sizeof state);
+  if (BarrierRecord* record = record_of(warp, barrier, bytes)) {
+    record->state = state;
+    if (completes) record->begin_next_phase();
+  }
   if (completes) announce(warp, barrier, {.kind = AsyncEvent::Kind::phase_complete});
 }
 

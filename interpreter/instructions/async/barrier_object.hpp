@@ -23,6 +23,11 @@ struct BarrierState {
     std::memcpy(&state, bytes, sizeof state);
     return state;
   }
+  /// Negative once more have landed than were expected.
+  [[nodiscard]] std::int64_t bytes_lacking() const {
+    const auto due = static_cast<std::int64_t>(bytes_due);
+    return due > kMaxCount ? due - 2 * (std::int64_t{kMaxCount} + 1) : due;
+  }
   [[nodiscard]] std::uint64_t bits() const { return std::bit_cast<std::uint64_t>(*this); }
 };
 

@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 
 #include "interpreter/access/general.hpp"
+#include "interpreter/execution/misuse.hpp"
+#include "interpreter/instructions/async/barrier_ledger.hpp"
 #include "interpreter/instructions/async/pending_copies.hpp"
 #include "interpreter/instructions/async/tables.hpp"
 
@@ -49,7 +51,32 @@ class Barriers {
   }
   [[nodiscard]] BarrierState state(unsigned lane) const { return BarrierState::at(bytes_[lane]); }
 
-  void store(unsigned lane, BarrierState state) { std::memcpy(bytes_[lane], &state, sizeof state); }
+  /// For the operations that need a live mbarrier.
+  void check_are_live() {
+    const std::byte* checked = nullptr;
+    for (const unsigned lane : EachLane{warp_.reports_sync ? warp_.active : 0}) {
+      if (std::exchange(checked, bytes_[lane]) != bytes_[lane]) {
+        check_is_live(warp_, in_, lane, place(lane), bytes_[lane]);
+      }
+    }
+  }
+  /// Begins or ends an mbarrier's life.
+  void reset(unsigned lane, BarrierRecord::Status status, BarrierState state) {
+    std::memcpy(bytes_[lane], &state, sizeof state);
+    BarrierRecord* record = record_of(warp_, place(lane), bytes_[lane]);
+    if (record == nullptr) return;
+    if (status == BarrierRecord::Status::live && record->status == status) {
+      report(warp_, {Misuse::Kind::mbarrier_reinitialized, party(lane), record->setter,
+                     place(lane).offset});
+    }
+    *record = {status, party(lane), state};
+  }
+  /// Enters the lane's part in the current phase.
+  void note(unsigned lane, std::uint64_t arrivals, std::uint64_t bytes) {
+    BarrierRecord* record = record_of(warp_, place(lane), bytes_[lane]);
+    if (record != nullptr && arrivals != 0) record->arrivals.add(party(lane), arrivals);
+    if (record != nullptr && bytes != 0) record->announced.add(party(lane), bytes);
+  }
   void update(unsigned lane, BarrierState state) {
     settle(warp_, place(lane), bytes_[lane], state);
   }
@@ -59,18 +86,25 @@ class Barriers {
   }
 
  private:
+  const Party& party(unsigned lane) {
+    if (party_.instruction == nullptr) party_ = Party::at(warp_, in_, lane);
+    party_.thread = warp_.warp->index * kWarpSize + lane;
+    return party_;
+  }
+
   WarpContext& warp_;
   const Instruction& in_;
   Mode mode_;
   Lanes<Address> addresses_{};
   LanePointers bytes_{};
+  Party party_;
 };
 
 void initialize(WarpContext& warp, const Instruction& in) {
   Barriers barriers(warp, in, AccessKind::store);
   for (const unsigned lane : EachLane{warp.active}) {
     const std::uint64_t count = barriers.number(lane) & BarrierState::kMaxCount;
-    barriers.store(lane, {.pending = count, .expected = count});
+    barriers.reset(lane, BarrierRecord::Status::live, {.pending = count, .expected = count});
     barriers.tell(lane, Kind::barrier_init);
   }
 }
@@ -79,7 +113,7 @@ void initialize(WarpContext& warp, const Instruction& in) {
 void invalidate(WarpContext& warp, const Instruction& in) {
   Barriers barriers(warp, in, AccessKind::atomic);
   for (const unsigned lane : EachLane{warp.active}) {
-    barriers.store(lane, {});
+    barriers.reset(lane, BarrierRecord::Status::invalidated, {});
     barriers.tell(lane, Kind::barrier_invalidate);
   }
 }
@@ -87,9 +121,11 @@ void invalidate(WarpContext& warp, const Instruction& in) {
 /// expect_tx adds to the bytes that are due, and complete_tx takes from them.
 void count_bytes(WarpContext& warp, const Instruction& in) {
   Barriers barriers(warp, in, AccessKind::atomic);
+  barriers.check_are_live();
   for (const unsigned lane : EachLane{warp.active}) {
     BarrierState state = barriers.state(lane);
     const std::uint64_t bytes = barriers.number(lane);
+    if (barriers.mode().expects_bytes) barriers.note(lane, 0, bytes);
     state.bytes_due += barriers.mode().expects_bytes ? bytes : -bytes;
     barriers.update(lane, state);
   }
@@ -98,6 +134,7 @@ void count_bytes(WarpContext& warp, const Instruction& in) {
 /// The number is a count of arrivals, or of bytes to expect. To drop is to leave later phases too.
 void arrive(WarpContext& warp, const Instruction& in) {
   Barriers barriers(warp, in, AccessKind::atomic);
+  barriers.check_are_live();
   const Mode& mode = barriers.mode();
   for (const unsigned lane : EachLane{warp.active}) {
     const std::uint64_t number = barriers.number(lane);
@@ -115,6 +152,7 @@ void arrive(WarpContext& warp, const Instruction& in) {
     after.pending -= count;
     after.expected -= mode.drops ? count : 0;
     after.bytes_due += mode.expects_bytes ? number : 0;
+    barriers.note(lane, count, mode.expects_bytes ? number : 0);
     barriers.tell(lane, Kind::arrive);
     barriers.update(lane, after);
     warp.set(in, 0, lane, before.bits());
@@ -124,10 +162,15 @@ void arrive(WarpContext& warp, const Instruction& in) {
 /// Unless it is `.noinc`, the coming arrival counts itself among those that are pending.
 void arrive_later(WarpContext& warp, const Instruction& in) {
   Barriers barriers(warp, in, AccessKind::atomic);
+  barriers.check_are_live();
   for (const unsigned lane : EachLane{warp.active}) {
-    BarrierState state = barriers.state(lane);
-    state.pending += barriers.mode().counts_itself ? 1 : 0;
-    barriers.store(lane, state);
+    if (barriers.mode().counts_itself) {
+      BarrierState state = barriers.state(lane);
+      ++state.pending;
+      barriers.update(lane, state);
+    } else {
+      barriers.note(lane, 1, 0);
+    }
     arrive_after_copies(warp, lane, barriers.place(lane));
   }
 }
@@ -135,6 +178,7 @@ void arrive_later(WarpContext& warp, const Instruction& in) {
 /// The number is a phase's parity, or the token of an arrival in that phase.
 void test(WarpContext& warp, const Instruction& in) {
   Barriers barriers(warp, in, AccessKind::load);
+  barriers.check_are_live();
   const auto is_over = [&](unsigned lane) {
     const std::uint64_t number = barriers.number(lane);
     const std::uint64_t phase =

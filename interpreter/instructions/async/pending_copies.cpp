@@ -1,9 +1,11 @@
 #include "interpreter/instructions/async/pending_copies.hpp"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
+
 #include "interpreter/access/general.hpp"
+#include "interpreter/execution/misuse.hpp"
+#include "interpreter/instructions/async/barrier_ledger.hpp"
 
 namespace warpstep::async {
 namespace {
@@ -20,6 +22,7 @@ struct PendingCopy {
   std::uint32_t group = 0;
   std::optional<SharedPlace> barrier;
   Payload payload;
+  Party party;
 
   LaneMask unlanded = 0;
   /// Lanes that nothing has waited for in any way.
@@ -82,6 +85,7 @@ class Engine {
   void start(const Instruction& in, LaneMask lanes, PendingCopy copy) {
     copy.identity = {
         .operation = ++pending_.last_operation, .issuer = warp_.ref(), .instruction = &in};
+    copy.party = Party::at(warp_, in, lowest_lane(lanes));
     copy.unlanded = copy.unawaited = lanes;
     copy.unretired = copy.queue ? lanes : 0;
     PendingCopy& started = pending_.copies.emplace_back(std::move(copy));
@@ -119,6 +123,7 @@ class Engine {
   }
 
   void drain() {
+    for (const PendingCopy& copy : pending_.copies) check_outlives_block(copy);
     for (Arrival& arrival : pending_.arrivals) perform(arrival);
     for (PendingCopy& copy : pending_.copies) land(copy, kAllLanes);
     for (const auto* list : {&pending_.copies, &pending_.unretired}) {
@@ -128,6 +133,19 @@ class Engine {
   }
 
  private:
+  /// A GPU waits for a thread's own copies when it ends, but not for the copy engine's. What goes
+  /// to another block is for that one to wait for.
+  void check_outlives_block(const PendingCopy& copy) {
+    const Payload& payload = copy.payload;
+    if (payload.agent != Agent::bulk_copy || payload.pieces.empty()) return;
+    if (copy.barrier && copy.barrier->rank != rank_) return;
+    const Piece& first = payload.pieces.front();
+    report(warp_, {.kind = copy.barrier ? Misuse::Kind::load_outlives_block
+                                        : Misuse::Kind::store_outlives_block,
+                   .party = copy.party,
+                   .number = SharedPlace::of(warp_, copy.barrier ? first.to : first.from).offset});
+  }
+
   void land(PendingCopy& copy, LaneMask wanted) {
     const LaneMask lanes = copy.unlanded & wanted;
     if (lanes == 0) return;
@@ -241,7 +259,8 @@ void issue(WarpContext& warp, const Instruction& in, LaneMask lanes, Payload pay
 
 void issue(WarpContext& warp, const Instruction& in, unsigned lane, Payload payload,
            SharedPlace barrier) {
-  std::ignore = access_lane(warp, kBarrierAccess, lane, barrier.address());
+  const std::byte* bytes = access_lane(warp, kBarrierAccess, lane, barrier.address());
+  if (warp.reports_sync) check_is_live(warp, in, lane, barrier, bytes);
   if (!barrier.holds(warp, sizeof(BarrierState))) return;  // an observer has taken the lane out
   Engine(warp, *warp.block)
       .start(in, lane_bit(lane), {.barrier = barrier, .payload = std::move(payload)});
@@ -285,6 +304,24 @@ bool has_pending_copies(const WarpContext& warp, SharedPlace barrier) {
 }
 
 void land_everything(WarpContext& warp) { Engine(warp, *warp.block).drain(); }
+
+std::vector<CopyUnderWay> copies_under_way(Block& block) {
+  std::vector<CopyUnderWay> list;
+  const PendingCopies* pending = block.attachments.find<PendingCopies>();
+  if (pending == nullptr) return list;
+  for (const PendingCopy& copy : pending->copies) {
+    CopyUnderWay& entry =
+        list.emplace_back(CopyUnderWay{copy.party, copy.unawaited, 0, copy.barrier});
+    for (const Piece& piece : copy.payload.pieces) {
+      if (has_lane(copy.unawaited, piece.lane)) entry.bytes += piece.size;
+    }
+    if (!copy.queue) continue;
+    const auto& groups = block.warps[copy.identity.issuer.warp].attachments.get<CommittedGroups>();
+    entry.commits_since =
+        groups.counts[static_cast<unsigned>(*copy.queue)][lowest_lane(copy.unawaited)] - copy.group;
+  }
+  return list;
+}
 
 std::uint64_t new_operation(Block& block) {
   return ++block.attachments.get<PendingCopies>().last_operation;

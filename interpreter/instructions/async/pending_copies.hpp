@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "interpreter/execution/party.hpp"
 #include "interpreter/instructions/async/barrier_object.hpp"
 #include "interpreter/instructions/async/payload.hpp"
 
@@ -33,6 +34,19 @@ void land_copies_for(WarpContext& warp, SharedPlace barrier);
 [[nodiscard]] bool has_pending_copies(const WarpContext& warp, SharedPlace barrier);
 /// For the end of a block.
 void land_everything(WarpContext& warp);
+
+struct CopyUnderWay {
+  Party issuer;
+  /// Of the issuer's warp.
+  LaneMask lanes = 0;
+  std::uint64_t bytes = 0;
+  /// Without one it ends with its group, which is still open if nothing has been committed since.
+  std::optional<SharedPlace> barrier;
+  std::uint32_t commits_since = 0;
+};
+
+/// What the block has issued and not yet waited for, oldest first.
+[[nodiscard]] std::vector<CopyUnderWay> copies_under_way(Block& block);
 
 /// A value for AsyncEvent::operation that the block has not used.
 [[nodiscard]] std::uint64_t new_operation(Block& block);

@@ -9,6 +9,7 @@
 #include "interpreter/execution/convoy.hpp"
 #include "interpreter/execution/paths.hpp"
 #include "interpreter/instructions/core/calls.hpp"
+#include "interpreter/instructions/core/register_pool.hpp"
 #include "interpreter/instructions/function_builder.hpp"
 
 namespace warpstep {
@@ -192,10 +193,6 @@ void decode_nanosleep(Decoder& decoder) {
 
 void decode_pmevent(Decoder& decoder) { decoder.take("mask"); }
 
-void decode_setmaxnreg(Decoder& decoder) {
-  for (const char* modifier : {"inc", "dec", "sync", "aligned", "u32"}) decoder.take(modifier);
-}
-
 constexpr std::array kInstructions = {
     InstructionSpec{"bra", decode_bra, "guarded and .uni"},
     InstructionSpec{"brx.idx", decode_brx, "guarded and .uni"},
@@ -206,7 +203,7 @@ constexpr std::array kInstructions = {
     InstructionSpec{"brkpt", decode_trap, "as trap; gdb stops on it"},
     InstructionSpec{"nanosleep", decode_nanosleep, "moves the block's clock on, and takes no time"},
     InstructionSpec{"pmevent", decode_pmevent, "no effect"},
-    InstructionSpec{"setmaxnreg", decode_setmaxnreg, "no effect"},
+    InstructionSpec{"setmaxnreg", decode_setmaxnreg, ".inc waits for the block's pool"},
 };
 
 }  // namespace

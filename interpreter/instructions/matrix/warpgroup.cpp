@@ -5,6 +5,7 @@
 #include "interpreter/instructions/matrix/product.hpp"
 #include "interpreter/instructions/matrix/shared_matrix.hpp"
 #include "interpreter/instructions/matrix/tables.hpp"
+#include "interpreter/instructions/matrix/warpgroup_rules.hpp"
 
 namespace warpstep::matrix {
 namespace {
@@ -12,7 +13,6 @@ namespace {
 using Kind = AsyncEvent::Kind;
 using ptx::Type;
 
-constexpr unsigned kWarpgroupWarps = 4;
 constexpr unsigned kMaxColumnStrips = 32;
 constexpr unsigned kDepth = 2;
 
@@ -167,6 +167,7 @@ Product take_product(Decoder& decoder) {
 void decode_product(Decoder& decoder) {
   take_sync(decoder);
   Product product = take_product(decoder);
+  emit_step(decoder, Step::product);
   const Arithmetic& arithmetic = product.arithmetic;
   const unsigned count = 2 * product.column_strips * registers_per_patch(arithmetic.sum);
   declare_elements(decoder, 2, arithmetic.b);
@@ -193,10 +194,13 @@ void decode_product(Decoder& decoder) {
 void decode_fence(Decoder& decoder) {
   take_sync(decoder);
   decoder.expect_operands(0);
+  emit_step(decoder, Step::fence);
 }
 
 void decode_commit(Decoder& decoder) {
-  decode_fence(decoder);
+  take_sync(decoder);
+  decoder.expect_operands(0);
+  emit_step(decoder, Step::commit);
   decoder.emit(straight<commit>, async::kGroupEffects, {}, {});
 }
 
@@ -204,6 +208,7 @@ void decode_wait(Decoder& decoder) {
   take_sync(decoder);
   decoder.expect_operands(1);
   const auto spared = static_cast<std::uint32_t>(decoder.integer(decoder.operand(0)));
+  emit_step(decoder, Step::wait);
   decoder.emit(wait, async::kGroupEffects, {}, {}).with_mode(spared);
 }
 

@@ -3,6 +3,7 @@
 #include "case.cuh"
 
 // case barrier_in_each_branch: barrier-divergence
+// fix: Move the barrier out
 KERNEL_CASE(barrier_in_each_branch, 1, 64) {
   if (Fixed || threadIdx.x < 32) {
     atomicAdd(data, 1);
@@ -16,6 +17,7 @@ KERNEL_CASE(barrier_in_each_branch, 1, 64) {
 }
 
 // case one_barrier_from_two_calls: barrier-divergence
+// fix: Move the barrier out
 __device__ __noinline__ void meet() { __syncthreads(); }
 KERNEL_CASE(one_barrier_from_two_calls, 1, 64) {
   if (Fixed || threadIdx.x < 32) {
@@ -41,11 +43,13 @@ KERNEL_CASE(unaligned_barriers, 1, 64) {
 }
 
 // case ballot_leaves_out_a_caller: warp-mask | lanes 16-31
+// fix: Name exactly the lanes
 KERNEL_CASE(ballot_leaves_out_a_caller, 1, 32) {
   data[threadIdx.x] = __ballot_sync(Fixed ? kAll : 0xffff, threadIdx.x % 2);  // here
 }
 
 // case shuffle_from_an_exited_lane: warp-mask | takes no part
+// fix: ignore what it gives
 KERNEL_CASE(shuffle_from_an_exited_lane, 1, 32) {
   if (threadIdx.x >= 20) return;
   const int other = __shfl_down_sync(kAll, threadIdx.x, 16);  // here
@@ -53,6 +57,7 @@ KERNEL_CASE(shuffle_from_an_exited_lane, 1, 32) {
 }
 
 // case volatile_flag_never_set: deadlock | will stay 0
+// fix: the awaited write
 KERNEL_CASE(volatile_flag_never_set, 2, 64) {
   volatile int* flag = data;
   if (Fixed && blockIdx.x == 1 && threadIdx.x == 0) *flag = 1;
@@ -63,6 +68,7 @@ KERNEL_CASE(volatile_flag_never_set, 2, 64) {
 }
 
 // case growing_pause: deadlock
+// fix: the awaited write
 KERNEL_CASE(growing_pause, 1, 1) {
   int spins = 0;
   const long long start = clock64();
@@ -73,6 +79,7 @@ KERNEL_CASE(growing_pause, 1, 1) {
 }
 
 // case counting_in_memory: deadlock
+// fix: the awaited write
 KERNEL_CASE(counting_in_memory, 2, 1) {
   while (atomicAdd(data, 0) != (Fixed ? 0 : 1)) {  // here
     atomicAdd(&data[1], 1);
@@ -80,6 +87,7 @@ KERNEL_CASE(counting_in_memory, 2, 1) {
 }
 
 // case barrier_in_the_loop: deadlock
+// fix: the awaited write
 KERNEL_CASE(barrier_in_the_loop, 1, 64) {
   __shared__ int seen;
   for (bool done = false; !done;) {
@@ -91,6 +99,7 @@ KERNEL_CASE(barrier_in_the_loop, 1, 64) {
 }
 
 // case lock_never_released: deadlock | will stay 1
+// fix: on every path
 KERNEL_CASE(lock_never_released, 2, 8) {
   while (atomicCAS(data, 0, 1) != 0) {}  // here
   if (Fixed || threadIdx.x != 3) atomicExch(data, 0);
@@ -144,12 +153,14 @@ CASE(host_raises_the_flag) {
 }
 
 // case failed_assert: assert | assertion `threadIdx.x < limit` failed
+// fix: why the condition is false
 KERNEL_CASE(failed_assert, 2, 64) {
   const unsigned limit = *data + (Fixed ? 64 : 40);
   assert(threadIdx.x < limit);  // here
 }
 
 // case reaches_a_trap: assert | trap
+// fix: what leads this thread here
 KERNEL_CASE(reaches_a_trap, 1, 32) {
   if (*data + threadIdx.x == (Fixed ? 32 : 31)) __trap();  // here
 }

@@ -1,8 +1,9 @@
 // Lets one program hold many bugs, each with its fix: `PROGRAM NAME [fixed]`.
 //
-// A case starts at a comment `// case NAME: KIND [-G]  [| TEXT]`, where TEXT is part of
-// the finding's message. The lines that the finding must name end in `// here`. A case of kind
-// `none` is correct as it stands, and one with -G shows only in that build.
+// A case starts at a comment `// case NAME: KIND [-G|-O] [+CHECK] [| TEXT]`, where TEXT is part of
+// the message of its one finding. A next line `// fix: TEXT` gives part of the advice, and the lines
+// that the finding must name end in `// here`. A case of kind `none` is correct as it stands. One
+// with -G or -O shows only in the debug or the optimised build, and one with +CHECK only with that.
 #pragma once
 
 #include <cstdio>

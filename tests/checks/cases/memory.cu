@@ -3,18 +3,21 @@
 #include "case.cuh"
 
 // case one_byte_past: out-of-bounds | 1 byte past
+// fix: Compare the index
 __global__ void set_bytes(char* bytes) {
   bytes[threadIdx.x] = 1;  // here
 }
 CASE(one_byte_past) { set_bytes<<<1, 14>>>(reinterpret_cast<char*>(allocate(Fixed ? 14 : 13))); }
 
 // case before_the_start: out-of-bounds | 4 bytes before
+// fix: Compare the index
 KERNEL_CASE(before_the_start, 1, 32) {
   const int index = threadIdx.x;
   fresh[index] = data[index - (Fixed ? 0 : 1)];  // here
 }
 
 // case jump_to_another_allocation: out-of-bounds
+// fix: Compare the index
 __global__ void set_at(int* out, int index) {
   out[index] = 1;  // here
 }
@@ -30,6 +33,7 @@ CASE(biased_pointer) {
 }
 
 // case jump_to_another_shared_array: out-of-bounds | near
+// fix: Compare the index
 __device__ __noinline__ void put(int* array, int index) {
   array[index] = 1;  // here
 }
@@ -40,7 +44,8 @@ KERNEL_CASE(jump_to_another_shared_array, 1, 1) {
   put(near, Fixed ? 0 : *static_cast<volatile int*>(data));
 }
 
-// case dynamic_shared_too_small: out-of-bounds | cells[31]
+// case dynamic_shared_too_small: out-of-bounds | 4 bytes past the 124-byte shared variable cells
+// fix: make the array larger
 __global__ void use_dynamic() {
   extern __shared__ int cells[];
   cells[threadIdx.x] = 1;  // here
@@ -48,18 +53,21 @@ __global__ void use_dynamic() {
 CASE(dynamic_shared_too_small) { use_dynamic<<<1, 32, Fixed ? 128 : 124>>>(); }
 
 // case constant_table: out-of-bounds | weights[4]
+// fix: Compare the index
 __constant__ int weights[4] = {1, 2, 3, 4}, more_weights[4] = {5, 6, 7, 8};
 KERNEL_CASE(constant_table, 1, Fixed ? 4 : 5) {
   data[threadIdx.x] = weights[threadIdx.x] + more_weights[0];  // here
 }
 
 // case row_and_column: out-of-bounds -G | grid[4][2]
+// fix: Compare the index
 KERNEL_CASE(row_and_column, 1, 1) {
   __shared__ float grid[4][6];
   grid[data[0] + (Fixed ? 3 : 4)][2] = 1;  // here
 }
 
 // case local_array_in_callee: out-of-bounds -G | middle[4]
+// fix: Compare the index
 __device__ void clear(int* array, int count) {
   for (int index = 0; index < count; ++index) array[index] = 0;  // here
 }
@@ -70,6 +78,7 @@ KERNEL_CASE(local_array_in_callee, 1, 1) {
 }
 
 // case null_pointer: out-of-bounds | nothing is allocated
+// fix: the pointer was set
 __global__ void follow(int** link) {
   **link = 1;  // here
 }
@@ -80,17 +89,20 @@ CASE(null_pointer) {
 }
 
 // case fill_past_the_end: out-of-bounds | 1 byte past
+// fix: the call's size
 CASE(fill_past_the_end) {
   cudaMemset(allocate(), 0, Fixed ? kBytes : kBytes + 1);  // here
 }
 
 // case misaligned_shared: misaligned | 8 bytes
+// fix: align the data
 KERNEL_CASE(misaligned_shared, 1, 1) {
   __shared__ alignas(8) int words[8];
   *reinterpret_cast<volatile double*>(words + *data + (Fixed ? 2 : 1)) = 1;  // here
 }
 
 // case copy_from_freed: use-after-free
+// fix: only after the last
 CASE(copy_from_freed) {
   int *buffer, value;
   cudaMalloc(&buffer, kBytes);
@@ -100,6 +112,7 @@ CASE(copy_from_freed) {
 }
 
 // case freed_in_another_stream: use-after-free | another may still use it
+// fix: make the freeing stream wait
 __global__ void use(int* out) {
   *out = 1;  // here
 }
@@ -114,6 +127,7 @@ CASE(freed_in_another_stream) {
 }
 
 // case heap_used_after_free: use-after-free
+// fix: only after the last
 KERNEL_CASE(heap_used_after_free, 1, 1) {
   volatile int* cell = static_cast<int*>(malloc(sizeof(int)));
   if (!Fixed) free(const_cast<int*>(cell));  // here
@@ -122,6 +136,7 @@ KERNEL_CASE(heap_used_after_free, 1, 1) {
 }
 
 // case free_inside: invalid-free | 4 bytes into
+// fix: the pointer that the allocation returned
 CASE(free_inside) {
   int* buffer;
   cudaMalloc(&buffer, kBytes);
@@ -130,16 +145,25 @@ CASE(free_inside) {
 }
 
 // case free_of_host_memory: invalid-free | no CUDA allocation
+// fix: the allocator that it came from
 CASE(free_of_host_memory) {
   int value;
   cudaFree(Fixed ? nullptr : &value);  // here
 }
 
 // case leak_unless_reset: leak | managed
+// fix: Free it on every path
 CASE(leak_unless_reset) {
   for (int turn = 0; turn < 3; ++turn) {
     int* buffer;
     cudaMallocManaged(&buffer, kBytes);  // here
   }
   if (Fixed) cudaDeviceReset();
+}
+
+// case both_sides_overrun: out-of-bounds | ; 4-byte write
+// fix: Compare the index
+KERNEL_CASE(both_sides_overrun, 1, 32) {
+  const int index = kCount - (Fixed ? 32 : 31) + threadIdx.x;
+  fresh[index] = data[index];  // here
 }

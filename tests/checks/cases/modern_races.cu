@@ -20,6 +20,7 @@ void launch_cluster(void (*kernel)(Arguments...), Arguments... arguments) {
 }
 
 // case write_between_arrive_and_wait: race
+// fix: before the arrival
 KERNEL_CASE(write_between_arrive_and_wait, 1, 64) {
   __shared__ Barrier barrier;
   __shared__ int tile[64];
@@ -33,6 +34,7 @@ KERNEL_CASE(write_between_arrive_and_wait, 1, 64) {
 }
 
 // case pipeline_one_stage_behind: race | asynchronous
+// fix: cp.async.wait_group
 KERNEL_CASE(pipeline_one_stage_behind, 1, 64) {
   __shared__ int tiles[2][64];
   auto pipeline = cuda::make_pipeline();
@@ -52,6 +54,7 @@ KERNEL_CASE(pipeline_one_stage_behind, 1, 64) {
 }
 
 // case bulk_copy_read_early: race | asynchronous
+// fix: on the copy's mbarrier
 KERNEL_CASE(bulk_copy_read_early, 1, 64) {
   __shared__ Barrier barrier;
   __shared__ alignas(16) int tile[64];
@@ -66,6 +69,7 @@ KERNEL_CASE(bulk_copy_read_early, 1, 64) {
 }
 
 // case peer_read_after_block_barrier: race | another block
+// fix: cluster.sync()
 template <bool Fixed>
 __global__ void read_peer(int* out) {
   __shared__ int tile[32];
@@ -80,6 +84,7 @@ __global__ void read_peer(int* out) {
 CASE(peer_read_after_block_barrier) { launch_cluster(read_peer<Fixed>, allocate()); }
 
 // case peer_has_ended: race | the end of block
+// fix: Synchronise the cluster
 template <bool Fixed>
 __global__ void outlive_peer(int* out) {
   __shared__ int value;
@@ -92,6 +97,7 @@ __global__ void outlive_peer(int* out) {
 CASE(peer_has_ended) { launch_cluster(outlive_peer<Fixed>, allocate()); }
 
 // case one_grid_sync_too_few: race
+// fix: grid.sync()
 template <bool Fixed>
 __global__ void rotate(int* data) {
   const cg::grid_group grid = cg::this_grid();
@@ -116,6 +122,7 @@ KERNEL_CASE(tiles_of_two_warps, 1, 128) {
 }
 
 // case barrier_expects_too_many: deadlock | mbarrier
+// fix: expects 65 arrivals and 64 came
 KERNEL_CASE(barrier_expects_too_many, 1, 64) {
   __shared__ Barrier barrier;
   if (threadIdx.x == 0) init(&barrier, Fixed ? 64 : 65);

@@ -1,6 +1,7 @@
 #include "case.cuh"
 
 // case third_reader: race | another stream
+// fix: Record an event
 __global__ void read_all(const int* in, int* out) {
   out[threadIdx.x] = in[threadIdx.x];  // here
 }
@@ -19,6 +20,7 @@ CASE(third_reader) {
 }
 
 // case earlier_kernel_of_a_stream: race | another stream
+// fix: Record an event
 __global__ void fill_at(int* out, int at) {
   out[at + threadIdx.x] = at;  // here
 }
@@ -32,6 +34,7 @@ CASE(earlier_kernel_of_a_stream) {
 }
 
 // case memset_and_kernel: race | copy or fill
+// fix: Record an event
 __global__ void add_one(int* data) {
   data[threadIdx.x] += 1;  // here
 }
@@ -43,6 +46,7 @@ CASE(memset_and_kernel) {
 }
 
 // case counter_cleared_in_another_stream: race | copy or fill
+// fix: Record an event
 __global__ void count_threads(int* counter) {
   atomicAdd(counter, 1);  // here
 }
@@ -70,6 +74,7 @@ CASE(halves_in_two_streams) {
 }
 
 // case graph_without_an_edge: race
+// fix: edge
 __global__ void stamp(int* out, int value) {
   out[threadIdx.x] = value;  // here
 }
@@ -90,6 +95,7 @@ CASE(graph_without_an_edge) {
 }
 
 // case flag_between_streams: race
+// fix: __threadfence()
 __global__ void publish(int* data, bool fences) {
   data[1] = 5;  // here
   if (fences) __threadfence();
@@ -107,6 +113,7 @@ CASE(flag_between_streams) {
 }
 
 // case host_reads_download: race | by the host
+// fix: Synchronise with the stream
 CASE(host_reads_download) {
   int* pinned;
   cudaMallocHost(&pinned, kBytes);
@@ -118,6 +125,7 @@ CASE(host_reads_download) {
 }
 
 // case host_refills_upload: race | by the host
+// fix: Synchronise with the stream
 CASE(host_refills_upload) {
   int* pinned;
   cudaMallocHost(&pinned, kBytes);
@@ -129,6 +137,7 @@ CASE(host_refills_upload) {
 }
 
 // case host_polls_a_flag: race | by the host
+// fix: __threadfence_system()
 __global__ void answer(int* mailbox, bool fences) {
   mailbox[1] = 42;  // here
   if (fences) __threadfence_system();

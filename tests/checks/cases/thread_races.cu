@@ -1,6 +1,7 @@
 #include "case.cuh"
 
 // case neighbour_lane: race | tile[1] in shared memory
+// fix: __syncwarp()
 KERNEL_CASE(neighbour_lane, 1, 32) {
   __shared__ int tile[33];
   tile[threadIdx.x + 1] = threadIdx.x;  // here
@@ -9,6 +10,7 @@ KERNEL_CASE(neighbour_lane, 1, 32) {
 }
 
 // case half_warp_sync: race | another lane
+// fix: __syncwarp()
 KERNEL_CASE(half_warp_sync, 1, 32) {
   __shared__ int tile[32];
   tile[threadIdx.x] = threadIdx.x;  // here
@@ -17,6 +19,7 @@ KERNEL_CASE(half_warp_sync, 1, 32) {
 }
 
 // case shuffle_orders_nothing: race
+// fix: __syncwarp()
 KERNEL_CASE(shuffle_orders_nothing, 1, 32) {
   data[threadIdx.x] = 1;  // here
   const int other = __shfl_xor_sync(kAll, threadIdx.x, 1);
@@ -25,17 +28,20 @@ KERNEL_CASE(shuffle_orders_nothing, 1, 32) {
 }
 
 // case same_value: race | both write the same value
+// fix: atomic
 KERNEL_CASE(same_value, 2, 64) {
   if (Fixed) atomicExch(data, 7);
   if (!Fixed) *data = 7;  // here
 }
 
 // case one_address_in_one_store: race | simultaneous
+// fix: its own element
 KERNEL_CASE(one_address_in_one_store, 1, 32) {
   data[Fixed ? threadIdx.x : threadIdx.x / 2] = threadIdx.x;  // here
 }
 
 // case clash_that_is_read: race | simultaneous
+// fix: its own element
 KERNEL_CASE(clash_that_is_read, 1, 32) {
   __shared__ int kept[17];
   kept[threadIdx.x % 2 == 0 ? threadIdx.x / 2 : 16] = threadIdx.x;  // here
@@ -51,7 +57,17 @@ KERNEL_CASE(warp_stores_one_value, 1, 64) {
   data[threadIdx.x] = sums[0] + sums[1];
 }
 
+// case block_stores_one_value: race +strict | both write the same value
+// fix: one thread
+KERNEL_CASE(block_stores_one_value, 1, 64) {
+  __shared__ int count;
+  if (!Fixed || threadIdx.x == 0) count = *data;  // here
+  __syncthreads();
+  fresh[threadIdx.x] = count;
+}
+
 // case byte_in_word: race
+// fix: __syncthreads()
 KERNEL_CASE(byte_in_word, 1, 64) {
   reinterpret_cast<char*>(data)[threadIdx.x] = 1;  // here
   if (Fixed) __syncthreads();
@@ -59,6 +75,7 @@ KERNEL_CASE(byte_in_word, 1, 64) {
 }
 
 // case vector_over_scalars: race
+// fix: __syncthreads()
 KERNEL_CASE(vector_over_scalars, 1, 64) {
   if (threadIdx.x < 16) reinterpret_cast<int4*>(data)[threadIdx.x] = {1, 2, 3, 4};  // here
   if (Fixed) __syncthreads();
@@ -66,6 +83,7 @@ KERNEL_CASE(vector_over_scalars, 1, 64) {
 }
 
 // case plain_read_of_atomic: race | atomic update
+// fix: atomic
 KERNEL_CASE(plain_read_of_atomic, 8, 32) {
   if ((Fixed ? atomicAdd(data, 0) : *data) < 100) {  // here
     atomicAdd(data, 1);                              // here
@@ -73,6 +91,7 @@ KERNEL_CASE(plain_read_of_atomic, 8, 32) {
 }
 
 // case counter_cleared_in_the_same_grid: race | another block
+// fix: earlier launch
 KERNEL_CASE(counter_cleared_in_the_same_grid, 4, 64) {
   if (!Fixed && blockIdx.x == 0 && threadIdx.x == 0) *data = 0;  // here
   __syncthreads();
@@ -80,6 +99,7 @@ KERNEL_CASE(counter_cleared_in_the_same_grid, 4, 64) {
 }
 
 // case one_reader_left_out: race | another warp
+// fix: named barrier
 KERNEL_CASE(one_reader_left_out, 1, 192) {
   __shared__ int value;
   if (threadIdx.x == 0) value = 1;
@@ -90,6 +110,7 @@ KERNEL_CASE(one_reader_left_out, 1, 192) {
 }
 
 // case arrive_does_not_wait: race
+// fix: named barrier
 KERNEL_CASE(arrive_does_not_wait, 1, 64) {
   __shared__ int tile[32];
   const int lane = threadIdx.x % 32;
@@ -101,6 +122,7 @@ KERNEL_CASE(arrive_does_not_wait, 1, 64) {
 }
 
 // case block_fence_between_blocks: race
+// fix: __threadfence()
 KERNEL_CASE(block_fence_between_blocks, 2, 1) {
   if (blockIdx.x == 0) {
     data[1] = 5;  // here
@@ -114,6 +136,7 @@ KERNEL_CASE(block_fence_between_blocks, 2, 1) {
 }
 
 // case write_after_the_fence: race
+// fix: between the data and the flag
 KERNEL_CASE(write_after_the_fence, 2, 1) {
   if (blockIdx.x == 0) {
     __threadfence();
@@ -128,6 +151,7 @@ KERNEL_CASE(write_after_the_fence, 2, 1) {
 }
 
 // case relaxed_instead_of_acquire: race
+// fix: acquire
 KERNEL_CASE(relaxed_instead_of_acquire, 2, 1) {
   if (blockIdx.x == 0) {
     data[1] = 5;  // here
@@ -155,6 +179,7 @@ KERNEL_CASE(fence_and_flag_in_different_threads, 6, 64) {
 }
 
 // case volatile_in_a_warp: race | volatile
+// fix: __syncwarp()
 KERNEL_CASE(volatile_in_a_warp, 1, 32) {
   volatile int* cells = data;
   cells[threadIdx.x] = threadIdx.x;  // here
@@ -185,6 +210,7 @@ KERNEL_CASE(volatile_between_warps, 2, 64) {
 }
 
 // case after_a_long_run: race
+// fix: __syncthreads()
 KERNEL_CASE(after_a_long_run, 1, 64) {
   if (threadIdx.x == 0) data[100] = 1;  // here
   if (Fixed) __syncthreads();
@@ -193,6 +219,7 @@ KERNEL_CASE(after_a_long_run, 1, 64) {
 }
 
 // case far_blocks: race | in another block
+// fix: separate
 KERNEL_CASE(far_blocks, 32, 32) {
   const int i = blockIdx.x * 32 + threadIdx.x;
   fresh[i] = data[i];  // here
@@ -200,6 +227,7 @@ KERNEL_CASE(far_blocks, 32, 32) {
 }
 
 // case far_reader_of_fresh_memory: uninitialized
+// fix: Fill the allocation
 KERNEL_CASE(far_reader_of_fresh_memory, 32, 32) {
   const int i = blockIdx.x * 32 + threadIdx.x;
   if (Fixed || i != 900) fresh[i] = i;
@@ -208,10 +236,56 @@ KERNEL_CASE(far_reader_of_fresh_memory, 32, 32) {
 }
 
 // case one_store_to_two_allocations: race | in another block
+// fix: separate
 KERNEL_CASE(one_store_to_two_allocations, 24, 32) {
   // The site is first in `data`, and then in `fresh` when its lanes part between the two.
   const int i = blockIdx.x * 32 + threadIdx.x;
   const bool in_data = blockIdx.x == 0 || (blockIdx.x == 13 && threadIdx.x == 0);
   int* volatile array = in_data ? data : fresh;
   array[in_data && !Fixed ? threadIdx.x : i] = i;  // here
+}
+
+// The first pair of threads to race are lanes of one warp.
+// case tile_overwritten_in_next_round: race | another warp
+// fix: __syncthreads()
+KERNEL_CASE(tile_overwritten_in_next_round, 1, 64) {
+  __shared__ int tile[64];
+  int sum = 0;
+  for (int round = 0; round < 2; ++round) {
+    tile[threadIdx.x] = round;  // here
+    __syncthreads();
+    for (int i = 0; i < 64; ++i) sum += tile[i];  // here
+    if (Fixed) __syncthreads();
+  }
+  data[threadIdx.x] = sum;
+}
+
+// case two_tiles_lack_one_barrier: race
+// fix: __syncthreads()
+KERNEL_CASE(two_tiles_lack_one_barrier, 1, 64) {
+  __shared__ int a[64], b[64];
+  a[threadIdx.x] = b[threadIdx.x] = 0;
+  __syncthreads();
+  a[threadIdx.x] = data[threadIdx.x];  // here
+  b[threadIdx.x] = data[threadIdx.x + 64];  // here
+  if (Fixed) __syncthreads();
+  int sum = a[63 - threadIdx.x];  // here
+  sum += b[63 - threadIdx.x];  // here
+  fresh[threadIdx.x] = sum;
+}
+
+// case plain_increment: race
+// fix: atomic
+KERNEL_CASE(plain_increment, 1, 64) {
+  if (Fixed) atomicAdd(data + threadIdx.x % 4, 1);
+  if (!Fixed) ++data[threadIdx.x % 4];  // here
+}
+
+// case member_of_a_structure: race | (byte 92)
+// fix: __syncthreads()
+KERNEL_CASE(member_of_a_structure, 1, 64) {
+  __shared__ struct { int key, value, next; } nodes[8];
+  if (threadIdx.x == 0) nodes[7 + *data].next = 1;  // here
+  if (Fixed) __syncthreads();
+  if (threadIdx.x == 32) *fresh = nodes[7 + *data].next;  // here
 }

@@ -1,29 +1,34 @@
 #include "case.cuh"
 
 // case decides_a_branch: uninitialized | decides a branch
+// fix: Fill the allocation first
 KERNEL_CASE(decides_a_branch, 1, 32) {
   const int value = (Fixed ? data : fresh)[threadIdx.x];  // here
   if (value == 12345) atomicAdd(&data[100], 1);           // here
 }
 
 // case decides_an_address: uninitialized | decides an address
+// fix: Fill the allocation first
 KERNEL_CASE(decides_an_address, 1, 1) {
   const int index = *(Fixed ? data : fresh);  // here
   data[index + 1] = 1;                        // here
 }
 
 // case is_printed: uninitialized | is printed
+// fix: Fill the allocation first
 KERNEL_CASE(is_printed, 1, 1) {
   const int value = *(Fixed ? data : fresh);  // here
   printf("%c %f %d\n", 'a', 1.5, value);      // here
 }
 
 // case doubled: uninitialized | computed from
+// fix: Fill the allocation first
 KERNEL_CASE(doubled, 1, 32) {
   data[threadIdx.x] = 2 * (Fixed ? data : fresh)[threadIdx.x];  // here
 }
 
 // case computed_by_way_of_shared: uninitialized | stored to global
+// fix: Fill the allocation first
 KERNEL_CASE(computed_by_way_of_shared, 1, 64) {
   __shared__ int tile[64];
   tile[threadIdx.x] = (Fixed ? data : fresh)[threadIdx.x] + 1;  // here
@@ -32,6 +37,7 @@ KERNEL_CASE(computed_by_way_of_shared, 1, 64) {
 }
 
 // case by_way_of_a_shuffle: uninitialized
+// fix: Fill the allocation first
 KERNEL_CASE(by_way_of_a_shuffle, 1, 32) {
   if (threadIdx.x < 20) fresh[threadIdx.x] = 1;
   const int value = fresh[threadIdx.x];  // here
@@ -40,6 +46,7 @@ KERNEL_CASE(by_way_of_a_shuffle, 1, 32) {
 }
 
 // case shared_histogram: uninitialized | bins[
+// fix: Give every element a value
 KERNEL_CASE(shared_histogram, 1, 32) {
   __shared__ int bins[32];
   if (Fixed) bins[threadIdx.x] = 0;
@@ -50,11 +57,13 @@ KERNEL_CASE(shared_histogram, 1, 32) {
 }
 
 // case global_counter: uninitialized
+// fix: Fill the allocation first
 KERNEL_CASE(global_counter, 2, 32) {
   atomicAdd(Fixed ? data : fresh, 1);  // here
 }
 
 // case second_call: uninitialized | local
+// fix: Give every element a value
 __device__ __noinline__ int pick(int filled, int index) {
   int table[16];
   for (int at = 0; at < filled; ++at) table[at] = at * at;
@@ -66,6 +75,7 @@ KERNEL_CASE(second_call, 1, 1) {
 }
 
 // case copied_on_the_device: uninitialized
+// fix: Fill the allocation first
 __global__ void increment(int* data) {
   data[threadIdx.x] += 1;  // here
 }
@@ -102,6 +112,7 @@ struct Row {
 };
 
 // case filtered_texel: uninitialized | computed from
+// fix: Fill the allocation first
 __global__ void blend(cudaTextureObject_t texture, float* out) {
   out[threadIdx.x] = tex2D<float>(texture, threadIdx.x + 1.0f, 0.5f);  // here
 }
@@ -111,6 +122,7 @@ CASE(filtered_texel) {
 }
 
 // case fetched_texel: uninitialized | computed from
+// fix: Fill the allocation first
 __global__ void fetch(cudaTextureObject_t texture, float* out) {
   const float texel = tex2D<float>(texture, threadIdx.x + 0.5f, 0.5f);  // here
   out[threadIdx.x] = threadIdx.x < 16 ? texel + 1 : texel;
@@ -121,6 +133,7 @@ CASE(fetched_texel) {
 }
 
 // case texture_coordinate: uninitialized | decides an address
+// fix: Fill the allocation first
 __global__ void look_up(cudaTextureObject_t texture, const int* places, float* out) {
   out[threadIdx.x] = tex2D<float>(texture, places[threadIdx.x], 0.5f);  // here
 }
@@ -130,6 +143,7 @@ CASE(texture_coordinate) {
 }
 
 // case surface_updated_in_place: uninitialized | stored to global
+// fix: Fill the allocation first
 __global__ void brighten(cudaSurfaceObject_t surface) {
   const float texel = surf2Dread<float>(surface, 4 * threadIdx.x, 0);  // here
   surf2Dwrite(texel + 1, surface, 4 * threadIdx.x, 0);                 // here

@@ -1,0 +1,129 @@
+// The state of the mbarriers, and the copies and products that are under way.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "gdbstub/commands/call.hpp"
+#include "gdbstub/commands/text.hpp"
+#include "interpreter/checks/blocking/stalls.hpp"
+#include "interpreter/checks/reporting/memory_place.hpp"
+#include "interpreter/execution/inspection.hpp"
+#include "interpreter/instructions/async/pending_copies.hpp"
+#include "interpreter/instructions/matrix/warpgroup_rules.hpp"
+#include "text/text.hpp"
+
+namespace warpstep::gdb {
+namespace {
+
+constexpr std::string_view kHint = "the block in focus comes first";
+
+template <class Visit>
+void for_each_resident_block(const Call& call, Visit visit) {
+  Device& device = call.target().device;
+  const LaneId focus = call.controller().focus().value_or(LaneId{});
+  for (const bool has_focus : {true, false}) {
+    for (const auto& [id, grid] : device.grids()) {
+      for (const auto& [place, block] : resident_blocks(device, grid)) {
+        if (has_focus == (id == focus.grid && place == focus.block)) visit(grid, *block);
+      }
+    }
+  }
+}
+
+/// The user's line and, if a helper holds that, the kernel's own.
+std::string place_of(const Party& party) {
+  const std::vector<SourcePlace> frames = source_places(party.stack());
+  const auto text = [](const SourcePlace& place) {
+    return fmt::format("{}:{}", base_name(place.file), place.line);
+  };
+  const SourcePlace& user = frames[user_frame(frames)];
+  return &user == &frames.back() ? text(user) : text(user) + " from " + text(frames.back());
+}
+
+std::string mbarrier_name(const Grid& grid, std::uint32_t address) {
+  return checks::SharedLocation(grid, address, sizeof(async::BarrierState)).text();
+}
+
+std::string group_text(std::uint32_t commits_since) {
+  if (commits_since == 0) return "a group that is not committed";
+  return fmt::format("wait_group {}{}", commits_since - 1, commits_since > 1 ? " or less" : "");
+}
+
+/// Operations that differ only in their threads share a row.
+class OperationRows {
+ public:
+  void add(const Party& issuer, LaneMask lanes, std::uint64_t bytes, std::string end) {
+    const Row text{std::string(name_for_messages(*issuer.instruction)), place_of(issuer),
+                   std::move(end)};
+    auto entry = std::find_if(entries_.begin(), entries_.end(),
+                              [&](const Entry& each) { return each.text == text; });
+    if (entry == entries_.end()) entry = entries_.insert(entry, {text});
+    entry->bytes += bytes;
+    for (const unsigned lane : EachLane{lanes}) {
+      entry->threads.insert(issuer.thread / kWarpSize * kWarpSize + lane);
+    }
+  }
+
+  void append_to(std::vector<Row>& rows, const Grid& grid, const Block& block) const {
+    for (const auto& [text, bytes, threads] : entries_) {
+      rows.push_back({to_string(grid.work->number), to_string(block.index),
+                      format_ranges({threads.begin(), threads.end()}), text[1],
+                      bytes == 0 ? "-" : std::to_string(bytes), text[2], text[0]});
+    }
+  }
+
+ private:
+  struct Entry {
+    Row text;
+    std::uint64_t bytes = 0;
+    std::set<std::uint64_t> threads;
+  };
+  std::vector<Entry> entries_;
+};
+
+}  // namespace
+
+std::string mbarrier_table(const Call& call) {
+  std::vector<Row> rows{{"Kernel", "Block", "Mbarrier", "Phase", "State", "Has arrived"}};
+  for_each_resident_block(call, [&](const Grid& grid, Block& block) {
+    const auto* ledger = block.attachments.find<async::BarrierLedger>();
+    if (ledger == nullptr) return;
+    for (const auto& [address, record] : *ledger) {
+      if (record.status != async::BarrierRecord::Status::live) continue;
+      std::vector<std::string> arrivals;
+      for (const async::Contribution& each : record.arrivals.places()) {
+        arrivals.push_back(fmt::format("{} at {}", each.amount, place_of(each.party)));
+      }
+      rows.push_back({to_string(grid.work->number), to_string(block.index),
+                      mbarrier_name(grid, address),
+                      fmt::format("{} (parity {})", record.phase, +record.state.phase),
+                      checks::describe_lack(record), join(arrivals, ", ")});
+    }
+  });
+  return rows.size() == 1 ? "" : cut_short(rows, kHint);
+}
+
+std::string async_command(const Call& call) {
+  std::vector<Row> rows{{"Kernel", "Block", "Threads", "Place", "Bytes", "Ends with", "Operation"}};
+  for_each_resident_block(call, [&](const Grid& grid, Block& block) {
+    OperationRows operations;
+    for (const async::CopyUnderWay& copy : async::copies_under_way(block)) {
+      std::string end = group_text(copy.commits_since);
+      if (copy.barrier) end = "the mbarrier at " + mbarrier_name(grid, copy.barrier->offset);
+      if (copy.barrier && copy.barrier->rank != block.cluster_rank) {
+        end += fmt::format(" of cluster rank {}", copy.barrier->rank);
+      }
+      operations.add(copy.issuer, copy.lanes, copy.bytes, std::move(end));
+    }
+    for (Warp& warp : block.warps) {
+      for (const matrix::ProductUnderWay& product : matrix::products_under_way(warp)) {
+        operations.add(product.issuer, warp.live, 0, group_text(product.commits_since));
+      }
+    }
+    operations.append_to(rows, grid, block);
+  });
+  return rows.size() == 1 ? "No copy or product is under way.\n" : cut_short(rows, kHint);
+}
+
+}  // namespace warpstep::gdb
