@@ -22,6 +22,11 @@ struct Advice {
   std::string_view cmake;
 };
 
+constexpr Advice kLinkShared = {
+    "is linked into the program, and needs a real driver. warpstep stands in only for the shared "
+    "library, so link that",
+    "leave out _static, as in -lcublas", "leave out _static, as in CUDA::cublas"};
+
 Advice advice_for(Problem problem) {
   switch (problem) {
     case Problem::no_device_code:
@@ -68,7 +73,9 @@ Advice advice_for(Problem problem) {
 }  // namespace
 
 std::string explain(Problem problem, std::string_view file) {
-  const Advice advice = advice_for(problem);
+  const bool has_stand_in = file.ends_with("_static.a") && !file.starts_with("libcusolver");
+  const Advice advice =
+      problem == Problem::closed_library && has_stand_in ? kLinkShared : advice_for(problem);
   if (advice.nvcc.empty()) return fmt::format("{} {}.", file, advice.fault);
   return fmt::format("{} {}. nvcc: {}. CMake: {}.", file, advice.fault, advice.nvcc, advice.cmake);
 }

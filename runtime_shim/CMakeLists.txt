@@ -17,14 +17,17 @@ endfunction()
 
 add_custom_target(warpstep_program_libraries)
 
-foreach(api runtime driver)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS entry/${api}_calls.txt)
-  file(STRINGS entry/${api}_calls.txt names REGEX "^[^#]")
+function(warpstep_call_list list output)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${list})
+  file(STRINGS ${list} names REGEX "^[^#]")
   list(SORT names)
   list(TRANSFORM names REPLACE ".+" "CALL(\\0)\n")
   string(JOIN "" calls ${names})
-  file(CONFIGURE OUTPUT ${api}_calls.inc CONTENT "${calls}")
-endforeach()
+  file(CONFIGURE OUTPUT ${output} CONTENT "${calls}")
+endfunction()
+
+warpstep_call_list(entry/runtime_calls.txt runtime_calls.inc)
+warpstep_call_list(entry/driver_calls.txt driver_calls.inc)
 
 warpstep_program_library(warpstep_audit libwarpstep_audit.so entry/audit.c entry/c_library.c
                          entry/intercept.c entry/static_runtime.c entry/static_tls.c entry/symbols.c)
@@ -45,7 +48,7 @@ target_compile_options(warpstep_client PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 function(warpstep_api_library target file_name api version)
   warpstep_program_library(${target} ${file_name} entry/exports.c)
   target_compile_definitions(${target} PRIVATE CALL_LIST="${api}_calls.inc"
-                             RUNTIME_VERSION=${version})
+                             RUNTIME_VERSION=${version} ENTER=warpstep_enter)
   target_link_libraries(${target} PRIVATE warpstep_client)
   if(api STREQUAL "runtime")
     file(CONFIGURE OUTPUT ${target}.map CONTENT "${file_name} { global: *cuda*; local: *; };\n")
@@ -57,6 +60,7 @@ endfunction()
 warpstep_api_library(warpstep_cudart12 libcudart.so.12 runtime 12)
 warpstep_api_library(warpstep_cudart13 libcudart.so.13 runtime 13)
 warpstep_api_library(warpstep_cuda libcuda.so.1 driver 0)
+add_subdirectory(libraries)
 
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
 warpstep_library(warpstep_service HOT FOLDERS service wire

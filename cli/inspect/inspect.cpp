@@ -12,6 +12,7 @@
 #include "ptx/diagnosis.hpp"
 #include "ptx/inventory.hpp"
 #include "ptx/mapped_file.hpp"
+#include "runtime_shim/entry/replacements.h"
 
 namespace warpstep::cli {
 namespace {
@@ -62,7 +63,9 @@ class Inspection {
         judge(path, inventory);
       }
       for (const std::string& library : inventory.closed_libraries) {
-        note(obstacles_, ptx::explain(Problem::closed_library, library));
+        const bool has_stand_in = replacement_for(library.c_str()) != nullptr;
+        loads_code_itself_ |= has_stand_in;
+        if (!has_stand_in) note(obstacles_, ptx::explain(Problem::closed_library, library));
       }
     } catch (const ptx::Error& error) {
       const std::string_view text = error.what();

@@ -1,8 +1,8 @@
 // The LD_AUDIT library, and all that a process without CUDA ever loads of warpstep.
 //
-// It makes the loader take our libcudart and libcuda whatever the program's search path says, and
-// overwrites the public functions of each statically linked runtime with stubs (see entry.h). The
-// client library is loaded by the first call.
+// It makes the loader take our runtime, driver and stand-in libraries whatever the program's search
+// path says, and overwrites the public functions of each statically linked runtime with stubs (see
+// entry.h). The client library is loaded by the first call.
 #include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
@@ -21,6 +21,7 @@
 #include "runtime_shim/entry/c_library.h"
 #include "runtime_shim/entry/entry.h"
 #include "runtime_shim/entry/intercept.h"
+#include "runtime_shim/entry/replacements.h"
 #include "runtime_shim/entry/static_runtime.h"
 #include "runtime_shim/entry/static_tls.h"
 
@@ -141,19 +142,9 @@ EXPORTED unsigned la_version(unsigned version) {
 
 // NOLINTBEGIN(readability-non-const-parameter): <link.h> declares these.
 EXPORTED char* la_objsearch(const char* name, uintptr_t* cookie, unsigned flag) {
-  static const struct {
-    const char* prefix;
-    const char* ours;
-  } replacements[] = {{"libcuda.so", "libcuda.so.1"},
-                      {"libcudart.so.12", "libcudart.so.12"},
-                      {"libcudart.so.13", "libcudart.so.13"}};
   (void)cookie;
-  for (size_t i = 0; flag == LA_SER_ORIG && i < sizeof replacements / sizeof replacements[0]; ++i) {
-    if (strncmp(base_name(name), replacements[i].prefix, strlen(replacements[i].prefix)) == 0) {
-      return in_folder(replacements[i].ours);
-    }
-  }
-  return (char*)name;
+  const char* ours = flag == LA_SER_ORIG ? replacement_for(base_name(name)) : NULL;
+  return ours ? in_folder(ours) : (char*)name;
 }
 
 // The object is mapped and none of its code has run. The stubs need no relocation.

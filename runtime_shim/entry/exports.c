@@ -1,7 +1,8 @@
-// libcudart.so.12, libcudart.so.13 and libcuda.so.1: one stub for each name in CALL_LIST.
+// A library under one of NVIDIA's sonames: a stub for each name in CALL_LIST, which goes to ENTER.
 #include "runtime_shim/entry/entry.h"
 
-WARPSTEP_DISPATCHER(warpstep_enter);
+#define DISPATCH_TO(enter) WARPSTEP_DISPATCHER(enter)
+DISPATCH_TO(ENTER);
 
 #define CALL(name)                                                                           \
   __attribute__((used)) static Entry entry_##name = {dispatcher, #name, RUNTIME_VERSION, 0}; \

@@ -1,5 +1,6 @@
 // What NVML's stand-in asks of the client library. The driver's API cannot tell it: NVML sees the
-// devices that CUDA_VISIBLE_DEVICES hides, and programs use it so as not to start CUDA before a fork.
+// devices that CUDA_VISIBLE_DEVICES hides, and programs use it so as not to start CUDA before a
+// fork.
 #pragma once
 
 #include <stdbool.h>

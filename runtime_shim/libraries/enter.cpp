@@ -23,13 +23,19 @@ constexpr Statuses kBlasStatuses = {
     .no_handle = 1, .invalid = 7, .not_supported = 15, .out_of_memory = 3, .failed = 13};
 
 constexpr std::array kLibraries = {
-    Library{"cublasLt", kBlasStatuses, {lt_descriptor_calls, lt_product_calls, lt_version_calls, blas_status_calls}},
+    Library{"cublasLt",
+            kBlasStatuses,
+            {lt_descriptor_calls, lt_product_calls, lt_version_calls, blas_status_calls}},
     Library{"cublas",
             kBlasStatuses,
             {product_calls, level_1_calls, structured_calls, rearranging_calls, solver_calls,
              blas_helper_calls, blas_status_calls}},
     Library{"curand",
-            {.no_handle = 101, .invalid = 104, .not_supported = 103, .out_of_memory = 102, .failed = 201},
+            {.no_handle = 101,
+             .invalid = 104,
+             .not_supported = 103,
+             .out_of_memory = 102,
+             .failed = 201},
             {rand_calls}},
     Library{"cufft",
             {.no_handle = 1, .invalid = 4, .not_supported = 16, .out_of_memory = 2, .failed = 6},
@@ -38,7 +44,10 @@ constexpr std::array kLibraries = {
             {.no_handle = 3, .invalid = 3, .not_supported = 10, .out_of_memory = 2, .failed = 6},
             {sparse_descriptor_calls, sparse_product_calls, sparse_conversion_calls}},
     Library{"cupti", {.invalid = 1, .not_supported = 27}, {cupti_calls}, true},
-    Library{"nvml", {.no_handle = 1, .invalid = 2, .not_supported = 3, .failed = 9}, {nvml_calls}, true},
+    Library{"nvml",
+            {.no_handle = 1, .invalid = 2, .not_supported = 3, .failed = 9},
+            {nvml_calls},
+            true},
     // NVTX asks CUPTI whether it is a tool, and 0 says no.
     Library{"InitializeInjection", {}, {}, true},
 };

@@ -95,6 +95,18 @@ std::optional<bool> stripped_with_kernels(const std::string& path) {
   }
 }
 
+std::optional<std::string> closed_archive_in(const std::string& path) {
+  try {
+    const ptx::MappedFile file(path);
+    for (const std::string& library :
+         ptx::take_inventory(path, file.bytes(), model::device_model(), true).closed_libraries) {
+      if (library.ends_with(".a")) return library;
+    }
+  } catch (const std::runtime_error&) {
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string Modules::next_name(const std::string& origin) const {
@@ -213,6 +225,8 @@ void explain_hidden_runtime(const std::string& file, const std::string& program,
   if (base_name(file).starts_with("libnv")) return;
   if (ptx::is_closed_library(file)) {
     remarks.cannot_run = ptx::explain(ptx::Problem::closed_library, file);
+  } else if (const std::optional<std::string> archive = closed_archive_in(file)) {
+    remarks.cannot_run = ptx::explain(ptx::Problem::closed_library, *archive);
   } else if (const std::optional<bool> has_kernels = stripped_with_kernels(file)) {
     const std::string text = ptx::explain(ptx::Problem::stripped_runtime, file);
     // A library with no kernels may only be probing, on behalf of a program that can do without it.

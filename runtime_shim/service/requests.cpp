@@ -240,8 +240,7 @@ bool ServedProcess::handle(const wire::Report& request) {
     case wire::Report::Kind::unsupported:
       remarks_.cannot_check.push_back(
           request.text +
-          " is not supported, so the call fails with cudaErrorNotSupported; "
-          "docs/api.md lists what is");
+          " is not supported, so the call fails; docs/api.md and docs/libraries.md list what is");
       break;
     case wire::Report::Kind::hidden_runtime:
       explain_hidden_runtime(request.text, name_, remarks_);

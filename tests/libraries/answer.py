@@ -2,7 +2,7 @@
 
 On a GPU, this records the answers that the tests compare with:
 
-    python -m tests.libraries.answer | xz > tests/libraries/h100.answers.xz
+    python -m tests.libraries.answer | xz > tests/libraries/h200.answers.xz
 """
 
 import json

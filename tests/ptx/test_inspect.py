@@ -68,10 +68,11 @@ def test_follows_linked_libraries(warpstep, nvcc, tmp_path):
     result = warpstep("inspect", tmp_path / "a.out")
     assert (result.returncode, "scale(float*)" in result.stdout) == (0, True)
 
-    run("gcc", "-shared", "main.c", "-o", "libcublas.so", cwd=tmp_path).check_returncode()
-    run(*link, "-lcublas", cwd=tmp_path).check_returncode()
-    result = warpstep("inspect", tmp_path / "a.out")
-    assert (result.returncode, "libcublas.so is a closed" in result.stdout) == (1, True)
+    for name, is_closed in (("cudnn", True), ("cublas", False)):
+        run("gcc", "-shared", "main.c", "-o", f"lib{name}.so", cwd=tmp_path).check_returncode()
+        run(*link, f"-l{name}", cwd=tmp_path).check_returncode()
+        result = warpstep("inspect", tmp_path / "a.out")
+        assert (result.returncode, f"{name}.so is a closed" in result.stdout) == (is_closed,) * 2
 
 
 def test_refuses_damage_under_a_memory_cap(warpstep, nvcc, tmp_path):

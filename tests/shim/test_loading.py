@@ -137,8 +137,10 @@ def test_code_for_link_time_optimisation_is_explained(warpstep, nvcc):
     assert "-dlto" in done.stderr
 
 
-def test_closed_library_is_named(warpstep, nvcc):
-    library = next(nvcc.path.resolve().parents[1].glob("lib*/libcurand.so.*"))
+def test_closed_library_is_named(warpstep, nvcc, tmp_path):
+    # Under the name of its own, cuRAND would get a stand-in.
+    library = tmp_path / "libcurand-1a2b.so.10"
+    library.symlink_to(next(nvcc.path.resolve().parents[1].glob("lib*/libcurand.so.*")))
     done = warpstep("run", "--", sys.executable, "-c", CREATE_GENERATOR, library)
     assert done.returncode == 125
     assert done.stderr.count(f"{library.name} ") == 1

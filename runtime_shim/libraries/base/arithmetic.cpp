@@ -23,7 +23,9 @@ class Reference {
   Reference(Number value, Type type) {
     convert(Type::c64, reinterpret_cast<const std::byte*>(&value), type, held_.data(), 1);
   }
-  [[nodiscard]] const void* address() const { return address_ != nullptr ? address_ : held_.data(); }
+  [[nodiscard]] const void* address() const {
+    return address_ != nullptr ? address_ : held_.data();
+  }
 
  private:
   void hold(auto value) { std::memcpy(held_.data(), &value, sizeof value); }
@@ -55,7 +57,9 @@ void invoke(Routine routine, std::initializer_list<Reference> arguments) {
 
 constexpr Index kPacked = 1;
 
-Index leading(const Matrix& a) { return std::max<Index>(a.is_row_major() ? a.columns() : a.rows(), 1); }
+Index leading(const Matrix& a) {
+  return std::max<Index>(a.is_row_major() ? a.columns() : a.rows(), 1);
+}
 char flag(Fill fill) { return fill == Fill::lower ? 'L' : 'U'; }
 char flag(Diagonal diagonal) { return diagonal == Diagonal::unit ? 'U' : 'N'; }
 char flag(Operation operation) { return "NTC"[static_cast<int>(operation)]; }
@@ -65,8 +69,8 @@ void eliminate(Matrix& a) {
   for (Index k = 0; k < a.rows(); ++k) {
     const Number pivot = a.at(k, k);
     if (pivot == 0) continue;
-    const Number inverse = pivot.im == 0 ? 1 / pivot.re
-                                         : pivot.conjugate() * (1 / (pivot * pivot.conjugate()).re);
+    const Number inverse =
+        pivot.im == 0 ? 1 / pivot.re : pivot.conjugate() * (1 / (pivot * pivot.conjugate()).re);
     for (Index i = k + 1; i < a.rows(); ++i) a.set(i, k, a.at(i, k) * inverse);
     for (Index j = k + 1; j < a.rows(); ++j) {
       for (Index i = k + 1; i < a.rows(); ++i) a.set(i, j, a.at(i, j) - a.at(i, k) * a.at(k, j));
@@ -81,31 +85,67 @@ void multiply(Number alpha, const Matrix& a, const Matrix& b, Number beta, Matri
   const bool flips = c.is_row_major();
   const Matrix& left = flips ? b : a;
   const Matrix& right = flips ? a : b;
-  invoke(ROUTINE(gemm, c.type()),
-         {left.is_row_major() == flips ? 'N' : 'T', right.is_row_major() == flips ? 'N' : 'T',
-          flips ? c.columns() : c.rows(), flips ? c.rows() : c.columns(), a.columns(),
-          {alpha, c.type()}, left, leading(left), right, leading(right), {beta, c.type()}, c,
-          leading(c)});
+  invoke(ROUTINE(gemm, c.type()), {left.is_row_major() == flips ? 'N' : 'T',
+                                   right.is_row_major() == flips ? 'N' : 'T',
+                                   flips ? c.columns() : c.rows(),
+                                   flips ? c.rows() : c.columns(),
+                                   a.columns(),
+                                   {alpha, c.type()},
+                                   left,
+                                   leading(left),
+                                   right,
+                                   leading(right),
+                                   {beta, c.type()},
+                                   c,
+                                   leading(c)});
 }
 
-void apply_triangle(Action action, Side side, Triangle shape, Number alpha, const Matrix& a, Matrix& b) {
+void apply_triangle(Action action, Side side, Triangle shape, Number alpha, const Matrix& a,
+                    Matrix& b) {
   invoke(action == Action::solve ? ROUTINE(trsm, b.type()) : ROUTINE(trmm, b.type()),
-         {side == Side::left ? 'L' : 'R', flag(shape.fill), flag(shape.operation),
-          flag(shape.diagonal), b.rows(), b.columns(), {alpha, b.type()}, a, leading(a), b, leading(b)});
+         {side == Side::left ? 'L' : 'R',
+          flag(shape.fill),
+          flag(shape.operation),
+          flag(shape.diagonal),
+          b.rows(),
+          b.columns(),
+          {alpha, b.type()},
+          a,
+          leading(a),
+          b,
+          leading(b)});
 }
 
 void multiply_band(Operation operation, Index rows, Index above, Number alpha, const Matrix& band,
                    const Matrix& x, Number beta, Matrix& y) {
-  invoke(ROUTINE(gbmv, y.type()),
-         {flag(operation), rows, band.columns(), band.rows() - above - 1, above, {alpha, y.type()},
-          band, band.rows(), x, kPacked, {beta, y.type()}, y, kPacked});
+  invoke(ROUTINE(gbmv, y.type()), {flag(operation),
+                                   rows,
+                                   band.columns(),
+                                   band.rows() - above - 1,
+                                   above,
+                                   {alpha, y.type()},
+                                   band,
+                                   band.rows(),
+                                   x,
+                                   kPacked,
+                                   {beta, y.type()},
+                                   y,
+                                   kPacked});
 }
 
 void multiply_hermitian_band(Fill fill, Number alpha, const Matrix& band, const Matrix& x,
                              Number beta, Matrix& y) {
-  invoke(pick(y.type(), ssbmv_, dsbmv_, chbmv_, zhbmv_),
-         {flag(fill), y.rows(), band.rows() - 1, {alpha, y.type()}, band, band.rows(), x, kPacked,
-          {beta, y.type()}, y, kPacked});
+  invoke(pick(y.type(), ssbmv_, dsbmv_, chbmv_, zhbmv_), {flag(fill),
+                                                          y.rows(),
+                                                          band.rows() - 1,
+                                                          {alpha, y.type()},
+                                                          band,
+                                                          band.rows(),
+                                                          x,
+                                                          kPacked,
+                                                          {beta, y.type()},
+                                                          y,
+                                                          kPacked});
 }
 
 void apply_triangular_band(Action action, Triangle shape, const Matrix& band, Matrix& x) {
@@ -122,7 +162,8 @@ std::vector<Index> decompose(Matrix& a, bool pivots) {
   return {chosen.begin(), chosen.end()};
 }
 
-void solve_decomposed(Operation operation, const Matrix& a, const std::vector<Index>& pivots, Matrix& b) {
+void solve_decomposed(Operation operation, const Matrix& a, const std::vector<Index>& pivots,
+                      Matrix& b) {
   std::vector<blasint> chosen(pivots.begin(), pivots.end());
   while (std::ssize(chosen) < a.rows()) chosen.push_back(static_cast<blasint>(chosen.size()) + 1);
   blasint status = 0;
@@ -141,7 +182,8 @@ void make_rotation(Matrix& a, Matrix& b, Matrix& cosine, Matrix& sine) {
   invoke(is_complex(a.type()) ? erased(zrotg_) : erased(drotg_), {a, b, cosine, sine});
 }
 
-void make_modified_rotation(Matrix& d1, Matrix& d2, Matrix& x, const Matrix& y, Matrix& parameters) {
+void make_modified_rotation(Matrix& d1, Matrix& d2, Matrix& x, const Matrix& y,
+                            Matrix& parameters) {
   invoke(erased(drotmg_), {d1, d2, x, y, parameters});
 }
 

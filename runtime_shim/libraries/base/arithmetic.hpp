@@ -22,7 +22,8 @@ void multiply(Number alpha, const Matrix& a, const Matrix& b, Number beta, Matri
 enum class Action : std::uint8_t { multiply, solve };
 
 /// b = alpha op(a) b, or the same with the inverse, or on the other side.
-void apply_triangle(Action action, Side side, Triangle shape, Number alpha, const Matrix& a, Matrix& b);
+void apply_triangle(Action action, Side side, Triangle shape, Number alpha, const Matrix& a,
+                    Matrix& b);
 
 // Each row of a `band` is a diagonal, and the highest comes first.
 
@@ -35,7 +36,8 @@ void apply_triangular_band(Action action, Triangle shape, const Matrix& band, Ma
 
 /// LU decomposition in place. Returns the pivots, which count from 1.
 std::vector<Index> decompose(Matrix& a, bool pivots);
-void solve_decomposed(Operation operation, const Matrix& a, const std::vector<Index>& pivots, Matrix& b);
+void solve_decomposed(Operation operation, const Matrix& a, const std::vector<Index>& pivots,
+                      Matrix& b);
 
 // These are for f64 and c64.
 

@@ -83,10 +83,11 @@ void check_given(const char* name, const void* pointer) {
 
 void check_leading_dimension(const char* matrix, Index leading, Index least) {
   if (leading >= std::max<Index>(least, 1)) return;
-  mistake("A leading dimension is the distance between the columns of a column-major matrix as it "
-          "is stored, before any transposition, or between the rows of a row-major one.",
-          "is given a leading dimension of %ld for %s, which needs at least %ld", leading, matrix,
-          std::max<Index>(least, 1));
+  mistake(
+      "A leading dimension is the distance between the columns of a column-major matrix as it "
+      "is stored, before any transposition, or between the rows of a row-major one.",
+      "is given a leading dimension of %ld for %s, which needs at least %ld", leading, matrix,
+      std::max<Index>(least, 1));
 }
 
 void add_object(const Object* object, const char* kind) {

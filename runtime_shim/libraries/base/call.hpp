@@ -1,7 +1,8 @@
-// Ties the names of a library to the functions that implement them, and turns refusals into statuses.
+// Ties the names of a library to the functions that implement them, and turns refusals into
+// statuses.
 //
-// Such a function takes the call's own arguments, but may declare a pointer as a reference. A handle
-// must then be alive, and any other pointer must not be null.
+// Such a function takes the call's own arguments, but may declare a pointer as a reference. A
+// handle must then be alive, and any other pointer must not be null.
 #pragma once
 
 #include <cstdint>
@@ -65,7 +66,8 @@ struct Int {
 struct Ints {
   const void* data;
   Index operator[](Index i) const {
-    return this_call().is_wide ? static_cast<const Index*>(data)[i] : static_cast<const int*>(data)[i];
+    return this_call().is_wide ? static_cast<const Index*>(data)[i]
+                               : static_cast<const int*>(data)[i];
   }
 };
 
@@ -146,7 +148,8 @@ struct Adapter<function> {
   }
 };
 
-template <class Variant, class... Parameters, void (*function)(Variant, Parameters...), Variant variant>
+template <class Variant, class... Parameters, void (*function)(Variant, Parameters...),
+          Variant variant>
 struct Adapter<function, variant> {
   static int call(typename Argument<Parameters>::Raw... raw) try {
     return function(variant, Argument<Parameters>::from(raw)...), 0;

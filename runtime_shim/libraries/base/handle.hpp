@@ -9,7 +9,8 @@ struct Handle : Object {
   Stream stream = nullptr;
   bool has_device_scalars = false;
 
-  [[nodiscard]] Operand scalar(const char* name, Address address, Type type, Index count = 1) const {
+  [[nodiscard]] Operand scalar(const char* name, Address address, Type type,
+                               Index count = 1) const {
     return libraries::scalar(name, address, type, has_device_scalars, count);
   }
 };

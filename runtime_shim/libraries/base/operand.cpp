@@ -36,7 +36,8 @@ Operand matrix(const char* name, Address address, Type type, Index rows, Index c
                Index leading, Operation operation) {
   if (operation != Operation::none) std::swap(rows, columns);
   const Operand stored{
-      name, address, type, checked_size("a size", rows), checked_size("a size", columns), 1, leading};
+      name, address, type, checked_size("a size", rows), checked_size("a size", columns),
+      1,    leading};
   const Operand result = stored.after(operation);
   check_leading_dimension(name, leading, rows);
   return result;
@@ -51,10 +52,11 @@ Operand scalar(const char* name, Address address, Type type, bool is_on_device, 
   check_given(name, reinterpret_cast<const void*>(address));
   if (reach_of(address) == (is_on_device ? Reach::host_only : Reach::device_only)) {
     mistake("Set the pointer mode to match where the scalars lie.",
-            "is given %s memory for %s, but the pointer mode is %s", is_on_device ? "host" : "device",
-            name, is_on_device ? "DEVICE" : "HOST");
+            "is given %s memory for %s, but the pointer mode is %s",
+            is_on_device ? "host" : "device", name, is_on_device ? "DEVICE" : "HOST");
   }
-  return {.name = name, .address = address, .type = type, .rows = count, .is_on_host = !is_on_device};
+  return {
+      .name = name, .address = address, .type = type, .rows = count, .is_on_host = !is_on_device};
 }
 
 void check_shape(const Operand& operand, Index rows, Index columns) {

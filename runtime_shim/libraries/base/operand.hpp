@@ -31,9 +31,10 @@ struct Operand {
   [[nodiscard]] Operand part(Index row, Index column, Index height, Index width) const;
 };
 
-/// A column-major argument that is `rows` by `columns` once `operation` is applied. Checks them all.
-[[nodiscard]] Operand matrix(const char* name, Address address, Type type, Index rows, Index columns,
-                             Index leading, Operation operation = Operation::none);
+/// A column-major argument that is `rows` by `columns` once `operation` is applied. Checks them
+/// all.
+[[nodiscard]] Operand matrix(const char* name, Address address, Type type, Index rows,
+                             Index columns, Index leading, Operation operation = Operation::none);
 /// As in BLAS, a negative increment starts at the far end.
 [[nodiscard]] Operand vector(const char* name, Address address, Type type, Index length,
                              Index increment = 1);

@@ -1,5 +1,6 @@
 #include "runtime_shim/libraries/base/run.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 namespace warpstep::libraries {
@@ -38,10 +39,15 @@ void Run::expect(bool condition, const char* name, const char* problem) const {
 }
 
 StandInView Run::view_of(const Grid& grid) const {
-  expect(grid.address % size_of(real_type(grid.type)) == 0, grid.name, "is not aligned for its type");
-  return {grid.address,      static_cast<std::uint64_t>(size_of(grid.type)),
-          grid.sizes.size(), grid.sizes.data(),
-          grid.strides.data(), grid.name};
+  expect(grid.address % size_of(real_type(grid.type)) == 0, grid.name,
+         "is not aligned for its type");
+  return {grid.address,
+          static_cast<std::uint64_t>(size_of(grid.type)),
+          grid.sizes.size(),
+          grid.sizes.data(),
+          grid.strides.data(),
+          grid.name,
+          grid.offsets.empty() ? nullptr : grid.offsets.data()};
 }
 
 /// A wild size must be a finding, and not take all of the host's memory first.
@@ -53,15 +59,17 @@ void Run::check_before_allocating(const Grid& grid) const {
     count *= static_cast<double>(grid.sizes[axis]);
     last += static_cast<Address>(grid.sizes[axis] - 1) * grid.strides[axis] * size_of(grid.type);
   }
-  if (count > kHarmlessCount) {
-    expect(reach_of(last) != Reach::host_only, grid.name, "has sizes that end outside any allocation");
+  if (count > kHarmlessCount && grid.offsets.empty()) {
+    expect(reach_of(last) != Reach::host_only, grid.name,
+           "has sizes that end outside any allocation");
   }
 }
 
 void Run::read(const Operand& operand, std::byte* packed) const {
   if (operand.is_empty()) return;
   if (operand.is_on_host) {
-    std::memcpy(packed, reinterpret_cast<void*>(operand.address), operand.rows * size_of(operand.type));
+    std::memcpy(packed, reinterpret_cast<void*>(operand.address),
+                operand.rows * size_of(operand.type));
     return;
   }
   const Grid grid = grid_of(operand);
@@ -72,7 +80,8 @@ void Run::read(const Operand& operand, std::byte* packed) const {
 void Run::write(const Operand& operand, const std::byte* packed) const {
   if (operand.is_empty() || (operand.is_on_host && is_repetition_)) return;
   if (operand.is_on_host) {
-    std::memcpy(reinterpret_cast<void*>(operand.address), packed, operand.rows * size_of(operand.type));
+    std::memcpy(reinterpret_cast<void*>(operand.address), packed,
+                operand.rows * size_of(operand.type));
     return;
   }
   const Grid grid = grid_of(operand);
@@ -142,15 +151,16 @@ Matrix Run::fetch(const Grid& grid, Type type) const {
   check_before_allocating(grid);
   Index count = 1;
   for (const Index size : grid.sizes) require(!__builtin_mul_overflow(count, size, &count));
-  const Matrix values(grid.type, count);
+  Matrix values(grid.type, grid.sizes[0], count / std::max<Index>(grid.sizes[0], 1), true);
   const StandInView view = view_of(grid);
   require(warpstep_fetch(run_, &view, values.data()));
-  return values.converted(type);
+  return type == grid.type ? values : values.converted(type);
 }
 
 void Run::store(const Grid& grid, const Matrix& values) const {
   const StandInView view = view_of(grid);
-  warpstep_store(run_, &view, values.converted(grid.type).data());
+  warpstep_store(run_, &view,
+                 values.type() == grid.type ? values.data() : values.converted(grid.type).data());
 }
 
 }  // namespace warpstep::libraries

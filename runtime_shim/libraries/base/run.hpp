@@ -16,6 +16,8 @@ struct Grid {
   Type type = Type::f32;
   std::vector<Index> sizes;
   std::vector<Index> strides;
+  /// If any, where each index of the first dimension lies, in place of its stride.
+  std::vector<Index> offsets;
 };
 
 /// Fetches never see this run's own stores.
@@ -48,6 +50,7 @@ class Run {
   void read(const Operand& operand, std::byte* packed) const;
   void write(const Operand& operand, const std::byte* packed) const;
 
+  /// The result is row-major, with a row for each index of the first dimension.
   [[nodiscard]] Matrix fetch(const Grid& grid, Type type) const;
   void store(const Grid& grid, const Matrix& values) const;
 

@@ -44,35 +44,45 @@ struct Codec {
 };
 
 template <class Rule, class Bits = typename Rule::Bits>
-constexpr Codec kCodec = {
-    sizeof(Bits),
-    [](const std::byte* source, double* target, Index step, Index count) {
-      for (Index i = 0; i < count; ++i) {
-        Bits bits;
-        std::memcpy(&bits, source + i * sizeof bits, sizeof bits);
-        target[i * step] = Rule::decode(bits);
-      }
-    },
-    [](const double* source, Index step, std::byte* target, Index count) {
-      for (Index i = 0; i < count; ++i) {
-        const Bits bits = Rule::encode(source[i * step]);
-        std::memcpy(target + i * sizeof bits, &bits, sizeof bits);
-      }
-    }};
+constexpr Codec kCodec = {sizeof(Bits),
+                          [](const std::byte* source, double* target, Index step, Index count) {
+                            for (Index i = 0; i < count; ++i) {
+                              Bits bits;
+                              std::memcpy(&bits, source + i * sizeof bits, sizeof bits);
+                              target[i * step] = Rule::decode(bits);
+                            }
+                          },
+                          [](const double* source, Index step, std::byte* target, Index count) {
+                            for (Index i = 0; i < count; ++i) {
+                              const Bits bits = Rule::encode(source[i * step]);
+                              std::memcpy(target + i * sizeof bits, &bits, sizeof bits);
+                            }
+                          }};
 
 const Codec& codec_of(Type type) {
   switch (real_type(type)) {
-    case Type::f32: return kCodec<Plain<float>>;
-    case Type::f64: return kCodec<Plain<double>>;
-    case Type::f16: return kCodec<Narrow<std::uint16_t, numeric::kF16>>;
-    case Type::bf16: return kCodec<Narrow<std::uint16_t, numeric::kBf16>>;
-    case Type::e4m3: return kCodec<Narrow<std::uint8_t, numeric::kE4m3>>;
-    case Type::e5m2: return kCodec<Narrow<std::uint8_t, numeric::kE5m2>>;
-    case Type::i8: return kCodec<Integer<std::int8_t>>;
-    case Type::u8: return kCodec<Integer<std::uint8_t>>;
-    case Type::i32: return kCodec<Integer<std::int32_t, std::int64_t>>;
-    case Type::i64: return kCodec<Integer<std::int64_t>>;
-    default: break;
+    case Type::f32:
+      return kCodec<Plain<float>>;
+    case Type::f64:
+      return kCodec<Plain<double>>;
+    case Type::f16:
+      return kCodec<Narrow<std::uint16_t, numeric::kF16>>;
+    case Type::bf16:
+      return kCodec<Narrow<std::uint16_t, numeric::kBf16>>;
+    case Type::e4m3:
+      return kCodec<Narrow<std::uint8_t, numeric::kE4m3>>;
+    case Type::e5m2:
+      return kCodec<Narrow<std::uint8_t, numeric::kE5m2>>;
+    case Type::i8:
+      return kCodec<Integer<std::int8_t>>;
+    case Type::u8:
+      return kCodec<Integer<std::uint8_t>>;
+    case Type::i32:
+      return kCodec<Integer<std::int32_t, std::int64_t>>;
+    case Type::i64:
+      return kCodec<Integer<std::int64_t>>;
+    default:
+      break;
   }
   std::array<char, 40> with{};
   (void)std::snprintf(with.data(), with.size(), "cudaDataType %d", static_cast<int>(type));
@@ -87,12 +97,18 @@ bool is_among(Type type, std::initializer_list<Type> types) {
 
 Type real_type(Type type) {
   switch (type) {
-    case Type::c32: return Type::f32;
-    case Type::c64: return Type::f64;
-    case Type::c16: return Type::f16;
-    case Type::complex_bf16: return Type::bf16;
-    case Type::complex_i8: return Type::i8;
-    default: return type;
+    case Type::c32:
+      return Type::f32;
+    case Type::c64:
+      return Type::f64;
+    case Type::c16:
+      return Type::f16;
+    case Type::complex_bf16:
+      return Type::bf16;
+    case Type::complex_i8:
+      return Type::i8;
+    default:
+      return type;
   }
 }
 

@@ -33,5 +33,4 @@ void check_alignment(const Operand& input);
 void add_matrices(Stream stream, const Factor& alpha, const Batched& a, const Factor& beta,
                   const Batched& b, const Batched& c, Index count);
 
-
 }  // namespace warpstep::libraries

@@ -8,9 +8,13 @@ namespace warpstep::libraries {
 namespace {
 
 Version version() { return this_call().cuda == 12 ? Version{12, 9, 1} : Version{13, 4, 1}; }
-std::size_t version_number() { return version().major * 10000 + version().minor * 100 + version().patch; }
+std::size_t version_number() {
+  return version().major * 10000 + version().minor * 100 + version().patch;
+}
 std::size_t runtime_version() { return this_call().cuda == 12 ? 12090 : 13000; }
-void get_version(const void* /*handle*/, int& number) { number = static_cast<int>(version_number()); }
+void get_version(const void* /*handle*/, int& number) {
+  number = static_cast<int>(version_number());
+}
 void get_property(int type, int& value) { value = version().property(type); }
 
 struct StatusText {
@@ -56,7 +60,8 @@ void set_workspace(BlasHandle& /*handle*/) {}
 void copy_matrix(bool is_async, Int rows, Int columns, Int size, Address from, Int from_leading,
                  Address to, Int to_leading, Stream stream) {
   if (size <= 0 || from_leading <= 0 || to_leading <= 0 || rows < 0 || columns < 0) {
-    mistake("Check the order of the arguments.", "is given a size or a stride that is not positive");
+    mistake("Check the order of the arguments.",
+            "is given a size or a stride that is not positive");
   }
   if (rows == 0 || columns == 0) return;
   if (columns > 1 && rows > std::min<Index>(from_leading, to_leading)) {
@@ -66,7 +71,9 @@ void copy_matrix(bool is_async, Int rows, Int columns, Int size, Address from, I
     refuse(kMappingError);
   }
   ensure_context();
-  const auto pitch = [&](Index leading) { return std::size_t(std::max<Index>(leading, rows) * size); };
+  const auto pitch = [&](Index leading) {
+    return std::size_t(std::max<Index>(leading, rows) * size);
+  };
   copy_lines({from, pitch(from_leading)}, {to, pitch(to_leading)}, rows * size, columns,
              is_async ? &stream : nullptr);
 }

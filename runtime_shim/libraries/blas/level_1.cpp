@@ -25,8 +25,8 @@ Operand forwards(Address address, Type type, Index length, Index increment) {
   return elements("x", address, type, increment > 0 ? length : 0, increment);
 }
 
-void axpy_ex(const BlasHandle& handle, Int n, Address alpha, Type alpha_type, Address x, Type x_type,
-             Int incx, Address y, Type y_type, Int incy, Type execution) {
+void axpy_ex(const BlasHandle& handle, Int n, Address alpha, Type alpha_type, Address x,
+             Type x_type, Int incx, Address y, Type y_type, Int incy, Type execution) {
   check_types(x_type, execution, y_type == x_type && alpha_type == execution);
   if (n <= 0) return;
   enqueue(handle.stream, [=, factor = Factor(handle.scalar("alpha", alpha, alpha_type)),
@@ -38,19 +38,21 @@ void axpy_ex(const BlasHandle& handle, Int n, Address alpha, Type alpha_type, Ad
   });
 }
 
-void axpy(const BlasHandle& handle, Int n, Address alpha, Address x, Int incx, Address y, Int incy) {
+void axpy(const BlasHandle& handle, Int n, Address alpha, Address x, Int incx, Address y,
+          Int incy) {
   const Type type = named_type();
   axpy_ex(handle, n, alpha, type, x, type, incx, y, type, incy, type);
 }
 
 void scale(const BlasHandle& handle, Address alpha, Type alpha_type, const Operand& x) {
   if (x.is_empty()) return;
-  enqueue(handle.stream, [x, factor = Factor(handle.scalar("alpha", alpha, alpha_type))](const Run& run) {
-    const Number by = run.value(factor);
-    Matrix values = run.fetch(x, host_type(x.type));
-    for (Index i = 0; i < x.rows; ++i) values.set(i, 0, by * values.at(i));
-    run.store(x, values);
-  });
+  enqueue(handle.stream,
+          [x, factor = Factor(handle.scalar("alpha", alpha, alpha_type))](const Run& run) {
+            const Number by = run.value(factor);
+            Matrix values = run.fetch(x, host_type(x.type));
+            for (Index i = 0; i < x.rows; ++i) values.set(i, 0, by * values.at(i));
+            run.store(x, values);
+          });
 }
 
 void scal_ex(const BlasHandle& handle, Int n, Address alpha, Type alpha_type, Address x, Type type,
@@ -78,8 +80,8 @@ void copy(bool swaps, const BlasHandle& handle, Int n, Address x, Int incx, Addr
   copy_ex(swaps, handle, n, x, named_type(), incx, y, named_type(), incy);
 }
 
-void dot_ex(bool conjugates, const BlasHandle& handle, Int n, Address x, Type type, Int incx, Address y,
-            Type y_type, Int incy, Address result, Type result_type, Type execution) {
+void dot_ex(bool conjugates, const BlasHandle& handle, Int n, Address x, Type type, Int incx,
+            Address y, Type y_type, Int incy, Address result, Type result_type, Type execution) {
   check_types(type, execution, y_type == type && result_type == type);
   const Operation operation = conjugates ? Operation::conjugate_transpose : Operation::transpose;
   const Operand row = elements("x", x, type, n, incx).after(operation);
@@ -119,14 +121,15 @@ double place_of_extreme(const Matrix& x) {
   return x.rows() == 0 ? 0 : static_cast<double>(best + 1);
 }
 
-void reduce(Reduction reduction, const BlasHandle& handle, const Operand& x, Address result, Type type) {
+void reduce(Reduction reduction, const BlasHandle& handle, const Operand& x, Address result,
+            Type type) {
   const Operand out = handle.scalar("result", result, type);
-  enqueue(handle.stream, out.is_on_host, [=](const Run& run) {
-    run.store_value(out, reduction(run.fetch(x, widest(x.type))));
-  });
+  enqueue(handle.stream, out.is_on_host,
+          [=](const Run& run) { run.store_value(out, reduction(run.fetch(x, widest(x.type)))); });
 }
 
-void measure(Reduction reduction, const BlasHandle& handle, Int n, Address x, Int incx, Address result) {
+void measure(Reduction reduction, const BlasHandle& handle, Int n, Address x, Int incx,
+             Address result) {
   const Type type = named_type();
   reduce(reduction, handle, forwards(x, type, n, incx), result, real_type(type));
 }
@@ -146,7 +149,8 @@ void asum_ex(const BlasHandle& handle, Int n, Address x, Type type, Int incx, Ad
 void find_ex(Reduction search, const BlasHandle& handle, Int n, Address x, Type type, Int incx,
              Address result) {
   check_types(type, host_type(type), true);
-  reduce(search, handle, forwards(x, type, n, incx), result, this_call().is_wide ? Type::i64 : Type::i32);
+  reduce(search, handle, forwards(x, type, n, incx), result,
+         this_call().is_wide ? Type::i64 : Type::i32);
 }
 
 void find(Reduction search, const BlasHandle& handle, Int n, Address x, Int incx, Address result) {
@@ -178,22 +182,24 @@ void rot(bool by_real, const BlasHandle& handle, Int n, Address x, Int incx, Add
 
 constexpr Index kRotationParameters = 5;
 
-void rotm_ex(const BlasHandle& handle, Int n, Address x, Type type, Int incx, Address y, Type y_type,
-             Int incy, Address param, Type param_type, Type execution) {
+void rotm_ex(const BlasHandle& handle, Int n, Address x, Type type, Int incx, Address y,
+             Type y_type, Int incy, Address param, Type param_type, Type execution) {
   check_types(type, execution, !is_complex(type) && y_type == type && param_type == type);
   if (n <= 0) return;
-  enqueue(handle.stream, [parameters = Factor(handle.scalar("param", param, type, kRotationParameters)),
-                          first = vector("x", x, type, n, incx),
-                          second = vector("y", y, type, n, incy)](const Run& run) {
-    Matrix a = run.fetch(first, Type::f64);
-    Matrix b = run.fetch(second, Type::f64);
-    apply_modified_rotation(a, b, run.fetch(parameters, Type::f64));
-    run.store(first, a);
-    run.store(second, b);
-  });
+  enqueue(handle.stream,
+          [parameters = Factor(handle.scalar("param", param, type, kRotationParameters)),
+           first = vector("x", x, type, n, incx),
+           second = vector("y", y, type, n, incy)](const Run& run) {
+            Matrix a = run.fetch(first, Type::f64);
+            Matrix b = run.fetch(second, Type::f64);
+            apply_modified_rotation(a, b, run.fetch(parameters, Type::f64));
+            run.store(first, a);
+            run.store(second, b);
+          });
 }
 
-void rotm(const BlasHandle& handle, Int n, Address x, Int incx, Address y, Int incy, Address param) {
+void rotm(const BlasHandle& handle, Int n, Address x, Int incx, Address y, Int incy,
+          Address param) {
   const Type type = named_type();
   rotm_ex(handle, n, x, type, incx, y, type, incy, param, type, type);
 }
@@ -221,7 +227,8 @@ void rotg(const BlasHandle& handle, Address a, Address b, Address c, Address s) 
 }
 
 void rotmg_ex(const BlasHandle& handle, Address d1, Type type, Address d2, Type d2_type, Address x1,
-              Type x_type, Address y1, Type y_type, Address param, Type param_type, Type execution) {
+              Type x_type, Address y1, Type y_type, Address param, Type param_type,
+              Type execution) {
   const bool agree = d2_type == type && x_type == type && y_type == type && param_type == type;
   check_types(type, execution, agree && !is_complex(type));
   const std::array at = {handle.scalar("d1", d1, type), handle.scalar("d2", d2, type),
@@ -235,7 +242,8 @@ void rotmg_ex(const BlasHandle& handle, Address d1, Type type, Address d2, Type 
   });
 }
 
-void rotmg(const BlasHandle& handle, Address d1, Address d2, Address x1, Address y1, Address param) {
+void rotmg(const BlasHandle& handle, Address d1, Address d2, Address x1, Address y1,
+           Address param) {
   const Type type = named_type();
   rotmg_ex(handle, d1, type, d2, type, x1, type, y1, type, param, type, type);
 }

@@ -68,8 +68,7 @@ void general(const BlasHandle& handle, const Shape& shape, Address alpha, Given 
                  batched(left, a.address, a.stride, shape.is_listed),
                  batched(right, b.address, b.stride, shape.is_listed),
                  handle.scalar("beta", beta, accumulator),
-                 batched(out, c.address, c.stride, shape.is_listed),
-                 shape.count});
+                 batched(out, c.address, c.stride, shape.is_listed), shape.count});
 }
 
 Type accumulator_for(Compute compute, Type output, int algorithm) {
@@ -80,9 +79,8 @@ Type accumulator_for(Compute compute, Type output, int algorithm) {
   return accumulator_of(compute, is_complex(output));
 }
 
-void gemm(const BlasHandle& handle, Operation on_a, Operation on_b, Int m, Int n,
-          Int k, Address alpha, Address a, Int lda, Address b, Int ldb, Address beta, Address c,
-          Int ldc) {
+void gemm(const BlasHandle& handle, Operation on_a, Operation on_b, Int m, Int n, Int k,
+          Address alpha, Address a, Int lda, Address b, Int ldb, Address beta, Address c, Int ldc) {
   const Type type = named_type();
   general(handle, {on_a, on_b, m, n, k}, alpha, {a, type, lda}, {b, type, ldb}, beta,
           {c, type, ldc}, type);
@@ -122,8 +120,8 @@ void gemm_listed_ex(const BlasHandle& handle, Operation on_a, Operation on_b, In
                     Address alpha, Address a, Type a_type, Int lda, Address b, Type b_type, Int ldb,
                     Address beta, Address c, Type c_type, Int ldc, Int count, Compute compute,
                     int algorithm) {
-  general(handle, {on_a, on_b, m, n, k, count, true}, alpha, {a, a_type, lda}, {b, b_type, ldb}, beta,
-          {c, c_type, ldc}, accumulator_for(compute, c_type, algorithm));
+  general(handle, {on_a, on_b, m, n, k, count, true}, alpha, {a, a_type, lda}, {b, b_type, ldb},
+          beta, {c, c_type, ldc}, accumulator_for(compute, c_type, algorithm));
 }
 
 void gemm_strided_ex(const BlasHandle& handle, Operation on_a, Operation on_b, Int m, Int n, Int k,
@@ -141,7 +139,8 @@ void gemm_grouped_ex(const BlasHandle& handle, const Operation* on_a, const Oper
                      Int groups, Ints counts, Compute compute) {
   if (checked_size("the number of groups", groups) == 0) return;
   check_given("the operations", on_a), check_given("the operations", on_b);
-  for (const Ints sizes : {m, n, k, lda, ldb, ldc, counts}) check_given("a list of sizes", sizes.data);
+  for (const Ints sizes : {m, n, k, lda, ldb, ldc, counts})
+    check_given("a list of sizes", sizes.data);
   require(!handle.has_device_scalars, statuses().not_supported);
   const Type accumulator = accumulator_of(compute, is_complex(c_type));
   Address skipped = 0;
@@ -157,8 +156,8 @@ void gemm_grouped(const BlasHandle& handle, const Operation* on_a, const Operati
                   Ints n, Ints k, Address alpha, Address a, Ints lda, Address b, Ints ldb,
                   Address beta, Address c, Ints ldc, Int groups, Ints counts) {
   const Type type = named_type();
-  gemm_grouped_ex(handle, on_a, on_b, m, n, k, alpha, a, type, lda, b, type, ldb, beta, c, type, ldc,
-                  groups, counts, static_cast<Compute>(type));
+  gemm_grouped_ex(handle, on_a, on_b, m, n, k, alpha, a, type, lda, b, type, ldb, beta, c, type,
+                  ldc, groups, counts, static_cast<Compute>(type));
 }
 
 /// For x and y, `leading` is the increment. In cublasHSSgemvBatched and its like, the letters give
@@ -166,28 +165,31 @@ void gemm_grouped(const BlasHandle& handle, const Operation* on_a, const Operati
 void times_vector(const BlasHandle& handle, Operation operation, Index m, Index n, Address alpha,
                   Given a, Given x, Address beta, Given y, Index count, bool is_listed) {
   if (m <= 0 || n <= 0) return;
-  if (std::string_view(this_call().name).find("SSgemv") != std::string_view::npos) y.type = Type::f32;
+  if (std::string_view(this_call().name).find("SSgemv") != std::string_view::npos)
+    y.type = Type::f32;
   const Operand left = matrix("A", 0, a.type, m, n, a.leading).after(operation);
-  start(handle, {handle.scalar("alpha", alpha, host_type(a.type)),
-                 batched(left, a.address, a.stride, is_listed),
-                 batched(vector("x", 0, x.type, left.columns, x.leading), x.address, x.stride, is_listed),
-                 handle.scalar("beta", beta, host_type(a.type)),
-                 batched(vector("y", 0, y.type, left.rows, y.leading), y.address, y.stride, is_listed),
-                 count});
+  start(handle,
+        {handle.scalar("alpha", alpha, host_type(a.type)),
+         batched(left, a.address, a.stride, is_listed),
+         batched(vector("x", 0, x.type, left.columns, x.leading), x.address, x.stride, is_listed),
+         handle.scalar("beta", beta, host_type(a.type)),
+         batched(vector("y", 0, y.type, left.rows, y.leading), y.address, y.stride, is_listed),
+         count});
 }
 
 void gemv(const BlasHandle& handle, Operation operation, Int m, Int n, Address alpha, Address a,
           Int lda, Address x, Int incx, Address beta, Address y, Int incy) {
   const Type type = named_type();
-  times_vector(handle, operation, m, n, alpha, {a, type, lda}, {x, type, incx}, beta, {y, type, incy},
-               1, false);
+  times_vector(handle, operation, m, n, alpha, {a, type, lda}, {x, type, incx}, beta,
+               {y, type, incy}, 1, false);
 }
 
-void gemv_listed(const BlasHandle& handle, Operation operation, Int m, Int n, Address alpha, Address a,
-                 Int lda, Address x, Int incx, Address beta, Address y, Int incy, Int count) {
+void gemv_listed(const BlasHandle& handle, Operation operation, Int m, Int n, Address alpha,
+                 Address a, Int lda, Address x, Int incx, Address beta, Address y, Int incy,
+                 Int count) {
   const Type type = named_type();
-  times_vector(handle, operation, m, n, alpha, {a, type, lda}, {x, type, incx}, beta, {y, type, incy},
-               count, true);
+  times_vector(handle, operation, m, n, alpha, {a, type, lda}, {x, type, incx}, beta,
+               {y, type, incy}, count, true);
 }
 
 void gemv_strided(const BlasHandle& handle, Operation operation, Int m, Int n, Address alpha,

@@ -20,11 +20,12 @@ void geam(const BlasHandle& handle, Operation on_a, Operation on_b, Int m, Int n
   const auto factor = [&](const char* name, Address address) {
     return address == 0 ? Factor(Number(0)) : Factor(handle.scalar(name, address, type));
   };
-  add_matrices(handle.stream, factor("alpha", alpha), {first}, factor("beta", beta), {second}, {out}, 1);
+  add_matrices(handle.stream, factor("alpha", alpha), {first}, factor("beta", beta), {second},
+               {out}, 1);
 }
 
-void dgmm(const BlasHandle& handle, Side side, Int m, Int n, Address a, Int lda, Address x, Int incx,
-          Address c, Int ldc) {
+void dgmm(const BlasHandle& handle, Side side, Int m, Int n, Address a, Int lda, Address x,
+          Int incx, Address c, Int ldc) {
   const Type type = named_type();
   check_side(side);
   const Operand in = matrix("A", a, type, m, n, lda);
@@ -49,12 +50,14 @@ void copy_triangle(const BlasHandle& handle, const StoredTriangle& from, const S
 
 void unpack(const BlasHandle& handle, Fill fill, Int n, Address packed, Address a, Int lda) {
   const Type type = named_type();
-  copy_triangle(handle, packed_triangle(packed, type, fill, n), triangle("A", a, type, fill, n, lda));
+  copy_triangle(handle, packed_triangle(packed, type, fill, n),
+                triangle("A", a, type, fill, n, lda));
 }
 
 void pack(const BlasHandle& handle, Fill fill, Int n, Address a, Int lda, Address packed) {
   const Type type = named_type();
-  copy_triangle(handle, triangle("A", a, type, fill, n, lda), packed_triangle(packed, type, fill, n));
+  copy_triangle(handle, triangle("A", a, type, fill, n, lda),
+                packed_triangle(packed, type, fill, n));
 }
 
 }  // namespace

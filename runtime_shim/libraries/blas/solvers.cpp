@@ -38,9 +38,11 @@ void for_batch(const BlasHandle& handle, Index n, Index count, const auto& work)
   });
 }
 
-void getrf(const BlasHandle& handle, int n, Address a, int lda, Address pivots, Address info, int count) {
+void getrf(const BlasHandle& handle, int n, Address a, int lda, Address pivots, Address info,
+           int count) {
   for_batch(handle, n, count,
-            [=, matrices = listed("A", a, n, n, lda), rows = pivots_at(pivots, n)](const Run& run, Index i) {
+            [=, matrices = listed("A", a, n, n, lda), rows = pivots_at(pivots, n)](const Run& run,
+                                                                                   Index i) {
               const Operand each = run.item(matrices, i);
               Matrix values = run.fetch(each, each.type);
               run.store_integers(run.item(rows, i), decompose(values, pivots != 0));
@@ -66,7 +68,8 @@ void getrs(const BlasHandle& handle, Operation operation, int n, int width, Addr
 
 /// Decomposes the matrices itself, unless it is given their `pivots`.
 void invert(const BlasHandle& handle, Index n, const Batched& matrices,
-            const std::optional<Batched>& pivots, const Batched& inverses, Address info, Index count) {
+            const std::optional<Batched>& pivots, const Batched& inverses, Address info,
+            Index count) {
   for_batch(handle, n, count, [=](const Run& run, Index i) {
     Matrix values = run.fetch(run.item(matrices, i), matrices.first.type);
     const auto rows = pivots ? fetch_pivots(run, run.item(*pivots, i)) : decompose(values, true);
@@ -80,14 +83,17 @@ void invert(const BlasHandle& handle, Index n, const Batched& matrices,
 
 void getri(const BlasHandle& handle, int n, Address a, int lda, Address pivots, Address c, int ldc,
            Address info, int count) {
-  invert(handle, n, listed("A", a, n, n, lda), pivots_at(pivots, n), listed("C", c, n, n, ldc), info, count);
+  invert(handle, n, listed("A", a, n, n, lda), pivots_at(pivots, n), listed("C", c, n, n, ldc),
+         info, count);
 }
 
 void matinv(const BlasHandle& handle, int n, Address a, int lda, Address c, int ldc, Address info,
             int count) {
   constexpr int kLargest = 32;
-  if (n > kLargest) mistake("Use getrfBatched and getriBatched.", "is given an n of %d, above 32", n);
-  invert(handle, n, listed("A", a, n, n, lda), std::nullopt, listed("Ainv", c, n, n, ldc), info, count);
+  if (n > kLargest)
+    mistake("Use getrfBatched and getriBatched.", "is given an n of %d, above 32", n);
+  invert(handle, n, listed("A", a, n, n, lda), std::nullopt, listed("Ainv", c, n, n, ldc), info,
+         count);
 }
 
 }  // namespace

@@ -46,7 +46,8 @@ void times_symmetric(Symmetry symmetry, const BlasHandle& handle, Side side, Add
     const Matrix square = by == 0 ? run.room_for(a.square, c.type) : whole(run, symmetry, a);
     const Matrix other = run.fetch_unless_zero(by, b, c.type);
     Matrix result = run.fetch_unless_zero(keep, c, c.type);
-    multiply(by, side == Side::left ? square : other, side == Side::left ? other : square, keep, result);
+    multiply(by, side == Side::left ? square : other, side == Side::left ? other : square, keep,
+             result);
     run.store(c, result);
   });
 }
@@ -130,7 +131,8 @@ void syrk(Symmetry symmetry, const BlasHandle& handle, Fill fill, Operation oper
 }
 
 void syr2k(UpdateKind kind, const BlasHandle& handle, Fill fill, Operation operation, Int n, Int k,
-           Address alpha, Address a, Int lda, Address b, Int ldb, Address beta, Address c, Int ldc) {
+           Address alpha, Address a, Int lda, Address b, Int ldb, Address beta, Address c,
+           Int ldc) {
   const Type type = named_type();
   update(kind, handle, factor(handle, "alpha", alpha),
          tall(kind.symmetry, "A", a, type, n, k, lda, operation),
@@ -147,10 +149,12 @@ void rank_1(Symmetry symmetry, const BlasHandle& handle, Address alpha, const Op
 
 void syr(Symmetry symmetry, const BlasHandle& handle, Fill fill, Int n, Address alpha, Address x,
          Int incx, Address a, Int lda) {
-  rank_1(symmetry, handle, alpha, spaced("x", x, n, incx), triangle("A", a, named_type(), fill, n, lda));
+  rank_1(symmetry, handle, alpha, spaced("x", x, n, incx),
+         triangle("A", a, named_type(), fill, n, lda));
 }
 
-void spr(const BlasHandle& handle, Fill fill, Int n, Address alpha, Address x, Int incx, Address a) {
+void spr(const BlasHandle& handle, Fill fill, Int n, Address alpha, Address x, Int incx,
+         Address a) {
   rank_1(Symmetry::hermitian, handle, alpha, spaced("x", x, n, incx),
          packed_triangle(a, named_type(), fill, n));
 }
@@ -163,8 +167,9 @@ void syr2(Symmetry symmetry, const BlasHandle& handle, Fill fill, Int n, Address
 
 void spr2(const BlasHandle& handle, Fill fill, Int n, Address alpha, Address x, Int incx, Address y,
           Int incy, Address a) {
-  update({Symmetry::hermitian, true}, handle, factor(handle, "alpha", alpha), spaced("x", x, n, incx),
-         spaced("y", y, n, incy), Number(1), packed_triangle(a, named_type(), fill, n));
+  update({Symmetry::hermitian, true}, handle, factor(handle, "alpha", alpha),
+         spaced("x", x, n, incx), spaced("y", y, n, incy), Number(1),
+         packed_triangle(a, named_type(), fill, n));
 }
 
 void check(const Triangle& shape) {
@@ -209,8 +214,12 @@ Operand square(Address address, Side side, Index m, Index n, Index leading) {
 
 void trmm(const BlasHandle& handle, Side side, Fill fill, Operation operation, Diagonal diagonal,
           Int m, Int n, Address alpha, Address a, Int lda, Address b, Int ldb, Address c, Int ldc) {
-  TriangularWork{Action::multiply, side, {fill, operation, diagonal}, factor(handle, "alpha", alpha),
-                 {square(a, side, m, n, lda)}, {matrix("B", b, named_type(), m, n, ldb)},
+  TriangularWork{Action::multiply,
+                 side,
+                 {fill, operation, diagonal},
+                 factor(handle, "alpha", alpha),
+                 {square(a, side, m, n, lda)},
+                 {matrix("B", b, named_type(), m, n, ldb)},
                  {matrix("C", c, named_type(), m, n, ldc)}}
       .start(handle);
 }
@@ -218,8 +227,13 @@ void trmm(const BlasHandle& handle, Side side, Fill fill, Operation operation, D
 void trsm(const BlasHandle& handle, Side side, Fill fill, Operation operation, Diagonal diagonal,
           Int m, Int n, Address alpha, Address a, Int lda, Address b, Int ldb) {
   const Batched values{matrix("B", b, named_type(), m, n, ldb)};
-  TriangularWork{Action::solve, side, {fill, operation, diagonal}, factor(handle, "alpha", alpha),
-                 {square(a, side, m, n, lda)}, values, values}
+  TriangularWork{Action::solve,
+                 side,
+                 {fill, operation, diagonal},
+                 factor(handle, "alpha", alpha),
+                 {square(a, side, m, n, lda)},
+                 values,
+                 values}
       .start(handle);
 }
 
@@ -227,30 +241,37 @@ void trsm_listed(const BlasHandle& handle, Side side, Fill fill, Operation opera
                  Diagonal diagonal, Int m, Int n, Address alpha, Address a, Int lda, Address b,
                  Int ldb, Int count) {
   const Batched values{matrix("B", 0, named_type(), m, n, ldb), 0, b};
-  TriangularWork{Action::solve, side, {fill, operation, diagonal}, factor(handle, "alpha", alpha),
-                 {square(0, side, m, n, lda), 0, a}, values, values, count}
+  TriangularWork{Action::solve,
+                 side,
+                 {fill, operation, diagonal},
+                 factor(handle, "alpha", alpha),
+                 {square(0, side, m, n, lda), 0, a},
+                 values,
+                 values,
+                 count}
       .start(handle);
 }
 
 void on_vector(Action action, const BlasHandle& handle, Triangle shape, const StoredTriangle& a,
                const Operand& x) {
-  TriangularWork{action, Side::left, shape, Number(1), {a.square}, {x}, {x}, 1, a.is_packed}.start(handle);
+  TriangularWork{action, Side::left, shape, Number(1), {a.square}, {x}, {x}, 1, a.is_packed}.start(
+      handle);
 }
 
-void trmv(Action action, const BlasHandle& handle, Fill fill, Operation operation, Diagonal diagonal,
-          Int n, Address a, Int lda, Address x, Int incx) {
-  on_vector(action, handle, {fill, operation, diagonal}, triangle("A", a, named_type(), fill, n, lda),
-            spaced("x", x, n, incx));
+void trmv(Action action, const BlasHandle& handle, Fill fill, Operation operation,
+          Diagonal diagonal, Int n, Address a, Int lda, Address x, Int incx) {
+  on_vector(action, handle, {fill, operation, diagonal},
+            triangle("A", a, named_type(), fill, n, lda), spaced("x", x, n, incx));
 }
 
-void tpmv(Action action, const BlasHandle& handle, Fill fill, Operation operation, Diagonal diagonal,
-          Int n, Address a, Address x, Int incx) {
+void tpmv(Action action, const BlasHandle& handle, Fill fill, Operation operation,
+          Diagonal diagonal, Int n, Address a, Address x, Int incx) {
   on_vector(action, handle, {fill, operation, diagonal}, packed_triangle(a, named_type(), fill, n),
             spaced("x", x, n, incx));
 }
 
-void tbmv(Action action, const BlasHandle& handle, Fill fill, Operation operation, Diagonal diagonal,
-          Int n, Int k, Address a, Int lda, Address x, Int incx) {
+void tbmv(Action action, const BlasHandle& handle, Fill fill, Operation operation,
+          Diagonal diagonal, Int n, Int k, Address a, Int lda, Address x, Int incx) {
   const Triangle shape{fill, operation, diagonal};
   check(shape);
   Band stored = half_band(a, named_type(), fill, n, k, lda);
@@ -263,8 +284,8 @@ void tbmv(Action action, const BlasHandle& handle, Fill fill, Operation operatio
 }
 
 /// With a `fill` the band is half of a Hermitian matrix.
-void times_band(const BlasHandle& handle, Operation operation, std::optional<Fill> fill, Address alpha,
-                const Band& a, const Operand& x, Address beta, const Operand& y) {
+void times_band(const BlasHandle& handle, Operation operation, std::optional<Fill> fill,
+                Address alpha, const Band& a, const Operand& x, Address beta, const Operand& y) {
   const Factor given_alpha = factor(handle, "alpha", alpha);
   const Factor given_beta = factor(handle, "beta", beta);
   if (x.is_empty() || y.is_empty()) return;
@@ -284,7 +305,8 @@ void times_band(const BlasHandle& handle, Operation operation, std::optional<Fil
 }
 
 void gbmv(const BlasHandle& handle, Operation operation, Int m, Int n, Int below, Int above,
-          Address alpha, Address a, Int lda, Address x, Int incx, Address beta, Address y, Int incy) {
+          Address alpha, Address a, Int lda, Address x, Int incx, Address beta, Address y,
+          Int incy) {
   const Operand shape = Operand{.rows = m, .columns = n}.after(operation);
   times_band(handle, operation, std::nullopt, alpha, band(a, named_type(), m, n, below, above, lda),
              spaced("x", x, shape.columns, incx), beta, spaced("y", y, shape.rows, incy));

@@ -24,12 +24,18 @@ struct Types {
 
 Types types_of(Form form) {
   switch (form) {
-    case Form::c2c: return {Type::c32, Type::c32};
-    case Form::r2c: return {Type::f32, Type::c32};
-    case Form::c2r: return {Type::c32, Type::f32};
-    case Form::z2z: return {Type::c64, Type::c64};
-    case Form::d2z: return {Type::f64, Type::c64};
-    case Form::z2d: return {Type::c64, Type::f64};
+    case Form::c2c:
+      return {Type::c32, Type::c32};
+    case Form::r2c:
+      return {Type::f32, Type::c32};
+    case Form::c2r:
+      return {Type::c32, Type::f32};
+    case Form::z2z:
+      return {Type::c64, Type::c64};
+    case Form::d2z:
+      return {Type::f64, Type::c64};
+    case Form::z2d:
+      return {Type::c64, Type::f64};
   }
   refuse(kInvalidType);
 }
@@ -52,13 +58,15 @@ struct Shape {
 
   void check() const {
     const Type real = real_type(types.input);
-    require(real == real_type(types.output) && (is_complex(types.input) || is_complex(types.output)) &&
+    require(real == real_type(types.output) &&
+                (is_complex(types.input) || is_complex(types.output)) &&
                 is_among(real, {Type::f16, Type::bf16, Type::f32, Type::f64}),
             kInvalidType);
     require(batch > 0, kInvalidSize);
     for (const Index size : sizes) {
       require(size > 0, kInvalidSize);
-      require(size_of(real) > 2 || std::has_single_bit(std::uint64_t(size)), statuses().not_supported);
+      require(size_of(real) > 2 || std::has_single_bit(std::uint64_t(size)),
+              statuses().not_supported);
     }
   }
 
@@ -71,9 +79,11 @@ struct Shape {
     // In place, a real row is padded to hold its spectrum.
     if (spacing.embed.empty() && is_in_place && !is_complex(type)) embed.back() = 2 * half;
     Index stride = spacing.stride;
-    for (std::size_t axis = sizes.size(); axis-- > 0; stride *= embed[axis]) result.strides[axis] = stride;
+    for (std::size_t axis = sizes.size(); axis-- > 0; stride *= embed[axis])
+      result.strides[axis] = stride;
     result.sizes.insert(result.sizes.begin(), batch);
-    result.strides.insert(result.strides.begin(), spacing.embed.empty() ? stride : spacing.distance);
+    result.strides.insert(result.strides.begin(),
+                          spacing.embed.empty() ? stride : spacing.distance);
     return result;
   }
 };
@@ -137,7 +147,8 @@ Shape typed_shape(int rank, Ints n, Ints inembed, Index istride, Index idist, In
   if (inembed.data == nullptr && onembed.data == nullptr) return shape;
   check_given("inembed", inembed.data), check_given("onembed", onembed.data);
   if (istride <= 0 || ostride <= 0 || (batch > 1 && (idist <= 0 || odist <= 0))) {
-    mistake("Strides and distances count elements.", "is given a stride or a distance that is not positive");
+    mistake("Strides and distances count elements.",
+            "is given a stride or a distance that is not positive");
   }
   shape.input = {{}, istride, idist};
   shape.output = {{}, ostride, odist};
@@ -150,7 +161,8 @@ Shape typed_shape(int rank, Ints n, Ints inembed, Index istride, Index idist, In
 
 Shape shape_many(int rank, Ints n, Ints inembed, Int istride, Int idist, Ints onembed, Int ostride,
                  Int odist, Form form, Int batch) {
-  return typed_shape(rank, n, inembed, istride, idist, onembed, ostride, odist, types_of(form), batch);
+  return typed_shape(rank, n, inembed, istride, idist, onembed, ostride, odist, types_of(form),
+                     batch);
 }
 
 /// No plan needs a work area.
@@ -192,8 +204,8 @@ void plan_typed(bool makes, int handle, int rank, Ints n, Ints inembed, Index is
                 Type input, Ints onembed, Index ostride, Index odist, Type output, Index batch,
                 std::size_t* work_size) {
   this_call().is_wide = true;
-  const Shape shape =
-      typed_shape(rank, n, inembed, istride, idist, onembed, ostride, odist, {input, output}, batch);
+  const Shape shape = typed_shape(rank, n, inembed, istride, idist, onembed, ostride, odist,
+                                  {input, output}, batch);
   makes ? make(handle, shape, work_size) : estimate(shape, work_size);
 }
 
@@ -213,10 +225,12 @@ void execute(int handle, Address input, Address output, int direction) {
                            : is_complex(shape.types.input) ? to_real
                                                            : from_real;
   if ((input | output) % (2 * size_of(real_type(shape.types.input))) != 0) {
-    mistake("Even a real signal must be aligned as a complex number is.", "is given a misaligned signal");
+    mistake("Even a real signal must be aligned as a complex number is.",
+            "is given a misaligned signal");
   }
   const Grid from = shape.grid("the input", input, shape.types.input, shape.input, input == output);
-  const Grid to = shape.grid("the output", output, shape.types.output, shape.output, input == output);
+  const Grid to =
+      shape.grid("the output", output, shape.types.output, shape.output, input == output);
   enqueue(plan.stream, [=, sizes = shape.sizes](const Run& run) {
     run.store(to, fourier_transform(kind, sizes, run.fetch(from, Type::c64)));
   });
@@ -259,7 +273,8 @@ Calls fft_calls() {
       call<plan_typed, false>("XtGetSizeMany"),
       call<get_size>("GetSize"),
       call<set_stream>("SetStream"),
-      call<tune>("SetWorkArea SetAutoAllocation XtSetWorkAreaPolicy SetPlanPropertyInt64 ResetPlanProperty"),
+      call<tune>("SetWorkArea SetAutoAllocation XtSetWorkAreaPolicy SetPlanPropertyInt64 "
+                 "ResetPlanProperty"),
       call<execute_as, Form::c2c>("ExecC2C"),
       call<execute_as, Form::r2c>("ExecR2C"),
       call<execute_as, Form::c2r>("ExecC2R"),

@@ -20,17 +20,20 @@ bool has_large_factor(std::size_t length) {
   return length > 1;
 }
 
-/// The forward transform of one length. An awkward one becomes Bluestein's convolution with a chirp.
+/// The forward transform of one length. An awkward one becomes Bluestein's convolution with a
+/// chirp.
 class Fourier {
  public:
   explicit Fourier(std::size_t length)
-      : padded_(has_large_factor(length) ? std::bit_ceil(2 * length) : length), kiss_(padded_, false) {
+      : padded_(has_large_factor(length) ? std::bit_ceil(2 * length) : length),
+        kiss_(padded_, false) {
     if (padded_ == length) return;
     kernel_.resize(padded_);
     for (std::size_t i = 0; i < length; ++i) {
       const auto turns = static_cast<double>(i * i % (2 * length)) / static_cast<double>(length);
       chirp_.push_back(std::polar(1.0, -std::numbers::pi * turns));
-      kernel_[i] = kernel_[(padded_ - i) % padded_] = std::conj(chirp_[i]) / static_cast<double>(padded_);
+      kernel_[i] = kernel_[(padded_ - i) % padded_] =
+          std::conj(chirp_[i]) / static_cast<double>(padded_);
     }
     kernel_ = direct(kernel_);
   }
@@ -69,13 +72,14 @@ struct Axis {
 };
 
 Matrix transform_along(const Axis& axis, const Matrix& values) {
-  const Index lines = values.rows() / axis.given;
+  const Index lines = values.size() / axis.given;
   Matrix result(Type::c64, lines * axis.kept);
   const Fourier fourier(axis.length);
   Signal signal(axis.length);
   for (Index line = 0; line < lines; ++line) {
     const auto start = [&](const Matrix& of, Index count) {
-      return reinterpret_cast<Complex*>(of.data(line / axis.stride * axis.stride * count + line % axis.stride));
+      return reinterpret_cast<Complex*>(of.data()) + line / axis.stride * axis.stride * count +
+             line % axis.stride;
     };
     const Complex* from = start(values, axis.given);
     for (Index i = 0; i < axis.length; ++i) {

@@ -33,20 +33,45 @@ constexpr std::array kLayoutFields = {
     FIELD(6, batch_stride), FIELD(7, plane_offset), FIELD(8, batch_mode)};
 
 template <class Described = Matmul>
-constexpr std::array kMatmulFields = {
-    FIELD(0, compute), FIELD(1, scale_type), FIELD(2, pointer_mode), FIELD(3, on_a), FIELD(4, on_b),
-    FIELD(5, on_c), FIELD(6, fill), FIELD(7, epilogue), FIELD(8, bias), FIELD(10, bias_stride),
-    FIELD(11, aux), FIELD(12, aux_leading), FIELD(13, aux_stride), FIELD(14, alpha_vector_stride),
-    FIELD(15, multiprocessors), FIELD(17, a_scale), FIELD(18, b_scale), FIELD(19, c_scale),
-    FIELD(20, d_scale), FIELD(21, d_largest), FIELD(22, aux_type), FIELD(23, aux_scale),
-    FIELD(24, aux_largest), FIELD(25, sums_fast), FIELD(26, bias_type), FIELD(31, a_mode),
-    FIELD(32, b_mode), FIELD(33, c_mode), FIELD(34, d_mode), FIELD(35, aux_mode),
-    FIELD(36, d_out_scale), FIELD(37, d_out_mode), FIELD(38, emulation), FIELD(39, alpha_stride),
-    FIELD(40, beta_stride)};
+constexpr std::array kMatmulFields = {FIELD(0, compute),
+                                      FIELD(1, scale_type),
+                                      FIELD(2, pointer_mode),
+                                      FIELD(3, on_a),
+                                      FIELD(4, on_b),
+                                      FIELD(5, on_c),
+                                      FIELD(6, fill),
+                                      FIELD(7, epilogue),
+                                      FIELD(8, bias),
+                                      FIELD(10, bias_stride),
+                                      FIELD(11, aux),
+                                      FIELD(12, aux_leading),
+                                      FIELD(13, aux_stride),
+                                      FIELD(14, alpha_vector_stride),
+                                      FIELD(15, multiprocessors),
+                                      FIELD(17, a_scale),
+                                      FIELD(18, b_scale),
+                                      FIELD(19, c_scale),
+                                      FIELD(20, d_scale),
+                                      FIELD(21, d_largest),
+                                      FIELD(22, aux_type),
+                                      FIELD(23, aux_scale),
+                                      FIELD(24, aux_largest),
+                                      FIELD(25, sums_fast),
+                                      FIELD(26, bias_type),
+                                      FIELD(31, a_mode),
+                                      FIELD(32, b_mode),
+                                      FIELD(33, c_mode),
+                                      FIELD(34, d_mode),
+                                      FIELD(35, aux_mode),
+                                      FIELD(36, d_out_scale),
+                                      FIELD(37, d_out_mode),
+                                      FIELD(38, emulation),
+                                      FIELD(39, alpha_stride),
+                                      FIELD(40, beta_stride)};
 
 template <class Described = Transform>
-constexpr std::array kTransformFields = {FIELD(0, scale_type), FIELD(1, pointer_mode), FIELD(2, on_a),
-                                         FIELD(3, on_b)};
+constexpr std::array kTransformFields = {FIELD(0, scale_type), FIELD(1, pointer_mode),
+                                         FIELD(2, on_a), FIELD(3, on_b)};
 
 template <class Described = Preference>
 constexpr std::array kPreferenceFields = {
@@ -56,8 +81,9 @@ constexpr std::array kPreferenceFields = {
 
 template <class Described = Algorithm>
 constexpr std::array kAlgorithmFields = {
-    FIELD(0, id),     FIELD(1, tile),   FIELD(2, splits),      FIELD(3, reduction),    FIELD(4, swizzling),
-    FIELD(5, option), FIELD(6, stages), FIELD(7, inner_shape), FIELD(8, cluster_shape)};
+    FIELD(0, id),        FIELD(1, tile),        FIELD(2, splits),
+    FIELD(3, reduction), FIELD(4, swizzling),   FIELD(5, option),
+    FIELD(6, stages),    FIELD(7, inner_shape), FIELD(8, cluster_shape)};
 
 constexpr Kind kLayout{Layout::kKind, 112, kLayoutFields<>};
 constexpr Kind kMatmul{Matmul::kKind, 256, kMatmulFields<>};
@@ -88,7 +114,8 @@ void set_attribute(const Kind* kind, std::byte* descriptor, int attribute, const
 }
 
 /// With a size of 0, the caller only asks for the right one.
-void give(int attribute, std::span<const std::byte> value, void* to, std::size_t size, std::size_t* needed) {
+void give(int attribute, std::span<const std::byte> value, void* to, std::size_t size,
+          std::size_t* needed) {
   require(size == 0 ? needed != nullptr : to != nullptr);
   if (needed != nullptr) *needed = value.size();
   if (size == 0) return;
@@ -105,8 +132,8 @@ void get_attribute(const Kind* kind, const std::byte* descriptor, int attribute,
 void get_capability(const Algorithm& /*algorithm*/, int attribute, void* to, std::size_t size,
                     std::size_t* needed) {
   constexpr int kTiles = 6, kStages = 13, kNumerics = 15;
-  // By attribute. It does batches, every pointer mode and epilogue, and any alignment.
-  constexpr std::array<Index, 24> kValues = {0, 0, 0, 1, 1, 0, 0, 0, 0, 0, 0, 31,
+  // By attribute. It does batches, three pointer modes, every epilogue, and any alignment.
+  constexpr std::array<Index, 24> kValues = {0,    0, 0, 1, 1, 0, 0, 0, 0, 0, 0, 19,
                                              1023, 0, 0, 1, 1, 1, 1, 1, 0, 1, 0, 0};
   require(attribute >= 0 && attribute < std::ssize(kValues));
   if (attribute == kTiles || attribute == kStages) {  // empty lists
@@ -123,7 +150,8 @@ void place(T& descriptor, std::size_t size, const T& initial) {
   descriptor = initial;
 }
 
-void init_layout(Layout& layout, std::size_t size, Type type, Index rows, Index columns, Index leading) {
+void init_layout(Layout& layout, std::size_t size, Type type, Index rows, Index columns,
+                 Index leading) {
   place(layout, size, {.rows = rows, .columns = columns, .leading = leading, .type = type});
 }
 

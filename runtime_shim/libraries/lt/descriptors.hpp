@@ -30,7 +30,7 @@ struct Layout {
                            Operation operation = Operation::none) const;
 };
 
-enum class PointerMode : int { host, device, vectors, alpha_vector, alpha_vector_host_beta };
+enum class PointerMode : int { host, device, alpha_vector = 4 };
 enum class ScaleMode : int { scalar = 0, lines = 3, pieces_of_lines, blocks };
 
 struct Matmul {
@@ -83,7 +83,8 @@ struct Preference {
   float most_waves = 0;
 };
 
-/// There is one algorithm, which only remembers its settings. Programs save these, so it has no mark.
+/// There is one algorithm, which only remembers its settings. Programs save these, so it has no
+/// mark.
 struct Algorithm {
   int id = 0, tile = 0, splits = 1, reduction = 0, swizzling = 0, option = 0, stages = 0;
   std::uint16_t inner_shape = 0, cluster_shape = 0;

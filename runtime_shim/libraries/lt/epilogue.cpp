@@ -48,7 +48,8 @@ Matrix row_sums(const Matrix& values) {
 }
 
 /// Notes the largest magnitude, and then scales for a narrow type.
-void prepare_output(const Run& run, Matrix& values, Address scale_address, Address largest_address) {
+void prepare_output(const Run& run, Matrix& values, Address scale_address,
+                    Address largest_address) {
   if (scale_address == 0 && largest_address == 0) return;
   const double scale = scale_at(run, "an output's scale", scale_address);
   double largest = 0;
@@ -60,8 +61,9 @@ void prepare_output(const Run& run, Matrix& values, Address scale_address, Addre
 
 void check_multiple(const char* what, Index value, Index of) {
   if (value % of == 0) return;
-  mistake("Pad the mask's columns.", "is given %ld for the %s of ReLU's mask, which must be a multiple of %ld",
-          value, what, of);
+  mistake("Pad the mask's columns.",
+          "is given %ld for the %s of ReLU's mask, which must be a multiple of %ld", value, what,
+          of);
 }
 
 }  // namespace
@@ -70,7 +72,8 @@ double scale_at(const Run& run, const char* name, Address address) {
   return address == 0 ? 1 : run.value(Operand{name, address}).re;
 }
 
-Epilogue::Epilogue(const Matmul& matmul, Type inputs, Type c_type, const Operand& d) : matmul_(matmul) {
+Epilogue::Epilogue(const Matmul& matmul, Type inputs, Type c_type, const Operand& d)
+    : matmul_(matmul) {
   require(!has(~1U) || (!is_complex(d.type) && d.type != Type::i32), statuses().not_supported);
   require(!has(kUsesBias | kGelu | kAux) || d.row_stride == 1, statuses().not_supported);
   if (has(kUsesBias)) {
@@ -78,7 +81,8 @@ Epilogue::Epilogue(const Matmul& matmul, Type inputs, Type c_type, const Operand
     const Type usual = is_fp8(inputs) ? narrow : d.type == Type::i8 ? Type::f32 : d.type;
     const Type type = matmul.bias_type == kDefaultType ? usual : matmul.bias_type;
     require(type == usual || is_fp8(inputs));
-    bias_ = {vector("the bias", matmul.bias, type, has(kSumsB) ? d.columns : d.rows), matmul.bias_stride};
+    bias_ = {vector("the bias", matmul.bias, type, has(kSumsB) ? d.columns : d.rows),
+             matmul.bias_stride};
   }
   if (!has(kAux)) return;
   if (has(kRelu | kReluGradient)) {
@@ -86,7 +90,8 @@ Epilogue::Epilogue(const Matmul& matmul, Type inputs, Type c_type, const Operand
     check_leading_dimension("ReLU's mask", matmul.aux_leading, d.rows);
     check_multiple("leading dimension", matmul.aux_leading, kAlignedBits);
     check_multiple("batch stride", matmul.aux_stride, kAlignedBits);
-    aux_ = {matrix("ReLU's mask", matmul.aux, Type::u8, (d.rows + 7) / 8, d.columns, matmul.aux_leading / 8),
+    aux_ = {matrix("ReLU's mask", matmul.aux, Type::u8, (d.rows + 7) / 8, d.columns,
+                   matmul.aux_leading / 8),
             matmul.aux_stride / 8};
   } else {
     const Type type = matmul.aux_type == kDefaultType ? d.type : matmul.aux_type;
@@ -98,7 +103,8 @@ Epilogue::Epilogue(const Matmul& matmul, Type inputs, Type c_type, const Operand
 void Epilogue::check_pointers() const {
   if (has(kUsesBias)) check_given("the bias", reinterpret_cast<void*>(matmul_.bias));
   if (has(kAux) && matmul_.aux == 0) {
-    report_mistake("Set CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_POINTER.", "has no auxiliary matrix for its epilogue");
+    report_mistake("Set CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_POINTER.",
+                   "has no auxiliary matrix for its epilogue");
     refuse(statuses().not_supported);
   }
 }
@@ -117,7 +123,8 @@ void Epilogue::add_bias(const Run& run, Index item, Matrix& values) const {
 
 void Epilogue::rectify(const Run& run, Index item, Matrix& values) const {
   const Operand where = run.item(aux_, item);
-  const Matrix mask = has(kReluGradient) ? run.fetch(where, Type::u8) : run.room_for(where, Type::u8);
+  const Matrix mask =
+      has(kReluGradient) ? run.fetch(where, Type::u8) : run.room_for(where, Type::u8);
   change(values, [&](double x, Index i, Index j) {
     const std::byte bit = std::byte{1} << i % 8;
     if (has(kReluGradient)) return (*mask.data(i / 8, j) & bit) == bit ? x : 0;
@@ -130,7 +137,8 @@ void Epilogue::rectify(const Run& run, Index item, Matrix& values) const {
 void Epilogue::apply_gelu(const Run& run, Index item, Matrix& values) const {
   if (has(kGeluGradient)) {
     const Matrix input = run.fetch(run.item(aux_, item), values.type());
-    return change(values, [&](double x, Index i, Index j) { return x * gelu_slope(input.at(i, j).re); });
+    return change(values,
+                  [&](double x, Index i, Index j) { return x * gelu_slope(input.at(i, j).re); });
   }
   if (has(kAux)) {
     Matrix input = values;

@@ -10,14 +10,16 @@ constexpr Index kScaleBlock = 128;
 Index blocks_in(Index size) { return (size + kScaleBlock - 1) / kScaleBlock; }
 
 /// The rows of `values` are those of A, or the columns of B.
-void apply_scales(const Run& run, const char* name, Address address, ScaleMode mode, Matrix& values) {
+void apply_scales(const Run& run, const char* name, Address address, ScaleMode mode,
+                  Matrix& values) {
   if (address == 0) return;
   const Index lines = values.rows();
   const Index depth = blocks_in(values.columns());
   const bool by_line = mode == ScaleMode::lines || mode == ScaleMode::pieces_of_lines;
   Operand where{name, address, Type::f32, by_line ? lines : 1, 1, 1, lines};
   if (mode == ScaleMode::pieces_of_lines) where.columns = depth;
-  if (mode == ScaleMode::blocks) where = {name, address, Type::f32, blocks_in(lines), depth, (depth + 3) / 4 * 4, 1};
+  if (mode == ScaleMode::blocks)
+    where = {name, address, Type::f32, blocks_in(lines), depth, (depth + 3) / 4 * 4, 1};
   const Matrix scales = run.fetch(where, Type::f32);
   for (Index i = 0; i < lines; ++i) {
     const Index row = by_line ? i : where.rows == 1 ? 0 : i / kScaleBlock;
@@ -37,7 +39,8 @@ bool can_multiply_fp8(Type a, Type b, Type c, Type d) {
   const bool has_e5m2 = a == Type::e5m2 || b == Type::e5m2;
   if (!is_fp8(b) || (a == Type::e5m2 && b == a)) return false;
   if (c == Type::f32) return d == c;
-  return is_among(c, {Type::f16, Type::bf16}) && (d == c || d == Type::e4m3 || (d == Type::e5m2 && has_e5m2));
+  return is_among(c, {Type::f16, Type::bf16}) &&
+         (d == c || d == Type::e4m3 || (d == Type::e5m2 && has_e5m2));
 }
 
 /// D = epilogue(alpha A B + beta C), checked as far as the descriptors tell.
@@ -51,12 +54,14 @@ struct Problem {
     const Type output = d.first.type;
     const Type accumulator = accumulator_of(matmul.compute, is_complex(output));
     if (is_fp8(inputs)) {
-      require(accumulator == Type::f32 && can_multiply_fp8(inputs, b.first.type, c.first.type, output),
-              statuses().not_supported);
+      require(
+          accumulator == Type::f32 && can_multiply_fp8(inputs, b.first.type, c.first.type, output),
+          statuses().not_supported);
     } else {
       const bool is_quantized = accumulator == Type::i32 && output == Type::i8;
       require(inputs == b.first.type);
-      require(can_multiply(inputs, is_quantized ? Type::i32 : output, accumulator), statuses().not_supported);
+      require(can_multiply(inputs, is_quantized ? Type::i32 : output, accumulator),
+              statuses().not_supported);
       require(c.first.type == output && (matmul.a_scale | matmul.b_scale | matmul.c_scale) == 0);
       if (is_quantized) return require(matmul.scale_type == Type::f32);
     }
@@ -64,7 +69,8 @@ struct Problem {
   }
 
   void check_inputs() const {
-    if (accumulator_of(matmul.compute, false) == Type::i32) check_alignment(a.first), check_alignment(b.first);
+    if (accumulator_of(matmul.compute, false) == Type::i32)
+      check_alignment(a.first), check_alignment(b.first);
     if (!is_fp8(a.first.type)) return;
     // The tensor cores before Blackwell take 8-bit floats only along k.
     constexpr Index kAlignedBytes = 16;
@@ -78,6 +84,10 @@ struct Problem {
 
   void check_modes() const {
     check_enumerator("the pointer mode", static_cast<int>(matmul.pointer_mode), 0, 4);
+    // Of the modes with vectors, GPUs have kernels for one, and for one type.
+    require(matmul.pointer_mode <= PointerMode::device ||
+                (matmul.pointer_mode == PointerMode::alpha_vector && d.first.type == Type::i8),
+            statuses().not_supported);
     check_enumerator("the fill mode", matmul.fill, 2, 2);
     require(matmul.on_c == Operation::none, statuses().not_supported);
     require(is_fp8(d.first.type) || (matmul.d_scale | matmul.d_largest) == 0);
@@ -89,7 +99,8 @@ struct Problem {
         matmul.d_mode != plain || matmul.aux_mode != plain || matmul.d_out_scale != 0) {
       unsupported("this scaling mode");
     }
-    if (matmul.alpha_stride != 0 || matmul.beta_stride != 0) unsupported("a batch of alphas or betas");
+    if (matmul.alpha_stride != 0 || matmul.beta_stride != 0)
+      unsupported("a batch of alphas or betas");
     if (count > 1 && (matmul.a_mode != plain || matmul.b_mode != plain || matmul.d_largest != 0)) {
       unsupported("a batch with block scales or amax");
     }
@@ -112,7 +123,8 @@ struct Given {
 Problem problem_of(const Matmul* given, Given a, Given b, Given c, Given d) {
   const Matmul& matmul = described(given);
   for (const Given& each : {a, b, c}) check_same_batch(described(each.layout), described(d.layout));
-  if (c.layout->order != d.layout->order) mistake("Give them the same one.", "is given C and D in different orders");
+  if (c.layout->order != d.layout->order)
+    mistake("Give them the same one.", "is given C and D in different orders");
   return {matmul,
           a.layout->at("A", a.address, matmul.on_a),
           b.layout->at("B", b.address, matmul.on_b),
@@ -120,18 +132,6 @@ Problem problem_of(const Matmul* given, Given a, Given b, Given c, Given d) {
           d.layout->at("D", d.address),
           d.layout->batch};
 }
-
-/// alpha or beta: one value, or one for each row of D.
-struct Weights {
-  Factor factor;
-  Index batch_stride = 0;
-
-  [[nodiscard]] Matrix fetch(const Run& run, Index item) const {
-    Factor moved = factor;
-    moved.operand = factor.operand.moved(item * batch_stride);
-    return run.fetch(moved, Type::c64);
-  }
-};
 
 void scale_rows(Matrix& values, const Matrix& weights) {
   for (Index j = 0; j < values.columns(); ++j) {
@@ -142,8 +142,9 @@ void scale_rows(Matrix& values, const Matrix& weights) {
 struct Product {
   Problem problem;
   Epilogue epilogue;
-  Weights alpha;
-  Weights beta;
+  /// One value, or one for each row of D.
+  Factor alpha;
+  Factor beta;
 
   void compute(const Run& run, Index item) const {
     const Matmul& matmul = problem.matmul;
@@ -156,15 +157,18 @@ struct Product {
     b.transpose();
     epilogue.sum_inputs(run, item, a, b);
 
-    const Matrix by = alpha.fetch(run, item);
-    const Matrix keep = beta.fetch(run, item);
+    Number by = 1;
+    if (matmul.pointer_mode == PointerMode::alpha_vector) {
+      scale_rows(a, run.fetch(alpha.operand.moved(item * matmul.alpha_vector_stride), type));
+    } else {
+      by = run.value(alpha);
+    }
+    Number keep = run.value(beta);
     const Operand out = run.item(problem.d, item);
-    const bool reads_c = keep.rows() > 1 || keep.at(0) != 0;
-    Matrix values = reads_c ? run.fetch(run.item(problem.c, item), type) : run.room_for(out, type);
-    if (by.rows() > 1) scale_rows(a, by);
-    if (keep.rows() > 1) scale_rows(values, keep);
-    const double c_scale = reads_c ? scale_at(run, "C's scale", matmul.c_scale) : 1;
-    multiply(by.rows() > 1 ? 1 : by.at(0), a, b, (keep.rows() > 1 ? 1 : keep.at(0)) * c_scale, values);
+    Matrix values =
+        keep == 0 ? run.room_for(out, type) : run.fetch(run.item(problem.c, item), type);
+    if (keep != 0) keep = keep * scale_at(run, "C's scale", matmul.c_scale);
+    multiply(by, a, b, keep, values);
     epilogue.apply(run, item, values);
     run.store(out, values);
   }
@@ -189,21 +193,19 @@ void matmul(const void* handle, const Matmul* description, Address alpha, Addres
   const Epilogue epilogue = problem.checked_epilogue();
   epilogue.check_pointers();
   if (c == d && c_layout != nullptr && c_layout->leading != d_layout->leading) {
-    mistake("Give them the same layout.", "is given one matrix as C and D, with two leading dimensions");
+    mistake("Give them the same layout.",
+            "is given one matrix as C and D, with two leading dimensions");
   }
   if (problem.d.first.is_empty()) return;
 
   using enum PointerMode;
   const PointerMode mode = description->pointer_mode;
   const Type type = description->scale_type;
-  const Index rows = problem.d.first.rows;
-  const Factor by = scalar("alpha", alpha, type, mode != host, mode >= vectors ? rows : 1);
-  const Factor keep = mode == alpha_vector ? Factor(Number(0))
-                                           : scalar("beta", beta, type, mode == device || mode == vectors,
-                                                    mode == vectors ? rows : 1);
-  if (keep.operand.is_on_host && Run().value(keep) != 0) check_given("C", reinterpret_cast<void*>(c));
-  const Index stride = mode == alpha_vector_host_beta ? description->alpha_vector_stride : 0;
-  enqueue(stream, Product{problem, epilogue, {by, stride}, {keep}});
+  const Index count = mode == alpha_vector ? problem.d.first.rows : 1;
+  const Factor by = scalar("alpha", alpha, type, mode != host, count);
+  const Factor keep = scalar("beta", beta, type, mode == device);
+  if (mode != device && Run().value(keep) != 0) check_given("C", reinterpret_cast<void*>(c));
+  enqueue(stream, Product{problem, epilogue, by, keep});
 }
 
 struct Choice {
@@ -215,16 +217,17 @@ struct Choice {
   std::array<int, 4> reserved{};
 };
 
-void check_algorithm(const void* handle, const Matmul* description, const Layout* a, const Layout* b,
-                     const Layout* c, const Layout* d, const Algorithm& algorithm, Choice& choice) {
+void check_algorithm(const void* handle, const Matmul* description, const Layout* a,
+                     const Layout* b, const Layout* c, const Layout* d, const Algorithm& algorithm,
+                     Choice& choice) {
   check_handle(handle);
   (void)problem_of(description, {0, a}, {0, b}, {0, c}, {0, d}).checked_epilogue();
   choice = {algorithm};
 }
 
 void choose(const void* handle, const Matmul* description, const Layout* a, const Layout* b,
-            const Layout* c, const Layout* d, const Preference* preference, int wanted, Choice& first,
-            int& found) {
+            const Layout* c, const Layout* d, const Preference* preference, int wanted,
+            Choice& first, int& found) {
   found = 0;
   described(preference);
   require(wanted > 0);
@@ -232,15 +235,16 @@ void choose(const void* handle, const Matmul* description, const Layout* a, cons
   found = 1;
 }
 
-void list_algorithms(const void* handle, Compute, Type, Type, Type, Type, Type, int wanted, int& first,
-                     int& found) {
+void list_algorithms(const void* handle, Compute, Type, Type, Type, Type, Type, int wanted,
+                     int& first, int& found) {
   check_handle(handle);
   require(wanted > 0);
   first = 0;
   found = 1;
 }
 
-void init_algorithm(const void* handle, Compute, Type, Type, Type, Type, Type, int id, Algorithm& algorithm) {
+void init_algorithm(const void* handle, Compute, Type, Type, Type, Type, Type, int id,
+                    Algorithm& algorithm) {
   check_handle(handle);
   algorithm = {.id = id};
 }
@@ -256,7 +260,8 @@ void transform(const void* handle, const Transform* description, Address alpha, 
     if (address == 0 || layout == nullptr) return Number(0);
     return scalar(name, address, how.scale_type, how.pointer_mode == PointerMode::device);
   };
-  const auto term = [&](const char* name, Address address, const Layout* layout, Operation operation) {
+  const auto term = [&](const char* name, Address address, const Layout* layout,
+                        Operation operation) {
     if (layout == nullptr) return out;
     const Batched operands = described(layout).at(name, address, operation);
     check_same_batch(*layout, *c_layout);
@@ -264,7 +269,8 @@ void transform(const void* handle, const Transform* description, Address alpha, 
     return operands;
   };
   add_matrices(stream, factor("alpha", alpha, a_layout), term("A", a, a_layout, how.on_a),
-               factor("beta", beta, b_layout), term("B", b, b_layout, how.on_b), out, c_layout->batch);
+               factor("beta", beta, b_layout), term("B", b, b_layout, how.on_b), out,
+               c_layout->batch);
 }
 
 }  // namespace

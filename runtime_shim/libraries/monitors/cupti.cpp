@@ -1,4 +1,5 @@
-// CUPTI gives its version and the time. It refuses to trace, after which profilers go on without it.
+// CUPTI gives its version and the time. It refuses to trace, after which profilers go on without
+// it.
 #include <ctime>
 
 #include "runtime_shim/libraries/families.hpp"

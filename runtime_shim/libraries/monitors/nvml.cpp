@@ -44,13 +44,20 @@ void stop() {
 
 const char* status_text(int status) {
   switch (status) {
-    case 0: return "Success";
-    case 1: return "Uninitialized";
-    case 2: return "Invalid Argument";
-    case 3: return "Not Supported";
-    case kNotFound: return "Not Found";
-    case kTooSmall: return "Insufficient Size";
-    default: return "Unknown Error";
+    case 0:
+      return "Success";
+    case 1:
+      return "Uninitialized";
+    case 2:
+      return "Invalid Argument";
+    case 3:
+      return "Not Supported";
+    case kNotFound:
+      return "Not Found";
+    case kTooSmall:
+      return "Insufficient Size";
+    default:
+      return "Unknown Error";
   }
 }
 
@@ -77,8 +84,12 @@ Text uuid_of(const GpuFacts& facts) {
 }
 
 void get_count(unsigned& count) { count = facts_at(0).device_count; }
-void get_name(Device device, char& to, unsigned size) { give_text(facts_of(device).name, to, size); }
-void get_uuid(Device device, char& to, unsigned size) { give_text(uuid_of(facts_of(device)).data(), to, size); }
+void get_name(Device device, char& to, unsigned size) {
+  give_text(facts_of(device).name, to, size);
+}
+void get_uuid(Device device, char& to, unsigned size) {
+  give_text(uuid_of(facts_of(device)).data(), to, size);
+}
 
 void get_index(Device device, unsigned& index) {
   facts_of(device);
@@ -98,12 +109,14 @@ void find(Device& device, const auto& matches) {
 }
 
 void find_by_uuid(const char& uuid, Device& device) {
-  find(device, [&](const GpuFacts& facts) { return std::strcmp(uuid_of(facts).data(), &uuid) == 0; });
+  find(device,
+       [&](const GpuFacts& facts) { return std::strcmp(uuid_of(facts).data(), &uuid) == 0; });
 }
 
 void find_by_bus(const char& id, Device& device) {
   // The domain, before the bus, may be left out.
-  const std::string_view before_device = std::string_view(&id).substr(0, std::string_view(&id).rfind(':'));
+  const std::string_view before_device =
+      std::string_view(&id).substr(0, std::string_view(&id).rfind(':'));
   const unsigned long bus = std::strtoul(&id + (before_device.rfind(':') + 1), nullptr, 16);
   find(device, [&](const GpuFacts& facts) { return facts.bus == bus; });
 }
@@ -118,7 +131,8 @@ struct PciInfo {
 void get_pci(bool has_long_id, Device device, PciInfo& info) {
   constexpr unsigned kVendor = 0x10de;
   PciInfo made{.bus = facts_of(device).bus, .product = kVendor};
-  (void)std::snprintf(made.short_id.data(), made.short_id.size(), "0000:%02X:00.0", made.bus & 0xff);
+  (void)std::snprintf(made.short_id.data(), made.short_id.size(), "0000:%02X:00.0",
+                      made.bus & 0xff);
   (void)std::snprintf(made.id.data(), made.id.size(), "0000%s", made.short_id.data());
   std::memcpy(&info, &made, has_long_id ? sizeof made : offsetof(PciInfo, id));
 }
@@ -135,12 +149,14 @@ void get_memory(Device device, std::array<std::uint64_t, 3>& sizes) {
 
 void get_versioned_memory(Device device, std::array<std::uint64_t, 5>& sizes) {
   const GpuFacts facts = facts_of(device);
-  sizes = {sizes[0], facts.memory_bytes, 0, facts.memory_bytes - facts.used_bytes, facts.used_bytes};
+  sizes = {sizes[0], facts.memory_bytes, 0, facts.memory_bytes - facts.used_bytes,
+           facts.used_bytes};
 }
 
 void get_clock(Device device, int clock, unsigned& megahertz) {
   constexpr int kMemoryClock = 2;
-  megahertz = clock == kMemoryClock ? facts_of(device).memory_clock_mhz : facts_of(device).clock_mhz;
+  megahertz =
+      clock == kMemoryClock ? facts_of(device).memory_clock_mhz : facts_of(device).clock_mhz;
 }
 
 template <class T>
@@ -163,7 +179,8 @@ struct Sample {
   std::uint64_t value;
 };
 
-void get_samples(Device device, int /*kind*/, std::uint64_t since, int& type, unsigned& count, Sample* samples) {
+void get_samples(Device device, int /*kind*/, std::uint64_t since, int& type, unsigned& count,
+                 Sample* samples) {
   constexpr int kUnsignedInt = 1;
   facts_of(device);
   require(samples == nullptr || count > 0, kTooSmall);
@@ -175,7 +192,8 @@ void get_samples(Device device, int /*kind*/, std::uint64_t since, int& type, un
 }  // namespace
 
 Calls nvml_calls() {
-  constexpr unsigned kCelsius = 30, kSlowdownCelsius = 90, kMilliwatts = 70'000, kMostMilliwatts = 700'000;
+  constexpr unsigned kCelsius = 30, kSlowdownCelsius = 90, kMilliwatts = 70'000,
+                     kMostMilliwatts = 700'000;
   return {
       call<start>("Init Init_v2 InitWithFlags"),
       call<stop>("Shutdown"),
@@ -199,10 +217,13 @@ Calls nvml_calls() {
       call<get_sensor, kCelsius>("DeviceGetTemperature"),
       call<get_sensor, kSlowdownCelsius>("DeviceGetTemperatureThreshold"),
       call<get_reading<unsigned>, kMilliwatts>("DeviceGetPowerUsage"),
-      call<get_reading<unsigned>, kMostMilliwatts>("DeviceGetPowerManagementLimit DeviceGetEnforcedPowerLimit"),
-      call<get_reading<unsigned>, 0U>("DeviceGetFanSpeed DeviceGetPerformanceState DeviceGetComputeMode "
-                                      "DeviceGetVirtualizationMode DeviceGet*RunningProcesses*"),
-      call<get_reading<std::uint64_t>, 0U>("DeviceGetUtilizationRates DeviceGetCurrentClocks*Reasons"),
+      call<get_reading<unsigned>, kMostMilliwatts>(
+          "DeviceGetPowerManagementLimit DeviceGetEnforcedPowerLimit"),
+      call<get_reading<unsigned>, 0U>(
+          "DeviceGetFanSpeed DeviceGetPerformanceState DeviceGetComputeMode "
+          "DeviceGetVirtualizationMode DeviceGet*RunningProcesses*"),
+      call<get_reading<std::uint64_t>, 0U>(
+          "DeviceGetUtilizationRates DeviceGetCurrentClocks*Reasons"),
       call<get_modes>("DeviceGetMigMode"),
       call<get_samples>("DeviceGetSamples"),
   };

@@ -34,7 +34,9 @@ struct Generator : Object {
   bool is_on_host = false;
   Stream stream = nullptr;
   std::uint64_t seed = 0;
+  /// It follows the numbers that are taken, so a new seed does not go back to the start.
   std::uint64_t offset = 0;
+  std::uint64_t position = 0;
   Ordering ordering = Ordering::usual;
   unsigned dimensions = 1;
   /// Made when it is first needed after a setting has changed. Graphs share it.
@@ -42,7 +44,14 @@ struct Generator : Object {
 
   [[nodiscard]] bool is_quasi() const { return method >= Method::quasi_default; }
 
+  void advance(std::uint64_t count) {
+    // The real Philox adds only one for each block of four that is used up.
+    offset += method == Method::philox ? (position % 4 + count) / 4 : count;
+    position += count;
+  }
+
   void start() {
+    position = offset;
     if (is_quasi()) {
       sequence = sobol(method == Method::sobol64, dimensions, offset);
     } else if (method == Method::mrg32k3a) {
@@ -56,7 +65,8 @@ struct Generator : Object {
 void create_generator(bool is_on_host, Generator*& made, Method method) {
   using enum Method;
   if (method == mtgp32 || method == mt19937) unsupported("a Mersenne Twister");
-  if (method == scrambled_sobol32 || method == scrambled_sobol64) unsupported("a scrambled sequence");
+  if (method == scrambled_sobol32 || method == scrambled_sobol64)
+    unsupported("a scrambled sequence");
   Generator generator;
   generator.method = method == pseudo_default ? xorwow : method == quasi_default ? sobol32 : method;
   generator.is_on_host = is_on_host;
@@ -71,8 +81,8 @@ void make_seeds(Generator& generator) { generator.start(); }
 
 void set_seed(Generator& generator, std::uint64_t seed) {
   require(!generator.is_quasi(), kTypeError);
+  if (seed != generator.seed) generator.sequence.reset();
   generator.seed = seed;
-  generator.sequence.reset();
 }
 
 void set_offset(Generator& generator, std::uint64_t offset) {
@@ -107,17 +117,19 @@ struct Moments {
   bool is_logarithmic = false;
 };
 
-void generate(Generator& generator, Distribution distribution, Type type, Address output, Index count,
-              Moments moments = {}) {
+void generate(Generator& generator, Distribution distribution, Type type, Address output,
+              Index count, Moments moments = {}) {
   const bool is_in_pairs = distribution == Distribution::normal && !generator.is_quasi() &&
                            generator.method != Method::philox;
   const Index unit = is_in_pairs ? 2 : generator.dimensions;
   if (count % unit != 0) {
-    report_mistake("Round the count up.", "is asked for %ld numbers, which is no multiple of %ld", count, unit);
+    report_mistake("Round the count up.", "is asked for %ld numbers, which is no multiple of %ld",
+                   count, unit);
     refuse(kLengthNotMultiple);
   }
   if (!generator.sequence) generator.start();
   Operand target = vector("the output", output, type, count);
+  generator.advance(count / unit);
   target.is_on_host = generator.is_on_host;
   // It fetches nothing, so it is never repeated.
   const auto work = [=, sequence = generator.sequence](const Run& run) {
@@ -144,10 +156,10 @@ void generate_uniform(Type type, Generator& generator, Address output, Index cou
 }
 
 template <class Real>
-void generate_normal(bool is_logarithmic, Generator& generator, Address output, Index count, Real mean,
-                     Real deviation) {
-  generate(generator, Distribution::normal, sizeof(Real) == 4 ? Type::f32 : Type::f64, output, count,
-           {mean, deviation, is_logarithmic});
+void generate_normal(bool is_logarithmic, Generator& generator, Address output, Index count,
+                     Real mean, Real deviation) {
+  generate(generator, Distribution::normal, sizeof(Real) == 4 ? Type::f32 : Type::f64, output,
+           count, {mean, deviation, is_logarithmic});
 }
 
 void get_version(int& number) { number = kVersion.number(); }

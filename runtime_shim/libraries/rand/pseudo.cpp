@@ -57,7 +57,8 @@ struct Xorshift {
 
   [[nodiscard]] Xorshift stepped() const {
     const Word oldest = words[0] ^ words[0] >> 2;
-    return {{words[1], words[2], words[3], words[4], words[4] ^ words[4] << 4 ^ oldest ^ oldest << 1}};
+    return {
+        {words[1], words[2], words[3], words[4], words[4] ^ words[4] << 4 ^ oldest ^ oldest << 1}};
   }
 
   [[nodiscard]] Xorshift combination_of(const std::array<Xorshift, kRank>& images) const {
@@ -147,7 +148,8 @@ struct PhiloxLane : FromWords<PhiloxLane> {
 
   Word next() {
     const Wide count = position / 4;
-    if (position % 4 == 0) block = philox4x32({{Word(count), Word(count >> 32), number, 0}}, key);
+    const philox4x32_ctr_t counter{{Word(count), Word(count >> 32), number, 0}};
+    if (position % 4 == 0) block = philox4x32(counter, key);
     return block.v[position++ % 4];
   }
 };
@@ -161,7 +163,8 @@ class Interleaved : public Sequence {
       : lanes_(std::move(lanes)),
         turn_(offset / Lane::kValuesInTurn % lanes_.size()),
         taken_(offset % Lane::kValuesInTurn) {
-    for (std::size_t i = 0; i < turn_ * Lane::kValuesInTurn; ++i) lanes_[i / Lane::kValuesInTurn].next();
+    for (std::size_t i = 0; i < turn_ * Lane::kValuesInTurn; ++i)
+      lanes_[i / Lane::kValuesInTurn].next();
   }
 
   void fill(Distribution distribution, Matrix& values) override {
@@ -233,7 +236,8 @@ std::unique_ptr<Sequence> xorwow(Wide seed, Wide offset) {
   const Word high = (Word(seed >> 32) ^ 0xf7dcefdd) * 2591861531U;
   const Word weyl = 6615241 + low + high + XorwowLane::kWeylStep * Word(offset / kLanes);
   std::vector lanes(kLanes, XorwowLane{.weyl = weyl});
-  const Xorshift start{{123456789 + low, 362436069 ^ low, 521288629 + high, 88675123 ^ high, 5783321 + low}};
+  const Xorshift start{
+      {123456789 + low, 362436069 ^ low, 521288629 + high, 88675123 ^ high, 5783321 + low}};
   spread(lanes, &XorwowLane::state, start, 67, offset);
   return std::make_unique<Interleaved<XorwowLane>>(std::move(lanes), offset);
 }

@@ -48,7 +48,8 @@ class Sobol : public Sequence {
     } else if (distribution == Distribution::normal) {
       const std::uint64_t word = bits >> (64 - width);
       const bool is_upper = word > std::uint64_t{1} << (width - 1);
-      const double tail = std::ldexp(static_cast<double>(is_upper ? ~bits >> (64 - width) : word) + 0.5, -width);
+      const double tail =
+          std::ldexp(static_cast<double>(is_upper ? ~bits >> (64 - width) : word) + 0.5, -width);
       values.set(at, 0, normal_quantile(tail) * (is_upper ? 1 : -1));
     } else if (values.type() == Type::f32) {
       values.set(at, 0, uniform_float(bits >> 32));

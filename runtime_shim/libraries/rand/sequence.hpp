@@ -30,7 +30,8 @@ class Sequence {
 inline constexpr unsigned kMostSobolDimensions = 3667;
 
 /// Each call gives its points' first coordinates, then their second, and so on.
-[[nodiscard]] std::unique_ptr<Sequence> sobol(bool is_wide, unsigned dimensions, std::uint64_t offset);
+[[nodiscard]] std::unique_ptr<Sequence> sobol(bool is_wide, unsigned dimensions,
+                                              std::uint64_t offset);
 
 /// In (0, 1].
 [[nodiscard]] inline float uniform_float(std::uint32_t bits) {

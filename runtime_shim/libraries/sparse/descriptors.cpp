@@ -18,8 +18,8 @@ Batched indices(const char* name, Address address, int type, Index length = 0) {
 
 int index_type(const Batched& array) { return array.first.type == Type::i32 ? kIndex32 : kIndex64; }
 
-SparseMatrix sparse(Format format, Index rows, Index columns, const Batched& outer, const Batched& inner,
-                    Address values, int base, Type type) {
+SparseMatrix sparse(Format format, Index rows, Index columns, const Batched& outer,
+                    const Batched& inner, Address values, int base, Type type) {
   check_enumerator("the index base", base, 0, 1);
   SparseMatrix result;
   result.format = format;
@@ -33,7 +33,8 @@ SparseMatrix sparse(Format format, Index rows, Index columns, const Batched& out
 }
 
 SparseMatrix* create_with(Index nonzeros, SparseMatrix matrix) {
-  if (static_cast<double>(nonzeros) > static_cast<double>(matrix.rows) * static_cast<double>(matrix.columns)) {
+  if (static_cast<double>(nonzeros) >
+      static_cast<double>(matrix.rows) * static_cast<double>(matrix.columns)) {
     mistake("Check the order of the arguments.", "is given %ld nonzeros for a matrix of %ld by %ld",
             nonzeros, matrix.rows, matrix.columns);
   }
@@ -41,27 +42,30 @@ SparseMatrix* create_with(Index nonzeros, SparseMatrix matrix) {
   return create(matrix);
 }
 
-void create_compressed(Format format, SparseMatrix*& made, Index rows, Index columns, Index nonzeros,
-                       Address offsets, Address inner, Address values, int offset_type, int inner_type,
-                       int base, Type type) {
+void create_compressed(Format format, SparseMatrix*& made, Index rows, Index columns,
+                       Index nonzeros, Address offsets, Address inner, Address values,
+                       int offset_type, int inner_type, int base, Type type) {
   const Index lines = format == Format::csr ? rows : columns;
-  made = create_with(nonzeros, sparse(format, rows, columns, indices("the offsets", offsets, offset_type, lines + 1),
-                                      indices("the indices", inner, inner_type), values, base, type));
+  made =
+      create_with(nonzeros, sparse(format, rows, columns,
+                                   indices("the offsets", offsets, offset_type, lines + 1),
+                                   indices("the indices", inner, inner_type), values, base, type));
 }
 
 void create_coo(SparseMatrix*& made, Index rows, Index columns, Index nonzeros, Address outer,
                 Address inner, Address values, int both_types, int base, Type type) {
-  made = create_with(nonzeros, sparse(Format::coo, rows, columns, indices("the row indices", outer, both_types),
-                                      indices("the column indices", inner, both_types), values, base, type));
+  made = create_with(
+      nonzeros, sparse(Format::coo, rows, columns, indices("the row indices", outer, both_types),
+                       indices("the column indices", inner, both_types), values, base, type));
 }
 
 void check_block(Index size) {
   if (size < 1) mistake("Check the order of the arguments.", "is given a block size of %ld", size);
 }
 
-void create_bsr(SparseMatrix*& made, Index rows, Index columns, Index blocks, Index height, Index width,
-                Address offsets, Address inner, Address values, int offset_type, int inner_type,
-                int base, Type type, int order) {
+void create_bsr(SparseMatrix*& made, Index rows, Index columns, Index blocks, Index height,
+                Index width, Address offsets, Address inner, Address values, int offset_type,
+                int inner_type, int base, Type type, int order) {
   check_block(height), check_block(width);
   check_enumerator("the order", order, kColumnMajor, kRowMajor);
   SparseMatrix matrix = sparse(Format::bsr, rows * height, columns * width,
@@ -73,23 +77,14 @@ void create_bsr(SparseMatrix*& made, Index rows, Index columns, Index blocks, In
   made = create_with(blocks, matrix);
 }
 
-void create_blocked_ell(SparseMatrix*& made, Index rows, Index columns, Index side, Index width,
-                        Address inner, Address values, int inner_type, int base, Type type) {
-  check_block(side);
-  require(rows % side == 0 && columns % side == 0 && width % side == 0);
-  SparseMatrix matrix = sparse(Format::blocked_ell, rows, columns, indices("", 0, inner_type),
-                               indices("the indices", inner, inner_type), values, base, type);
-  matrix.block_rows = matrix.block_columns = side;
-  made = create_with(rows / side * (width / side), matrix);
-}
-
 void create_sliced_ell(SparseMatrix*& made, Index rows, Index columns, Index nonzeros, Index stored,
-                       Index height, Address offsets, Address inner, Address values, int offset_type,
-                       int inner_type, int base, Type type) {
+                       Index height, Address offsets, Address inner, Address values,
+                       int offset_type, int inner_type, int base, Type type) {
   check_block(height);
-  SparseMatrix matrix = sparse(Format::sliced_ell, rows, columns,
-                               indices("the offsets", offsets, offset_type, (rows + height - 1) / height + 1),
-                               indices("the indices", inner, inner_type), values, base, type);
+  SparseMatrix matrix =
+      sparse(Format::sliced_ell, rows, columns,
+             indices("the offsets", offsets, offset_type, (rows + height - 1) / height + 1),
+             indices("the indices", inner, inner_type), values, base, type);
   matrix.set_nonzeros(checked_size("the size of the values", stored));
   matrix.nonzeros = nonzeros;
   matrix.block_rows = height;
@@ -114,7 +109,9 @@ void set_csr_strides(SparseMatrix& matrix, int batch, Index offsets, Index other
   set_strides(matrix, batch, offsets, others, others);
 }
 
-void set_coo_strides(SparseMatrix& matrix, int batch, Index all) { set_strides(matrix, batch, all, all, all); }
+void set_coo_strides(SparseMatrix& matrix, int batch, Index all) {
+  set_strides(matrix, batch, all, all, all);
+}
 
 void get_size(const SparseMatrix& matrix, Index& rows, Index& columns, Index& nonzeros) {
   rows = matrix.rows;
@@ -123,8 +120,8 @@ void get_size(const SparseMatrix& matrix, Index& rows, Index& columns, Index& no
 }
 
 void get_compressed(const SparseMatrix& matrix, Index& rows, Index& columns, Index& nonzeros,
-                    Address& outer, Address& inner, Address& values, int& outer_type, int& inner_type,
-                    int& base, Type& type) {
+                    Address& outer, Address& inner, Address& values, int& outer_type,
+                    int& inner_type, int& base, Type& type) {
   get_size(matrix, rows, columns, nonzeros);
   outer = matrix.outer.first.address;
   inner = matrix.inner.first.address;
@@ -135,20 +132,23 @@ void get_compressed(const SparseMatrix& matrix, Index& rows, Index& columns, Ind
   type = matrix.values.first.type;
 }
 
-void get_coo(const SparseMatrix& matrix, Index& rows, Index& columns, Index& nonzeros, Address& outer,
-             Address& inner, Address& values, int& both_types, int& base, Type& type) {
-  get_compressed(matrix, rows, columns, nonzeros, outer, inner, values, both_types, both_types, base, type);
+void get_coo(const SparseMatrix& matrix, Index& rows, Index& columns, Index& nonzeros,
+             Address& outer, Address& inner, Address& values, int& both_types, int& base,
+             Type& type) {
+  get_compressed(matrix, rows, columns, nonzeros, outer, inner, values, both_types, both_types,
+                 base, type);
 }
 
 void get_format(const SparseMatrix& matrix, Format& format) { format = matrix.format; }
 void get_base(const SparseMatrix& matrix, int& base) { base = matrix.base; }
 void get_batch(const SparseMatrix& matrix, int& batch) { batch = matrix.batch; }
 
-void create_sparse_vector(SparseVector*& made, Index size, Index nonzeros, Address outer, Address values,
-                          int outer_type, int base, Type type) {
+void create_sparse_vector(SparseVector*& made, Index size, Index nonzeros, Address outer,
+                          Address values, int outer_type, int base, Type type) {
   require(nonzeros <= size);
   SparseVector result;
-  result.column = sparse(Format::coo, size, 1, indices("the indices", outer, outer_type), {}, values, base, type);
+  result.column = sparse(Format::coo, size, 1, indices("the indices", outer, outer_type), {},
+                         values, base, type);
   result.column.set_nonzeros(checked_size("nnz", nonzeros));
   result.column.inner.first.rows = 0;
   made = create(result);
@@ -159,7 +159,8 @@ void get_sparse_vector(const SparseVector& given, Index& size, Index& nonzeros, 
   Index columns = 0;
   Address inner = 0;
   int inner_type = 0;
-  get_compressed(given.column, size, columns, nonzeros, outer, inner, values, outer_type, inner_type, base, type);
+  get_compressed(given.column, size, columns, nonzeros, outer, inner, values, outer_type,
+                 inner_type, base, type);
 }
 
 void get_vector_base(const SparseVector& given, int& base) { base = given.column.base; }
@@ -176,8 +177,8 @@ void get_dense_vector(const DenseVector& given, Index& size, Address& values, Ty
   type = given.values.type;
 }
 
-void create_dense_matrix(DenseMatrix*& made, Index rows, Index columns, Index leading, Address values,
-                         Type type, int order) {
+void create_dense_matrix(DenseMatrix*& made, Index rows, Index columns, Index leading,
+                         Address values, Type type, int order) {
   check_enumerator("the order", order, kColumnMajor, kRowMajor);
   const bool is_empty = rows == 0 || columns == 0;
   DenseMatrix result;
@@ -277,7 +278,6 @@ Calls sparse_descriptor_calls() {
       call<create_compressed, Format::csc>("CreateCsc CreateConstCsc"),
       call<create_coo>("CreateCoo CreateConstCoo"),
       call<create_bsr>("CreateBsr CreateConstBsr"),
-      call<create_blocked_ell>("Create*BlockedEll"),
       call<create_sliced_ell>("Create*SlicedEll"),
       call<create_sparse_vector>("Create*SpVec"),
       call<create_dense_vector>("Create*DnVec"),

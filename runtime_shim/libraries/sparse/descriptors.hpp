@@ -10,7 +10,7 @@ struct SparseHandle : Handle {
 };
 
 /// cusparseFormat_t.
-enum class Format : int { csr = 1, csc, coo, blocked_ell = 5, bsr, sliced_ell };
+enum class Format : int { csr = 1, csc, coo, bsr = 6, sliced_ell };
 
 struct SparseMatrix : Object {
   static constexpr char kKind[] = "sparse matrix";

@@ -24,8 +24,6 @@ std::vector<Index> outer_indices(const Run& run, const SparseMatrix& matrix, Ind
   std::vector<Index> lines;
   if (matrix.format == Format::coo) {
     for (const Index row : run.integers(outer)) lines.push_back(row - matrix.base);
-  } else if (matrix.format == Format::blocked_ell) {
-    for (Index i = 0; i < count; ++i) lines.push_back(i / (count / (matrix.rows / matrix.block_rows)));
   } else {
     lines = fetch_lines(run, outer, matrix.base, count);
     if (matrix.format == Format::sliced_ell) spread_over_slices(lines, matrix.block_rows);
@@ -36,13 +34,11 @@ std::vector<Index> outer_indices(const Run& run, const SparseMatrix& matrix, Ind
 void add_block(Entries& entries, const SparseMatrix& matrix, const Entry& block) {
   const Index height = matrix.block_rows;
   const Index width = matrix.block_columns;
-  // Blocked ELL stores whole rows of the matrix, and BSR whole blocks.
-  const Index in_row = matrix.format == Format::bsr ? 1 : matrix.nonzeros / (matrix.rows / height);
-  const Index start = (block.place / in_row * in_row * height + block.place % in_row) * width;
   for (Index i = 0; i < height; ++i) {
     for (Index j = 0; j < width; ++j) {
-      const Index within = matrix.has_row_major_blocks ? i * in_row * width + j : j * height + i;
-      entries.push_back({block.row * height + i, block.column * width + j, start + within});
+      const Index within = matrix.has_row_major_blocks ? i * width + j : j * height + i;
+      entries.push_back({block.row * height + i, block.column * width + j,
+                         block.place * height * width + within});
     }
   }
 }
@@ -52,7 +48,8 @@ void add_block(Entries& entries, const SparseMatrix& matrix, const Entry& block)
 std::vector<Index> fetch_lines(const Run& run, const Operand& offsets, Index base, Index count) {
   if (count == 0) return {};
   const std::vector<Index> starts = run.integers(offsets);
-  run.expect(std::is_sorted(starts.begin(), starts.end()) && starts[0] == base && starts.back() - base <= count,
+  run.expect(std::is_sorted(starts.begin(), starts.end()) && starts[0] == base &&
+                 starts.back() - base <= count,
              "an array of offsets", "does not rise from the index base to the number of nonzeros");
   std::vector<Index> lines;
   for (Index line = 0; line + 1 < offsets.rows; ++line) lines.resize(starts[line + 1] - base, line);
@@ -62,12 +59,11 @@ std::vector<Index> fetch_lines(const Run& run, const Operand& offsets, Index bas
 Entries fetch_entries(const Run& run, const SparseMatrix& matrix, Index item) {
   const std::vector<Index> inner = run.integers(run.item(matrix.inner, item));
   const std::vector<Index> outer = outer_indices(run, matrix, item);
-  const bool has_blocks = matrix.format == Format::bsr || matrix.format == Format::blocked_ell;
-  const bool is_padded = matrix.format == Format::sliced_ell || matrix.format == Format::blocked_ell;
+  const bool has_blocks = matrix.format == Format::bsr;
   const Index rows = matrix.rows / (has_blocks ? matrix.block_rows : 1);
   Entries entries;
   for (Index i = 0; i < std::ssize(outer); ++i) {
-    if (is_padded && inner[i] == -1) continue;
+    if (matrix.format == Format::sliced_ell && inner[i] == -1) continue;
     Entry entry{outer[i], inner.empty() ? 0 : inner[i] - matrix.base, i};
     if (matrix.format == Format::csc) std::swap(entry.row, entry.column);
     run.expect(entry.row >= 0 && entry.row < rows && entry.column >= 0 &&
@@ -78,7 +74,8 @@ Entries fetch_entries(const Run& run, const SparseMatrix& matrix, Index item) {
   return entries;
 }
 
-void store_offsets(const Run& run, const Operand& offsets, Index base, const std::vector<Index>& lines) {
+void store_offsets(const Run& run, const Operand& offsets, Index base,
+                   const std::vector<Index>& lines) {
   std::vector<Index> starts(offsets.rows);
   for (const Index line : lines) {
     run.expect(line >= 0 && line + 1 < offsets.rows, "an index", "lies outside its matrix");
@@ -88,12 +85,29 @@ void store_offsets(const Run& run, const Operand& offsets, Index base, const std
   run.store_integers(offsets, starts);
 }
 
+Grid rows_of(const Operand& dense, const std::vector<Index>& rows) {
+  Grid grid{dense.name,
+            dense.address,
+            dense.type,
+            {std::ssize(rows), dense.columns},
+            {0, dense.column_stride}};
+  for (const Index row : rows) grid.offsets.push_back(row * dense.row_stride);
+  return grid;
+}
+
+Grid elements_of(const Operand& dense, const Entries& entries) {
+  std::vector<Index> rows;
+  for (const Entry& entry : entries) rows.push_back(entry.row);
+  return rows_of(dense, rows);
+}
+
 void sort_entries(Entries& entries, bool by_row) {
   const auto key = [=](const Entry& entry) {
     return by_row ? std::array{entry.row, entry.column, entry.place}
                   : std::array{entry.column, entry.row, entry.place};
   };
-  std::sort(entries.begin(), entries.end(), [&](const Entry& a, const Entry& b) { return key(a) < key(b); });
+  std::sort(entries.begin(), entries.end(),
+            [&](const Entry& a, const Entry& b) { return key(a) < key(b); });
 }
 
 void store_pattern(const Run& run, const SparseMatrix& matrix, Entries& entries) {

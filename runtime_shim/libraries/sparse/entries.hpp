@@ -17,9 +17,16 @@ using Entries = std::vector<Entry>;
 /// Counts from 0, in the order of storage. An index or an offset that is out of range is a finding.
 [[nodiscard]] Entries fetch_entries(const Run& run, const SparseMatrix& matrix, Index item = 0);
 /// The line of each of the elements that `offsets` divide, counting from 0.
-[[nodiscard]] std::vector<Index> fetch_lines(const Run& run, const Operand& offsets, Index base, Index count);
+[[nodiscard]] std::vector<Index> fetch_lines(const Run& run, const Operand& offsets, Index base,
+                                             Index count);
 /// The offsets for elements in these lines, which count from 0.
-void store_offsets(const Run& run, const Operand& offsets, Index base, const std::vector<Index>& lines);
+void store_offsets(const Run& run, const Operand& offsets, Index base,
+                   const std::vector<Index>& lines);
+
+/// Only these rows of a dense operand, so that the others may be in use elsewhere.
+[[nodiscard]] Grid rows_of(const Operand& dense, const std::vector<Index>& rows);
+/// The elements of a dense vector that a sparse one's entries name, in their order.
+[[nodiscard]] Grid elements_of(const Operand& dense, const Entries& entries);
 
 /// Stably, by row and then column, or the other way round.
 void sort_entries(Entries& entries, bool by_row);

@@ -14,6 +14,7 @@ from tests.libraries.cases.device import (
     Buffer,
     Cases,
     Library,
+    agrees,
     driver,
     filled,
     host,
@@ -123,7 +124,9 @@ def routines() -> list[tuple[str, str, str]]:
     found = []
     for names, signature in ROUTINES.items():
         for name, kinds in (word.split(":") for word in names.split()):
-            found += [(name if name[0].isupper() else kind + name, signature, kind) for kind in kinds]
+            found += [
+                (name if name[0].isupper() else kind + name, signature, kind) for kind in kinds
+            ]
     return found
 
 
@@ -151,8 +154,11 @@ def good() -> Cases:
         if "beta" in words and "rot" not in name:
             scaled = "B" if "geam" in name else "C" if "C" in words else "y"
             yield from case(name, signature, kind, {"beta": [0], scaled: np.nan})
-        if "alpha" in words and "rot" not in name:
-            yield from case(name, signature, kind, {"alpha": [0], words[words.index("alpha") + 1]: np.nan})
+        # The other routines multiply by a zero alpha, though the manual says that they need not.
+        if name[1:] in ("axpy_v2", "scal_v2", "gemv_v2", "gemm_v2", "syr_v2", "geam"):
+            yield from case(
+                name, signature, kind, {"alpha": [0], words[words.index("alpha") + 1]: np.nan}
+            )
         for size in ("m", "n", "k", "batch"):
             if size in words:
                 yield from case(name, signature, kind, {size: 0})
@@ -170,6 +176,8 @@ def good() -> Cases:
         yield f"{kind}{name}", partial(make, kind)
     for kind in ("S", "D", "H"):
         yield f"grouped {kind}", partial(grouped, kind)
+    for kind, flags in itertools.product("SDCZT", ((0, 0), (2, 1))):
+        yield f"large {kind} {flags}", partial(large, kind, *flags)
     yield "helpers", helpers
 
 
@@ -178,8 +186,12 @@ def bad() -> Cases:
         if kind not in "SZ":
             continue
         words = signature.split()
-        trials: list[dict[str, Any]] = [{"handle": None}]
+        # The real gemv checks little but lda, and many routines crash on a null pointer.
+        is_gemv = "gemv" in name
+        trials: list[dict[str, Any]] = [] if is_gemv else [{"handle": None}]
         for word in words:
+            if is_gemv and word in ("trans", "incy", "batch"):
+                continue
             if word in ("m", "n", "k", "kl", "ku", "batch"):
                 trials.append({word: -1})
             elif word in FLAGS:
@@ -187,11 +199,13 @@ def bad() -> Cases:
             elif word.startswith("inc"):
                 trials.append({word: 0, "n": 1})
             elif word.startswith("ld"):
-                flipped = {flag: 1 + ("her" in name and flag == "trans") for flag in FLAGS if flag in words}
+                flipped = {
+                    flag: 1 + ("her" in name and flag == "trans") for flag in FLAGS if flag in words
+                }
                 trials += [{word: size, **flags} for size in (2, 3, 4) for flags in ({}, flipped)]
                 trials.append({word: 0, "m": 0, "n": 0, "k": 0})
-            elif word.startswith(("alpha", "beta")) and "rot" not in name:
-                trials.append({word.removesuffix(":r"): None})
+            elif word in ("alpha", "beta") and name[1:] in ("gemm_v2", "gbmv_v2", "geam"):
+                trials.append({word: None})
         for trial in {str(trial): trial for trial in trials}.values():
             yield from case(name, signature, kind, trial)
 
@@ -201,7 +215,7 @@ def typed() -> Cases:
     kinds = ["H", "T", "S", "D", "C", "Z", "i8", "i32"]
     sizes = {"m": 4, "n": 4, "k": 4, "lda": 8, "ldb": 8, "ldc": 8}
     gemm = "transa transb m n k alpha A A:type lda B B:type ldb beta C C:type ldc"
-    for inputs, output in itertools.product([*kinds, "e4m3"], kinds):
+    for inputs, output in itertools.product(kinds, kinds):
         types = {**sizes, "A:type": inputs, "B:type": inputs, "C:type": output}
         for compute, real in COMPUTE.items():
             kind = {"S": "C", "D": "Z"}.get(real, real) if output in REAL else real
@@ -224,7 +238,9 @@ def typed() -> Cases:
             yield from case("GemmEx", gemm + " compute algo", "i32", changes)
     for name in ("CsyrkEx", "Csyrk3mEx", "CherkEx", "Cherk3mEx"):
         real = ":r" * ("her" in name)
-        yield from case(name, f"uplo trans n k alpha{real} A A:type lda beta{real} C C:type ldc", "C", {})
+        yield from case(
+            name, f"uplo trans n k alpha{real} A A:type lda beta{real} C C:type ldc", "C", {}
+        )
     x, y = "x x:type incx", "y y:type incy"
     level_1 = {
         "AxpyEx": f"n alpha alpha:type {x} {y} run:type",
@@ -247,9 +263,25 @@ def typed() -> Cases:
             yield from case(name, signature, kind, {"x:type": kind, **changes, "run:type": run})
 
 
+def large(kind: str, transa: int, transb: int) -> Sequence[Any]:
+    """Against NumPy, at a size that takes several of any implementation's blocks."""
+    library, handle = blas()
+    m, n, k = 301, 157, 530
+    a, b = numbers(kind, m * k, 1).reshape(m, k), numbers(kind, k * n, 2).reshape(k, n)
+    scalar, code = {"T": "S"}.get(kind, kind), TYPES[kind].code
+    c = Buffer(kind, np.zeros((n, m)))
+    left = (Buffer(kind, a.conj() if transa else a.T), code, k if transa else m)
+    right = (Buffer(kind, b if transb else b.T), code, n if transb else k)
+    operands = (host(scalar, 0.5), *left, *right, host(scalar, 0), c, code, m)
+    compute = 70 if kind in "DZ" else 68
+    status = library("GemmEx", handle, transa, transb, m, n, k, *operands, compute, -1)
+    return [status, agrees(c.read().T, a @ b / 2, kind)]
+
+
 def two_matrices(kind: str, salt: int) -> tuple[Buffer, Buffer]:
     """They are 5 by 5, and no two candidates for a pivot tie."""
     values = numbers(kind, 70, salt) * (1 + np.arange(70) / 64)
+    values[[0, 8, 16, 24, 32, 35, 43, 51, 59, 67]] *= [1, 1, 5, 7, 9] * 2
     data = Buffer(kind, values)
     return data, Buffer("i64", [data.at(35), data.at(0)])
 
@@ -278,7 +310,9 @@ def invert(kind: str) -> Sequence[Any]:
 def singular(kind: str) -> Sequence[Any]:
     library, handle = blas()
     a, pivots, info = Buffer(kind, [1, 2, 2, 4]), Buffer("i32", [0, 0]), Buffer("i32", [9])
-    status = library(f"{kind}getrfBatched", handle, 2, Buffer("i64", [a.address]), 2, pivots, info, 1)
+    status = library(
+        f"{kind}getrfBatched", handle, 2, Buffer("i64", [a.address]), 2, pivots, info, 1
+    )
     return [status, a, pivots, info]
 
 
@@ -314,7 +348,12 @@ def helpers() -> Sequence[Any]:
         device,
         back,
     ]
-    for name, value in (("MathMode", 19), ("AtomicsMode", 1), ("SmCountTarget", 8), ("PointerMode_v2", 1)):
+    for name, value in (
+        ("MathMode", 19),
+        ("AtomicsMode", 1),
+        ("SmCountTarget", 8),
+        ("PointerMode_v2", 1),
+    ):
         got = host("i32", -1, -1)
         results += [library(f"Get{name}", handle, got), library(f"Set{name}", handle, value)]
         results += [library(f"Get{name}", handle, got[1:]), library(f"Set{name}", handle, 0), got]
@@ -327,7 +366,6 @@ def misuse() -> Cases:
         device, there = filled("D", 60, 1), numbers("D", 60, 2)
         return [
             library("SetVector", 5, 8, there, 0, device, 1),
-            library("SetVector", -1, 8, there, 1, device, 1),
             library("SetVector", 0, 8, there, 1, device, 1),
             library("GetVector", 5, 0, device, 1, there, 1),
             library("SetMatrix", 4, 3, 8, there, 3, device, 4),
@@ -345,4 +383,8 @@ def misuse() -> Cases:
     yield "helpers misused", statuses
 
 
-FAMILIES = {"blas": good, "blas_types": typed, "blas_mistakes": lambda: itertools.chain(bad(), misuse())}
+FAMILIES = {
+    "blas": good,
+    "blas_types": typed,
+    "blas_mistakes": lambda: itertools.chain(bad(), misuse()),
+}

@@ -40,7 +40,9 @@ class Type:
 @cache
 def every_value(exponent_bits: int, fraction_bits: int) -> Array:
     """Infinities and NaNs come out as large numbers."""
-    exponent, fraction = np.divmod(np.arange(1 << exponent_bits + fraction_bits), 1 << fraction_bits)
+    exponent, fraction = np.divmod(
+        np.arange(1 << exponent_bits + fraction_bits), 1 << fraction_bits
+    )
     scale = 2.0 ** (np.maximum(exponent, 1) - (1 << exponent_bits - 1) + 1)
     positive = ((exponent > 0) + fraction / (1 << fraction_bits)) * scale
     return np.concatenate([positive, -positive])
@@ -133,7 +135,9 @@ def numbers(kind: str, count: int, salt: int) -> Array:
     """Small integers other than zero, so that products are exact and pivots exist."""
     choices = np.array([-3.0, -2, -1, 1, 2, 3])
     real = choices[scrambled(count, salt) % 6]
-    return np.asarray(real + 1j * choices[scrambled(count, salt + 50) % 6] if kind in REAL else real)
+    return np.asarray(
+        real + 1j * choices[scrambled(count, salt + 50) % 6] if kind in REAL else real
+    )
 
 
 def filled(kind: str, count: int, salt: int) -> Buffer:

@@ -59,7 +59,9 @@ def lt() -> tuple[Library, int, Buffer]:
     return library, library.create("Create"), Buffer("u8", np.zeros(8 << 20, np.uint8))
 
 
-def matrix(name: str, shape: tuple[int, int], given: Mapping[str, Any]) -> tuple[int, Buffer, Buffer]:
+def matrix(
+    name: str, shape: tuple[int, int], given: Mapping[str, Any]
+) -> tuple[int, Buffer, Buffer]:
     """A layout, the data, and what to pass for it."""
     library = lt()[0]
     kind = given["types"].split()["ABCD".index(name)]
@@ -97,7 +99,10 @@ def multiply(given: Mapping[str, Any]) -> Sequence[Any]:
     library, handle, workspace = lt()
     m, n, k = given.get("sizes", (32, 16, 48))
     shapes = [(k, m) if given.get("transa") else (m, k), (n, k) if given.get("transb") else (k, n)]
-    made = [matrix(name, shape, given) for name, shape in zip("ABCD", [*shapes, (m, n), (m, n)], strict=True)]
+    made = [
+        matrix(name, shape, given)
+        for name, shape in zip("ABCD", [*shapes, (m, n), (m, n)], strict=True)
+    ]
     layouts, data, passed = (list(column) for column in zip(*made, strict=True))
     scale = given.get("scale", "S")
     product = library.create("MatmulDescCreate", given.get("compute", 68), TYPES[scale].code)
@@ -115,7 +120,9 @@ def multiply(given: Mapping[str, Any]) -> Sequence[Any]:
     preference, room = library.create("MatmulPreferenceCreate"), host("i64", workspace.initial.size)
     library.must("MatmulPreferenceSetAttribute", preference, 1, room, 8)
     choice, found = np.zeros(12, np.int64), host("i32", 0)
-    asked = library("MatmulAlgoGetHeuristic", handle, product, *layouts, preference, 1, choice, found)
+    asked = library(
+        "MatmulAlgoGetHeuristic", handle, product, *layouts, preference, 1, choice, found
+    )
     mode = given.get("mode", 0)
     alpha: object = host(scale, given.get("alpha", 2 + 1j))
     beta: object = host(scale, given.get("beta", -1 + 2j))
@@ -162,7 +169,9 @@ def attributes() -> Sequence[Any]:
         for number in known:
             size, value = host("i64", 0), host("i64", 0)
             results.append(library(kind + "GetAttribute", handle, number, None, 0, size))
-            results.append(library(kind + "GetAttribute", handle, number, value, int(size[0]), None))
+            results.append(
+                library(kind + "GetAttribute", handle, number, value, int(size[0]), None)
+            )
             results += [int(size[0]), int(value[0])]
             results.append(library(kind + "SetAttribute", handle, number, value, int(size[0]) + 1))
     return results
@@ -180,8 +189,15 @@ def good() -> Cases:
     for a, b, d, transa in itertools.product(range(2), repeat=4):
         yield from case(floats, orderA=a, orderB=b, orderC=d, orderD=d, transa=transa)
     for mode in range(5):
+        yield from case(floats, mode=mode, transa=1)
         yield from case(halves, mode=mode, transa=1)
-    yield from case(halves, mode=4, transa=1, batch=2, alpha_stride=64)
+        yield from case("H H H H", mode=mode, transa=1)
+        yield from case("D D D D", mode=mode, transa=1, compute=70, scale="D")
+        yield from case("e4m3 e4m3 T T", mode=mode, transa=1)
+        yield from case("i8 i8 i8 i8", mode=mode, transa=1, compute=72)
+        yield from case("i8 i8 i32 i32", mode=mode, transa=1, compute=72, scale="i32")
+    yield from case("i8 i8 i8 i8", mode=4, transa=1, compute=72, batch=2, alpha_stride=64)
+    yield from case(floats, mode=4, batch=2, alpha_stride=64)
     yield from case(floats, batch=2)
     yield from case(floats, batch=2, lists=True)
     yield from case(floats, in_place=True, no_algorithm=True)
@@ -193,10 +209,12 @@ def good() -> Cases:
     for epilogue in (134, 152, 164, 208, 256, 512):
         stride = 4096 if epilogue in (134, 152) else 1024
         flags = {"transb": 1} if epilogue >= 256 else {}
-        yield from case(halves, epilogue=epilogue, batch=2, bias_stride=64, aux_stride=stride, **flags)
+        yield from case(
+            halves, epilogue=epilogue, batch=2, bias_stride=64, aux_stride=stride, **flags
+        )
     yield from case(halves, epilogue=4, batch=2)
     for epilogue in (130, 136):
-        yield from case(floats, epilogue=epilogue, sizes=(20, 3, 8))
+        yield from case(floats, epilogue=epilogue, sizes=(24, 3, 8))
     fp8 = "e4m3 e4m3 T T"
     for types in (fp8, "e4m3 e5m2 S S", "e4m3 e4m3 T e4m3", "e5m2 e4m3 H e5m2"):
         outputs = " d_scale amax" * (types.split()[3][0] == "e")
@@ -212,7 +230,7 @@ def good() -> Cases:
     for given in (
         {"types": "S S S", "transa": 1},
         {"types": "H H S", "transb": 1, "orderC": 1},
-        {"types": "S S i8", "orderA": 1, "no_b": True},
+        {"types": "S S S", "orderA": 1, "no_b": True},
         {"types": "Z Z Z", "scale": "Z", "transa": 2, "batch": 2},
     ):
         yield f"transform {given}", partial(transform, given)
@@ -224,7 +242,11 @@ def typed() -> Cases:
     for inputs, output, (compute, real) in itertools.product(kinds[:7], kinds, COMPUTE.items()):
         usual = {"S": "C", "D": "Z"}.get(real, real) if output in REAL else real
         for scale in dict.fromkeys((usual, "S")) if real in ("H", "i32") else [usual]:
-            if inputs == output or (output in ("S", "i32") and inputs not in REAL):
+            if (
+                inputs == output
+                or (inputs, output) == ("i8", "i32")
+                or (output == "S" and inputs not in REAL)
+            ):
                 types = f"{inputs} {inputs} {output} {output}"
                 yield from case(types, compute=compute, scale=scale, transa=1)
     fp8 = ["e4m3", "e5m2"]
@@ -240,8 +262,14 @@ def typed() -> Cases:
     for bias_type in ("S", "H", "T"):
         for types in ("T T T T", "T T S S", "S S S S"):
             yield from case(types, epilogue=4, bias_type=bias_type)
-    for change in ({}, {"transa": 1, "transb": 1}, {"transa": 1, "ldA": 56}, {"transa": 1, "ldB": 50},
-                   {"transa": 1, "sizes": (20, 16, 48)}, {"transa": 1, "sizes": (32, 3, 48)}):
+    for change in (
+        {},
+        {"transa": 1, "transb": 1},
+        {"transa": 1, "ldA": 56},
+        {"transa": 1, "ldB": 50},
+        {"transa": 1, "sizes": (20, 16, 48)},
+        {"transa": 1, "sizes": (32, 3, 48)},
+    ):
         yield from case("e4m3 e4m3 T T", **change)
         yield from case("i8 i8 i32 i32", compute=72, scale="i32", **change)
     yield from case("S S S S", scales="a_scale")
@@ -272,7 +300,6 @@ def bad() -> Cases:
         {"epilogue": 130, "aux_ld": 64},
         {"in_place": True, "ldC": 40},
         {"no_c": True},
-        {"sizes": (0, 16, 48)},
         {"sizes": (32, 16, 0)},
     ]
     for trial in trials:

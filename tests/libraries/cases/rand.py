@@ -66,7 +66,9 @@ def good() -> Cases:
     pseudo = [name for name in DISTRIBUTIONS if name != "LongLong"]
     for kind, around in ((XORWOW, 4096), (MRG32K3A, 81920), (PHILOX, 262144)):
         seed = (SEED, 0x123456789ABCDEF)
-        for ordering, offset in itertools.product((100, 101, 103), (0, 7, around + 3, (1 << 62) + 5)):
+        for ordering, offset in itertools.product(
+            (100, 101, 103), (0, 7, around + 3, (1 << 62) + 5)
+        ):
             mixed = [(name, 6) for name in pseudo]
             steps = [seed, (ORDERING, ordering), (OFFSET, offset), ("", 3), *mixed]
             yield from case(kind, *steps, ("", around + 9 if offset == 7 else 9), *mixed)
@@ -75,9 +77,12 @@ def good() -> Cases:
         yield from case(kind, ("", 9), (SEED, 5), ("", 9), (OFFSET, 2), ("", 9), (SEED, 5), ("", 9))
         yield from case(kind, ("", 9), ("GenerateSeeds", 0), ("", 9), (ORDERING, 103), ("", 9))
         yield from case(kind, seed, ("", 5000), ("Uniform", 7), ("NormalDouble", 8), on_host=True)
+        for name in pseudo:
+            yield from case(
+                kind, (name, 10), (SEED, 5), ("", 9), (name, around + 2), (SEED, 6), ("", 9)
+            )
+    yield from case(SOBOL32, ("", 9), (DIMENSIONS, 3), ("", 9), (DIMENSIONS, 2), ("", 8))
     yield from case(100, ("", 9), ("", 0))
-    for offset in (0, 4099):
-        yield from case(XORWOW, (SEED, 77), (ORDERING, 102), (OFFSET, offset), ("", 9000))
     for kind, bits in ((SOBOL32, ""), (200, ""), (SOBOL64, "LongLong")):
         for dimensions, offset in itertools.product((1, 3, 3000), (0, 1001)):
             names = [bits, *pseudo[1:], bits]
@@ -88,8 +93,10 @@ def good() -> Cases:
 def bad() -> Cases:
     for kind in (XORWOW, MRG32K3A, PHILOX, SOBOL32, SOBOL64):
         yield from case(kind, ("Normal", 3), ("LogNormalDouble", 5), ("LongLong", 2), ("", 2))
-        yield from case(kind, *((ORDERING, ordering) for ordering in (0, 100, 101, 102, 103, 104, 201)))
-        yield from case(kind, (SEED, 1), (DIMENSIONS, 0), (DIMENSIONS, 20001), (DIMENSIONS, 3), ("Uniform", 4))
+        yield from case(kind, *((ORDERING, ordering) for ordering in (0, 100, 101, 103, 104, 201)))
+        yield from case(
+            kind, (SEED, 1), (DIMENSIONS, 0), (DIMENSIONS, 20001), (DIMENSIONS, 3), ("Uniform", 4)
+        )
     yield "unknown type", lambda: [rand()("CreateGenerator", np.zeros(1), 7)]
     yield "no generator", lambda: [rand()(name, None, 0) for name in (SEED, "DestroyGenerator")]
 

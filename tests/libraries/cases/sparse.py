@@ -44,7 +44,9 @@ def operate(matrix: Array, operation: int) -> Array:
 
 
 class Sparse:
-    def __init__(self, form: str, kind: str, dense: Array, index: str = "i32", base: int = 0) -> None:
+    def __init__(
+        self, form: str, kind: str, dense: Array, index: str = "i32", base: int = 0
+    ) -> None:
         """Blocks are 2 by 2, and slices have 2 rows."""
         if form.startswith("Bsr"):
             blocks = dense.reshape(len(dense) // 2, 2, -1, 2).swapaxes(1, 2)
@@ -65,7 +67,11 @@ class Sparse:
                 at = outer[row // 2] + 2 * held[row, :column].sum() + row % 2
                 inner[at], values[at] = column, dense[row, column]
             sizes += [len(values), 2]
-        self.arrays = [Buffer(index, outer + base), Buffer(index, inner + base), Buffer(kind, values)]
+        self.arrays = [
+            Buffer(index, outer + base),
+            Buffer(index, inner + base),
+            Buffer(kind, values),
+        ]
         types = [INDEX[index]] * (1 if form == "Coo" else 2) + [base, TYPES[kind].code]
         if form.startswith("Bsr"):
             form, sizes, types = "Bsr", [*sizes, 2, 2], [*types, 2 if form == "Bsr" else 1]
@@ -102,26 +108,54 @@ def with_workspace(name: str, *arguments: object, step: str = "") -> int:
     return status or library(name + step, handle, *arguments, workspace)
 
 
-def product(form: str, kinds: str, on_a: int, on_b: int | None = None, order: int = 1,
-            batch: tuple[int, ...] = (), index: str = "i32", base: int = 0) -> Sequence[Any]:
+def product(
+    form: str,
+    kinds: str,
+    on_a: int,
+    on_b: int | None = None,
+    order: int = 1,
+    batch: tuple[int, ...] = (),
+    index: str = "i32",
+    base: int = 0,
+) -> Sequence[Any]:
     """With a vector, unless `on_b` is given. `kinds` are those of A, B, C and the arithmetic."""
     of_a, of_b, of_c, compute = kinds.split()
     dense = holed(of_a, 6, 8)
     m, k = operate(dense, on_a).shape
     shape_b = (k,) if on_b is None else (*batch, 3, k) if on_b else (*batch, k, 3)
     shape_c = (m,) if on_b is None else (*batch, m, 3)
-    b, c = (numbers(kind, int(np.prod(shape)), 2).reshape(shape) for kind, shape in ((of_b, shape_b), (of_c, shape_c)))
-    a, given, result = Sparse(form, of_a, dense, index, base), Dense(of_b, b, order), Dense(of_c, c, order)
+    b, c = (
+        numbers(kind, int(np.prod(shape)), 2).reshape(shape)
+        for kind, shape in ((of_b, shape_b), (of_c, shape_c))
+    )
+    a, given, result = (
+        Sparse(form, of_a, dense, index, base),
+        Dense(of_b, b, order),
+        Dense(of_c, c, order),
+    )
+    if batch:
+        strides = [0] * (1 if form == "Coo" else 2)
+        sparse()[0].must(form + "SetStridedBatch", a.handle, *batch, *strides)
     flags = [on_a] if on_b is None else [on_a, on_b]
     operands = (host(compute, ALPHA), a.handle, given.handle, host(compute, BETA), result.handle)
-    status = with_workspace("SpMV" if on_b is None else "SpMM", *flags, *operands, TYPES[compute].code, 0)
+    status = with_workspace(
+        "SpMV" if on_b is None else "SpMM", *flags, *operands, TYPES[compute].code, 0
+    )
     wanted = ALPHA * operate(dense, on_a) @ operate(b, on_b or 0) + BETA * c
     return [status, status != 0 or agrees(result.read(), wanted, of_c)]
 
 
 def sampled(form: str, kind: str, on_a: int, on_b: int) -> Sequence[Any]:
-    dense, a, b = holed(kind, 6, 8), numbers(kind, 24, 2).reshape(6, 4), numbers(kind, 32, 3).reshape(4, 8)
-    c, left, right = Sparse(form, kind, dense), Dense(kind, operate(a, on_a)), Dense(kind, operate(b, on_b), 2)
+    dense, a, b = (
+        holed(kind, 6, 8),
+        numbers(kind, 24, 2).reshape(6, 4),
+        numbers(kind, 32, 3).reshape(4, 8),
+    )
+    c, left, right = (
+        Sparse(form, kind, dense),
+        Dense(kind, operate(a, on_a)),
+        Dense(kind, operate(b, on_b), 2),
+    )
     operands = (host(kind, ALPHA), left.handle, right.handle, host(kind, BETA), c.handle)
     return [with_workspace("SDDMM", on_a, on_b, *operands, TYPES[kind].code, 0), c.arrays[2]]
 
@@ -132,7 +166,19 @@ def sparse_product(kind: str) -> Sequence[Any]:
     arrays = [Buffer("i32", np.zeros(7)), Buffer("i32", np.zeros(42)), Buffer(kind, np.zeros(42))]
     c = library.create("CreateCsr", 6, 7, 0, arrays[0], None, None, 2, 2, 0, TYPES[kind].code)
     state = library.create("SpGEMM_createDescr")
-    arguments = (handle, 0, 0, host(kind, ALPHA), a.handle, b.handle, host(kind, 0), c, TYPES[kind].code, 0, state)
+    arguments = (
+        handle,
+        0,
+        0,
+        host(kind, ALPHA),
+        a.handle,
+        b.handle,
+        host(kind, 0),
+        c,
+        TYPES[kind].code,
+        0,
+        state,
+    )
     workspaces = []
     for step in ("SpGEMM_workEstimation", "SpGEMM_compute"):
         size = host("i64", 0)
@@ -142,7 +188,12 @@ def sparse_product(kind: str) -> Sequence[Any]:
     sizes = host("i64", 0, 0, 0)
     library.must("SpMatGetSize", c, sizes, sizes[1:], sizes[2:])
     library.must("CsrSetPointers", c, *arrays)
-    return [library("SpGEMM_copy", *arguments), sizes, *arrays, library("SpGEMM_destroyDescr", state)]
+    return [
+        library("SpGEMM_copy", *arguments),
+        sizes,
+        *arrays,
+        library("SpGEMM_destroyDescr", state),
+    ]
 
 
 def convert(form: str, order: int) -> Sequence[Any]:
@@ -152,7 +203,9 @@ def convert(form: str, order: int) -> Sequence[Any]:
     status = with_workspace("SparseToDense", given.handle, result.handle, 0)
     arrays = [Buffer(kind, np.zeros(48)) for kind in ("i32", "i32", "S")]
     types = [2] * (1 if form == "Coo" else 2)
-    back = library.create("Create" + form, 6, 8, 0, None if form == "Coo" else arrays[0], None, None, *types, 0, 0)
+    back = library.create(
+        "Create" + form, 6, 8, 0, None if form == "Coo" else arrays[0], None, None, *types, 0, 0
+    )
     analysed = with_workspace("DenseToSparse", result.handle, back, 0, step="_analysis")
     sizes = host("i64", 0, 0, 0)
     library.must("SpMatGetSize", back, sizes, sizes[1:], sizes[2:])
@@ -165,7 +218,11 @@ def vectors(kind: str) -> Sequence[Any]:
     library, handle, _ = sparse()
     code, indices, values = TYPES[kind].code, Buffer("i32", [1, 4, 6]), filled(kind, 3, 1)
     x = library.create("CreateSpVec", 7, 3, indices, values, 2, 1, code)
-    y, other, dot = Dense(kind, numbers(kind, 7, 2)), Dense(kind, numbers(kind, 7, 3)), host(kind, 0)
+    y, other, dot = (
+        Dense(kind, numbers(kind, 7, 2)),
+        Dense(kind, numbers(kind, 7, 3)),
+        host(kind, 0),
+    )
     return [
         with_workspace("SpVV", 2 * (kind == "Z"), x, y.handle, dot, code),
         library("Axpby", handle, host(kind, ALPHA), x, host(kind, BETA), y.handle),
@@ -186,10 +243,20 @@ def reorder() -> Sequence[Any]:
         results += [rows.read(), columns.read(), order.read()]
     results += [library("Xcoo2csr", handle, rows, 5, 4, starts, 0), starts.read()]
     mixed, again = Buffer("i32", [4, 3, 1, 2, 0]), Buffer("i32", [9] * 5)
-    results += [library("Xcsrsort", handle, 4, 5, 5, general, starts, mixed, order, workspace), mixed, order]
+    results += [
+        library("Xcsrsort", handle, 4, 5, 5, general, starts, mixed, order, workspace),
+        mixed,
+        order,
+    ]
     results += [library("Xcsr2coo", handle, starts, 5, 4, again, 0), again]
     turned = [Buffer("D", [9] * 5), Buffer("i32", [9] * 6), Buffer("i32", [9] * 5)]
-    return [*results, with_workspace("Csr2cscEx2", 4, 5, 5, filled("D", 5, 1), starts, mixed, *turned, 1, 1, 0, 1), *turned]
+    return [
+        *results,
+        with_workspace(
+            "Csr2cscEx2", 4, 5, 5, filled("D", 5, 1), starts, mixed, *turned, 1, 1, 0, 1
+        ),
+        *turned,
+    ]
 
 
 def good() -> Cases:
@@ -199,7 +266,10 @@ def good() -> Cases:
         kinds = " ".join(kind * 4)
         yield f"SpMV {form} {kind} {on_a}", partial(product, form, kinds, on_a)
         for on_b, order in itertools.product(range(3 if kind in "CZ" else 2), (1, 2)):
-            yield f"SpMM {form} {kind} {on_a} {on_b} {order}", partial(product, form, kinds, on_a, on_b, order)
+            yield (
+                f"SpMM {form} {kind} {on_a} {on_b} {order}",
+                partial(product, form, kinds, on_a, on_b, order),
+            )
     for form in ("Csr", "Coo"):
         yield f"wide indices {form}", partial(product, form, "S S S S", 0, index="i64", base=1)
         yield f"batch {form}", partial(product, form, "S S S S", 0, 0, batch=(2,))
