@@ -1,6 +1,7 @@
 #include "interpreter/device/transfers.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 namespace warpstep {
@@ -32,6 +33,16 @@ void for_each_row(const Extent& extent, Visit visit) {
   }
 }
 
+/// Tuners clear hundreds of megabytes between their trials. Pages that nothing has written are
+/// quick to read, and take no memory as long as they are only read.
+void clear(std::byte* bytes, std::uint64_t size) {
+  static constexpr std::array<std::byte, 4096> kZeros{};
+  for (std::uint64_t done = 0; done < size; done += kZeros.size()) {
+    const std::size_t count = std::min<std::uint64_t>(kZeros.size(), size - done);
+    if (std::memcmp(bytes + done, kZeros.data(), count) != 0) std::memset(bytes + done, 0, count);
+  }
+}
+
 }  // namespace
 
 bool perform(const GlobalMemory& memory, const Copy& copy) {
@@ -52,6 +63,7 @@ bool perform(const GlobalMemory& memory, const Fill& fill) {
   const std::uint64_t width = fill.extent.width;
   for_each_row(fill.extent, [&](auto start) {
     std::byte* row = to + start(fill.to);
+    if (fill.pattern == 0) return clear(row, width);
     if (fill.pattern_size == 1)
       return (void)std::memset(row, static_cast<int>(fill.pattern), width);
     std::uint64_t done = std::min<std::uint64_t>(fill.pattern_size, width);

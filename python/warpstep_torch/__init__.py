@@ -30,6 +30,8 @@ def around_torch() -> Iterator[None]:
         _allocate_each_tensor()
     # Its own operators that are written in Triton and the like would take their places back.
     os.environ["TORCH_DISABLE_NATIVE_JIT"] = "1"
+    # Inductor's own timer clears a cache 200 times for each candidate, however long that takes.
+    os.environ["TORCHINDUCTOR_USE_EXPERIMENTAL_BENCHMARKER"] = "0"
     yield
     torch = sys.modules["torch"]
     if torch.version.cuda is None:
@@ -58,4 +60,5 @@ def around_inductor() -> Iterator[None]:
     yield
     if _is_checked():
         # Inductor's graphs need the default allocator. The same kernels run without them.
-        sys.modules["torch._inductor.compile_fx"].cudagraphify = lambda model, *_, **__: model  # type: ignore[attr-defined]
+        names = vars(sys.modules["torch._inductor.compile_fx"])
+        names["cudagraphify"] = lambda model, *_, **__: model

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from . import client, kernels, trees
 from .footprints import touched_offsets
-from .remote import Remote, blank_mirrors
+from .remote import Remote, blank_mirrors, dense_strides
 from .signature import Signature, Values
 
 
@@ -143,7 +143,7 @@ def _fit(given: Any, found: Any, device: torch.device) -> Any:
     if given.is_cpu:
         return given.copy_(found)
     if given.shape != found.shape:
-        strides = torch.empty_like(found, device="meta").stride()
+        strides = dense_strides(found)
         given.resize_(found.shape).as_strided_(found.shape, strides, given.storage_offset())
     return given
 
@@ -151,7 +151,7 @@ def _fit(given: Any, found: Any, device: torch.device) -> Any:
 def _new_like(tensor: Tensor, device: torch.device) -> Tensor:
     if tensor.is_quantized or tensor.is_nested:
         kernels.refuse("a quantized or nested tensor as the result of an operator")
-    strides = torch.empty_like(tensor, device="meta").stride()
+    strides = dense_strides(tensor)
     return torch.empty_strided(tensor.shape, strides, dtype=tensor.dtype, device=device)
 
 

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from . import client, trees
 from .references import REFERENCES
+from .refusals import NEVER_NARROW, PRODUCTS, check_types
 from .signature import Signature, Values
 
 _WIDER = {
@@ -14,9 +15,9 @@ _WIDER = {
     torch.bfloat16: torch.float32,
     torch.complex32: torch.complex64,
 }
-_PRODUCTS = frozenset("mm bmm addmm addmm_ baddbmm baddbmm_ addbmm addbmm_ addmv addmv_ dot vdot".split())
 # A GPU sums these in float32. Many CPUs are also slow at them in narrow types.
-_SUMS_WIDE = _PRODUCTS | {
+_SUMS_WIDE = {
+    *PRODUCTS,
     "_addmm_activation",
     "convolution",
     "_convolution",
@@ -34,8 +35,9 @@ _GIVES_STATISTICS = frozenset(
     "native_layer_norm native_batch_norm _native_batch_norm_legit _batch_norm_with_update "
     "_weight_norm_interface".split()
 )
-# Dense linear algebra takes no narrow type on a GPU either.
-_NEVER_NARROW = ("linalg_", "_linalg_", "cholesky", "_cholesky", "lu_", "geqrf", "ormqr", "triangular")
+# Their CUDA kernels' results have other strides, which torch.compile's code asserts.
+_OWN_STRIDES = frozenset(["_linalg_svd", "_fft_r2c", "_fft_c2c", "_fft_c2r"])
+_ROW_WISE = 1
 
 
 def refuse(what: str) -> NoReturn:
@@ -57,27 +59,41 @@ def run(signature: Signature, values: Values) -> Any:
     if name in REFERENCES:
         results = REFERENCES[name](**signature.defaults | values)
         return _as_planned(results, signature.op(**on_meta(values)))
+    results = _run_cpu_kernel(signature, values)
+    if name in _OWN_STRIDES and not signature.written(values):
+        return _as_planned(results, signature.op(**on_meta(values)))
+    return results
+
+
+def _run_cpu_kernel(signature: Signature, values: Values) -> Any:
+    name = signature.name
     tensors = list(trees.leaves([values.get(each) for each in signature.tensor_names], Tensor))
     types = {tensor.dtype for tensor in tensors}
-    if name in _PRODUCTS and not any(t.is_floating_point or t.is_complex for t in types):
-        kind = tensors[0].type().rpartition(".")[2].removesuffix("Tensor")
-        raise NotImplementedError(f"\"{name}_cuda\" not implemented for '{kind}'")
+    check_types(name, tensors)
+    if name == "histc" and not tensors[0].is_floating_point():
+        counts = torch.histc(
+            tensors[0].double(),
+            *(values.get(n, signature.defaults[n]) for n in ("bins", "min", "max")),
+        )
+        return values.get("out", tensors[0].new_empty(0)).resize_(counts.shape).copy_(counts)
+    if name == "_scaled_mm_v2" and max(values["recipe_a"] + values["recipe_b"]) > _ROW_WISE:
+        refuse("a scaled matrix product with a scale for each block")
     narrow = next((tensor.dtype for tensor in tensors if tensor.dtype in _WIDER), None)
-    if name in _PRODUCTS and "out_dtype" in values:
+    if name in PRODUCTS and "out_dtype" in values:
         return _widened(signature, values, values.pop("out_dtype"), _without_out_dtype(signature))
     if values.get("half_to_float"):
         return _widened(signature, values | {"half_to_float": False}, torch.float32)
     if values.get("input_dtype") in _WIDER and "softmax" in name:
         return _widened(signature, values | {"input_dtype": torch.float32}, values["input_dtype"])
-    if not torch._C._dispatch_has_computed_kernel_for_dispatch_key(signature.op.name(), "CPU"):
-        refuse(f"PyTorch's operator {signature.op.name()}")
     if narrow and (name in _MIXES_TYPES or (name in _SUMS_WIDE and len(types) == 1)):
         return _widened(signature, values, narrow)
     try:
         return signature.op(**values)
     except RuntimeError as error:
+        if str(error).startswith("Could not run"):
+            refuse(f"PyTorch's operator {signature.op.name()}")
         lacks_type = "not implemented for" in str(error) or "doesn't support tensors" in str(error)
-        if not narrow or not lacks_type or name.startswith(_NEVER_NARROW):
+        if not narrow or not lacks_type or name.startswith(NEVER_NARROW):
             raise
     return _widened(signature, values, narrow)
 
@@ -123,7 +139,7 @@ def _as_planned(results: Any, plan: Any) -> Any:
     if not isinstance(plan, Tensor):
         return plan
     tensor = torch.zeros_like(plan, device="cpu")
-    if results is not None and tensor.numel() != 0:
+    if results is not None and results.numel() != 0 and tensor.numel() != 0:
         results = results.reshape(results.shape + (1,) * (plan.dim() - results.dim()))
         tensor[tuple(slice(size) for size in results.shape)] = results
     return tensor

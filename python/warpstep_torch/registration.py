@@ -11,6 +11,7 @@ from torch._C._dynamo import eval_frame
 
 from . import client
 from .call import call, plain_torch
+from .remote import dense_strides
 from .signature import Signature
 
 # Their CUDA registrations launch no kernel: they allocate, make views, or call other operators.
@@ -45,8 +46,7 @@ def _is_memcpy(target: Tensor, source: Tensor) -> bool:
     def layout(tensor: Tensor) -> tuple[Any, ...]:
         return tensor.dtype, tensor.shape, tensor.stride(), tensor.is_conj(), tensor.is_neg()
 
-    is_dense = torch.empty_like(target, device="meta").stride() == target.stride()
-    return is_dense and layout(target) == layout(source)
+    return dense_strides(target) == target.stride() and layout(target) == layout(source)
 
 
 def _copy(target: Tensor, source: Tensor | complex, non_blocking: bool = False) -> Tensor:

@@ -1,5 +1,6 @@
 """Tensors in device memory, and their mirrors on the host."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -100,6 +101,19 @@ class Remote:
             view = client.view(self.name, self.address, size, [len(offsets)], [1], listed)
         raw = torch.empty(0, dtype=_RAW[size])
         return view, raw.set_(mirror.untyped_storage(), mirror.storage_offset(), sizes, strides)
+
+
+def dense_strides(tensor: Tensor) -> tuple[int, ...]:
+    """Those of a tensor without gaps whose dimensions lie in the same order."""
+    strides = list(tensor.stride())
+    if tensor.is_contiguous():
+        return tuple(strides)
+    step = 1
+    for dim in sorted(reversed(range(tensor.dim())), key=lambda d: strides[d] or math.inf):
+        if tensor.size(dim) != 1:
+            strides[dim] = step
+        step *= tensor.size(dim)
+    return tuple(strides)
 
 
 def blank_mirrors(remotes: Iterable[Remote]) -> dict[Remote, Tensor]:

@@ -25,8 +25,11 @@ _MAY_BE_ON_HOST = {
     "_foreach_addcmul_": ["scalars"],
     "_foreach_addcdiv": ["scalars"],
     "_foreach_addcdiv_": ["scalars"],
+    "bernoulli_": ["p"],
     "_foreach_copy_": ["self", "src"],
 }
+# Unlike most, they take no host tensor even if it has no dimension. The names end so.
+_NO_HOST_SCALARS = ("equal", "searchsorted", "bucketize", "clamp", "clamp_", "mse_loss", "l1_loss")
 # They look at a result on the host, though their tags do not say so.
 _WAITS = frozenset(
     "_linalg_eigh _linalg_eigvals _linalg_svd linalg_eig linalg_eigvals linalg_lstsq "
@@ -114,4 +117,5 @@ class Signature:
 
     def _may_be_on_host(self, name: str, tensor: Tensor) -> bool:
         is_scalar = tensor.dim() == 0 and name not in self._written
+        is_scalar = is_scalar and not self.name.endswith(_NO_HOST_SCALARS)
         return is_scalar or name in _MAY_BE_ON_HOST.get(self.name, ())
