@@ -73,6 +73,13 @@ Advice advice_for(Problem problem) {
 }  // namespace
 
 std::string explain(Problem problem, std::string_view file) {
+  if (problem == Problem::machine_code_only && base_name(file).starts_with("libtorch_cuda")) {
+    return fmt::format(
+        "{} has no PTX, and warpstep has not stood in for this kernel. That needs Python 3.10 or "
+        "later, started without -I, -E or -S, and the PYTHONPATH that warpstep has set: see "
+        "docs/pytorch.md.",
+        file);
+  }
   const bool has_stand_in = file.ends_with("_static.a") && !file.starts_with("libcusolver");
   const Advice advice =
       problem == Problem::closed_library && has_stand_in ? kLinkShared : advice_for(problem);

@@ -127,15 +127,8 @@ void Monitor::hear(const checks::Finding& finding, const checks::Occasion& occas
 
 std::string Monitor::take_findings() {
   const auto device = shared_.use();
-  const std::vector<checks::Finding>& findings = checker_->findings();
-  taken_counts_.resize(findings.size());
   std::string text;
-  for (std::size_t index = 0; index < findings.size(); ++index) {
-    const std::uint64_t before = std::exchange(taken_counts_[index], findings[index].count);
-    if (before == findings[index].count) continue;
-    if (before != 0) text += "warpstep: this finding has come again; it is shown as it first was\n";
-    text += to_text(findings[index], {&session_.sources});
-  }
+  for (const auto& finding : checker_->take_news()) text += to_text(finding, {&session_.sources});
   return text;
 }
 

@@ -66,8 +66,6 @@ class Monitor : public Observer {
   std::optional<Tracer> tracer_;
   std::optional<checks::Checker> checker_;
   DeadlockWatch deadlock_;
-  /// Each finding's count when it was last taken.
-  std::vector<std::uint64_t> taken_counts_;
   std::uint64_t launches_ = 0;
   std::set<std::string, std::less<>> kernels_;
   std::map<WorkId, Kernel> unfinished_;

@@ -42,6 +42,8 @@ const std::vector<Finding>& Checker::findings() const {
   return shadow_->blocks_.reporter.findings();
 }
 
+std::vector<Finding> Checker::take_news() { return shadow_->blocks_.reporter.take_news(); }
+
 void Checker::on_finding(std::function<void(const Finding&, const Occasion&)> listener) {
   shadow_->options_.on_finding = std::move(listener);
 }

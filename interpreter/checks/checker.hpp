@@ -75,6 +75,9 @@ class Checker {
   /// In the order that they were first seen.
   [[nodiscard]] const std::vector<Finding>& findings() const;
 
+  /// Those made since the last call, and older ones that have come again, as they came this time.
+  [[nodiscard]] std::vector<Finding> take_news();
+
   /// Replaces Options::on_finding.
   void on_finding(std::function<void(const Finding&, const Occasion&)> listener);
 

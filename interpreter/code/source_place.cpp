@@ -54,7 +54,8 @@ bool is_library_file(std::string_view file) {
   return has_any(file, {"/include/cccl/", "/include/cub/", "/include/thrust/", "/include/cuda/",
                         "/include/crt/", "/include/c++/", "/bin/../include/", "-linux/include/",
                         "/usr/include/", "/usr/local/cuda", "/site-packages/", "/include/cute/",
-                        "/include/cutlass/", "ittens/include/"});
+                        "/include/cutlass/", "ittens/include/", "/dist-packages/", "/lib/python3.",
+                        "/warpstep/inductor/"});
 }
 
 std::size_t user_frame(const std::vector<SourcePlace>& frames) {

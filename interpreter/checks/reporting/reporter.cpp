@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "interpreter/execution/inspection.hpp"
 #include "ptx/demangle.hpp"
 
@@ -10,13 +13,14 @@ namespace warpstep::checks {
 bool Reporter::report(const FindingKey& incident, const Occasion& occasion,
                       const std::function<Finding()>& describe, const RaceTraits& traits) {
   auto known = incidents_.find(incident);
-  if (known == incidents_.end() || traits.rank() > known->second.rank) {
+  if (known == incidents_.end() || traits.rank() > known->second.rank ||
+      known->second.period != period_) {
     Finding finding = describe();
     finding.kind = incident.kind;
     finding.same_value = traits.same_value;
     const std::size_t count = findings_.size();
     const std::size_t index = admit(incident, occasion, std::move(finding), traits);
-    known = incidents_.insert_or_assign(incident, Incident{index, traits.rank()}).first;
+    known = incidents_.insert_or_assign(incident, Incident{index, traits.rank(), period_}).first;
     if (findings_.size() != count) return true;
   }
   if (known->second.finding == kSuppressed) return false;
@@ -42,6 +46,7 @@ std::size_t Reporter::admit(const FindingKey& incident, const Occasion& occasion
   }
   const std::size_t index = entry->second;
   if (index < findings_.size()) {
+    if (index < old_findings_) repeats_.try_emplace(index, finding);
     mistakes_[index].absorb(findings_[index], std::move(finding), traits);
     return index;
   }
@@ -51,18 +56,29 @@ std::size_t Reporter::admit(const FindingKey& incident, const Occasion& occasion
   return index;
 }
 
+std::vector<Finding> Reporter::take_news() {
+  std::vector<Finding> news;
+  for (auto& [index, repeat] : std::exchange(repeats_, {})) news.push_back(std::move(repeat));
+  for (; old_findings_ < findings_.size(); ++old_findings_)
+    news.push_back(findings_[old_findings_]);
+  ++period_;
+  return news;
+}
+
 void Reporter::add_launch(Finding& finding, const Occasion& occasion) const {
-  const auto tells_enough = [](const Site& site) {
-    const bool is_users =
-        !site.frames.empty() && !is_library_file(site.frames[site.user_frame].file);
-    return site.kernel.empty() ? site.role.starts_with("launched") : is_users;
-  };
-  if (!occasion.warp || !launch_of_ ||
-      std::any_of(finding.sites.begin(), finding.sites.end(), tells_enough)) {
-    return;
-  }
+  const auto is_launch = [](const Site& site) { return site.role.starts_with("launched"); };
+  if (!occasion.warp || !launch_of_ || std::ranges::any_of(finding.sites, is_launch)) return;
   Site launch = host_site("launched", launch_of_(*occasion.warp));
-  if (!launch.frames.empty()) finding.sites.push_back(std::move(launch));
+  const auto is_users_kernel = [](const Site& site) {
+    return !site.kernel.empty() && !site.frames.empty() &&
+           !is_library_file(site.frames[site.user_frame].file);
+  };
+  // From Python, the way to a kernel is long and hard to guess.
+  const auto is_python = [](const SourcePlace& frame) { return frame.file.ends_with(".py"); };
+  if (!launch.frames.empty() && (std::ranges::any_of(launch.frames, is_python) ||
+                                 std::ranges::none_of(finding.sites, is_users_kernel))) {
+    finding.sites.push_back(std::move(launch));
+  }
 }
 
 Site Reporter::device_site(std::string role, std::uint32_t site, std::optional<Dim3> block,

@@ -43,7 +43,10 @@ class Reporter {
   /// finding that it returns needs no kind. False if the user has suppressed it.
   bool report(const FindingKey& incident, const Occasion& occasion,
               const std::function<Finding()>& describe, const RaceTraits& traits = {});
-  /// Lets a finding that lies wholly in library code name the user's launch.
+  /// As Checker::take_news.
+  [[nodiscard]] std::vector<Finding> take_news();
+  /// Lets a finding that lies wholly in library code, or that Python led to, name the user's
+  /// launch.
   void find_launches_by(std::function<HostSite(WarpRef)> finder) { launch_of_ = std::move(finder); }
   /// Whether an incident of this kind has had the site as its first party.
   [[nodiscard]] bool has_reported(Kind kind, SiteRef site) const;
@@ -66,6 +69,7 @@ class Reporter {
     /// Its finding's index.
     std::size_t finding = kSuppressed;
     std::pair<bool, RaceTraits::Reach> rank;
+    std::uint64_t period = 0;
   };
 
   std::size_t admit(const FindingKey& incident, const Occasion& occasion, Finding finding,
@@ -80,6 +84,11 @@ class Reporter {
   std::map<FindingKey, Incident> incidents_;
   std::map<Fold, std::size_t> folds_;
   std::function<HostSite(WarpRef)> launch_of_;
+  /// How often the news have been taken, the findings that there were then, and those of them that
+  /// have come again since.
+  std::uint64_t period_ = 0;
+  std::size_t old_findings_ = 0;
+  std::map<std::size_t, Finding> repeats_;
 };
 
 /// "write", "read" or "atomic update".
