@@ -14,7 +14,7 @@ def _is_checked() -> bool:
 
 
 def _allocate_each_tensor() -> None:
-    """The default allocator cuts tensors from large blocks, and so hides their bounds and lifetimes.
+    """The default allocator cuts tensors from large blocks, which hides their bounds and lifetimes.
 
     The choice is read as PyTorch's libraries load, from the first of these that is set.
     """

@@ -1,5 +1,6 @@
 """The elements of `self` that an indexing operator touches, where those are not all of them."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -41,7 +42,7 @@ SELECTORS: dict[str, Selector] = {
 
 
 def touched_offsets(selector: Selector, remote: Remote, values: dict[str, Any]) -> Tensor | None:
-    """Ascending. None means all, which is also the answer to arguments that the operator refuses."""
+    """Ascending. None means all, as it does for arguments that the operator will refuse."""
     if not remote.shape or remote.is_empty:
         return None
     rank = len(remote.shape)
@@ -50,7 +51,7 @@ def touched_offsets(selector: Selector, remote: Remote, values: dict[str, Any]) 
         for dim, (size, stride) in enumerate(zip(remote.shape, remote.strides, strict=True))
     ]
     try:
-        offsets = sum(selector(term, values) for term in terms).flatten()
+        offsets = functools.reduce(torch.add, (selector(t, values) for t in terms)).flatten()
     except (IndexError, RuntimeError):
         return None
     # Sorting costs about as much for one offset as marking does for this many elements.

@@ -109,7 +109,7 @@ def dense_strides(tensor: Tensor) -> tuple[int, ...]:
     if tensor.is_contiguous():
         return tuple(strides)
     step = 1
-    for dim in sorted(reversed(range(tensor.dim())), key=lambda d: strides[d] or math.inf):
+    for dim in sorted(range(tensor.dim()), key=lambda d: (strides[d] or math.inf, -d)):
         if tensor.size(dim) != 1:
             strides[dim] = step
         step *= tensor.size(dim)
