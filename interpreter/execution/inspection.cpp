@@ -1,8 +1,11 @@
 #include "interpreter/execution/inspection.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "interpreter/execution/special_registers.hpp"
+#include "ptx/demangle.hpp"
+#include "ptx/inlined_calls.hpp"
 
 namespace warpstep {
 namespace {
@@ -17,6 +20,21 @@ auto* saved_cell(AnyWarp& warp, unsigned lane, std::size_t frame, Register reg) 
   const auto found = std::find(saved.begin(), saved.end(), reg);
   if (found == saved.end()) return cell;
   return &warp.saved[stack.size() - 1 - frame][(found - saved.begin()) * kWarpSize + lane];
+}
+
+/// Adds the calls that only the debug information knows of, given the statement's own place.
+void add_inlined_calls(const Origin& origin, std::vector<SourcePlace>& places) {
+  const FunctionRef function = origin.function->definition;
+  const ptx::Module& module = *function.unit->ptx;
+  const auto statement =
+      static_cast<std::uint32_t>(origin.statement - origin.function->body->instructions.data());
+  const std::vector<ptx::InlinedCall> calls = ptx::inlined_calls(module, function.index, statement);
+  for (auto call = calls.rbegin(); call != calls.rend(); ++call) {
+    const auto file = module.files.find(call->file);
+    if (file == module.files.end()) continue;
+    std::string caller = std::exchange(places.back().function, ptx::demangle(call->function));
+    places.push_back({file->second, call->line, 0, std::move(caller)});
+  }
 }
 
 }  // namespace
@@ -50,6 +68,7 @@ std::vector<SourcePlace> source_places(std::span<const Instruction* const> stack
     for (const Origin* origin = &in->info->origin; origin != nullptr; origin = origin->caller) {
       const std::vector<SourcePlace> more = source_places(*origin);
       places.insert(places.end(), more.begin(), more.end());
+      if (more.size() == 1) add_inlined_calls(*origin, places);
     }
   }
   return places;
