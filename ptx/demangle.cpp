@@ -2,10 +2,13 @@
 
 #include <cxxabi.h>
 
+#include <cctype>
 #include <cstdlib>
 #include <memory>
 #include <numeric>
 #include <vector>
+
+#include "text/text.hpp"
 
 namespace warpstep::ptx {
 namespace {
@@ -39,6 +42,66 @@ std::vector<std::size_t> template_depths(std::string_view text) {
   std::inclusive_scan(changes.begin(), changes.end() - 1, depths.begin());
   return depths;
 }
+
+/// Reads only the scopes and the name from a linkage name. The C++ library refuses one of more
+/// than 1,024 characters, and those of layout libraries have several thousand.
+class NameSkimmer {
+ public:
+  explicit NameSkimmer(std::string_view name) : rest_(name.substr(2)) {}
+
+  /// "ns::Mainloop<...>::load<...>", as far as it is understood.
+  std::string skim() {
+    std::string text;
+    const bool is_nested = take('N');
+    take('K');
+    do {
+      const std::string_view part = take_identifier();
+      if (part.empty()) break;
+      text.append(text.empty() ? "" : "::").append(part);
+      if (!take('I')) continue;
+      text += "<...>";
+      skip_arguments();
+    } while (is_nested);
+    return is_nested && rest_.starts_with("cl") ? text + "::operator()" : text;
+  }
+
+ private:
+  bool take(char wanted) {
+    const bool is_there = rest_.starts_with(wanted);
+    rest_.remove_prefix(is_there ? 1 : 0);
+    return is_there;
+  }
+
+  std::string_view take_bytes(std::size_t count) {
+    const std::string_view bytes = rest_.substr(0, count);
+    rest_.remove_prefix(bytes.size());
+    return bytes;
+  }
+
+  std::string_view take_digits() { return take_bytes(rest_.find_first_not_of("0123456789")); }
+
+  std::string_view take_identifier() { return take_bytes(parse_number(take_digits()).value_or(0)); }
+
+  void skip_arguments() {
+    for (std::string open = "I"; !open.empty() && !rest_.empty();) {
+      if (std::isdigit(static_cast<unsigned char>(rest_.front())) != 0) {
+        const std::size_t length = parse_number(take_digits()).value_or(0);
+        const bool is_value = open.back() == 'L' && rest_.starts_with('E');
+        if (!is_value && !take('_')) take_bytes(length);
+        continue;
+      }
+      const char code = take_bytes(1).front();
+      if (code == 'E') open.pop_back();
+      if (std::string_view("FIJLNX").find(code) != std::string_view::npos) open += code;
+      // A reference to an earlier part, such as S1A_.
+      if (code == 'S' || code == 'T') {
+        take_bytes(rest_.find_first_not_of("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"));
+      }
+    }
+  }
+
+  std::string_view rest_;
+};
 
 }  // namespace
 
@@ -87,7 +150,8 @@ std::string brief_name(std::string_view name) {
   constexpr std::size_t kLongest = 90;
   std::string text = demangle(name);
   if (text.size() <= kLongest) return text;
-  text = without_template_arguments(short_name(name), kLongest);
+  const std::string skimmed = text.starts_with("_Z") ? NameSkimmer(text).skim() : "";
+  text = skimmed.empty() ? without_template_arguments(short_name(name), kLongest) : skimmed;
   return text.size() <= kLongest ? text : "..." + text.substr(text.size() - kLongest);
 }
 

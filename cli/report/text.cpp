@@ -26,7 +26,7 @@ std::string painted(std::string_view text, const char* code, const TextStyle& st
 /// The first few sites get their frames, the next a line each, and the rest are counted.
 std::string sites_text(const std::vector<checks::Site>& sites, const TextStyle& style) {
   constexpr std::size_t kMostSites = 16;
-  constexpr std::ptrdiff_t kRoomForFrames = 28;
+  constexpr std::ptrdiff_t kRoomForFrames = 20;
   std::string text;
   for (std::size_t index = 0; index < std::min(sites.size(), kMostSites); ++index) {
     const checks::Site& site = sites[index];

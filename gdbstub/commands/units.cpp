@@ -45,6 +45,14 @@ std::string mbarrier_name(const Grid& grid, std::uint32_t address) {
   return checks::SharedLocation(grid, address, sizeof(async::BarrierState)).text();
 }
 
+std::string arrivals_text(const async::Contributions& arrivals) {
+  std::vector<std::string> parts;
+  for (const async::Contribution& each : arrivals.places()) {
+    parts.push_back(fmt::format("{} at {}", each.amount, place_of(each.party)));
+  }
+  return parts.empty() ? "-" : join(parts, ", ");
+}
+
 std::string group_text(std::uint32_t commits_since) {
   if (commits_since == 0) return "a group that is not committed";
   return fmt::format("wait_group {}{}", commits_since - 1, commits_since > 1 ? " or less" : "");
@@ -85,20 +93,18 @@ class OperationRows {
 }  // namespace
 
 std::string mbarrier_table(const Call& call) {
-  std::vector<Row> rows{{"Kernel", "Block", "Mbarrier", "Phase", "State", "Has arrived"}};
+  std::vector<Row> rows{
+      {"Kernel", "Block", "Mbarrier", "Phase", "State", "Has arrived", "In the last phase"}};
   for_each_resident_block(call, [&](const Grid& grid, Block& block) {
     const auto* ledger = block.attachments.find<async::BarrierLedger>();
     if (ledger == nullptr) return;
     for (const auto& [address, record] : *ledger) {
       if (record.status != async::BarrierRecord::Status::live) continue;
-      std::vector<std::string> arrivals;
-      for (const async::Contribution& each : record.arrivals.places()) {
-        arrivals.push_back(fmt::format("{} at {}", each.amount, place_of(each.party)));
-      }
       rows.push_back({to_string(grid.work->number), to_string(block.index),
                       mbarrier_name(grid, address),
                       fmt::format("{} (parity {})", record.phase, +record.state.phase),
-                      checks::describe_lack(record), join(arrivals, ", ")});
+                      checks::describe_lack(record), arrivals_text(record.arrivals),
+                      arrivals_text(record.previous_arrivals)});
     }
   });
   return rows.size() == 1 ? "" : cut_short(rows, kHint);

@@ -16,7 +16,8 @@ Checker::Checker(Device& device, Options options)
     : device_(device), shadow_(std::make_unique<ShadowObserver>(device, std::move(options))) {
   BlockCheckers& blocks = shadow_->blocks_;
   blocks.reporter.find_launches_by([&device](WarpRef warp) {
-    return device.grids().at(device.blocks()[warp.block].grid).work->site;
+    const auto grid = device.grids().find(device.blocks()[warp.block].grid);
+    return grid != device.grids().end() ? grid->second.work->site : 0;
   });
   others_.push_back(std::make_unique<Deadlocks>(device, shadow_->allocations_, blocks.shared,
                                                 blocks.sites, blocks.reporter));

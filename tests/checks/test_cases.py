@@ -115,6 +115,13 @@ def test_run_explains_a_stall_as_check_does(check, name):
     assert check(name, verb="run") == check(name)
 
 
+def test_a_capture_remembers_the_checks_that_were_added(check, warpstep, tmp_path):
+    capture = tmp_path / "bug.capture"
+    check("roles_meet_at_a_number", "--record", capture)
+    assert warpstep("check", capture).returncode == FINDINGS_EXIT
+    assert warpstep("check", "--checks=all", capture).returncode == 0
+
+
 def test_a_stall_names_who_came_and_who_was_expected(check):
     [finding] = check("readers_stop_arriving")
     roles = {place["role"] for place in finding["locations"]}
