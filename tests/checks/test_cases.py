@@ -124,8 +124,9 @@ def test_a_capture_remembers_the_checks_that_were_added(check, warpstep, tmp_pat
 
 def test_a_stall_names_who_came_and_who_was_expected(check):
     [finding] = check("readers_stop_arriving")
-    roles = {place["role"] for place in finding["locations"]}
-    assert {"30 arrivals made", "2 arrivals expected, as in phase 0,"} <= roles
+    threads = {place["role"]: place.get("thread") for place in finding["locations"]}
+    assert threads["30 arrivals made"] == [0, 0, 0]
+    assert threads["2 arrivals expected, as in phase 0,"] == [30, 0, 0]
 
 
 def test_a_race_between_streams_names_them_and_their_launches(check):

@@ -34,16 +34,14 @@ class Witnesses {
 
   /// Those that arrived in the last phase and not in this. Returns whether there are any.
   bool add_absent(const BarrierRecord& record) {
-    const std::size_t before = sites_.size();
-    for (const Contribution& each : record.previous_arrivals.places()) {
-      const std::uint64_t then = record.previous_arrivals.from_place_of(each.party);
-      const std::uint64_t now = record.arrivals.from_place_of(each.party);
-      if (now >= then) continue;
-      add(fmt::format("{} expected, as in phase {},", counted(then - now, "arrival"),
+    const std::vector<Contribution> absent =
+        record.arrivals.shortfalls_from(record.previous_arrivals);
+    for (const Contribution& each : absent) {
+      add(fmt::format("{} expected, as in phase {},", counted(each.amount, "arrival"),
                       record.phase - 1),
           each.party);
     }
-    return sites_.size() != before;
+    return !absent.empty();
   }
 
  private:

@@ -6,16 +6,30 @@
 #include "interpreter/execution/misuse.hpp"
 
 namespace warpstep::async {
+namespace {
+
+/// The compiler may have unrolled a loop, so that each phase has instructions of its own.
+std::map<std::pair<std::vector<SourcePlace>, std::string>, Contribution> by_block_and_line(
+    const std::vector<Contribution>& places) {
+  std::map<std::pair<std::vector<SourcePlace>, std::string>, Contribution> sums;
+  for (const Contribution& each : places) {
+    const auto key = std::pair(source_places(each.party.stack()), to_string(each.party.block));
+    Contribution& sum = sums.try_emplace(key, Contribution{each.party}).first->second;
+    sum.amount += each.amount;
+    for (unsigned warp = 0; warp < kWarpSize; ++warp) sum.threads[warp] |= each.threads[warp];
+  }
+  return sums;
+}
+
+}  // namespace
 
 void Contributions::add(const Party& party, std::uint64_t amount) {
-  const auto same = std::find_if(places_.begin(), places_.end(), [&](const Contribution& each) {
-    return each.party.is_at_place_of(party);
+  auto same = std::find_if(places_.begin(), places_.end(), [&](const Contribution& each) {
+    return each.party.is_at_place_of(party) && each.party.block == party.block;
   });
-  if (same != places_.end()) {
-    same->amount += amount;
-  } else {
-    places_.push_back({party, amount});
-  }
+  if (same == places_.end()) same = places_.insert(same, {party});
+  same->amount += amount;
+  same->threads[party.thread / kWarpSize] |= lane_bit(party.thread % kWarpSize);
 }
 
 std::uint64_t Contributions::total() const {
@@ -24,14 +38,21 @@ std::uint64_t Contributions::total() const {
   return sum;
 }
 
-std::uint64_t Contributions::from_place_of(const Party& party) const {
-  // The compiler may have unrolled a loop, so that each phase has instructions of its own.
-  const std::vector<SourcePlace> lines = source_places(party.stack());
-  std::uint64_t sum = 0;
-  for (const Contribution& each : places_) {
-    if (source_places(each.party.stack()) == lines) sum += each.amount;
+std::vector<Contribution> Contributions::shortfalls_from(const Contributions& before) const {
+  std::vector<Contribution> shortfalls;
+  auto present = by_block_and_line(places_);
+  for (auto& [key, then] : by_block_and_line(before.places_)) {
+    const Contribution& now = present[key];
+    if (now.amount >= then.amount) continue;
+    then.amount -= now.amount;
+    for (unsigned warp = kWarpSize; warp-- > 0;) {
+      then.threads[warp] &= ~now.threads[warp];
+      if (then.threads[warp] != 0)
+        then.party.thread = warp * kWarpSize + lowest_lane(then.threads[warp]);
+    }
+    shortfalls.push_back(std::move(then));
   }
-  return sum;
+  return shortfalls;
 }
 
 void BarrierRecord::begin_next_phase() {

@@ -9,10 +9,12 @@
 
 namespace warpstep::async {
 
-/// The arrivals or bytes that came from one place in the code, and the first thread to bring any.
+/// The arrivals or bytes that came from one place in one block, and the first thread to bring any.
 struct Contribution {
   Party party;
   std::uint64_t amount = 0;
+  /// All that brought some, by warp.
+  std::array<LaneMask, kWarpSize> threads{};
 };
 
 class Contributions {
@@ -21,7 +23,9 @@ class Contributions {
   void clear() { places_.clear(); }
   [[nodiscard]] const std::vector<Contribution>& places() const { return places_; }
   [[nodiscard]] std::uint64_t total() const;
-  [[nodiscard]] std::uint64_t from_place_of(const Party& party) const;
+  /// One for each block and source line where less has come than in `before`: how much less, and a
+  /// thread that is missing.
+  [[nodiscard]] std::vector<Contribution> shortfalls_from(const Contributions& before) const;
 
  private:
   std::vector<Contribution> places_;
