@@ -1,7 +1,9 @@
 # Stand-ins for NVIDIA's libraries. One library holds them all, behind a list of stubs for each soname.
 
 # Linked statically and hidden, it cannot meet the program's own BLAS. This build starts no threads.
-find_library(WARPSTEP_OPENBLAS libopenblas.a PATH_SUFFIXES openblas-serial REQUIRED)
+find_library(WARPSTEP_OPENBLAS libopenblas.a REQUIRED NO_DEFAULT_PATH
+             PATHS "/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/openblas-serial"
+             DOC "A static OpenBLAS that was built without threads")
 find_path(WARPSTEP_OPENBLAS_HEADERS f77blas.h PATH_SUFFIXES openblas-serial openblas REQUIRED)
 find_path(WARPSTEP_KISSFFT kissfft/kissfft.hh REQUIRED)
 find_path(WARPSTEP_RANDOM123 Random123/philox.h REQUIRED)

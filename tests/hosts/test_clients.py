@@ -93,3 +93,18 @@ def test_race_in_a_numba_kernel_has_its_python_line_also_from_the_cache(python, 
         done = python(script, "check", "--checks", "race", "--report", report)
         assert (done.returncode, done.stdout.split()[-1]) == (66, cache_hits), done.stderr
         assert ("racy.py", line_of("+= partial", source)) in places_of_first_finding(report)
+
+
+CUPY_LIBRARIES = """
+import cupy as cp, numpy as np
+a = np.arange(12.0).reshape(3, 4)
+print(np.array_equal((cp.asarray(a) @ cp.asarray(a).T).get(), a @ a.T))
+print(np.allclose(cp.fft.rfft2(cp.asarray(a)).get(), np.fft.rfft2(a)))
+print(abs(cp.random.randn(10000).get().std() - 1) < 0.05)
+"""
+
+
+def test_cupy_finds_the_stand_ins(python, tmp_path):
+    (tmp_path / "libraries.py").write_text(CUPY_LIBRARIES)
+    done = python(tmp_path / "libraries.py", "check")
+    assert (done.returncode, done.stdout) == (0, "True\n" * 3), done.stderr

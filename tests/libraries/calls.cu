@@ -2,6 +2,7 @@
 // calls, so that it needs neither their headers nor their files.
 #include <cstdio>
 #include <cstring>
+#include <thread>
 #include <vector>
 
 extern "C" {
@@ -118,6 +119,11 @@ int main(int, char** words) {
     cublasSdot_v2(blas, N, c, 1, a, 1, &dot);
     set_row<<<1, N, 0, other>>>(a, 0);
     printf("%g\n", dot);
+  }
+  if (is("new_thread")) {
+    cublasSetStream_v2(blas, nullptr);
+    std::thread([&] { status = multiply(N, a, &zero, c); }).join();
+    printf("%g\n", first(c));
   }
   if (is("unwritten") || is("overwritten")) {
     multiply(N, a, is("unwritten") ? &one : &zero, blank);

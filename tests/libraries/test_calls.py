@@ -67,6 +67,7 @@ def test_checks_see_through_a_product(check, name, kind, mark):
         ("halo", "status 0\n"),
         ("overwritten", "status 0\n"),
         ("dot_waits", "128\nstatus 0\n"),
+        ("new_thread", "16\nstatus 0\n"),
         ("graph", "3 22 60 1\nstatus 0\n"),
     ],
     ids=lambda value: value if value.isidentifier() else "",

@@ -143,7 +143,7 @@ def test_closed_library_is_named(warpstep, nvcc, tmp_path):
     library.symlink_to(next(nvcc.path.resolve().parents[1].glob("lib*/libcurand.so.*")))
     done = warpstep("run", "--", sys.executable, "-c", CREATE_GENERATOR, library)
     assert done.returncode == 125
-    assert done.stderr.count(f"{library.name} ") == 1
+    assert done.stderr.count(f"{library.resolve().name} is a closed") == 1
 
 
 def test_damaged_fat_binary_is_explained(warpstep, nvcc, tmp_path):

@@ -52,7 +52,10 @@ void ensure_context() {
           statuses().no_handle);
 }
 
-void synchronize(Stream stream) { require(cuStreamSynchronize(stream) == 0, statuses().failed); }
+void synchronize(Stream stream) {
+  ensure_context();
+  require(cuStreamSynchronize(stream) == 0, statuses().failed);
+}
 
 int major_capability() {
   int device = 0, major = 0, minor = 0;

@@ -83,6 +83,7 @@ void enqueue(Stream stream, const Function& function) {
     void compute(const Run& run) const override { body(run); }
     Function body;
   };
+  ensure_context();
   submit(stream, new Closure(function));
 }
 

@@ -1,7 +1,7 @@
 """cuBLAS: every routine in each type and with each flag, and with each argument wrong in turn."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -75,9 +75,28 @@ ROUTINES = {
     "tpttr:SDCZ": "uplo n A B ldb",
     "trttp:SDCZ": "uplo n A lda B",
 }
-SIZES = dict(m=4, n=5, k=3, kl=1, ku=2, lda=7, ldb=8, ldc=6, incx=2, incy=3, stride=64, batch=2)
-FLAGS = dict(trans=3, transa=3, transb=3, uplo=2, diag=2, side=2)
-SCALARS = dict(alpha=[2 + 1j], beta=[-1 + 2j], result=[7], index=[7], param=[-1, 2, 3, -2, 1])
+SIZES = {
+    "m": 4,
+    "n": 5,
+    "k": 3,
+    "kl": 1,
+    "ku": 2,
+    "lda": 7,
+    "ldb": 8,
+    "ldc": 6,
+    "incx": 2,
+    "incy": 3,
+    "stride": 64,
+    "batch": 2,
+}
+FLAGS = {"trans": 3, "transa": 3, "transb": 3, "uplo": 2, "diag": 2, "side": 2}
+SCALARS = {
+    "alpha": [2 + 1j],
+    "beta": [-1 + 2j],
+    "result": [7],
+    "index": [7],
+    "param": [-1, 2, 3, -2, 1],
+}
 COMPUTE = {64: "H", 65: "H", 68: "S", 69: "S", 74: "S", 75: "S", 77: "S", 70: "D", 72: "i32"}
 LENGTH = 128
 
@@ -176,8 +195,8 @@ def good() -> Cases:
         yield f"{kind}{name}", partial(make, kind)
     for kind in ("S", "D", "H"):
         yield f"grouped {kind}", partial(grouped, kind)
-    for kind, flags in itertools.product("SDCZT", ((0, 0), (2, 1))):
-        yield f"large {kind} {flags}", partial(large, kind, *flags)
+    for kind, turns in itertools.product("SDCZT", ((0, 0), (2, 1))):
+        yield f"large {kind} {turns}", partial(large, kind, *turns)
     yield "helpers", helpers
 
 
@@ -316,7 +335,7 @@ def singular(kind: str) -> Sequence[Any]:
     return [status, a, pivots, info]
 
 
-SOLVERS = {
+SOLVERS: dict[str, Callable[[str], Sequence[Any]]] = {
     "getrf, getrs and getri": partial(factor, pivoting=True),
     "getrf, getrs and getri unpivoted": partial(factor, pivoting=False),
     "matinv": invert,

@@ -5,12 +5,11 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
-Array = NDArray[Any]
+Array: TypeAlias = Any
 # A name, and what makes the call. That gives statuses, and arrays that the call has made.
 Cases = Iterator[tuple[str, Callable[[], Sequence[Any]]]]
 
@@ -27,7 +26,7 @@ class Type:
     def decode(self, bits: Array) -> Array:
         return every_value(*self.format)[bits] if self.format else bits
 
-    def encode(self, values: ArrayLike) -> Array:
+    def encode(self, values: Array) -> Array:
         """The values must be exact in this type."""
         if not self.format:
             return np.ascontiguousarray(values).astype(self.stored)
@@ -80,7 +79,7 @@ class Library:
             raise RuntimeError(f"{self.prefix}{name} gave {status}")
 
     def create(self, name: str, *arguments: object) -> int:
-        handle = np.zeros(1, np.int64)
+        handle = host("i64", 0)
         self.must(name, handle, *arguments)
         return int(handle[0])
 
@@ -104,7 +103,7 @@ def driver() -> Library:
 class Buffer:
     """An array in device memory."""
 
-    def __init__(self, kind: str, values: ArrayLike) -> None:
+    def __init__(self, kind: str, values: Array) -> None:
         self.type = TYPES[kind]
         self.initial = self.type.encode(values)
         self.driver = driver()
@@ -122,7 +121,7 @@ class Buffer:
         return self.type.decode(bits)
 
     def at(self, index: int) -> int:
-        return self.address + index * self.initial.itemsize
+        return int(self.address + index * self.initial.itemsize)
 
 
 def scrambled(count: int, salt: int) -> Array:

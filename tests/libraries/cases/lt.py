@@ -18,7 +18,6 @@ from tests.libraries.cases.device import (
     driver,
     filled,
     host,
-    numbers,
     scrambled,
 )
 
@@ -107,7 +106,7 @@ def multiply(given: Mapping[str, Any]) -> Sequence[Any]:
     scale = given.get("scale", "S")
     product = library.create("MatmulDescCreate", given.get("compute", 68), TYPES[scale].code)
     buffers = buffers_of(given)
-    values = {name: buffer.address for name, buffer in buffers.items()}
+    values: dict[str, Any] = {name: buffer.address for name, buffer in buffers.items()}
     if "aux" in buffers:
         values["aux_ld"] = 128 if buffers["aux"].type == TYPES["u8"] else 48
     values |= {name: value for name, value in given.items() if name in ATTRIBUTES}
@@ -119,7 +118,7 @@ def multiply(given: Mapping[str, Any]) -> Sequence[Any]:
 
     preference, room = library.create("MatmulPreferenceCreate"), host("i64", workspace.initial.size)
     library.must("MatmulPreferenceSetAttribute", preference, 1, room, 8)
-    choice, found = np.zeros(12, np.int64), host("i32", 0)
+    choice, found = host("i64", *[0] * 12), host("i32", 0)
     asked = library(
         "MatmulAlgoGetHeuristic", handle, product, *layouts, preference, 1, choice, found
     )

@@ -55,6 +55,7 @@ class Sparse:
         else:
             lines = dense.T if form == "Csc" else dense
             held, values = lines != 0, lines[lines != 0]
+        outer: Array
         outer, inner = np.nonzero(held)
         sizes = [*(held.shape if form.startswith("Bsr") else dense.shape), len(inner)]
         if form != "Coo":

@@ -17,6 +17,24 @@ print(*sorted(set(re.findall(r"/warpstep/(libcu[bf].*|libnv.*)", open("/proc/sel
 print(len(os.listdir("/proc/self/task")), hasattr(ctypes.CDLL(None), "sgemm_"))
 """
 
+CALL_WITH_ZEROS = """
+import ctypes, sys
+library = ctypes.CDLL(sys.argv[1])
+for name in sys.stdin.read().split():
+    getattr(library, name)(*[None] * 24)
+print("survived")
+"""
+
+# As NVIDIA's archive does, it asks the runtime for a private table.
+STATIC_COPY = """
+extern "C" int cublasCreate_v2() {
+  const void* table;
+  const cudaUUID_t id{};
+  return cudaGetExportTable(&table, &id);
+}
+int main() { return cublasCreate_v2() == 0; }
+"""
+
 CUPTI = """
 import ctypes
 cupti, version, text = ctypes.CDLL("libcupti.so.13"), ctypes.c_uint(), ctypes.c_char_p()
@@ -35,7 +53,7 @@ print(nvml.nvmlDeviceGetCount_v2(byref(count)), nvml.nvmlInit_v2())
 print(nvml.nvmlDeviceGetCount_v2(byref(count)), count.value)
 print(*(nvml.nvmlDeviceGetHandleByIndex_v2(index, byref(device)) for index in (1, 2)))
 print(nvml.nvmlDeviceGetName(device, text, 96), text.value.decode())
-print(nvml.nvmlDeviceGetUUID(device, text, 96), nvml.nvmlDeviceSetPersistenceMode(device, 1), flush=True)
+print(nvml.nvmlDeviceGetUUID(device, text, 96), nvml.nvmlDeviceGetSerial(device), flush=True)
 if os.fork():
     os._exit(os.wait()[1])
 os.environb[b"CUDA_VISIBLE_DEVICES"] = text.value
@@ -72,9 +90,25 @@ def test_loads_with_no_threads_and_no_blas_in_sight(warpstep, name, loaded):
     assert done.stdout == f"{loaded}\n1 False\n", done.stderr
 
 
+@pytest.mark.parametrize("soname", [*SONAMES[1::2], "libcurand.so.10", "libnvidia-ml.so.1"])
+def test_every_call_survives_null_arguments(warpstep, soname):
+    library = warpstep.path.parents[1] / "lib/warpstep" / soname
+    names = " ".join(sorted(name.split("@")[0] for name in exports(library)))
+    done = warpstep("run", "--", sys.executable, "-c", CALL_WITH_ZEROS, soname, stdin=names)
+    assert done.stdout == "survived\n", done.stderr[-2000:]
+
+
 def test_other_versions_are_left_alone(warpstep):
     done = warpstep("run", "--", sys.executable, "-c", LOADED, "/nowhere/libcublas.so.11")
     assert "cannot open shared object file" in done.stderr
+
+
+def test_static_library_is_told_to_be_shared(warpstep, nvcc):
+    program = nvcc.text(STATIC_COPY)
+    for command in (["run", "--", program], ["inspect", program]):
+        done = warpstep(*command)
+        assert done.returncode != 0
+        assert "libcublas_static.a is linked into the program" in done.stdout + done.stderr
 
 
 def test_cupti_declines_without_failing_a_check(warpstep):
