@@ -63,6 +63,12 @@ bool is_repeated_store(const MemoryAccess& access, const Access& later, const Ac
                      [&](std::uint32_t offset) { return offset == access.offsets[0]; });
 }
 
+/// Triton's compiler alone uses this array. To change a tile's layout, each warp that has a copy of
+/// an element stores it there.
+bool is_tritons_scratch(const Object& object) {
+  return object.space == ptx::Space::shared && object.name == "global_smem";
+}
+
 std::string deed(const Access& access, const Reporter& reporter) {
   const std::string_view kind = name_of(access.kind);
   if (access.actor == Actor::host) return fmt::format("{} by the host", kind);
@@ -177,8 +183,11 @@ void RaceReports::report_lanes(const WarpContext& warp, const MemoryAccess& acce
   for (const Conflict& conflict : conflicts) {
     const bool same_value = writes_same_value(warp, access, region, conflict);
     if (is_excused(later, conflict.earlier, same_value)) continue;
-    if (same_value && !options_.strict && is_repeated_store(access, later, conflict.earlier))
+    if (same_value && !options_.strict &&
+        (is_repeated_store(access, later, conflict.earlier) ||
+         is_tritons_scratch(*region.object))) {
       continue;
+    }
     if (is_collision(access, later, conflict.earlier)) {
       // One store of one value by many lanes is a single write on every GPU.
       if (!same_value || !conflict.simultaneous) {

@@ -206,6 +206,19 @@ def test_graph():
     assert draws[0] != draws[1]
 
 
+@triton.jit
+def sum_columns(source, target):
+    columns = tl.arange(0, 128)
+    tile = tl.load(source + tl.arange(0, 32)[:, None] * 128 + columns)
+    tl.store(target + columns, tl.sum(tile, 0))
+
+
+def test_a_change_of_layout_whose_warps_hold_copies():
+    x, sums = torch.randn(32, 128).half().cuda(), torch.empty(128).half().cuda()
+    sum_columns[(1,)](x, sums)
+    same(sums, x.sum(0), 5e-2)
+
+
 def test_autotuning():
     tuned = triton.autotune([triton.Config({"TILE": t}) for t in (32, 64)], key=["n"])(scale)
     x = torch.randn(100, device="cuda")
