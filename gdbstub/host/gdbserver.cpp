@@ -155,8 +155,9 @@ std::string Gdbserver::read_document(std::string_view object) {
 }
 
 void Gdbserver::resume(std::string_view actions, std::string again) {
-  again_ = std::move(again);
+  // `actions` may be a view of `again_`.
   std::string packet = "vCont" + std::string(actions);
+  again_ = std::move(again);
   for (const char* verb : {";C", ";S"}) {
     const std::size_t at = packet.find(verb + std::string(kDisguise));
     if (at != std::string::npos && !disguised_.empty()) packet.replace(at + 2, 2, disguised_);
