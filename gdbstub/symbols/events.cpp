@@ -320,7 +320,7 @@ class EventFinder {
     };
     const auto is_read_later = [&](const LocationEvent& event) {
       return is_phi_move(event) && event.is_after && event.home.kind == Home::Kind::reg &&
-             !is_shared(event.home.index) && flow_.liveness(event.home.index)[end];
+             !is_shared(event.home.index) && flow_.is_live(event.home.index, end);
     };
     if (std::ranges::any_of(events_, is_read_later)) return;
     for (LocationEvent& event : events_) {
