@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -52,6 +53,36 @@ def test_a_command_that_uses_no_cuda(check, cases):
 
 def test_a_process_in_the_background_is_waited_for(check, cases):
     assert check("--", "sh", "-c", '"$0" clean; "$0" race &', cases).returncode == FINDINGS
+
+
+LATE = """
+__global__ void nothing() {}
+extern "C" int launch() { return nothing<<<1, 1>>>(), cudaDeviceSynchronize(); }
+"""
+
+
+def test_a_stripped_library_is_no_pass(warpstep, nvcc, cases):
+    library = nvcc.text(LATE, "-shared", "-Xcompiler=-fPIC", "-Xlinker=-s")
+    call = f"import ctypes; ctypes.CDLL('{library}').launch()"
+    command = ["sh", "-c", '"$0" clean; "$1" -c "$2"', cases, sys.executable, call]
+    done = warpstep("check", "--report", REPORT, "--", *command)
+    assert (done.returncode, causes()) == (CANNOT, ["unsupported"])
+    assert "is stripped" in done.stderr
+
+
+def test_a_process_that_is_left_before_its_first_call_is_no_pass(warpstep, nvcc, cases):
+    library = nvcc.text(LATE, "-shared", "-Xcompiler=-fPIC")
+    # It tells when it has the library, and sleeps until warpstep has gone.
+    call = (
+        f"import ctypes, os, select; gone = os.pidfd_open(int(os.environ['WARPSTEP_ID'])); "
+        f"ctypes.CDLL('{library}'); print(flush=True); select.select([gone], [], [])"
+    )
+    script = '"$0" clean; export WARPSTEP_ID=$PPID; ("$1" -c "$2" 2>&- &) | read -r line'
+    done = warpstep(
+        "check", "--report", REPORT, "--", "sh", "-c", script, cases, sys.executable, call
+    )
+    assert (done.returncode, causes()) == (CANNOT, ["unfinished"])
+    assert "left in the background before its first CUDA call" in done.stderr
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")
