@@ -43,6 +43,10 @@ struct Capture {
     std::vector<Piece> pieces;
     /// What nothing had written yet, in ascending order.
     std::vector<Range> uninitialized;
+    int device = 0;
+    /// What the launch's device may do with it.
+    bool is_readable = true;
+    bool is_writable = true;
   };
 
   std::vector<Unit> units;
@@ -50,6 +54,7 @@ struct Capture {
   std::string kernel;
   /// Without its kernel, which needs a device.
   Launch launch;
+  int device = 0;
   std::vector<SourcePlace> launched_at;
   /// Of the GPU; 0 in a capture that names none.
   unsigned capability = 0;

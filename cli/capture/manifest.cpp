@@ -94,6 +94,12 @@ std::vector<std::string> added_checks_of(const Json& capture) {
   return names;
 }
 
+int device_field(const Json& object) {
+  const std::uint64_t device = number_field(object, "device");
+  if (device >= kMaxDevices) throw Refusal("it names a device that cannot exist");
+  return static_cast<int>(device);
+}
+
 class Writer {
  public:
   Manifest write(const Capture& capture) && {
@@ -125,6 +131,7 @@ class Writer {
     const Launch& launch = capture.launch;
     return {{"unit", capture.kernel_unit},
             {"kernel", capture.kernel},
+            {"device", capture.device},
             {"grid", cli::json_of(launch.grid)},
             {"block", cli::json_of(launch.block)},
             {"cluster", cli::json_of(launch.cluster)},
@@ -144,6 +151,9 @@ class Writer {
               {"kind", kind != kMemoryKinds.end() ? kind->second : "device"},
               {"name", buffer.name},
               {"frames", json_of(buffer.allocated_at)}};
+    if (buffer.device != 0) json["device"] = buffer.device;
+    if (!buffer.is_readable) json["unreadable"] = true;
+    if (!buffer.is_writable) json["unwritable"] = true;
     for (const Capture::Piece& piece : buffer.pieces) {
       json["pieces"].push_back({{"offset", piece.offset}, {"bytes", blob(piece.bytes)}});
     }
@@ -217,6 +227,7 @@ class Reader {
                       .cooperative = flag_field(json, "cooperative"),
                       .dynamic_shared_bytes = number_field<std::uint32_t>(json, "shared_bytes"),
                       .arguments = array_blob<std::byte>(json, "arguments")};
+    capture.device = device_field(json);
     capture.launched_at = frames_field(json, "frames");
   }
 
@@ -227,6 +238,9 @@ class Reader {
     if (kind == kMemoryKinds.end()) throw Refusal("it has memory of an unknown kind");
     Capture::Buffer buffer{number_field(json, "address"), number_field(json, "size"), kind->first,
                            text_field(json, "name"), frames_field(json, "frames")};
+    buffer.device = device_field(json);
+    buffer.is_readable = !flag_field(json, "unreadable");
+    buffer.is_writable = !flag_field(json, "unwritable");
     const auto require_inside = [&](std::uint64_t least, std::uint64_t offset, std::uint64_t size) {
       if (offset < least || offset > buffer.size || size > buffer.size - offset) {
         throw Refusal("a range of memory lies outside its allocation");

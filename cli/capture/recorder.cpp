@@ -224,6 +224,10 @@ Recorder::Page Recorder::page_at(const Allocation& allocation, Address first) co
 
 Capture::Buffer Recorder::buffer_at(const Start& start, const Allocation& allocation) const {
   Capture::Buffer buffer{allocation.address, allocation.size, allocation.kind, allocation.name};
+  const int device = std::get<Launch>(start.work->action).kernel.module->ordinal;
+  buffer.device = allocation.ordinal;
+  buffer.is_readable = sight_.may_touch(allocation.address, device, false);
+  buffer.is_writable = sight_.may_touch(allocation.address, device, true);
   if (allocation.site != 0) buffer.allocated_at = sight_.host_frames(allocation.site);
   for (std::uint64_t offset = 0; offset < allocation.size; offset += kPageSize) {
     const Address first = allocation.address + offset;
@@ -251,6 +255,7 @@ Capture Recorder::capture_at(const Start& start) const {
     capture.units.push_back(
         {unit.ptx->name, unit.ptx->text, unit.code_address, unit.variable_addresses});
   }
+  capture.device = kernel.module->ordinal;
   capture.kernel = kernel.entry.function().name;
   if (kernel.resources() != nullptr) capture.resources = kernel.module->resources->known();
   if (start.work->site != 0) capture.launched_at = sight_.host_frames(start.work->site);

@@ -64,6 +64,8 @@ class Recorder : public Observer {
     std::function<std::vector<SourcePlace>(HostSite)> host_frames;
     /// The bytes of a span that nothing has written.
     std::function<std::vector<Span>(Address, std::uint64_t)> unwritten;
+    /// As service::Process::may_touch.
+    std::function<bool(Address, int, bool)> may_touch;
   };
 
   Recorder(Device& device, Recording& recording, Sight sight);

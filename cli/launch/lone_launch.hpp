@@ -33,6 +33,10 @@ class LoneLaunch {
   /// The source files that it brings along; null if they are this machine's.
   [[nodiscard]] virtual const Sources* carried_sources() const { return nullptr; }
   [[nodiscard]] virtual std::vector<SourcePlace> frames(HostSite /*site*/) const { return {}; }
+  /// As service::Process::may_touch.
+  [[nodiscard]] virtual bool may_touch(Address /*address*/, int /*device*/, bool /*writes*/) const {
+    return true;
+  }
 
   /// Loads the code and fills memory. Throws Refusal or ptx::Error.
   [[nodiscard]] virtual Work stage(Device& device, checks::Checker& checker) = 0;

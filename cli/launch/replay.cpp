@@ -8,6 +8,7 @@
 #include "cli/system/exit.hpp"
 #include "interpreter/checks/checker.hpp"
 #include "interpreter/device/device.hpp"
+#include "runtime_shim/service/reach.hpp"
 
 namespace warpstep::cli {
 namespace {
@@ -42,14 +43,23 @@ class Replay : public LoneLaunch {
                                             : std::vector<SourcePlace>{};
   }
 
+  [[nodiscard]] bool may_touch(Address address, int device, bool writes) const override {
+    return reach_.allows(address, device, writes);
+  }
+
   [[nodiscard]] Work stage(Device& device, checks::Checker& checker) override {
     device.limits() = capture_.limits;
     Launch launch = capture_.launch;
     launch.kernel = load(device);
+    checker.use_host_pages([](Address /*first_page*/) { return 0; });
     HostSite site = kLaunchSite;
     for (const Capture::Buffer& buffer : capture_.buffers) {
       restore(buffer, place(device, buffer, ++site), checker);
+      const auto devices = [](bool is_allowed) { return is_allowed ? wire::kAllDevices : 0; };
+      reach_.permit({{buffer.address, buffer.size},
+                     {devices(buffer.is_readable), devices(buffer.is_writable)}});
     }
+    reach_.prepare(device, capture_.device);
     return {.action = std::move(launch), .site = capture_.launched_at.empty() ? 0 : kLaunchSite};
   }
 
@@ -66,8 +76,8 @@ class Replay : public LoneLaunch {
     const bool is_same_gpu = device.options().gpu.capability == capture_.capability;
     const auto recorded = [table = is_same_gpu ? capture_.resources : ptx::ResourceTable{}](
                               std::string_view /*kernel*/) { return table; };
-    auto module =
-        device.load(std::move(units), 0, placements, std::make_shared<ptx::Resources>(recorded));
+    auto module = device.load(std::move(units), capture_.device, placements,
+                              std::make_shared<ptx::Resources>(recorded));
     const Unit& unit = module->units[capture_.kernel_unit];
     const auto index = unit.ptx->find_function(capture_.kernel);
     if (!index || !unit.ptx->functions[*index].is_kernel ||
@@ -90,6 +100,7 @@ class Replay : public LoneLaunch {
     }
     allocation = device.allocate({.size = buffer.size,
                                   .kind = buffer.kind,
+                                  .ordinal = buffer.device,
                                   .name = buffer.name,
                                   .site = buffer.allocated_at.empty() ? 0 : site,
                                   .address = buffer.address});
@@ -118,6 +129,7 @@ class Replay : public LoneLaunch {
   const Options options_;
   std::string name_;
   Capture capture_;
+  service::Reach reach_;
 };
 
 }  // namespace

@@ -19,6 +19,7 @@ enum class Verb : std::uint8_t { run, check, explore, debug, gdb, inspect, repor
 
 inline constexpr const char* kLoopback = "127.0.0.1";
 inline constexpr std::size_t kMaxSwitches = std::size_t{1} << 22;
+inline constexpr unsigned kMaxDevices = 16;
 
 /// The launch of a kernel in a PTX file.
 struct LaunchOptions {

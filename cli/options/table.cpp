@@ -51,7 +51,7 @@ constexpr auto kOptions = std::to_array<OptionRow>({
      "The GPU to be (default: an H100, or the newer one that the kernels need)",
      [](Options& o, Text text) { o.architecture = read_architecture(text); }},
     {"--devices", "N", kRunning, kDevice, "How many GPUs to report (default: 1)",
-     [](Options& o, Text text) { o.devices = read_count(text, 1, 16); }},
+     [](Options& o, Text text) { o.devices = read_count(text, 1, kMaxDevices); }},
     {"--timeout", "SECONDS", kRunning, kDevice,
      "End a run with 124, and say where each warp stands",
      [](Options& o, Text text) { o.timeout = read_seconds(text); }},

@@ -52,7 +52,8 @@ class LaunchWorkload : public Workload, public Observer {
     const auto device = shared_->use();
     auto monitor = std::make_unique<Monitor>(
         session_, *shared_, *device, std::string(base_name(session_.options.files.front())),
-        host_frames(), debugger_, [this] { end({kFindingsStatus}); });
+        host_frames(), std::bind_front(&LoneLaunch::may_touch, &launch_), debugger_,
+        [this] { end({kFindingsStatus}); });
     device->add_observer(*this);
     device->submit(launch_.stage(*device, monitor->checker()));
     return monitor;

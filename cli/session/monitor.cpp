@@ -27,7 +27,8 @@ class Frozen {
 }  // namespace
 
 Monitor::Monitor(Session& session, SharedDevice& shared, Device& device, std::string name,
-                 HostFrames host_frames, Debugger* debugger, std::function<void()> end_process)
+                 HostFrames host_frames, MayTouch may_touch, Debugger* debugger,
+                 std::function<void()> end_process)
     : session_(session),
       shared_(shared),
       device_(device),
@@ -43,7 +44,8 @@ Monitor::Monitor(Session& session, SharedDevice& shared, Device& device, std::st
       return checker_->unwritten(at, size);
     };
     device.add_observer(
-        recorder_.emplace(device, *session.recording, Recorder::Sight{host_frames_, unwritten}));
+        recorder_.emplace(device, *session.recording,
+                          Recorder::Sight{host_frames_, unwritten, std::move(may_touch)}));
   }
   if (session.trace) device.add_observer(tracer_.emplace(*session.trace, name_));
   checker_.emplace(device, checker_options());

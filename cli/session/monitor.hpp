@@ -17,11 +17,13 @@ class Debugger;
 class Monitor : public Observer {
  public:
   using HostFrames = std::function<std::vector<SourcePlace>(HostSite)>;
+  using MayTouch = decltype(Recorder::Sight::may_touch);
 
   /// The caller holds `device`, which `shared` guards, and has not used it yet. `debugger` may be
   /// null. `end_process` is called, from any thread, when a deadlock is certain.
   Monitor(Session& session, SharedDevice& shared, Device& device, std::string name,
-          HostFrames host_frames, Debugger* debugger, std::function<void()> end_process);
+          HostFrames host_frames, MayTouch may_touch, Debugger* debugger,
+          std::function<void()> end_process);
 
   /// Hands the findings to the session, and leaves the device. Only a program that has ended in
   /// good order has leaks.

@@ -27,6 +27,7 @@ service::Options service_options(const Session& session) {
           .capture_sites =
               options.is_checked() || options.is_debuggable() || session.recording.has_value(),
           .watch_host_accesses = finds_races,
+          .is_strict = options.is_checked() && options.check.strict,
           .trace_calls = options.log,
           .debuggable = options.is_debuggable()};
 }
@@ -72,9 +73,11 @@ class ProgramWorkload : public Workload, public service::Listener {
   void process_started(service::Process& process) override {
     SharedDevice& shared = process.device();
     const auto frames = [&process](HostSite site) { return process.frames(site); };
-    auto made = std::make_unique<Monitor>(session_, shared, *shared.use(),
-                                          std::string(base_name(process.name())), frames, debugger_,
-                                          [pid = process.pid()] { ::kill(pid, SIGKILL); });
+    auto made = std::make_unique<Monitor>(
+        session_, shared, *shared.use(), std::string(base_name(process.name())), frames,
+        std::bind_front(&service::Process::may_touch, &process), debugger_,
+        [pid = process.pid()] { ::kill(pid, SIGKILL); });
+    made->checker().use_host_pages(std::bind_front(&service::Process::touched_pages, &process));
     process.use_checker(session_.options.is_checked() ? &made->checker() : nullptr);
     Monitor& monitor = session_.add(std::move(made));
     const std::lock_guard lock(mutex_);

@@ -11,6 +11,7 @@
 
 #include "gdbstub/host/forwarding.hpp"
 #include "gdbstub/protocol/hex.hpp"
+#include "runtime_shim/entry/system_calls.h"
 
 namespace warpstep::gdb {
 namespace {
@@ -53,6 +54,7 @@ bool has_guard_handlers(pid_t process) {
 std::optional<GuardSignal> guard_signal_in(
     const std::string& stop, pid_t process,
     const std::function<std::string(const std::string&)>& ask) {
+  constexpr std::size_t kErrorOffset = 4;
   constexpr std::size_t kCodeOffset = 8;
   constexpr std::size_t kSystemCallOffset = 24;
   constexpr std::size_t kFlagsOffset = 17 * sizeof(std::uint64_t);
@@ -63,6 +65,7 @@ std::optional<GuardSignal> guard_signal_in(
 
   const std::string reply = ask("qXfer:siginfo:read::0,20");
   const std::string info = reply.empty() ? "" : unescape_binary(reply.substr(1)).value_or("");
+  if (number_in(info, kErrorOffset, sizeof(int)) == kRecruitingMark) return signal;
   if (number_in(info, kCodeOffset, sizeof(int)) != kGuardsCode) return {};
   if (!is_trap) {
     signal.starts_step = signal.number == kSegmentationFault ||

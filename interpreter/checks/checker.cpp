@@ -5,7 +5,9 @@
 
 #include "interpreter/checks/blocking/deadlocks.hpp"
 #include "interpreter/checks/reporting/checker_context.hpp"
+#include "interpreter/checks/shadow/host_pages.hpp"
 #include "interpreter/checks/shadow_observer.hpp"
+#include "interpreter/checks/sharing/view_checker.hpp"
 #include "interpreter/checks/uninitialized/stand_ins.hpp"
 #include "interpreter/checks/units/misuse_checker.hpp"
 #include "interpreter/device/device.hpp"
@@ -69,6 +71,16 @@ void Checker::allocate_in_order(Address address, WorkId work) {
   if (Region* region = shadow_->allocations_.global_at(address)) region->allocated_by = work;
 }
 
+void Checker::use_host_pages(std::function<std::uint64_t(Address)> touched) {
+  shadow_->allocations_.use_host_pages(std::make_unique<HostPages>(std::move(touched)));
+}
+
+std::unique_ptr<SharedMemory> Checker::check_shared_memory(std::shared_ptr<Ledger> ledger) {
+  BlockCheckers& blocks = shadow_->blocks_;
+  return make_view_checker({device_, std::move(ledger), shadow_->allocations_, blocks.works,
+                            blocks.sites, blocks.reporter});
+}
+
 void Checker::assume_written(Address address, std::uint64_t size) {
   Region* region = shadow_->allocations_.global_at(address);
   if (region == nullptr) return;
@@ -79,10 +91,12 @@ void Checker::assume_written(Address address, std::uint64_t size) {
 std::vector<std::pair<Address, std::uint64_t>> Checker::unwritten(Address address,
                                                                   std::uint64_t size) const {
   std::vector<std::pair<Address, std::uint64_t>> parts;
-  const Region* region = shadow_->allocations_.global_at(address);
+  Region* region = shadow_->allocations_.global_at(address);
   if (region == nullptr || region->defined.all() || !shadow_->blocks_.follows_values) return parts;
   const Address start = region->object->address;
-  for (Address at = address; at < std::min(address + size, start + region->object->size); ++at) {
+  const Address end = std::min(address + size, start + region->object->size);
+  region->catch_up(address - start, end - address);
+  for (Address at = address; at < end; ++at) {
     if (region->defined.undefined(at - start, 1) == 0) continue;
     if (parts.empty() || parts.back().first + parts.back().second != at) parts.emplace_back(at, 0);
     ++parts.back().second;

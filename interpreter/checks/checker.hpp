@@ -17,6 +17,8 @@ class Device;
 namespace warpstep::checks {
 
 class ShadowObserver;
+class SharedMemory;
+struct Ledger;
 
 /// Where a debugger should look when it stops for a finding.
 struct Occasion {
@@ -90,6 +92,12 @@ class Checker {
   void report_unwritten_use(Address address, HostSite site);
   /// Every use of this stream-ordered allocation must come after `work`.
   void allocate_in_order(Address address, WorkId work);
+
+  /// Makes pinned and managed memory start unwritten, but for the pages that the host touches.
+  /// `touched` gives a bit for each of the 64 pages from an address.
+  void use_host_pages(std::function<std::uint64_t(Address)> touched);
+  /// Starts to check memory that has other addresses too. Destroy the result first.
+  [[nodiscard]] std::unique_ptr<SharedMemory> check_shared_memory(std::shared_ptr<Ledger> ledger);
 
   /// Bytes that were filled through Device::memory(), which observers do not hear of.
   void assume_written(Address address, std::uint64_t size);

@@ -33,6 +33,13 @@ model::KernelLimits limits_of(const ptx::Function& kernel, std::uint64_t static_
           .needs_cluster = bounds.explicit_cluster};
 }
 
+model::LaunchShape shape_of(const Launch& launch) {
+  const bool has_clusters = launch.explicit_cluster || launch.cluster != Dim3{};
+  return {to_dimensions(launch.grid), to_dimensions(launch.block),
+          has_clusters ? to_dimensions(launch.cluster) : Dimensions{}, launch.dynamic_shared_bytes,
+          launch.cooperative};
+}
+
 std::optional<model::LaunchRefusal> check_launch(const model::DeviceModel& gpu,
                                                  const Launch& launch,
                                                  std::uint64_t static_shared) {
@@ -43,10 +50,7 @@ std::optional<model::LaunchRefusal> check_launch(const model::DeviceModel& gpu,
   if (launch.cluster.volume() == 0) {
     return {{model::LaunchRefusal::Cause::cluster, "a cluster cannot be empty"}};
   }
-  const bool has_clusters = launch.explicit_cluster || launch.cluster != Dim3{};
-  const model::LaunchShape shape{to_dimensions(launch.grid), to_dimensions(launch.block),
-                                 has_clusters ? to_dimensions(launch.cluster) : Dimensions{},
-                                 launch.dynamic_shared_bytes, launch.cooperative};
+  const model::LaunchShape shape = shape_of(launch);
   model::KernelLimits limits = limits_of(function, static_shared);
   if (depends_on_registers(limits, shape)) limits.registers = registers_of(launch.kernel);
   return model::check_launch(gpu, limits, shape);

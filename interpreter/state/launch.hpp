@@ -46,6 +46,8 @@ struct Launch {
 [[nodiscard]] model::KernelLimits limits_of(const ptx::Function& kernel,
                                             std::uint64_t static_shared);
 
+[[nodiscard]] model::LaunchShape shape_of(const Launch& launch);
+
 /// Why the GPU would not take the launch, if that is so.
 [[nodiscard]] std::optional<model::LaunchRefusal> check_launch(const model::DeviceModel& gpu,
                                                                const Launch& launch,

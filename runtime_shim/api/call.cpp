@@ -43,7 +43,8 @@ struct Table {
           capture_calls,      event_calls,          error_calls,       device_calls,
           context_calls,      function_calls,       module_calls,      pointer_calls,
           pool_calls,         virtual_memory_calls, array_calls,       texture_calls,
-          graph_calls,        graph_node_calls,     user_object_calls, entry_point_calls}) {
+          graph_calls,        graph_node_calls,     user_object_calls, entry_point_calls,
+          sharing_calls}) {
       for (const Call& known : family()) calls.push_back(known);
     }
   }

@@ -114,6 +114,7 @@ Calls module_calls();
 Calls pointer_calls();
 Calls pool_calls();
 Calls registration_calls();
+Calls sharing_calls();
 Calls stream_calls();
 Calls texture_calls();
 Calls user_object_calls();

@@ -3,6 +3,7 @@
 
 #include "runtime_shim/api/call.hpp"
 #include "runtime_shim/client/capture.hpp"
+#include "runtime_shim/client/sharing.hpp"
 
 namespace warpstep::client {
 namespace {
@@ -134,13 +135,13 @@ void record_event(const void* handle, Event& event) {
   issue(queue, RecordEventOp{&event});
 }
 
-void wait_for_event(const void* handle, const Event& event) {
+void wait_for_event(const void* handle, Event& event) {
   Context& context = given_or_current(handle);
   refuse_while_capturing(context);
   refuse_captured_event(event);
   Queue queue(context, new_stream_id());
   queue.follow(context.state.barrier);
-  queue.follow(event.work);
+  queue.follow(newest_record(event));
   context.state.barrier = queue.submit(wire::Marker{});
 }
 

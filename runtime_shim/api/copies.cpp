@@ -33,6 +33,16 @@ bool host_waits(const CopyOp& copy) {
 
 bool host_waits(const wire::Fill& fill) { return makes_host_wait(fill.to); }
 
+/// Such a call returns once the bytes are staged. An H100 lets other streams overtake the copy only
+/// if it is larger than this.
+bool returns_early(const CopyOp& copy) {
+  constexpr std::uint64_t kLargestInOrder = std::uint64_t{64} << 10;
+  return copy.from.is_pageable && !makes_host_wait(copy.to.place) &&
+         (copy.extent.bytes() > kLargestInOrder || service().settings().is_strict);
+}
+
+bool returns_early(const wire::Fill& /*fill*/) { return false; }
+
 /// In the legacy stream, a copy between devices takes its turn in those of both as well.
 std::vector<Context*> other_contexts(const CopyOp& copy, const Stream& stream) {
   std::vector<Context*> others;
@@ -93,7 +103,10 @@ struct Forms<describe> {
     // Waiting first keeps the service from having to hold all of a large upload.
     if (waits) Queue(stream).finish();
     start(stream, operation);
-    if (waits) Queue(stream).finish();
+    if (!waits) return;
+    std::optional<Raised> unseen;
+    if (returns_early(operation)) unseen.emplace(this_thread().waits_unseen);
+    Queue(stream).finish();
   }
 };
 

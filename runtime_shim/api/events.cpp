@@ -1,6 +1,7 @@
 // Events.
 #include "runtime_shim/api/call.hpp"
 #include "runtime_shim/client/capture.hpp"
+#include "runtime_shim/client/sharing.hpp"
 
 namespace warpstep::client {
 namespace {
@@ -17,6 +18,7 @@ void create_with_flags(Event*& event, unsigned flags) {
   Context& context = current_context();
   require(flags < 2 * kInterprocess && (flags & (kInterprocess | kNoTiming)) != kInterprocess);
   event = &create<Event>(&context);
+  event->shared.is_allowed = (flags & kInterprocess) != 0;
   if ((flags & kNoTiming) == 0) event->timer = ++timers;
 }
 
@@ -47,11 +49,12 @@ void wait_in_stream(Stream& stream, Event& event, unsigned flags) {
 }
 
 template <Patience patience>
-Status await_event(const Event& event) {
+Status await_event(Event& event) {
   refuse_after_fault();
   refuse_captured_event(event);
   refuse_unsafe_call();
-  const bool finished = event.work == 0 || wait_for({event.work}, patience).finished;
+  const WorkId work = newest_record(event);
+  const bool finished = work == 0 || wait_for({work}, patience).finished;
   return finished ? Status::success : Status::not_ready;
 }
 

@@ -159,6 +159,7 @@ void get_parameter(Function& function, std::size_t index, std::size_t* offset, s
 
 int resident_blocks(Function& function, int threads, std::size_t dynamic_shared) {
   require(threads > 0);
+  function.has_told_occupancy = true;
   model::KernelLimits limits = limits_of(function);
   limits.registers = function.usage().registers;
   return static_cast<int>(blocks_per_multiprocessor(

@@ -4,6 +4,7 @@
 #include "runtime_shim/api/abi.hpp"
 #include "runtime_shim/api/call.hpp"
 #include "runtime_shim/client/operation.hpp"
+#include "runtime_shim/client/pool.hpp"
 
 namespace warpstep::client {
 namespace {
@@ -81,11 +82,12 @@ void store_attribute(void* result, PointerAttribute attribute, const Allocation&
     case pool:
       return store(result, address_of(of.pool));
     case handle_types:
-      return store(result, std::uint64_t{0});
+      return store<std::uint64_t>(result,
+                                  of.pool != nullptr ? of.pool->handle_types : of.handle_types);
     case synchronous:
       return store(result, of.is_synchronous || of.kind == MemoryKind::managed ? 1 : 0);
     case is_shareable:
-      return store(result, of.kind == MemoryKind::device && of.context != nullptr ? 1 : 0);
+      return store(result, of.has_legacy_handle() ? 1 : 0);
     case can_decompress:
     case is_rdma_capable:
       return store(result, 0);

@@ -32,7 +32,7 @@ void get_pool(Pool*& pool, int device) {
 }
 
 void set_pool(int device, const Pool& pool) {
-  require(pool.device == device);
+  require(pool.device == device && !pool.is_imported);
   pools_of(device).chosen = &pool;
 }
 
@@ -53,6 +53,7 @@ void create_pool(Pool*& pool, const abi::PoolProperties& properties) {
   require(device >= 0 && device < device_count());
   pool = &create<Pool>();
   pool->device = device;
+  pool->handle_types = properties.handle_types;
   pool->most_bytes = properties.most_bytes;
   if (!on_device) pool->kind = MemoryKind::pinned;
   if (properties.type == kManagedType) pool->kind = MemoryKind::managed;
@@ -63,12 +64,8 @@ void destroy_pool(Pool& pool) {
   destroy(pool);
 }
 
-void share_as_pool_does(Allocation& allocation, const Pool& pool) {
-  if (allocation.is_host_visible()) return;
-  for (const auto& [device, access] : pool.access) permit(allocation, device, access);
-}
-
 void allocate_from(Address& pointer, std::size_t size, Pool& pool, Stream& stream) {
+  require(!pool.is_imported);
   pointer = 0;
   if (size == 0) return;
   if (stream.captured.capture) {
@@ -85,7 +82,7 @@ void allocate_from(Address& pointer, std::size_t size, Pool& pool, Stream& strea
                         .allocated_by = Queue(stream).submit(wire::Marker{})})
                   .address;
   }
-  share_as_pool_does(*allocation_at(pointer), pool);
+  pool.share(*allocation_at(pointer));
 }
 
 void allocate_in_order(Address& pointer, std::size_t size, Stream& stream) {
@@ -123,7 +120,7 @@ void set_access(Pool& pool, const abi::Access* grants, std::size_t count) {
     pool.access[device] = grant.flags;
   }
   for (auto& [address, allocation] : allocations()) {
-    if (allocation.pool == &pool) share_as_pool_does(allocation, pool);
+    if (allocation.pool == &pool) pool.share(allocation);
   }
 }
 

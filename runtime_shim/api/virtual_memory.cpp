@@ -2,6 +2,7 @@
 #include "interpreter/memory/address_map.hpp"
 #include "runtime_shim/api/abi.hpp"
 #include "runtime_shim/api/call.hpp"
+#include "runtime_shim/client/sharing.hpp"
 
 namespace warpstep::client {
 namespace {
@@ -66,12 +67,8 @@ void free_reservation(Address address, std::size_t size) {
 
 void get_granularity(std::size_t& granularity) { granularity = kGranularity; }
 
-void create_physical(Physical*& created, std::size_t size,
-                     const abi::AllocationProperties& properties, std::uint64_t flags) {
-  require(flags == 0);
-  if (properties.location.type != abi::Location::kDevice) unsupported("cuMemCreate of host memory");
-  const int device = checked_device(properties.location.id);
-  require(size <= service().gpu().memory_bytes - bytes_in_use(device), Status::out_of_memory);
+Physical* make_physical(std::size_t size, const abi::AllocationProperties& properties,
+                        wire::ExportId borrowed) {
   Address hidden = 0;
   // From the top, so that a program can extend its own reservations upwards.
   reserve(hidden, size, 0, space().next_hidden -= std::min(size, kArenaSize) + kGranularity, 0);
@@ -79,11 +76,39 @@ void create_physical(Physical*& created, std::size_t size,
                                                        .size = size,
                                                        .kind = MemoryKind::internal,
                                                        .owner = Allocation::Owner::object,
-                                                       .device = device}));
-  created = &create<Physical>();
-  created->pages = std::move(pages);
-  created->size = size;
-  created->properties = properties;
+                                                       .device = properties.location.id,
+                                                       .borrowed = borrowed}));
+  auto& made = create<Physical>();
+  made.pages = std::move(pages);
+  made.size = size;
+  made.properties = properties;
+  return &made;
+}
+
+void create_physical(Physical*& created, std::size_t size,
+                     const abi::AllocationProperties& properties, std::uint64_t flags) {
+  require(flags == 0);
+  if (properties.location.type != abi::Location::kDevice) unsupported("cuMemCreate of host memory");
+  const int device = checked_device(properties.location.id);
+  require(size <= service().gpu().memory_bytes - bytes_in_use(device), Status::out_of_memory);
+  created = make_physical(size, properties, 0);
+}
+
+void export_physical(int& file, const Physical& physical, int type, std::uint64_t flags) {
+  require(type == kFileHandle && (physical.properties.handle_types & type) != 0 && flags == 0);
+  file = make_handle_file();
+  const wire::ExportId id = service().ask(wire::ExportMemory{physical.pages->address(), file});
+  write_handle(file, SharingHandle::of(SharingHandle::Kind::pages, id,
+                                       physical.properties.location.id, physical.size));
+}
+
+void import_physical(Physical*& imported, Address file, int type) {
+  constexpr int kPinnedType = 1;
+  require_initialized();
+  require(type == kFileHandle);
+  const SharingHandle handle = read_handle(file, SharingHandle::Kind::pages);
+  imported = make_physical(
+      handle.size, {kPinnedType, 0, {abi::Location::kDevice, handle.visible_device()}}, handle.id);
 }
 
 void release_physical(Physical& physical) {
@@ -103,7 +128,8 @@ void map(Address address, std::size_t size, std::size_t offset, Physical& physic
   allocate({.address = address,
             .size = size,
             .owner = Allocation::Owner::mapping,
-            .device = physical.properties.location.id},
+            .device = physical.properties.location.id,
+            .handle_types = physical.properties.handle_types},
            physical.pages->address());
   space().mappings[address] = {&physical, size};
   ++physical.references;
@@ -174,6 +200,8 @@ Calls virtual_memory_calls() {
       call<reserve>("cuMemAddressReserve"),
       call<free_reservation>("cuMemAddressFree"),
       call<create_physical>("cuMemCreate"),
+      call<export_physical>("cuMemExportToShareableHandle"),
+      call<import_physical>("cuMemImportFromShareableHandle"),
       call<release_physical>("cuMemRelease"),
       call<retain_physical>("cuMemRetainAllocationHandle"),
       call<get_properties>("cuMemGetAllocationPropertiesFromHandle"),

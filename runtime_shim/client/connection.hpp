@@ -24,6 +24,8 @@ class Connection {
   /// The file that holds pinned and managed memory.
   [[nodiscard]] int memory_file() const { return memory_file_; }
 
+  [[nodiscard]] wire::MirrorLine& mirror_line() { return channel_->mirrors; }
+
   void tell(wire::Request request) { post({kPromptMailbox, std::move(request)}); }
 
   /// For what the service answers at once.

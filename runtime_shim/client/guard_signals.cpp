@@ -1,5 +1,6 @@
 #include "runtime_shim/client/guard_signals.hpp"
 
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
@@ -16,8 +17,9 @@
 #include "runtime_shim/client/memory.hpp"
 #include "runtime_shim/client/mirrors.hpp"
 #include "runtime_shim/client/page_guard.hpp"
-#include "runtime_shim/client/session.hpp"
-#include "runtime_shim/client/thread.hpp"
+#include "runtime_shim/client/recruiting.hpp"
+#include "runtime_shim/client/signal_stacks.hpp"
+#include "runtime_shim/client/trapping.hpp"
 
 namespace warpstep::client {
 namespace {
@@ -26,7 +28,6 @@ constexpr greg_t kTrapFlag = 0x100;
 /// In a page fault's error code.
 constexpr greg_t kWriteFault = 2;
 constexpr greg_t kFetchFault = 16;
-constexpr greg_t kSystemCallLength = 2;
 constexpr int kUserDispatch = 2;
 
 /// The kernel's form of a set of signals.
@@ -43,7 +44,14 @@ struct Step {
   /// Steps that have begun and not trapped. A system call's can be interrupted by another's.
   unsigned count = 0;
   std::optional<Mask> programs_mask;
-  bool touches_mirror = false;
+  /// Pages whose bytes the device has a copy of.
+  std::array<Address, 2> borrowed{};
+  /// Pages of the stack that are open for one instruction, behind the table's back.
+  std::array<Address, 2> unlisted{};
+  /// Pages are open for a call that had no step.
+  bool has_branched = false;
+  /// Calls in a row that were trapped for nothing.
+  unsigned idle_calls = 0;
   /// Where this thread last faulted outside any guard, and when.
   std::pair<Address, std::uint64_t> unexplained;
 };
@@ -52,9 +60,12 @@ thread_local Step step;
 std::array<struct sigaction, kGuardSignalCount> programs_actions;
 /// A child of vfork shares this memory, and resets its own handlers.
 pid_t owner = 0;
-const void* restorer = nullptr;
-/// A new thread or process inherits the trap flag, if its parent was stepping.
-std::atomic<bool> has_stepped_child;
+/// By the page's number. Pages may share an entry, and none is cleared.
+std::array<std::atomic<bool>, 4093> may_be_borrowed;
+
+std::atomic<bool>& borrowing_of(Address address) {
+  return may_be_borrowed[address / kPageSize % may_be_borrowed.size()];
+}
 
 struct sigaction* programs_action(int signal) {
   const int* found = std::find(std::begin(kGuardSignals), std::end(kGuardSignals), signal);
@@ -67,12 +78,8 @@ bool has_handler(const struct sigaction& action) {
 
 void set_mask(int how, Mask mask) { syscall(SYS_rt_sigprocmask, how, &mask, nullptr, sizeof mask); }
 
-/// For a borrowed page, whose bytes the device has a copy of.
-void exchange_mirrors() {
-  if (Lock::is_held()) return;
-  const Lock lock;
-  push_mirrors();
-  pull_mirrors();
+void add_page(std::array<Address, 2>& pages, Address address) {
+  pages[pages[0] == 0 ? 0 : 1] = page_of(address);
 }
 
 void begin_step(greg_t* registers) {
@@ -86,12 +93,32 @@ void end_step(ucontext_t& context) {
   if (const std::optional<Mask> mask = std::exchange(step.programs_mask, {})) {
     mask_in(context.uc_sigmask) = *mask;
   }
-  if (std::exchange(step.touches_mirror, false)) exchange_mirrors();
+  for (const Address page : std::exchange(step.borrowed, {})) {
+    if (page != 0) exchange_mirrors({page, kPageSize});
+  }
   close_pages(&step);
+}
+
+/// The table's own code has closed the page of the stack that it runs on, or is about to open it.
+void begin_unlisted_step(Address address, greg_t* registers) {
+  add_page(step.unlisted, address);
+  mprotect(pointer_to(page_of(address)), kPageSize, PROT_READ | PROT_WRITE);
+  registers[REG_EFL] |= kTrapFlag;
+}
+
+void end_unlisted_step(greg_t* registers) {
+  for (const Address page : std::exchange(step.unlisted, {})) {
+    if (page != 0) mprotect(pointer_to(page), kPageSize, PROT_NONE);
+  }
+  registers[REG_EFL] &= ~kTrapFlag;
 }
 
 bool take_fault(Address address, ucontext_t& context) {
   greg_t* registers = context.uc_mcontext.gregs;
+  if (holds_guard_table()) {
+    if (uses_signal_stacks()) begin_unlisted_step(address, registers);
+    return uses_signal_stacks();
+  }
   const bool is_write = (registers[REG_ERR] & kWriteFault) != 0;
   const std::pair now(address, guard_generation());
   const std::optional<Guard> guard = guard_at(address);
@@ -100,11 +127,10 @@ bool take_fault(Address address, ucontext_t& context) {
   const int needed = (registers[REG_ERR] & kFetchFault) != 0 ? PROT_EXEC : PROT_READ;
   if ((guard->protection & (is_write ? PROT_WRITE : needed)) == 0) return false;
   open_pages(&step, {address, 1});
-  open_borrowed_pages(&step);
-  if (guard->is_borrowed) exchange_mirrors();
-  step.touches_mirror |= guard->is_borrowed;
+  if (guard->is_borrowed) exchange_mirrors(pages_of({address, 1}));
   // One finding for a page is enough, and a sweep over a large result stays quick.
   if (check_host_access({address, 1}, is_write, nullptr)) open_pages(nullptr, {address, 1});
+  if (guard->is_borrowed) add_page(step.borrowed, address);
   begin_step(registers);
   if (!step.programs_mask)
     step.programs_mask = std::exchange(mask_in(context.uc_sigmask), ~kFaults);
@@ -131,78 +157,134 @@ bool is_any_of(long number, std::initializer_list<long> numbers) {
   return std::find(numbers.begin(), numbers.end(), number) != numbers.end();
 }
 
-/// The call is made again from its own place, and so behaves as it always would. Returns whether
-/// it has been dealt with here instead.
-bool take_system_call(long number, ucontext_t& context) {
-  greg_t* registers = context.uc_mcontext.gregs;
-  const SystemCall call{number,
-                        {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
-                         registers[REG_R10], registers[REG_R8], registers[REG_R9]}};
-  if (number == SYS_rt_sigprocmask && has_guards()) {
-    registers[REG_RAX] = change_mask(call, mask_in(context.uc_sigmask));
-    return true;
-  }
-  registers[REG_RIP] -= kSystemCallLength;
-  registers[REG_RAX] = number;
-  const bool branches = is_any_of(number, {SYS_clone, SYS_clone3, SYS_fork, SYS_vfork});
-  const bool leaves = is_any_of(number, {SYS_rt_sigreturn, SYS_execve, SYS_execveat, SYS_exit});
-  if (branches || leaves) drop_borrowed_guards();
-  if (leaves || !has_guards()) return false;
-  // gdbserver would swallow the trap of a new thread, and so step it for ever. Without a step
-  // this thread's calls are trapped no more, so none may meet a page that it has a right to.
-  if (branches && is_debuggable()) {
-    give_up_partial_guards();
-    return false;
-  }
-  if (branches) has_stepped_child = true;
-  admit_trapped_call(&step, call);
-  begin_step(registers);
-  return false;
+SystemCall call_in(const siginfo_t& info, const greg_t* registers) {
+  return {info.si_syscall,
+          {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX], registers[REG_R10],
+           registers[REG_R8], registers[REG_R9]}};
 }
 
-void pass_on(int signal, siginfo_t* info, ucontext_t& context, bool was_trapping) {
+/// What is left for the handler to do, in frames that the program may unwind or jump out of.
+enum class Rest : std::uint8_t { nothing, futex, programs_handler };
+
+/// Most calls are made again from their own place, and so behave as they always would.
+Rest take_system_call(const SystemCall& call, ucontext_t& context, Untrapped& untrapped) {
+  // Enlisting again takes a signal, so a thread outstays the guards for a while.
+  constexpr unsigned kMostIdleCalls = 256;
+  greg_t* registers = context.uc_mcontext.gregs;
+  if (std::exchange(step.has_branched, false)) close_pages(&step);
+  step.idle_calls = has_guards() ? 0 : step.idle_calls + 1;
+  if (step.idle_calls > kMostIdleCalls) resign();
+  if (call.number == SYS_rt_sigreturn) {
+    make_return_from_handler(registers);
+    return Rest::nothing;
+  }
+  if (call.number == SYS_exit) {
+    forget_thread();
+    repeat_call(call.number, registers);
+    return Rest::nothing;
+  }
+  if (call.number == SYS_futex && borrowing_of(call.arguments[0])) {
+    untrapped.then_pause();
+    set_mask(SIG_SETMASK, mask_in(context.uc_sigmask));
+    return Rest::futex;
+  }
+  admit_trapped_call(&step, call);
+  if (call.number == SYS_rt_sigprocmask) {
+    registers[REG_RAX] = change_mask(call, mask_in(context.uc_sigmask));
+    close_pages(&step);
+    return Rest::nothing;
+  }
+  untrapped.then_pause();
+  if (is_any_of(call.number,
+                {SYS_clone, SYS_clone3, SYS_fork, SYS_vfork, SYS_execve, SYS_execveat})) {
+    step.has_branched = true;
+    make_branching_call(call, registers);
+  } else {
+    repeat_call(call.number, registers);
+    begin_step(registers);
+  }
+  return Rest::nothing;
+}
+
+/// Returns whether to try again. The kernel needs the pages only until the thread sleeps.
+[[gnu::noinline]] bool conclude_futex(const SystemCall& call, bool was_refused) {
+  Untrapped untrapped;
+  if (was_refused) {
+    admit_trapped_call(kPassingOpener, call);
+  } else {
+    close_pages(kPassingOpener);
+    untrapped.then_resume();
+  }
+  return was_refused;
+}
+
+long make_futex_call(const SystemCall& call) {
+  constexpr unsigned kMostTries = 64;
+  const long* a = call.arguments;
+  for (unsigned tries = 1;; ++tries) {
+    long result = syscall(SYS_futex, a[0], a[1], a[2], a[3], a[4], a[5]);
+    if (result < 0) result = -errno;
+    if (!conclude_futex(call, result == -EFAULT && tries < kMostTries)) return result;
+  }
+}
+
+/// Returns whether `action` is to be called.
+bool pass_on(const siginfo_t& info, ucontext_t& context, struct sigaction& action) {
+  const int signal = info.si_signo;
   if (step.programs_mask) end_step(context);
-  struct sigaction action = *programs_action(signal);
+  action = *programs_action(signal);
   if (!has_handler(action)) {
-    if (action.sa_handler == SIG_IGN && info->si_code <= 0) return (void)set_trapping(was_trapping);
+    if (action.sa_handler == SIG_IGN && info.si_code <= 0) return false;
     // It arrives once this handler has returned, so a core or a debugger shows the true place.
     const struct sigaction fatal {};
     warpstep_system_call_hooks.set_action(signal, &fatal, nullptr);
     set_mask(SIG_BLOCK, bit_of(signal));
     syscall(SYS_tgkill, getpid(), gettid(), signal);
-    return;
+    forget_thread();
+    return false;
   }
   if ((action.sa_flags & SA_RESETHAND) != 0) *programs_action(signal) = {};
   set_mask(SIG_SETMASK, mask_in(context.uc_sigmask) | mask_in(action.sa_mask));
-  set_trapping(was_trapping);
-  if ((action.sa_flags & SA_SIGINFO) != 0) return action.sa_sigaction(signal, info, &context);
-  action.sa_handler(signal);
+  return true;
+}
+
+[[gnu::noinline]] Rest take_signal(const siginfo_t& info, ucontext_t& context,
+                                   struct sigaction& action) {
+  Untrapped untrapped;
+  greg_t* registers = context.uc_mcontext.gregs;
+  const bool is_step = info.si_signo == SIGTRAP && info.si_code == TRAP_TRACE;
+  provide_signal_stack(context.uc_stack);
+  if (info.si_signo == SIGSYS && info.si_code == kUserDispatch) {
+    return take_system_call(call_in(info, registers), context, untrapped);
+  }
+  if (is_recruiting(info)) {
+    answer_recruiting(info, registers);
+  } else if (is_step && step.unlisted[0] != 0) {
+    end_unlisted_step(registers);
+  } else if (is_step && step.count != 0) {
+    end_step(context);
+    // A thread that uses a guarded page may go on to hand it to the kernel.
+    if (has_guards()) enlist();
+    untrapped.then_resume();
+    if ((mask_in(context.uc_sigmask) & bit_of(SIGSYS)) != 0) untrapped.then_pause();
+  } else if (info.si_signo != SIGSEGV || info.si_code != SEGV_ACCERR ||
+             !take_fault(address_of(info.si_addr), context)) {
+    return pass_on(info, context, action) ? Rest::programs_handler : Rest::nothing;
+  }
+  return Rest::nothing;
 }
 
 void on_signal(int signal, siginfo_t* info, void* untyped) {
   auto& context = *static_cast<ucontext_t*>(untyped);
-  const bool was_trapping = set_trapping(false);
+  greg_t* registers = context.uc_mcontext.gregs;
   const int programs_errno = errno;
-  const bool is_step = signal == SIGTRAP && info->si_code == TRAP_TRACE;
-  bool is_ours = true;
-  bool traps = was_trapping;
-  if (signal == SIGSEGV && info->si_code == SEGV_ACCERR) {
-    is_ours = take_fault(address_of(info->si_addr), context);
-  } else if (is_step && has_stepped_child && (step.count == 0 || getpid() != owner)) {
-    context.uc_mcontext.gregs[REG_EFL] &= ~kTrapFlag;
-  } else if (is_step && step.count != 0) {
-    end_step(context);
-    // A thread that uses a guarded page may go on to hand it to the kernel.
-    traps = has_guards() && !runs_client_code() && can_trap_system_calls() &&
-            (mask_in(context.uc_sigmask) & bit_of(SIGSYS)) == 0;
-  } else if (signal == SIGSYS && info->si_code == kUserDispatch) {
-    traps = take_system_call(info->si_syscall, context);
-  } else {
-    is_ours = false;
-  }
+  struct sigaction action {};
+  const Rest rest = take_signal(*info, context, action);
+  if (rest == Rest::futex) registers[REG_RAX] = make_futex_call(call_in(*info, registers));
   errno = programs_errno;
-  if (!is_ours) return pass_on(signal, info, context, was_trapping);
-  set_trapping(traps);
+  if (rest != Rest::programs_handler) return;
+  if ((action.sa_flags & SA_SIGINFO) != 0) return action.sa_sigaction(signal, info, &context);
+  action.sa_handler(signal);
 }
 
 /// A program that handles stack overflows needs its alternate stack to be used.
@@ -211,13 +293,20 @@ void install(int signal) {
   ours.sa_sigaction = on_signal;
   ours.sa_flags = SA_SIGINFO | SA_NODEFER | SA_RESTART;
   if (signal == SIGSEGV) ours.sa_flags |= programs_action(signal)->sa_flags & SA_ONSTACK;
+  if (uses_signal_stacks()) ours.sa_flags |= SA_ONSTACK;
   mask_in(ours.sa_mask) = ~kFaults;
   warpstep_system_call_hooks.set_action(signal, &ours, nullptr);
 }
 
 bool keep_action(int signal, const struct sigaction* action, struct sigaction* before) {
   struct sigaction* kept = programs_action(signal);
-  if (kept == nullptr || getpid() != owner) return false;
+  if (getpid() != owner) return false;
+  if (kept == nullptr) {
+    if (action == nullptr || !uses_signal_stacks()) return false;
+    struct sigaction moved = *action;
+    moved.sa_flags |= SA_ONSTACK;
+    return warpstep_system_call_hooks.set_action(signal, &moved, before) == 0;
+  }
   if (before != nullptr) *before = *kept;
   if (action == nullptr) return true;
   *kept = *action;
@@ -237,7 +326,9 @@ void install_guard_handlers() {
   warpstep_system_call_hooks.keep_action = keep_action;
   struct sigaction installed {};
   warpstep_system_call_hooks.set_action(SIGSYS, nullptr, &installed);
-  restorer = reinterpret_cast<const void*>(installed.sa_restorer);
+  prepare_trapping(reinterpret_cast<const void*>(installed.sa_restorer));
+  pthread_atfork(
+      nullptr, [] { close_pages(&step); }, nullptr);
 }
 
 void remove_guard_handlers() {
@@ -247,6 +338,6 @@ void remove_guard_handlers() {
   }
 }
 
-bool can_trap_system_calls() { return prepare_trapping(restorer); }
+void expect_borrowing(std::uint64_t page) { borrowing_of(page) = true; }
 
 }  // namespace warpstep::client

@@ -1,6 +1,7 @@
 #include "runtime_shim/client/guard_system_calls.hpp"
 
-#include <sys/prctl.h>
+#include <poll.h>
+#include <sys/epoll.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -13,15 +14,44 @@
 #include "runtime_shim/client/guard_table.hpp"
 #include "runtime_shim/client/memory.hpp"
 #include "runtime_shim/client/page_guard.hpp"
+#include "runtime_shim/client/trapping.hpp"
 
 SystemCallHooks warpstep_system_call_hooks;
 
 namespace warpstep::client {
 namespace {
 
-/// The kernel reads it at each system call.
-thread_local volatile char selector = SYSCALL_DISPATCH_FILTER_ALLOW;
-thread_local bool can_trap = false;
+/// Covers a time, a status, a set of signals and a socket's address.
+constexpr std::uint64_t kSmallStructure = 144;
+
+/// A call that may sleep for long, while other threads go on. It opens no more than it needs.
+struct Sleeper {
+  long number;
+  std::size_t argument_count;
+  /// If not 0, the argument `array` points to as many of these as the next one says.
+  std::uint64_t element_size = 0;
+  std::size_t array = 0;
+};
+
+constexpr auto kSleepers = std::to_array<Sleeper>({
+    {SYS_futex, 5},
+    {SYS_sched_yield, 0},
+    {SYS_pause, 0},
+    {SYS_nanosleep, 2},
+    {SYS_clock_nanosleep, 4},
+    {SYS_poll, 0, sizeof(pollfd)},
+    {SYS_ppoll, 4, sizeof(pollfd)},
+    {SYS_select, 5},
+    {SYS_pselect6, 6},
+    {SYS_epoll_wait, 0, sizeof(epoll_event), 1},
+    {SYS_epoll_pwait, 5, sizeof(epoll_event), 1},
+    {SYS_wait4, 4},
+    {SYS_waitid, 5},
+    {SYS_accept, 3},
+    {SYS_accept4, 3},
+    {SYS_rt_sigsuspend, 1},
+    {SYS_rt_sigtimedwait, 3},
+});
 
 struct Transfer {
   enum class Form : std::uint8_t { buffer, vectors, message };
@@ -52,11 +82,14 @@ constexpr auto kTransfers = std::to_array<Transfer>({
     {SYS_getrandom, buffer, true, 0},
 });
 
-const Transfer* transfer_of(const SystemCall& call) {
-  const auto* found = std::find_if(kTransfers.begin(), kTransfers.end(),
-                                   [&](const Transfer& row) { return row.number == call.number; });
-  return found == kTransfers.end() ? nullptr : found;
+template <class Row, std::size_t count>
+const Row* row_for(const std::array<Row, count>& table, const SystemCall& call) {
+  const auto* found = std::find_if(table.begin(), table.end(),
+                                   [&](const Row& row) { return row.number == call.number; });
+  return found == table.end() ? nullptr : found;
 }
+
+const Transfer* transfer_of(const SystemCall& call) { return row_for(kTransfers, call); }
 
 /// Visits the first `most` bytes that the call moves.
 template <class Visit>
@@ -81,16 +114,39 @@ void for_each_buffer(const SystemCall& call, const Transfer& transfer, std::uint
   }
 }
 
-/// Any argument may point to a path or a structure, which is shorter than a page.
-void open_for(const void* opener, const SystemCall& call) {
-  open_borrowed_pages(opener);
-  for (const long argument : call.arguments) {
-    const wire::Range maybe{static_cast<Address>(argument), kPageSize};
-    if (has_guards() && maybe.address >= kPageSize) open_pages(opener, maybe);
+void open_if_pointer(const void* opener, Address maybe, std::uint64_t size) {
+  if (maybe >= kPageSize) open_pages(opener, {maybe, size});
+}
+
+void open_arguments(const void* opener, const SystemCall& call, std::size_t first, std::size_t end,
+                    std::uint64_t size) {
+  for (std::size_t i = first; i < end; ++i) open_if_pointer(opener, call.arguments[i], size);
+}
+
+void open_array(const void* opener, const SystemCall& call, std::size_t argument,
+                std::uint64_t element_size) {
+  const auto count = static_cast<unsigned>(call.arguments[argument + 1]);
+  open_if_pointer(opener, call.arguments[argument], count * element_size);
+}
+
+void open_for(const void* opener, const SystemCall& call, const Transfer& transfer) {
+  if (transfer.form == vectors) open_array(opener, call, transfer.pointer, sizeof(iovec));
+  if (call.number == SYS_recvfrom || call.number == SYS_sendto) {
+    open_arguments(opener, call, 4, 6, kSmallStructure);
   }
-  if (const Transfer* transfer = transfer_of(call)) {
-    for_each_buffer(call, *transfer, INT_MAX, [&](wire::Range part) { open_pages(opener, part); });
+  if (transfer.form == message && call.arguments[1] != 0) {
+    const auto& header = *reinterpret_cast<const msghdr*>(pointer_to(call.arguments[1]));
+    open_if_pointer(opener, call.arguments[1], sizeof header);
+    open_if_pointer(opener, address_of(header.msg_name), header.msg_namelen);
+    open_if_pointer(opener, address_of(header.msg_iov), header.msg_iovlen * sizeof(iovec));
+    open_if_pointer(opener, address_of(header.msg_control), header.msg_controllen);
   }
+  for_each_buffer(call, transfer, INT_MAX, [&](wire::Range part) { open_pages(opener, part); });
+}
+
+void open_for(const void* opener, const SystemCall& call, const Sleeper& sleeper) {
+  open_arguments(opener, call, 0, sleeper.argument_count, kSmallStructure);
+  if (sleeper.element_size != 0) open_array(opener, call, sleeper.array, sleeper.element_size);
 }
 
 void check_buffers(const SystemCall& call, const Transfer& transfer, std::uint64_t moved) {
@@ -101,19 +157,21 @@ void check_buffers(const SystemCall& call, const Transfer& transfer, std::uint64
 
 void before_call(SystemCall* call) {
   const int programs_errno = errno;
-  call->was_trapping = set_trapping(false);
-  if (transfer_of(*call) != nullptr) open_for(call, *call);
+  Untrapped untrapped;
+  call->was_trapping = untrapped.then_pause();
+  if (const Transfer* transfer = transfer_of(*call)) open_for(call, *call, *transfer);
   errno = programs_errno;
 }
 
 void after_call(SystemCall* call, long result) {
   const int programs_errno = errno;
-  const bool has_begun_trapping = set_trapping(false);
+  Untrapped untrapped;
+  if (call->was_trapping) untrapped.then_resume();
+  if (Roster::wants_all) enlist();
   if (const Transfer* transfer = transfer_of(*call)) {
     if (result > 0) check_buffers(*call, *transfer, static_cast<std::uint64_t>(result));
     close_pages(call);
   }
-  set_trapping(call->was_trapping || has_begun_trapping);
   errno = programs_errno;
 }
 
@@ -125,24 +183,17 @@ void hook_system_calls() {
 }
 
 void admit_trapped_call(const void* opener, const SystemCall& call) {
-  open_for(opener, call);
-  // Of a buffer that is to be filled, only the first byte is sure to be.
   if (const Transfer* transfer = transfer_of(call)) {
+    open_for(opener, call, *transfer);
+    // Of a buffer that is to be filled, only the first byte is sure to be.
     check_buffers(call, *transfer, transfer->writes_memory ? 1 : INT_MAX);
+  } else if (const Sleeper* sleeper = row_for(kSleepers, call)) {
+    open_for(opener, call, *sleeper);
+  } else {
+    // Any argument may point to a path or a structure, and that to anything.
+    open_borrowed_pages(opener);
+    open_arguments(opener, call, 0, std::size(call.arguments), kPageSize);
   }
-}
-
-bool prepare_trapping(const void* restorer) {
-  constexpr std::size_t kRestorerSize = 16;
-  can_trap = can_trap || prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, restorer,
-                               kRestorerSize, &selector) == 0;
-  return can_trap;
-}
-
-bool set_trapping(bool traps) {
-  const bool before = selector == SYSCALL_DISPATCH_FILTER_BLOCK;
-  selector = traps && can_trap ? SYSCALL_DISPATCH_FILTER_BLOCK : SYSCALL_DISPATCH_FILTER_ALLOW;
-  return before;
 }
 
 }  // namespace warpstep::client

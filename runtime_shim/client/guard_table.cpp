@@ -1,6 +1,5 @@
 #include "runtime_shim/client/guard_table.hpp"
 
-#include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -11,6 +10,8 @@
 
 #include "runtime_shim/client/memory.hpp"
 #include "runtime_shim/client/private_memory.hpp"
+#include "runtime_shim/client/spin_lock.hpp"
+#include "runtime_shim/client/trapping.hpp"
 
 namespace warpstep::client {
 namespace {
@@ -25,7 +26,7 @@ struct Table {
   PrivateVector<Opening> openings;
 };
 
-std::atomic_flag is_locked;
+SpinLock table_lock;
 std::atomic<bool> any_guard;
 std::atomic<bool> any_partial;
 std::atomic<bool> any_borrowed;
@@ -35,22 +36,31 @@ std::atomic<std::uint64_t> generation;
 class Held {
  public:
   Held() {
-    // A debugger's breakpoint, hit with SIGTRAP blocked, would cost us its handler.
-    const std::uint64_t all = ~(std::uint64_t{1} << (SIGTRAP - 1));
-    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask_, sizeof mask_);
-    while (is_locked.test_and_set(std::memory_order_acquire)) sched_yield();
+    ++nesting;
+    static constexpr std::uint64_t kAll = ~std::uint64_t{1U << (SIGSEGV - 1) | 1U << (SIGTRAP - 1)};
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &kAll, &mask(), sizeof kAll);
+    table_lock.lock();
   }
   Held(const Held&) = delete;
   Held& operator=(const Held&) = delete;
   ~Held() {
-    is_locked.clear(std::memory_order_release);
-    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask_, nullptr, sizeof mask_);
+    table_lock.unlock();
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask(), nullptr, sizeof mask());
+    --nesting;
   }
 
   Table* operator->() const { return &immortal<Table>(); }
 
  private:
-  std::uint64_t mask_ = 0;
+  /// The kernel could not reach it on a stack that is guarded. A fault there may come at any time,
+  /// and its handler's own may interrupt that.
+  static std::uint64_t& mask() {
+    thread_local std::array<std::uint64_t, 8> masks;
+    return masks[nesting % masks.size()];
+  }
+
+  static inline thread_local unsigned nesting = 0;
+  Untrapped untrapped_;
 };
 
 bool protect(wire::Range pages, int protection) {
@@ -99,21 +109,15 @@ void set_guards(std::span<const Guard> guards) {
   const Held table;
   for (const Guard& guard : table->guards) protect(guard.pages, guard.protection);
   table->guards.assign(guards.begin(), guards.end());
-  std::erase_if(table->openings, [](const Opening& opening) { return opening.opener == nullptr; });
+  std::erase_if(table->openings, [](const Opening& opening) {
+    return opening.opener == nullptr || opening.opener == kPassingOpener;
+  });
   publish(table);
   for (const Guard& guard : table->guards) close_around(guard.pages, guard, table->openings);
 }
 
-void drop_borrowed_guards() {
-  if (!any_borrowed) return;
-  const Held table;
-  std::erase_if(table->guards, [](const Guard& guard) {
-    return guard.is_borrowed && protect(guard.pages, guard.protection);
-  });
-  publish(table);
-}
-
-void reset_guard_lock() { is_locked.clear(); }
+void reset_guard_lock() { table_lock.unlock(); }
+bool holds_guard_table() { return table_lock.is_held(); }
 bool has_guards() { return any_guard; }
 bool has_partial_guards() { return any_partial; }
 std::uint64_t guard_generation() { return generation; }
@@ -143,13 +147,6 @@ wire::Range suspect_part(wire::Range range, bool is_write) {
 
 void open_pages(const void* opener, wire::Range range) {
   if (range.size != 0) add_opening(Held(), opener, pages_of(range));
-}
-
-void give_up_partial_guards() {
-  const Held table;
-  for (const Guard& guard : table->guards) {
-    if (guard.is_partial) add_opening(table, nullptr, guard.pages);
-  }
 }
 
 void open_borrowed_pages(const void* opener) {

@@ -27,9 +27,11 @@ struct Guard {
 
 /// Where guards overlap, the later one protects the page. No guard may hold `guards` itself.
 void set_guards(std::span<const Guard> guards);
-void drop_borrowed_guards();
 /// For the child of a fork, which another thread may have left the lock held in.
 void reset_guard_lock();
+
+/// Whether this thread is in the midst of a function here. Only its stack can fault then.
+[[nodiscard]] bool holds_guard_table();
 
 [[nodiscard]] bool has_guards();
 [[nodiscard]] bool has_partial_guards();
@@ -39,12 +41,13 @@ void reset_guard_lock();
 /// The part of a range, from the first busy byte to the last, in which this access may race.
 [[nodiscard]] wire::Range suspect_part(wire::Range range, bool is_write);
 
+/// What it opens is closed again within a millisecond or so, and when guards are next set.
+inline const char kPassingOpener[1] = {};
+
 /// Keeps a range's pages open, against later guards too, until `opener` closes them. A null
 /// `opener` opens them until guards are next set.
 void open_pages(const void* opener, wire::Range range);
 void open_borrowed_pages(const void* opener);
-/// Opens the pages that also hold bytes which the host may use, until guards are next set.
-void give_up_partial_guards();
 void close_pages(const void* opener);
 
 }  // namespace warpstep::client

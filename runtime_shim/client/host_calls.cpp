@@ -16,13 +16,17 @@ auto& waiting_calls() { return immortal<std::map<WorkId, std::function<void(Stat
 void run_next_call() {
   const auto [work, status] = service().await(wire::NextHostCall{});
   const std::function<void(Status)> call = std::move(waiting_calls().extract(work).mapped());
-  take_results();
-  update_page_guards();
+  {
+    const ClientScope scope;
+    take_results();
+    update_page_guards();
+  }
   {
     const Unlock unlock;
     const Raised in_callback(this_thread().is_in_callback);
     call(status);
   }
+  const ClientScope scope;
   push_mirrors();
   service().tell(wire::HostCallDone{work});
 }

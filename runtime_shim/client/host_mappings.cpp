@@ -3,10 +3,12 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdlib>
 #include <string_view>
 
 #include "runtime_shim/client/code_image.hpp"
+#include "runtime_shim/client/memory.hpp"
 
 namespace warpstep::client {
 namespace {
@@ -21,7 +23,32 @@ HostMapping parse(std::string_view line) {
           .protection = (mode[0] == 'r' ? PROT_READ : 0) | (mode[1] == 'w' ? PROT_WRITE : 0) |
                         (mode[2] == 'x' ? PROT_EXEC : 0),
           .is_shared = mode[3] == 's',
-          .is_main_stack = line.ends_with(" [stack]")};
+          .may_be_stack = line.ends_with(" [stack]")};
+}
+
+/// The C library puts a few closed pages below each thread's stack.
+bool guards_stack(const HostMapping& below, const HostMapping& mapping) {
+  constexpr std::uint64_t kWidestGuard = std::uint64_t{1} << 20;
+  return below.protection == PROT_NONE && below.range.end() == mapping.range.address &&
+         below.range.size <= kWidestGuard && !mapping.is_shared &&
+         (mapping.protection & PROT_WRITE) != 0;
+}
+
+/// Seeks a thread's control block near `end`. It points to itself, and has the thread's variables
+/// below it, at the same distances in every thread.
+wire::Range thread_data_near(Address end, wire::Range mapping) {
+  constexpr Address kAlignment = 64;
+  constexpr Address kOwnVariables = 1024;
+  thread_local char own = 0;
+  const Address reach = address_of(__builtin_thread_pointer()) + kOwnVariables -
+                        std::min(address_of(&own), address_of(&errno));
+  const wire::Range sought =
+      intersection(mapping, {page_of(end) - kPageSize, reach + 2 * kPageSize});
+  for (Address at = sought.address; at + kAlignment <= sought.end(); at += kAlignment) {
+    const auto* words = reinterpret_cast<const volatile Address*>(pointer_to(at));
+    if (words[0] == at && words[2] == at) return {at - reach, reach + kPageSize};
+  }
+  return {};
 }
 
 }  // namespace
@@ -30,11 +57,17 @@ std::vector<HostMapping> host_mappings(wire::Range range) {
   const wire::Bytes file = read_file(*"/proc/self/maps");
   std::string_view rest(reinterpret_cast<const char*>(file.data()), file.size());
   std::vector<HostMapping> parts;
+  HostMapping below;
   for (std::size_t length = 0; (length = rest.find('\n')) != rest.npos;
        rest.remove_prefix(length + 1)) {
     HostMapping mapping = parse(rest.substr(0, length));
-    mapping.range = intersection(mapping.range, range);
-    if (mapping.range.size != 0) parts.push_back(mapping);
+    const bool is_threads = guards_stack(std::exchange(below, mapping), mapping);
+    const wire::Range part = intersection(mapping.range, range);
+    if (part.size == 0) continue;
+    if (is_threads) mapping.thread_data = thread_data_near(part.end() - 1, mapping.range);
+    mapping.may_be_stack |= is_threads;
+    mapping.range = part;
+    parts.push_back(mapping);
   }
   return parts;
 }

@@ -13,7 +13,9 @@ struct HostMapping {
   int protection = 0;
   /// A file or other processes see what is written to it.
   bool is_shared = false;
-  bool is_main_stack = false;
+  bool may_be_stack = false;
+  /// At the top of a thread's stack: what the kernel and the client's handlers read of that thread.
+  wire::Range thread_data;
 };
 
 /// The mapped parts of a range, in order.

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "runtime_shim/client/context.hpp"
+#include "runtime_shim/client/guard_signals.hpp"
 #include "runtime_shim/client/mirrors.hpp"
 #include "runtime_shim/client/page_guard.hpp"
 #include "runtime_shim/client/session.hpp"
@@ -55,7 +56,9 @@ void share(Registration& registration, const HostMapping& mapping, std::uint64_t
   const wire::Range part = intersection(registration.bytes, mapping.range);
   const auto mirror = [&](Address first, Address end, Address shift = 0) {
     if ((mapping.protection & PROT_WRITE) == 0 && !mapping.is_shared) return;  // it cannot change
-    add_mirror(start, {first + shift, end - first}, registration.on_device(first));
+    if (!mapping.is_shared && first != end) expect_borrowing(first);
+    add_mirror(
+        {start, {first, end - first}, pointer_to(first + shift), registration.on_device(first)});
   };
   if (mapping.is_shared) {
     // A second view stays open while guards protect the program's.

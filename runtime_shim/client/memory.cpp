@@ -30,7 +30,10 @@ wire::Range range_of(const Allocation& allocation) { return {allocation.address,
 
 std::uint64_t device_bytes(const Allocation& allocation) {
   constexpr std::uint64_t kGranule = 512;
-  if (allocation.is_host_visible() || allocation.owner == Allocation::Owner::mapping) return 0;
+  if (allocation.is_host_visible() || allocation.owner == Allocation::Owner::mapping ||
+      allocation.borrowed != 0) {
+    return 0;
+  }
   return round_up(allocation.size, kGranule);
 }
 
@@ -56,6 +59,7 @@ void set_first_permissions(Allocation& allocation) {
   if (visible_device_count() < 2) return;
   wire::DeviceSet devices = bit_of(allocation.device);
   if (follows_peer_access(allocation)) {
+    devices |= bit_of(allocation.context->device);
     for (const Context* peer : allocation.context->state.visitors) devices |= bit_of(peer->device);
   }
   set_permissions(allocation, {devices, devices});
@@ -72,10 +76,10 @@ bool allows_any_device(const Allocation& allocation, wire::Misuse::Kind access) 
 
 Allocation& allocate(Allocation wanted, Address alias_of) {
   if (wanted.is_host_visible() && wanted.address == 0) wanted.address = place_for_view(wanted.size);
-  const wire::Allocated place =
-      service().ask(wire::Allocate{wanted.size, wanted.address, alias_of, wanted.kind,
-                                   wanted.device, call_site(), wanted.allocated_by});
-  require(place.address != 0, Status::out_of_memory);
+  const wire::Allocated place = service().ask(
+      wire::Allocate{wanted.size, wanted.address, alias_of, wanted.kind, wanted.device, call_site(),
+                     wanted.allocated_by, wanted.borrowed});
+  require(place.address != 0, wanted.borrowed != 0 ? Status::invalid_value : Status::out_of_memory);
   wanted.address = place.address;
   wanted.file_offset = place.file_offset;
   return record(std::move(wanted));

@@ -31,7 +31,7 @@ enum Access : int { kNoAccess = 0, kReadOnly = 1, kReadWrite = 3 };
 
 struct Allocation {
   /// What may free it.
-  enum class Owner : std::uint8_t { program, object, module, graph, mapping };
+  enum class Owner : std::uint8_t { program, object, module, graph, mapping, lender };
 
   /// The host has what it can see at the same address.
   Address address = 0;
@@ -51,7 +51,12 @@ struct Allocation {
   bool is_live = false;
   bool has_free_node = false;
   WorkId last_free = 0;
-  /// For a module's variable, the contexts that have it: several if it is __managed__.
+  /// If not 0, it is another process's.
+  wire::ExportId borrowed = 0;
+  /// For a mapping, by which kinds of handle its pages can be shared.
+  int handle_types = 0;
+  /// For a module's variable, the contexts that have it: several if it is __managed__. For another
+  /// process's memory, how often it has been opened.
   unsigned instances = 1;
   /// CU_POINTER_ATTRIBUTE_SYNC_MEMOPS.
   bool is_synchronous = false;
@@ -62,6 +67,10 @@ struct Allocation {
 
   [[nodiscard]] bool is_host_memory() const {
     return kind == MemoryKind::pinned || kind == MemoryKind::registered;
+  }
+  /// Whether cudaIpcGetMemHandle takes it.
+  [[nodiscard]] bool has_legacy_handle() const {
+    return kind == MemoryKind::device && context != nullptr && owner == Owner::program;
   }
   [[nodiscard]] bool is_host_visible() const { return kind >= MemoryKind::managed; }
 };

@@ -33,6 +33,7 @@ struct Function : Object {
   std::map<std::pair<int, int>, int> attributes;
   std::optional<wire::KernelInfo> known;
   std::optional<wire::KernelUsage> known_usage;
+  bool has_told_occupancy = false;
 };
 
 /// A module as it is loaded in one context.

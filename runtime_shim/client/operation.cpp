@@ -8,6 +8,7 @@
 #include "runtime_shim/client/host_calls.hpp"
 #include "runtime_shim/client/module.hpp"
 #include "runtime_shim/client/session.hpp"
+#include "runtime_shim/client/sharing.hpp"
 #include "runtime_shim/client/stand_in.hpp"
 #include "runtime_shim/client/transfer.hpp"
 
@@ -56,11 +57,12 @@ struct Issuer {
     std::size_t& stack = state.limits[kStackSize];
     stack = std::max<std::size_t>(stack, facts.known_stack);
     queue.submit(wire::Launch{instance(function.module, *kernel.context).id, facts.id, kernel.shape,
-                              kernel.parameters, static_cast<std::uint32_t>(stack)});
+                              kernel.parameters, static_cast<std::uint32_t>(stack),
+                              function.has_told_occupancy});
   }
 
   void operator()(const WaitEventOp& wait) const {
-    queue.follow(object<Event>(wait.event).work);
+    queue.follow(newest_record(object<Event>(wait.event)));
     queue.submit(wire::Marker{});
   }
 
@@ -68,6 +70,7 @@ struct Issuer {
     auto& event = object<Event>(record.event);
     event.work = queue.submit(wire::Marker{event.timer});
     event.captured = {};
+    publish_record(event);
   }
 
   void operator()(const AllocateOp& allocate) const {

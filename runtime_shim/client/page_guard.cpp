@@ -1,7 +1,6 @@
 #include "runtime_shim/client/page_guard.hpp"
 
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <vector>
@@ -11,7 +10,9 @@
 #include "runtime_shim/client/guard_system_calls.hpp"
 #include "runtime_shim/client/host_registration.hpp"
 #include "runtime_shim/client/mirrors.hpp"
+#include "runtime_shim/client/recruiting.hpp"
 #include "runtime_shim/client/session.hpp"
+#include "runtime_shim/client/signal_stacks.hpp"
 #include "runtime_shim/client/thread.hpp"
 
 namespace warpstep::client {
@@ -25,28 +26,37 @@ bool is_provisional = false;
 /// Its address opens borrowed pages for the thread's calls.
 thread_local unsigned scopes = 0;
 
-bool is_only_thread() {
-  constexpr nlink_t kLinksOfAnyFolder = 2;
-  struct stat threads {};
-  return stat("/proc/self/task", &threads) == 0 &&
-         threads.st_nlink == kLinksOfAnyFolder + (has_mirror_thread() ? 2 : 1);
-}
+struct Plan {
+  std::vector<Guard> guards;
+  /// Why some busy bytes have no guard.
+  const char* obstacle = nullptr;
+};
 
-/// Anything may lie on such a page, so every system call of the program must be trapped. And a
-/// signal cannot be delivered on a stack that is protected.
-bool can_borrow(const HostMapping& mapping) {
-  if (!mapping.is_main_stack && is_only_thread() && can_trap_system_calls()) return true;
-  static bool has_told = false;
-  if (!std::exchange(has_told, true)) {
-    service().ask(wire::Report{
-        wire::Report::Kind::note,
-        "races with the host are not sought where registered memory shares a page with a stack, or "
-        "with the data of several threads; register whole pages, or use cudaMallocHost"});
+/// Any thread may hand the rest of a partly used page to the kernel.
+bool trap_all_threads() { return enlist() && recruit_threads(); }
+
+void prepare_for_guarded_stacks() {
+  if (!uses_signal_stacks()) {
+    use_signal_stacks();
+    recruit_threads(true);
   }
-  return false;
+  stack_t setting{};
+  sigaltstack(nullptr, &setting);
+  if (setting.ss_size != 0) return;
+  provide_signal_stack(setting);
+  sigaltstack(&setting, nullptr);
 }
 
-void add_registered_guards(Guard guard, const Allocation& allocation, std::vector<Guard>& guards) {
+/// Anything may lie on such a page. Returns what keeps it from being guarded, or null.
+const char* borrow(const HostMapping& mapping, wire::Range page) {
+  if (intersection(page, mapping.thread_data).size != 0) return "with a thread's own variables";
+  if (!trap_all_threads()) return "with other data, which needs Linux 5.11 and /proc to be watched";
+  if (mapping.may_be_stack) prepare_for_guarded_stacks();
+  has_borrowed = true;
+  return nullptr;
+}
+
+void add_registered_guards(Guard guard, const Allocation& allocation, Plan& plan) {
   const wire::Range pages = guard.pages;
   const Address first = std::min(round_up(allocation.address, kPageSize), pages.end());
   const Address end = std::max(page_of(allocation.address + allocation.size), first);
@@ -56,9 +66,10 @@ void add_registered_guards(Guard guard, const Allocation& allocation, std::vecto
       guard.protection = mapping.protection;
       guard.is_borrowed = is_at_end && !mapping.is_shared;
       guard.is_partial |= is_at_end;
-      if (guard.pages.size == 0 || (guard.is_borrowed && !can_borrow(mapping))) return;
-      guards.push_back(guard);
-      has_borrowed |= guard.is_borrowed;
+      if (guard.pages.size == 0) return;
+      const char* obstacle = guard.is_borrowed ? borrow(mapping, guard.pages) : nullptr;
+      if (obstacle == nullptr) return plan.guards.push_back(guard);
+      plan.obstacle = obstacle;
     };
     add(first, end, false);
     add(0, first, true);
@@ -66,15 +77,24 @@ void add_registered_guards(Guard guard, const Allocation& allocation, std::vecto
   }
 }
 
-void add_guards(const wire::BusyRange& busy, std::vector<Guard>& guards) {
+void add_guards(const wire::BusyRange& busy, Plan& plan) {
   const Allocation* allocation = allocation_at(busy.range.address);
   if (allocation == nullptr || !allocation->is_host_visible()) return;
   const wire::Range pages = pages_of(busy.range);
   const bool is_partial =
       intersection(pages, {allocation->address, allocation->size}).size != busy.range.size;
   const Guard guard{pages, busy.range, busy.written, PROT_READ | PROT_WRITE, false, is_partial};
-  if (allocation->kind != MemoryKind::registered) return guards.push_back(guard);
-  add_registered_guards(guard, *allocation, guards);
+  if (allocation->kind != MemoryKind::registered) return plan.guards.push_back(guard);
+  add_registered_guards(guard, *allocation, plan);
+}
+
+void report_unwatched(const char* obstacle) {
+  static bool has_told = false;
+  if (std::exchange(has_told, true)) return;
+  service().ask(wire::Report{
+      wire::Report::Kind::unchecked,
+      std::string("races with the host cannot be sought in registered memory that shares a page ") +
+          obstacle + "; register whole pages, use cudaMallocHost, or give --checks=-race"});
 }
 
 void renew(bool must_be_complete) {
@@ -87,32 +107,29 @@ void renew(bool must_be_complete) {
   is_provisional = !busy.is_complete;
   if (is_provisional || !busy.ranges.empty()) install_guard_handlers();
   pull_mirrors();
-  std::vector<Guard> guards;
+  Plan plan;
   if (is_provisional) {
     for (const auto& [address, allocation] : allocations()) {
-      add_guards({{address, allocation.size}, true}, guards);
+      add_guards({{address, allocation.size}, true}, plan);
     }
   } else {
-    for (const wire::BusyRange& range : busy.ranges) add_guards(range, guards);
+    for (const wire::BusyRange& range : busy.ranges) add_guards(range, plan);
   }
-  // This call goes on using the heap.
-  for (const Guard& guard : guards) {
+  if (plan.obstacle != nullptr && is_provisional) return renew(true);
+  if (plan.obstacle != nullptr) report_unwatched(plan.obstacle);
+  // This call goes on using the heap and the stack.
+  for (const Guard& guard : plan.guards) {
     if (guard.is_borrowed) open_pages(&scopes, guard.pages);
   }
-  set_guards(guards);
-}
-
-void complete_guards() {
-  {
-    const ClientScope scope;
-    renew(true);
-  }
-  set_trapping(false);
+  const auto is_partial = [](const Guard& guard) { return guard.is_partial; };
+  if (std::any_of(plan.guards.begin(), plan.guards.end(), is_partial)) trap_all_threads();
+  set_guards(plan.guards);
+  Roster::wants_all = has_partial_guards();
 }
 
 }  // namespace
 
-ClientScope::ClientScope() : was_trapping_(set_trapping(false)) {
+ClientScope::ClientScope() {
   ++scopes;
   open_borrowed_pages(&scopes);
 }
@@ -120,10 +137,9 @@ ClientScope::ClientScope() : was_trapping_(set_trapping(false)) {
 ClientScope::~ClientScope() {
   if (--scopes != 0) return;
   if (has_borrowed) close_pages(&scopes);
-  set_trapping(has_guards() && (was_trapping_ || has_partial_guards()) && can_trap_system_calls());
+  if (!has_guards()) resign();
+  untrapped_.then_resume();
 }
-
-bool runs_client_code() { return scopes != 0; }
 
 void prepare_page_guards() {
   if (is_prepared || !service().settings().watch_host_accesses) return;
@@ -142,12 +158,14 @@ void update_page_guards() {
 
 void drop_page_guards() {
   set_guards({});
+  Roster::wants_all = false;
   is_stale = true;
 }
 
 void leave_parents_guards() {
   reset_guard_lock();
-  set_trapping(false);
+  reset_mirror_lock();
+  forget_thread();
   drop_page_guards();
   remove_guard_handlers();
   is_prepared = false;
@@ -155,11 +173,12 @@ void leave_parents_guards() {
 
 bool check_host_access(wire::Range range, bool is_write, const void* caller) {
   range = suspect_part(range, is_write);
-  if (range.size == 0 || Lock::is_held()) return false;
+  if (range.size == 0 || Lock::is_held() || is_mirroring()) return false;
+  const ClientScope scope;
   const Lock lock;
   try {
     if (!is_connected()) return false;
-    if (is_provisional) complete_guards();
+    if (is_provisional) renew(true);
     return service().ask(wire::HostAccess{range, site_from(address_of(caller)), is_write});
   } catch (const wire::BrokenConnection&) {
     return true;  // the program's next call says so

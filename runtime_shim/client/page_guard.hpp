@@ -6,6 +6,7 @@
 #pragma once
 
 #include "runtime_shim/client/guard_table.hpp"
+#include "runtime_shim/client/trapping.hpp"
 
 namespace warpstep::client {
 
@@ -18,10 +19,8 @@ class ClientScope {
   ~ClientScope();
 
  private:
-  bool was_trapping_;
+  Untrapped untrapped_;
 };
-
-[[nodiscard]] bool runs_client_code();
 
 /// Call before memory that the host can touch is first used.
 void prepare_page_guards();

@@ -46,6 +46,11 @@ void Pool::trim(std::uint64_t kept) {
   reserved = round_up(std::clamp(kept, attributes_[kUsed], reserved), kChunk);
 }
 
+void Pool::share(Allocation& allocation) const {
+  if (allocation.is_host_visible()) return;
+  for (const auto& [visitor, flags] : access) permit(allocation, visitor, flags);
+}
+
 std::uint64_t Pool::get(int attribute) {
   catch_up();
   return attributes_[attribute];

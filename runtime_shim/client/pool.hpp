@@ -21,10 +21,16 @@ class Pool : public Object {
   void trim(std::uint64_t kept);
   [[nodiscard]] std::uint64_t get(int attribute);
   void set(int attribute, std::uint64_t value);
+  /// Opens its memory to the devices that the pool is open to.
+  void share(Allocation& allocation) const;
 
   int device = 0;
   MemoryKind kind = MemoryKind::device;
   bool is_default = false;
+  int handle_types = 0;
+  /// Not 0 once it is exported or imported.
+  wire::ExportId shared_as = 0;
+  bool is_imported = false;
   /// 0 for no limit.
   std::uint64_t most_bytes = 0;
   /// By device, for those but its own.

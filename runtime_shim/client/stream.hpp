@@ -44,6 +44,14 @@ struct Event : Object {
   /// 0 until it is recorded.
   WorkId work = 0;
   CapturePoint captured;
+  struct {
+    /// It was created with cudaEventInterprocess.
+    bool is_allowed = false;
+    wire::ExportId id = 0;
+    /// The record that `work` stands for, and the stream in which it waits for another process's.
+    std::uint64_t record = 0;
+    std::uint32_t stream = 0;
+  } shared;
 };
 
 [[nodiscard]] std::uint32_t new_stream_id();

@@ -20,11 +20,7 @@ static int (*set_cancel_type)(int type, int* before);
 /// Of kGuardSignals, those that this thread believes it has blocked.
 static __thread __attribute__((tls_model("initial-exec"))) bool seems_blocked[kGuardSignalCount];
 
-static bool begin(SystemCall* call) {
-  __typeof__(hooks->before) before = __atomic_load_n(&hooks->before, __ATOMIC_ACQUIRE);
-  if (before) before(call);
-  return before != NULL;
-}
+static bool is_hooked(void) { return __atomic_load_n(&hooks->before, __ATOMIC_ACQUIRE) != NULL; }
 
 static long with_errno(long result) {
   if (result < 0) *programs_errno() = errno;
@@ -34,13 +30,13 @@ static long with_errno(long result) {
 static long transfer(SystemCall call, int argument_count, bool is_cancellation_point) {
   long* a = call.arguments;
   memset(a + argument_count, 0, sizeof call.arguments - sizeof *a * (size_t)argument_count);
-  const bool is_hooked = begin(&call);
+  if (is_hooked()) hooks->before(&call);
   int type = PTHREAD_CANCEL_DEFERRED;
   // NOLINTNEXTLINE(cert-pos47-c): as the function that this replaces does it
   if (is_cancellation_point) set_cancel_type(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
   const long result = with_errno(syscall(call.number, a[0], a[1], a[2], a[3], a[4], a[5]));
   if (is_cancellation_point) set_cancel_type(type, NULL);
-  if (is_hooked) hooks->after(&call, result);
+  if (is_hooked()) hooks->after(&call, result);
   return result;
 }
 
@@ -83,9 +79,9 @@ static int instead_of_pthread_sigmask(int how, const sigset_t* set, sigset_t* be
   sigset_t had = {0};
   spare_guard_signals(&given);
   SystemCall call = {.number = SYS_rt_sigprocmask};
-  const bool is_hooked = begin(&call);
+  if (is_hooked()) hooks->before(&call);
   const int error = pthread_sigmask(how, set ? &given : NULL, &had);
-  if (is_hooked) hooks->after(&call, 0);
+  if (is_hooked()) hooks->after(&call, 0);
   if (error != 0) return error;
   for (int i = 0; i < kGuardSignalCount; ++i) {
     if (seems_blocked[i]) sigaddset(&had, kGuardSignals[i]);

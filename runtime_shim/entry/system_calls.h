@@ -34,6 +34,8 @@ extern __attribute__((visibility("default"))) SystemCallHooks warpstep_system_ca
 /// A guard raises these, and the kernel kills a thread that has them blocked. So none ever is.
 enum { kGuardSignalCount = 3 };
 static const int kGuardSignals[kGuardSignalCount] = {SIGSEGV, SIGTRAP, SIGSYS};
+/// The si_errno of the SIGSEGV by which a thread is asked to have its system calls trapped.
+enum { kRecruitingMark = 0x77737470 };
 
 #ifdef __cplusplus
 }

@@ -35,11 +35,17 @@ std::uint64_t bytes_in(const std::vector<wire::Range>& runs) {
   return bytes;
 }
 
-Status status_of(const Fault& fault) {
+Status status_of(const Fault& fault, const Device& device) {
   switch (fault.kind) {
     case Fault::Kind::illegal_address:
-    case Fault::Kind::stack_overflow:
       return Status::illegal_address;
+    case Fault::Kind::stack_overflow: {
+      // A -G build tests the stack itself, and traps.
+      const auto grid = device.grids().find(fault.work);
+      const bool is_debug =
+          grid != device.grids().end() && grid->second.launch().kernel.entry.unit->ptx->is_debug;
+      return is_debug ? Status::launch_failed : Status::illegal_address;
+    }
     case Fault::Kind::misaligned_address:
       return Status::misaligned_address;
     case Fault::Kind::illegal_instruction:
@@ -59,12 +65,14 @@ struct Dispatcher::Translator {
   using Action = decltype(Work::action);
 
   const Modules& modules;
+  const Sharer& sharer;
   std::shared_ptr<Exchange::Parcel> download;
   std::uint64_t held_bytes = 0;
 
   Action operator()(const wire::Marker& /*marker*/) const { return Marker{}; }
   Action operator()(const wire::HostCall& /*call*/) const { return HostCall{}; }
   Action operator()(const wire::OrderedAllocate& /*allocate*/) const { return Marker{}; }
+  Action operator()(const wire::AwaitRecord& /*wait*/) const { return sharer.await_record(); }
   Action operator()(const wire::OrderedFree& free) const { return Free{free.address}; }
 
   Action operator()(wire::Launch& launch) const {
@@ -128,9 +136,12 @@ struct Dispatcher::Translator {
 WorkId Dispatcher::submit(Device& device, wire::Submit submission) {
   device_ = &device;
   for (WorkId& earlier : submission.after) earlier = device_id(earlier);
-  Translator translator{modules_};
+  Translator translator{modules_, sharer_};
   Translator::Action action = std::visit(translator, submission.work);
   if (const auto* launch = std::get_if<Launch>(&action)) {
+    if (!std::get<wire::Launch>(submission.work).follows_occupancy) {
+      modules_.doubt_registers(device, *launch);
+    }
     reach_.prepare(device, launch->kernel.module->ordinal);
   }
   const WorkId id = device.submit(
@@ -166,7 +177,7 @@ WorkId Dispatcher::device_id(WorkId client_id) const {
 wire::Progress Dispatcher::progress(Device& device, const std::vector<WorkId>& work,
                                     bool is_unseen) {
   wire::Progress progress{.out = std::exchange(output_, {})};
-  if (const std::optional<Fault>& fault = device.fault()) progress.status = status_of(*fault);
+  if (device.fault()) progress.status = last_fault_;
   progress.finished =
       std::all_of(work.begin(), work.end(), [&](WorkId id) { return device.is_finished(id); });
   if (!progress.finished) return progress;
@@ -211,7 +222,7 @@ void Dispatcher::finish_host_call(Device& device, WorkId client_id) {
   if (!device.is_finished(device_id(client_id))) device.finish_host_call(device_id(client_id));
 }
 
-void Dispatcher::on_fault(const Fault& fault) { last_fault_ = status_of(fault); }
+void Dispatcher::on_fault(const Fault& fault) { last_fault_ = status_of(fault, *device_); }
 
 void Dispatcher::on_work_begin(WorkId id, const Work& work) {
   if (const auto allocate = allocations_.extract(id)) {

@@ -10,13 +10,14 @@
 #include "interpreter/device/device.hpp"
 #include "runtime_shim/service/modules.hpp"
 #include "runtime_shim/service/reach.hpp"
+#include "runtime_shim/service/sharer.hpp"
 
 namespace warpstep::service {
 
 /// Use it only while holding the device.
 class Dispatcher : public Observer {
  public:
-  explicit Dispatcher(const Modules& modules) : modules_(modules) {}
+  Dispatcher(Modules& modules, const Sharer& sharer) : modules_(modules), sharer_(sharer) {}
 
   /// Returns work that should run before the next request is read, or 0.
   [[nodiscard]] WorkId submit(Device& device, wire::Submit submission);
@@ -52,7 +53,8 @@ class Dispatcher : public Observer {
 
   [[nodiscard]] WorkId goal_for_backlog(WorkId id, std::uint64_t bytes);
 
-  const Modules& modules_;
+  Modules& modules_;
+  const Sharer& sharer_;
   Device* device_ = nullptr;
   checks::Checker* checker_ = nullptr;
   Reach reach_;

@@ -34,6 +34,8 @@ class ChannelEnd {
   [[nodiscard]] bool is_closed() const { return is_closed_; }
   [[nodiscard]] bool is_stopping() const { return is_stopping_; }
 
+  [[nodiscard]] wire::MirrorLine& mirror_line() { return channel_->mirrors; }
+
   /// For the Decoder.
   void read(void* data, std::size_t size);
 

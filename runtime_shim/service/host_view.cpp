@@ -53,21 +53,26 @@ void HostView::on_submit(WorkId id, const Work& work, WarpContext* /*warp*/) {
   if (copy != nullptr && copy->from.host != nullptr) {
     look_for_pointers(copy->from.host, copy->extent.width);
   }
-  if (std::holds_alternative<HostCall>(work.action) ||
-      (copy != nullptr && is_shared(copy->to.address)) ||
-      (fill != nullptr && is_shared(fill->to.address))) {
-    signals_.insert(id);
+  const bool writes = (copy != nullptr && is_shared(copy->to.address)) ||
+                      (fill != nullptr && is_shared(fill->to.address));
+  if (writes || std::holds_alternative<HostCall>(work.action)) signals_.insert(id);
+  const auto* exchange = std::get_if<Exchange>(&work.action);
+  if (writes || (copy != nullptr && is_shared(copy->from.address)) ||
+      (exchange != nullptr && !exchange->runs.empty() && is_shared(exchange->runs.front().start))) {
+    transfers_.insert(id);
   }
 }
 
 void HostView::on_work_end(WorkId id, const Work& work) {
   if (std::holds_alternative<Launch>(work.action) && queued_launches_ != 0) --queued_launches_;
   signals_.erase(id);
+  transfers_.erase(id);
 }
 
 void HostView::on_fault(const Fault& /*fault*/) {
   queued_launches_ = 0;
   signals_.clear();
+  transfers_.clear();
 }
 
 }  // namespace warpstep::service

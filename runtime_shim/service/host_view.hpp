@@ -20,6 +20,10 @@ class HostView : public Observer {
   };
 
   [[nodiscard]] Sight sight() const;
+  /// Whether unfinished work may touch memory that the host maps.
+  [[nodiscard]] bool may_touch_shared() const {
+    return queued_launches_ != 0 || !transfers_.empty();
+  }
   /// The host has waited so long for an unlikely signal that kernels must know of its memory.
   void assume_kernels_reach_it() { kernels_reach_it_ = true; }
 
@@ -39,6 +43,8 @@ class HostView : public Observer {
   std::uint64_t queued_launches_ = 0;
   /// Queued callbacks, and copies and fills into that memory.
   std::set<WorkId> signals_;
+  /// Queued copies, fills and exchanges that read or write it.
+  std::set<WorkId> transfers_;
 };
 
 }  // namespace warpstep::service

@@ -42,6 +42,13 @@ void Reach::permit(const wire::Permit& permit) {
   count(permit, 1);
 }
 
+bool Reach::allows(Address allocation, int ordinal, bool writes) const {
+  const auto permit = permits_.find(allocation);
+  if (permit == permits_.end()) return true;
+  const auto [readers, writers] = permit->second.permissions;
+  return has(writes ? writers : readers, static_cast<std::size_t>(ordinal));
+}
+
 void Reach::prepare(Device& device, int ordinal) {
   if (is_watching_ || closed_.at(static_cast<std::size_t>(ordinal)) == 0) return;
   is_watching_ = true;

@@ -18,6 +18,7 @@ namespace warpstep::service {
 class Reach : public Observer {
  public:
   void permit(const wire::Permit& permit);
+  [[nodiscard]] bool allows(Address allocation, int ordinal, bool writes) const;
   /// Call before a launch is submitted.
   void prepare(Device& device, int ordinal);
 

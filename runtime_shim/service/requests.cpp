@@ -82,8 +82,11 @@ wire::Allocated ServedProcess::handle(const wire::Allocate& request) {
   if (request.at != 0) wanted.address = request.at;
   if (request.alias_of != 0) wanted.alias_of = request.alias_of;
   const SharedDevice::Use device = device_->use();
-  const Allocation* allocation = device->allocate(wanted);
+  const Allocation* allocation = request.borrowed != 0
+                                     ? sharer_.borrow(*device, wanted, request.borrowed)
+                                     : device->allocate(wanted);
   if (allocation == nullptr) return {};
+  if (request.alias_of != 0) sharer_.add_mapping(*allocation, request.alias_of);
   if (checker_ != nullptr && keeps_pool(frames_.caller(request.site))) {
     checker_->excuse_leak(allocation->address);
   }
@@ -96,6 +99,27 @@ wire::Allocated ServedProcess::handle(const wire::Allocate& request) {
 void ServedProcess::handle(const wire::Permit& request) {
   const SharedDevice::Use device = device_->use();
   dispatcher_.reach().permit(request);
+}
+
+void ServedProcess::handle(const wire::Mirrored& request) {
+  mirrors_.add(*device_->use(), request.range);
+}
+
+wire::ExportId ServedProcess::handle(const wire::NewExport& /*request*/) {
+  return surroundings_.exports.new_id();
+}
+
+wire::ExportId ServedProcess::handle(const wire::ExportMemory& request) {
+  return sharer_.lend(*device_->use(), request);
+}
+
+std::uint64_t ServedProcess::handle(const wire::PublishRecord& request) {
+  return sharer_.record(*device_->use(), request.event, dispatcher_.device_id(request.work));
+}
+
+std::uint64_t ServedProcess::handle(const wire::FindRecord& request) {
+  const SharedDevice::Use device = device_->use();
+  return sharer_.look_at(request.event);
 }
 
 void ServedProcess::handle(const wire::Mistake& request) {
@@ -176,15 +200,17 @@ void ServedProcess::handle(wire::DefineSite& request) {
 void ServedProcess::handle(const wire::More& /*request*/) { endpoint_.send_more(mailbox_); }
 
 void ServedProcess::handle(const wire::FindBusyMemory& request) {
-  // Only work that has run shows what it touches. A seed's own pace is left alone.
-  if (checker_ != nullptr && surroundings_.options.device.schedule.seed == 0) {
+  // Only work that has run shows what it touches. A seed's own pace is left alone until the host
+  // touches memory that the work could reach.
+  const bool has_own_pace = surroundings_.options.device.schedule.seed != 0;
+  if (checker_ != nullptr && (request.must_be_complete || !has_own_pace)) {
     waiters_.push_back({.mailbox = mailbox_,
                         .gives_up = true,
                         .rounds_for_busy_memory = request.must_be_complete ? UINT64_MAX : 1});
     return;
   }
   const SharedDevice::Use device = device_->use();
-  reply_with_busy_memory(mailbox_, true);
+  reply_with_busy_memory(mailbox_, checker_ == nullptr || !view_.may_touch_shared());
 }
 
 void ServedProcess::reply_with_busy_memory(std::uint32_t mailbox, bool is_complete) {
@@ -236,6 +262,9 @@ bool ServedProcess::handle(const wire::Report& request) {
       break;
     case wire::Report::Kind::note:
       remarks_.notes.push_back(request.text);
+      break;
+    case wire::Report::Kind::unchecked:
+      remarks_.cannot_check.push_back(request.text);
       break;
     case wire::Report::Kind::unsupported:
       remarks_.cannot_check.push_back(

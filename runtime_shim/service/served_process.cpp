@@ -12,9 +12,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-wire::Settings settings_of(const Options& options, const model::DeviceModel& gpu) {
-  return {options.device_count, gpu.capability, options.capture_sites, options.watch_host_accesses,
-          options.trace_calls};
+wire::Settings settings_of(const Surroundings& surroundings, const model::DeviceModel& gpu) {
+  const Options& options = surroundings.options;
+  return {options.device_count,    gpu.capability,
+          options.capture_sites,   options.watch_host_accesses,
+          options.trace_calls,     options.is_strict,
+          surroundings.service_id, surroundings.exports.new_id()};
 }
 
 DeviceOptions device_options_for(pid_t pid, const Options& options) {
@@ -44,13 +47,14 @@ ServedProcess::ServedProcess(const Surroundings& surroundings, Descriptor socket
       threads_(pid),
       device_(std::make_shared<SharedDevice>(device_options_for(pid, surroundings.options))),
       gpu_(device_->use()->options().gpu),
-      endpoint_(std::move(socket), surroundings.stop, settings_of(surroundings.options, gpu_),
-                device_->use()->memory().shared_file()) {}
+      endpoint_(std::move(socket), surroundings.stop, settings_of(surroundings, gpu_),
+                device_->use()->memory().shared_file()),
+      mirrors_(endpoint_.mirror_line(), surroundings.options.debuggable ? 100ms : 2s) {}
 
 void ServedProcess::serve() {
-  device_->use()->add_observer(dispatcher_);
-  device_->use()->add_observer(dispatcher_.reach());
-  device_->use()->add_observer(view_);
+  const std::array<Observer*, 5> observers{&dispatcher_, &dispatcher_.reach(), &view_, &mirrors_,
+                                           &sharer_};
+  for (Observer* observer : observers) device_->use()->add_observer(*observer);
   surroundings_.listener.process_started(*this);
   try {
     while (!endpoint_.is_closed() && !endpoint_.is_stopping()) take_turn();
@@ -65,16 +69,25 @@ void ServedProcess::serve() {
   } catch (const std::exception& error) {
     remarks_.cannot_run = "cannot go on serving " + name_ + ": " + error.what();
   }
-  pass_on_remarks();
   end(false);
-  device_->use()->remove_observer(dispatcher_.reach());
-  device_->use()->remove_observer(view_);
-  device_->use()->remove_observer(dispatcher_);
+  pass_on_remarks();
+  for (Observer* observer : observers) device_->use()->remove_observer(*observer);
 }
 
 void ServedProcess::end(bool in_good_order) {
   if (std::exchange(has_ended_, true)) return;
-  refused_launches_.report_rest(*device_->use());
+  {
+    const SharedDevice::Use device = device_->use();
+    refused_launches_.report_rest(*device);
+    for (const std::string& doubt : sharer_.leave()) remarks_.cannot_check.push_back(doubt);
+    if (checker_ != nullptr && touched_pages_.was_refused()) {
+      remarks_.cannot_check.push_back(
+          "cannot tell which pinned and managed memory " + name_ +
+          " has written, since its "
+          "/proc/PID/pagemap cannot be read; give --checks=-uninitialized,-warp-mask");
+    }
+  }
+  pass_on_remarks();
   surroundings_.listener.process_ended(*this, in_good_order);
   use_checker(nullptr);
 }
@@ -104,6 +117,7 @@ void ServedProcess::take_turn() {
 
 void ServedProcess::take_request(wire::Envelope& envelope) {
   mailbox_ = envelope.mailbox;
+  sharer_.hear_of_waits(*device_);
   std::visit(
       [this](auto& request) {
         if constexpr (std::is_void_v<decltype(handle(request))>) {
@@ -127,9 +141,9 @@ Progress ServedProcess::serve_waiters() {
     const auto goal = std::find_if(waiter.work.begin(), waiter.work.end(),
                                    [&](WorkId id) { return !device->is_finished(id); });
     if (waiter.gives_up) {
-      progress = device->advance(kAllWork, false);
+      progress = sharer_.advance(*device, kAllWork, false);
     } else if (goal != waiter.work.end()) {
-      progress = device->advance(*goal, waiter.holds_up_host);
+      progress = sharer_.advance(*device, *goal, waiter.holds_up_host);
     }
   }
   if (!release_waiter(waiter, progress)) return progress;
@@ -160,14 +174,16 @@ bool ServedProcess::release_waiter(Waiter& waiter, Progress progress) {
 }
 
 // The program's calls decide how far the device gets, so that a run repeats however slow the host
-// is. Time may move it only for a host that could be waiting to see that in its memory.
+// is. Time may move it only for a host that could be waiting to see that in its memory, and for
+// another process.
 bool ServedProcess::may_run_unasked() {
   constexpr auto kLookInterval = 50ms;
   constexpr unsigned kLooksAtUnlikelyWatcher = 60;
-  const HostView::Sight sight = [this] {
+  const auto [is_watched, sight] = [this] {
     const SharedDevice::Use device = device_->use();
-    return view_.sight();
+    return std::pair(sharer_.is_watched(), view_.sight());
   }();
+  if (is_watched) return true;
   if (sight == HostView::Sight::none) {
     endpoint_.sleep(std::nullopt);
     return false;
@@ -200,18 +216,22 @@ void ServedProcess::run_in_background() {
   if (!has_work_) return endpoint_.sleep(std::nullopt);
   runs_unasked_ = runs_unasked_ || may_run_unasked();
   if (!runs_unasked_) return;
-  const Progress progress = device_->use()->advance(kAllWork, false);
+  const Progress progress = advance(kAllWork);
   if (progress == Progress::done) has_work_ = !device_->use()->queued_work().empty();
   pause_after(progress);
 }
 
 void ServedProcess::run_towards(WorkId goal, std::uint64_t most_rounds) {
   while (most_rounds != 0 && !endpoint_.is_closed() && !endpoint_.is_stopping()) {
-    const Progress progress = device_->use()->advance(goal, false);
+    const Progress progress = advance(goal);
     if (!goes_on(progress)) return;
     if (progress == Progress::round_ended) --most_rounds;
     endpoint_.sleep(0us);
   }
+}
+
+Progress ServedProcess::advance(WorkId goal) {
+  return sharer_.advance(*device_->use(), goal, false);
 }
 
 void ServedProcess::pause_after(Progress progress) {

@@ -11,9 +11,12 @@
 #include "runtime_shim/service/host_frames.hpp"
 #include "runtime_shim/service/host_threads.hpp"
 #include "runtime_shim/service/host_view.hpp"
+#include "runtime_shim/service/mirror_order.hpp"
 #include "runtime_shim/service/modules.hpp"
 #include "runtime_shim/service/refused_launches.hpp"
 #include "runtime_shim/service/service.hpp"
+#include "runtime_shim/service/sharer.hpp"
+#include "runtime_shim/service/touched_pages.hpp"
 
 namespace warpstep::service {
 
@@ -22,6 +25,8 @@ struct Surroundings {
   Listener& listener;
   /// Passes each text on to the listener once.
   std::function<void(const std::string&)> note;
+  Exports& exports;
+  std::uint64_t service_id = 0;
   /// Becomes readable when the service is shutting down.
   int stop = -1;
 };
@@ -44,6 +49,13 @@ class ServedProcess final : public Process {
   void use_checker(checks::Checker* checker) override {
     checker_ = checker;
     dispatcher_.use_checker(checker);
+    sharer_.use_checker(checker);
+  }
+  [[nodiscard]] std::uint64_t touched_pages(Address first_page) override {
+    return touched_pages_.from(first_page);
+  }
+  [[nodiscard]] bool may_touch(Address address, int device, bool writes) override {
+    return dispatcher_.reach().allows(address, device, writes);
   }
   [[nodiscard]] bool is_before_main() const override { return is_before_main_; }
   [[nodiscard]] Address main_address() const override { return main_; }
@@ -77,6 +89,7 @@ class ServedProcess final : public Process {
   [[nodiscard]] bool may_run_unasked();
   /// Gives up when the device needs the host, or after some rounds: see Progress::round_ended.
   void run_towards(WorkId goal, std::uint64_t most_rounds = kRoundsInACall);
+  Progress advance(WorkId goal);
   void pause_after(Progress progress);
   void offer_host_call();
   void end(bool in_good_order);
@@ -93,6 +106,7 @@ class ServedProcess final : public Process {
   void handle(const wire::Mistake& request);
   void handle(const wire::SettleLaunches& request);
   void handle(const wire::Permit& request);
+  void handle(const wire::Mirrored& request);
   void handle(const wire::FindBusyMemory& request);
   void handle(const wire::Unload& request);
   void handle(const wire::SetHeapSize& request);
@@ -101,6 +115,10 @@ class ServedProcess final : public Process {
   void handle(const wire::More& request);
   std::int64_t handle(const wire::NanosecondsBetween& request);
   wire::Allocated handle(const wire::Allocate& request);
+  wire::ExportId handle(const wire::NewExport& request);
+  wire::ExportId handle(const wire::ExportMemory& request);
+  std::uint64_t handle(const wire::PublishRecord& request);
+  std::uint64_t handle(const wire::FindRecord& request);
   wire::Loaded handle(const wire::Load& request);
   wire::Loaded handle(const wire::Vet& request);
   wire::KernelInfo handle(const wire::FindKernel& request);
@@ -120,7 +138,9 @@ class ServedProcess final : public Process {
   Remarks remarks_;
   std::set<std::string> complaints_;
   Modules modules_;
-  Dispatcher dispatcher_{modules_};
+  Sharer sharer_{surroundings_.exports, pid_};
+  Dispatcher dispatcher_{modules_, sharer_};
+  TouchedPages touched_pages_{pid_};
   RefusedLaunches refused_launches_;
   HostFrames frames_;
   HostThreads threads_;
@@ -128,6 +148,7 @@ class ServedProcess final : public Process {
   std::shared_ptr<SharedDevice> device_;
   const model::DeviceModel& gpu_;
   ChannelEnd endpoint_;
+  MirrorOrder mirrors_;
   checks::Checker* checker_ = nullptr;
 
   /// Of the request in hand.

@@ -65,7 +65,11 @@ class Service::Parts {
  public:
   Parts(Options options, Listener& listener)
       : options_(std::move(options)),
-        surroundings_{options_, listener, [this](const std::string& text) { note(text); },
+        surroundings_{options_,
+                      listener,
+                      [this](const std::string& text) { note(text); },
+                      exports_,
+                      std::hash<std::string>()(name_),
                       stop_.get()} {
     if (socket_.get() < 0 || stop_.get() < 0) {
       throw std::system_error(errno, std::generic_category(), "cannot listen for the program");
@@ -155,6 +159,7 @@ class Service::Parts {
   std::string name_ = unique_socket_name();
   Descriptor socket_{wire::listen_at(name_)};
   Descriptor stop_{eventfd(0, EFD_CLOEXEC)};
+  Exports exports_;
   Surroundings surroundings_;
 
   std::mutex notes_mutex_;

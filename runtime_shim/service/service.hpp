@@ -30,6 +30,8 @@ struct Options {
   /// Protect the pages that unsynchronised work has written. The program then gets SIGSEGVs and
   /// SIGTRAPs of ours, which a debugger would see.
   bool watch_host_accesses = false;
+  /// As checks::Options::strict.
+  bool is_strict = false;
   /// Log each call and its result, at spdlog's debug level.
   bool trace_calls = false;
   /// Load each module as it is registered, call the Listener's debugger hooks, and let this
@@ -55,6 +57,10 @@ class Process {
   /// The checker that hears of host accesses and of pooled memory, or null. Calling its finish()
   /// is left to its owner.
   virtual void use_checker(checks::Checker* checker) = 0;
+  /// As Checker::use_host_pages takes it.
+  [[nodiscard]] virtual std::uint64_t touched_pages(Address first_page) = 0;
+  /// Whether a device's kernels may read, or write, the allocation at `address`.
+  [[nodiscard]] virtual bool may_touch(Address address, int device, bool writes) = 0;
   /// In a debugger hook: Listener::reached_main is still to come.
   [[nodiscard]] virtual bool is_before_main() const = 0;
   /// Just past `main`'s prologue, from Listener::reached_main on; 0 for a stripped program.

@@ -65,6 +65,19 @@ void Signal::await(int socket) {
   state_.store(kLow);
 }
 
+bool Signal::await_for(std::chrono::nanoseconds limit) {
+  using namespace std::chrono_literals;
+  const auto deadline = std::chrono::steady_clock::now() + limit;
+  std::uint32_t expected = kLow;
+  state_.compare_exchange_strong(expected, kAwaited);
+  for (; state_.load() != kRaised && limit > 0s;
+       limit = deadline - std::chrono::steady_clock::now()) {
+    const timespec patience{limit / 1s, (limit % 1s).count()};
+    syscall(SYS_futex, &state_, FUTEX_WAIT, kAwaited, &patience);
+  }
+  return state_.exchange(kLow) == kRaised;
+}
+
 void Ring::put(std::uint64_t position, const std::byte* data, std::size_t size) {
   const std::size_t start = position % kCapacity;
   const std::size_t first = std::min(size, kCapacity - start);

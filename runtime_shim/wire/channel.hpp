@@ -5,6 +5,7 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -18,6 +19,10 @@ struct Settings {
   bool capture_sites = false;
   bool watch_host_accesses = false;
   bool trace_calls = false;
+  bool is_strict = false;
+  /// For the handles that processes pass to each other.
+  std::uint64_t service_id = 0;
+  std::uint64_t process_id = 0;
 };
 
 /// A flag that one end waits for.
@@ -26,6 +31,8 @@ class Signal {
   void raise();
   /// Lowers the flag again. Throws BrokenConnection when `socket` is closed meanwhile.
   void await(int socket);
+  /// False if the time ran out first.
+  [[nodiscard]] bool await_for(std::chrono::nanoseconds limit);
 
  private:
   enum : std::uint32_t { kLow, kAwaited, kRaised };
@@ -59,6 +66,16 @@ struct Mailbox {
   std::array<std::byte, kCapacity> bytes;
 };
 
+/// By which the service has the client's copy of registered bytes and its own made the same.
+struct MirrorLine {
+  /// The client raises it too, when it has a new mirror.
+  Signal asked;
+  Signal answered;
+  std::atomic<bool> is_asking;
+  std::atomic<std::uint64_t> address;
+  std::atomic<std::uint64_t> size;
+};
+
 /// Lies in a fresh memory file, and so starts as zeros.
 struct Channel {
   static constexpr std::uint32_t kMailboxes = 256;
@@ -69,6 +86,7 @@ struct Channel {
   /// The client sets it when the ring is full; the service clears it and raises `room`.
   std::atomic<bool> client_needs_room;
   Signal room;
+  MirrorLine mirrors;
   /// Each request is its size as 8 bytes, then an Envelope.
   Ring requests;
   std::array<Mailbox, kMailboxes> mailboxes;

@@ -32,6 +32,8 @@ inline constexpr const char* kWatchVariable = "WARPSTEP_WATCHED";
 using ModuleId = std::uint32_t;
 /// A host call stack, counted from 1 in the order of definition; 0 is unknown.
 using SiteId = std::uint32_t;
+/// Memory, a pool or an event that a process offers to others; 0 is none.
+using ExportId = std::uint64_t;
 using model::Dimensions;
 
 struct Range {
@@ -79,7 +81,9 @@ struct Launch {
   Shape shape;
   Bytes parameters;
   std::uint32_t stack_bytes = 0;
-  WARPSTEP_FIELDS(module, kernel, shape, parameters, stack_bytes)
+  /// The program has asked for the kernel's occupancy, and so would fit the launch to any GPU.
+  bool follows_occupancy = false;
+  WARPSTEP_FIELDS(module, kernel, shape, parameters, stack_bytes, follows_occupancy)
 };
 struct Copy {
   Place to;
@@ -137,8 +141,10 @@ struct WaitForValue {
   std::uint32_t size = 4;
   Test test = Test::at_least;
 };
+/// Waits for the record that the last FindRecord has found.
+struct AwaitRecord {};
 using Work = std::variant<Marker, Launch, Copy, Fill, Upload, Download, Fetch, Store, HostCall,
-                          OrderedAllocate, OrderedFree, WaitForValue>;
+                          OrderedAllocate, OrderedFree, WaitForValue, AwaitRecord>;
 
 // Requests. Those that name a Reply are answered in the sender's mailbox.
 
@@ -228,7 +234,35 @@ struct Allocate {
   SiteId site = 0;
   /// For a stream-ordered allocation, the work that every use must come after.
   WorkId after = 0;
+  /// If not 0, another process's memory that it shows.
+  ExportId borrowed = 0;
 };
+/// The client keeps these registered bytes apart from the device's, and carries changes across.
+struct Mirrored {
+  Range range;
+};
+
+struct NewExport {
+  using Reply = ExportId;
+};
+struct ExportMemory {
+  using Reply = ExportId;
+  Address address = 0;
+  /// For the pages of cuMemCreate: a locked file of the client's, which keeps them while it is
+  /// open.
+  int file = -1;
+};
+/// Both are answered with the number of a shared event's newest record, or 0.
+struct PublishRecord {
+  using Reply = std::uint64_t;
+  ExportId event = 0;
+  WorkId work = 0;
+};
+struct FindRecord {
+  using Reply = std::uint64_t;
+  ExportId event = 0;
+};
+
 /// A bit for each device.
 using DeviceSet = std::uint32_t;
 inline constexpr DeviceSet kAllDevices = ~DeviceSet{0};
@@ -452,6 +486,7 @@ struct Report {
   enum class Kind : std::uint8_t {
     trace,           // `text` is a call and its result
     note,            // `text` is for the user
+    unchecked,       // `text` says what `check` cannot see
     unsupported,     // `text` is a call or a feature
     hidden_runtime,  // `text` is a file whose static runtime has no symbols
   };
@@ -471,10 +506,11 @@ struct Exiting {
 struct More {};
 
 using Request =
-    std::variant<Submit, Wait, NextHostCall, HostCallDone, NanosecondsBetween, Allocate, Permit,
-                 Initialize, Free, Misuse, Mistake, SettleLaunches, Load, Vet, Unload, FindKernel,
-                 FindUsage, ListKernels, SetHeapSize, Recover, DefineSite, FindBusyMemory,
-                 HostAccess, DebugPoint, Report, TakeFindings, Exiting, More>;
+    std::variant<Submit, Wait, Mirrored, NewExport, ExportMemory, PublishRecord, FindRecord,
+                 NextHostCall, HostCallDone, NanosecondsBetween, Allocate, Permit, Initialize, Free,
+                 Misuse, Mistake, SettleLaunches, Load, Vet, Unload, FindKernel, FindUsage,
+                 ListKernels, SetHeapSize, Recover, DefineSite, FindBusyMemory, HostAccess,
+                 DebugPoint, Report, TakeFindings, Exiting, More>;
 
 struct Envelope {
   std::uint32_t mailbox = 0;

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli.support import FINDINGS
+from tests.cli.support import CANNOT, FINDINGS
 from tests.support.tools import ROOT
 
 HERE = Path(__file__).parent
@@ -30,6 +30,28 @@ def test_or_else_from_ptxas(warpstep, nvcc, with_ptxas):
     assert warpstep("run", "--", program, env=with_ptxas).stdout == LIMITS
     unknown = warpstep("run", "--", program, env=NO_PTXAS).stdout
     assert ("heavy: at most 1024" in unknown, "701" in unknown) == (True, False)
+
+
+LARGE_BLOCKS = f"""
+#define main unused
+#include "{HERE}/limits.cu"
+#undef main
+int main() {{
+  unsigned* out;
+  int blocks, threads;
+  cudaMalloc(&out, 4096);
+  cudaOccupancyMaxPotentialBlockSize(&blocks, &threads, medium);
+  light<<<1, 1024>>>(out, 1), medium<<<1, threads>>>(out, 1), bounded<<<1, 512>>>(out, 1);
+  heavy<<<1, 256>>>(out, 1), heavy<<<1, 1024>>>(out, 1);
+  cudaFree(out);
+}}
+"""
+
+
+def test_a_launch_that_may_lack_registers_is_no_pass(warpstep, nvcc):
+    done = warpstep("check", "--", nvcc.text(LARGE_BLOCKS, "-arch=compute_90"), env=NO_PTXAS)
+    (doubt,) = [line for line in done.stderr.splitlines() if "has the registers for" in line]
+    assert (done.returncode, "heavy with 1024 threads" in doubt) == (CANNOT, True)
 
 
 def test_ptxas_gets_the_programs_own_limit(warpstep, nvcc, with_ptxas):
@@ -86,6 +108,23 @@ def test_the_stack_ends_where_the_gpus_does(warpstep, nvcc, kernel, limit, optim
     for flags, depth in (([], optimized), (["-G"], debug)):
         program = nvcc(HERE / "stack.cu", *flags)
         assert warpstep("run", "--", program, kernel, limit).stdout == f"{depth}\n"
+
+
+OVERFLOW = """
+__device__ __noinline__ int deep(int n) {
+  volatile int frame[64];
+  frame[n % 64] = n;
+  return n == 0 ? 0 : deep(n - 1) + frame[n % 64];
+}
+__global__ void dive(int* out, int n) { *out = deep(n); }
+int main() { return dive<<<1, 1>>>(nullptr, 100), cudaDeviceSynchronize() - 700; }
+"""
+
+
+@pytest.mark.parametrize(("flags", "error"), [([], 700), (["-G"], 719)])
+def test_an_overflow_gives_the_gpus_error(warpstep, nvcc, flags, error):
+    done = warpstep("run", "--", nvcc.text(OVERFLOW, *flags))
+    assert (done.returncode + 700, "stack overflow" in done.stderr) == (error, True)
 
 
 def test_a_capture_repeats_an_overflow(warpstep, nvcc, tmp_path):

@@ -9,6 +9,8 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <poll.h>
+#include <spawn.h>
 
 #include <atomic>
 #include <csignal>
@@ -16,6 +18,7 @@
 #include <mutex>
 #include <thread>
 #include <vector>
+#include <condition_variable>
 
 #include "cases.cuh"
 
@@ -228,6 +231,7 @@ CASE(kernel_that_works_until_stopped) {
 CASE(only_read_by_kernel) {
   int *pinned, *total = allocate<int>();
   OK(cudaMallocHost(&pinned, 2 * N * sizeof(int)));
+  memset(pinned, 0, 2 * N * sizeof(int));
   sum<<<1, N>>>(pinned, total);
   sink = pinned[0];
   pinned[N] = 1;
@@ -285,4 +289,157 @@ CASE(registered_between_processes) {
   OK(cudaDeviceSynchronize());
   EXPECT(write(ends[1], "", 1) == 1 && wait(&status) > 0 && status == 0);
   OK(cudaHostUnregister(shared));
+}
+
+// Threads that sleep in different calls from before the first guard, and must not notice it.
+struct Sleepers {
+  std::mutex mutex;
+  std::condition_variable changed;
+  bool is_over = false;
+  int ends[2];
+  std::vector<std::thread> threads;
+
+  template <class Sleep> void add(long call, Sleep sleep) {
+    std::atomic<pid_t> id{0};
+    threads.emplace_back([&id, sleep] { id = gettid(), sleep(); });
+    for (long now = -1; now != call; std::this_thread::yield()) {
+      FILE* state = fopen(("/proc/self/task/" + std::to_string(id) + "/syscall").c_str(), "r");
+      if (state != nullptr) fscanf(state, "%ld", &now), fclose(state);
+    }
+  }
+  Sleepers() {
+    EXPECT(pipe(ends) == 0);
+    add(SYS_poll, [this] {
+      pollfd watched = {ends[0], POLLIN};
+      EXPECT(poll(&watched, 1, 600000) == 1);
+    });
+    add(SYS_futex, [this] {
+      std::unique_lock lock(mutex);
+      changed.wait(lock, [this] { return is_over; });
+    });
+    add(SYS_rt_sigtimedwait, [] {
+      sigset_t all;
+      int signal;
+      sigfillset(&all), block_all_signals();
+      EXPECT(sigwait(&all, &signal) == 0 && signal == SIGUSR2);
+    });
+  }
+  ~Sleepers() {
+    EXPECT(write(ends[1], "", 1) == 1);
+    mutex.lock(), is_over = true, mutex.unlock();
+    changed.notify_all();
+    pthread_kill(threads.back().native_handle(), SIGUSR2);
+    for (std::thread& thread : threads) thread.join();
+  }
+};
+
+CASE(call_in_a_thread_that_never_touched) {
+  static Page* shared;
+  int ends[2];
+  EXPECT(pipe(ends) == 0);
+  std::thread older([&] {
+    pollfd watched = {ends[0], POLLIN};
+    EXPECT(poll(&watched, 1, -1) == 1 && stat("/dev/zero", &shared->status) == 0);
+  });
+  Launched page;
+  shared = page.page;
+  EXPECT(write(ends[1], "", 1) == 1);
+  older.join();
+  std::thread([] { EXPECT(stat("/dev/zero", &shared->status) == 0); }).join();
+  if (errs) sink = page->busy[0];  // call_in_a_thread_that_never_touched
+}
+
+CASE(registered_among_threads) {
+  struct alignas(4096) Neighbours {
+    Sleepers sleepers;
+    char path[16] = "/dev/zero";
+    int data[N];
+  };
+  Neighbours* page = new Neighbours;
+  OK(cudaHostRegister(page->data, sizeof page->data, 0));
+  for (int round = 0; round < 2; round++) {
+    fill<<<1, N>>>(page->data);
+    std::thread([&] {
+      pid_t child;
+      int status;
+      char* words[] = {const_cast<char*>("true"), page->path, nullptr};
+      EXPECT(access(page->path, R_OK) == 0);
+      EXPECT(posix_spawnp(&child, words[0], nullptr, nullptr, words, environ) == 0);
+      EXPECT(wait(&status) == child && status == 0);
+      if (errs && round == 1) sink = page->data[5];  // registered_among_threads
+    }).join();
+    OK(cudaDeviceSynchronize());
+  }
+  OK(cudaHostUnregister(page->data));
+  delete page;
+}
+
+CASE(registered_on_the_stack) {
+  static volatile int signals;
+  int data[N];
+  struct stat status;
+  signal(SIGUSR1, [](int) { signals = signals + 1; });
+  OK(cudaHostRegister(data, sizeof data, 0));
+  fill<<<1, N>>>(data);
+  signal(SIGUSR2, [](int) { signals = signals + 1; });
+  raise(SIGUSR1), raise(SIGUSR2);
+  EXPECT(signals == 2 && stat("/dev/zero", &status) == 0 && cudaGetLastError() == cudaSuccess);
+  std::thread([&] { EXPECT(stat("/dev/zero", &status) == 0); }).join();
+  if (errs) sink = data[5];  // registered_on_the_stack
+  OK(cudaDeviceSynchronize());
+  EXPECT(data[5] == 1);
+  OK(cudaHostUnregister(data));
+}
+
+CASE(registered_on_a_threads_stack) {
+  std::thread([] {
+    int data[N];
+    OK(cudaHostRegister(data, sizeof data, 0));
+    fill<<<1, N>>>(data);
+    if (errs) sink = data[5];  // registered_on_a_threads_stack
+    OK(cudaHostUnregister(data));
+    EXPECT(data[5] == 1);
+  }).join();
+}
+
+// Each side writes its data and then its flag, which lie in different kinds of memory.
+__global__ void answer(int* data, volatile int* flags, int rounds) {
+  for (int round = 1; round <= rounds; round++) {
+    while (flags[0] != round) {
+    }
+    __threadfence_system();
+    data[1] = data[0] + 1;
+    __threadfence_system();
+    flags[1] = round;
+  }
+}
+
+void talk_through(int* data, volatile int* flags) {
+  constexpr int kRounds = 50;
+  flags[0] = flags[1] = 0;
+  answer<<<1, 1>>>(data, flags, kRounds);
+  for (int round = 1; round <= kRounds; round++) {
+    data[0] = round * 0x01010101;
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    for (flags[0] = round; flags[1] != round;) std::this_thread::yield();
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    EXPECT(data[1] == round * 0x01010101 + 1);
+  }
+  OK(cudaDeviceSynchronize());
+}
+
+CASE(data_comes_before_its_flag) {
+  std::vector<int> ends(4);
+  int* shared = static_cast<int*>(mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  int* pinned;
+  OK(cudaMallocHost(&pinned, 8));
+  OK(cudaHostRegister(ends.data(), 16, 0));
+  OK(cudaHostRegister(shared, 4096, 0));
+  talk_through(ends.data(), pinned);
+  talk_through(shared, pinned);
+  talk_through(shared, ends.data() + 2);
+  talk_through(ends.data(), ends.data() + 2);
+  OK(cudaHostUnregister(ends.data()));
+  OK(cudaHostUnregister(shared));
+  OK(cudaFreeHost(pinned));
 }

@@ -181,9 +181,8 @@ CASE(properties) {
 }
 
 CASE(unsupported_call) {
-  cudaIpcMemHandle_t handle;
-  int* memory = allocate<int>();
-  for (int i = 0; i < 3; i++) EXPECT(cudaIpcGetMemHandle(&handle, memory) == cudaErrorNotSupported);
+  cudaArrayMemoryRequirements needs;
+  for (int i = 0; i < 3; i++) EXPECT(cudaArrayGetMemoryRequirements(&needs, nullptr, 0) == cudaErrorNotSupported);
 }
 
 // While one managed buffer is in use, the host works on another, by system calls too.

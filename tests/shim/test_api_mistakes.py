@@ -55,6 +55,15 @@ def test_other_devices_memory_faults(warpstep, program, tmp_path, case):
     assert "no peer access" in message
 
 
+@pytest.mark.parametrize("case", PEERS)
+def test_capture_repeats_the_fault_on_other_devices_memory(warpstep, program, tmp_path, case):
+    capture = tmp_path / "capture"
+    first = warpstep("run", "--devices", 2, "--record", capture, "--", program, case, "errs")
+    again = warpstep("run", capture)
+    assert "no peer access" in again.stderr
+    assert (again.returncode, again.stderr in first.stderr) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("setting", "seen"),
     [

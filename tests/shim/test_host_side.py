@@ -67,7 +67,7 @@ def test_properties_follow_the_architecture(warpstep, program, options, expected
 def test_unsupported_call_is_named_once(warpstep, program):
     done = warpstep("run", "--", program, "unsupported_call")
     assert (done.returncode, done.stdout) == (0, "")
-    assert done.stderr.count("cudaIpcGetMemHandle") == 1
+    assert done.stderr.count("cudaArrayGetMemoryRequirements") == 1
 
 
 def test_blocking_launch_gives_its_own_fault(warpstep, program):

@@ -38,7 +38,9 @@ Transfers::Piece Transfers::piece_at(const Endpoint& endpoint, std::uint64_t ski
     return {.length = length};
   }
   const std::uint64_t offset = address - region->object->address;
-  return {region, offset, std::min(length, region->object->size - offset)};
+  length = std::min(length, region->object->size - offset);
+  if (kind == AccessKind::load) region->catch_up(offset, length);
+  return {region, offset, length};
 }
 
 void Transfers::transfer(const WorkInfo& info, const Endpoint& to, const Endpoint* from,

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "interpreter/memory/address_map.hpp"
 #include "ptx/demangle.hpp"
 
 namespace warpstep::checks {
@@ -58,9 +57,12 @@ Region& Allocations::add(const Allocation& allocation, const Caller& caller) {
   Region& region = global.region;
   region.object = &global.object;
   region.bytes = allocation.bytes;
-  region.sees_all_writes = is_in_device_arena(allocation.address);
+  region.sees_all_writes = !global.object.is_host_visible();
+  // Registered memory and __managed__ variables come with their values.
+  const bool is_fresh = allocation.kind != MemoryKind::registered && allocation.name.empty();
+  region.other_writer = !region.sees_all_writes && is_fresh ? host_pages_.get() : nullptr;
   region.defined.reset(allocation.size,
-                       !region.sees_all_writes || !starts_undefined(allocation.kind));
+                       region.other_writer == nullptr && !starts_undefined(allocation.kind));
   region.history.reset();
   return region;
 }

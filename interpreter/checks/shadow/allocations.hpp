@@ -15,6 +15,8 @@ struct FreedObject {
 
 class Allocations {
  public:
+  /// Without it, pinned and managed memory starts written.
+  void use_host_pages(std::unique_ptr<OtherWriter> pages) { host_pages_ = std::move(pages); }
   Region& add(const Allocation& allocation, const Caller& caller);
   /// Tells the module's scalars from its arrays. None of them can leak, not even a managed one.
   void describe_variables(const LinkedModule& module);
@@ -40,6 +42,7 @@ class Allocations {
 
  private:
   MemoryBudget budget_;
+  std::unique_ptr<OtherWriter> host_pages_;
   std::map<Address, Global> globals_;
   std::map<Address, FreedObject> freed_;
   std::deque<Address> freed_order_;

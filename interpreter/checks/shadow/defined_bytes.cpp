@@ -99,6 +99,15 @@ void DefinedBytes::define(const AccessPattern& pattern) {
       [&](std::uint64_t offset, std::uint64_t length) { define(offset, length); });
 }
 
+void DefinedBytes::merge(const DefinedBytes& from, std::uint64_t offset, std::uint64_t length) {
+  if (from.all()) return define(offset, length);
+  if (from.undefined_ == from.size_) return;
+  in_pieces(length, [&](std::uint64_t done, unsigned count) {
+    const std::uint64_t at = offset + done;
+    assign(at, count, undefined(at, count) & from.undefined(at, count));
+  });
+}
+
 void DefinedBytes::copy(std::uint64_t offset, const DefinedBytes& from, std::uint64_t from_offset,
                         std::uint64_t length) {
   if (from.all()) return define(offset, length);

@@ -27,6 +27,8 @@ class DefinedBytes {
   void assign(std::uint64_t offset, unsigned length, std::uint64_t undefined);
   void copy(std::uint64_t offset, const DefinedBytes& from, std::uint64_t from_offset,
             std::uint64_t length);
+  /// Defines the bytes that are defined at the same offsets there.
+  void merge(const DefinedBytes& from, std::uint64_t offset, std::uint64_t length);
 
  private:
   /// Brings `bits_` up to date.

@@ -108,7 +108,7 @@ struct Region {
   const Object* object = nullptr;
   std::byte* bytes = nullptr;
   DefinedBytes defined;
-  /// If not, the host or another mapping may define its bytes, so they never become undefined.
+  /// If not, the host or another mapping may write too, so defined bytes stay defined.
   bool sees_all_writes = true;
   OtherWriter* other_writer = nullptr;
   /// Null in global memory until the race checker first visits it.

@@ -65,7 +65,7 @@ void AsyncCopies::land(const WarpContext& warp, const MemoryAccess& access, std:
       reports_.report(warp, {site, issuer_, lane}, *result->blame, kStoredToGlobal);
       result.reset();
     }
-    if (!touch.region->sees_all_writes) continue;
+    if (!touch.region->sees_all_writes) result.reset();
     touch.region->defined.assign(to.offset + byte, 1, result ? 1 : 0);
     if (!result || is_global) continue;
     Blames& blames = shadow_[access.block].shared_blames;

@@ -37,8 +37,7 @@ std::uint64_t TouchedBytes::undefined(unsigned lane) const {
 void TouchedBytes::assign(unsigned lane, std::uint64_t undefined) const {
   const std::uint64_t offset = pattern_.offset(lane);
   if (region_ != nullptr) {
-    if (region_->sees_all_writes) region_->defined.assign(offset, pattern_.size, undefined);
-    return;
+    return region_->defined.assign(offset, pattern_.size, region_->sees_all_writes ? undefined : 0);
   }
   for (unsigned n = 0; n < pattern_.size; ++n) {
     LaneMask& defined = local_[offset + n];

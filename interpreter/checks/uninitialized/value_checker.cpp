@@ -74,6 +74,12 @@ bool ValueChecker::needs_tracing(WarpRef warp) const {
 void ValueChecker::follow_touch(WarpContext& warp, const MemoryAccess& access, std::uint32_t site,
                                 const Touch& touch) {
   const AccessMode& mode = access.mode;
+  if (touch.region != nullptr && touch.region->other_writer != nullptr &&
+      mode.kind != AccessKind::store) {
+    touch.pattern.for_each_range([&](std::uint64_t offset, std::uint64_t length) {
+      touch.region->catch_up(offset, length);
+    });
+  }
   if (mode.is_copy()) return copies_.on_touch(warp, access, site, touch);
   const TouchedBytes bytes = bytes_of(warp, access, touch);
   const WarpValues& state = state_of(warp);

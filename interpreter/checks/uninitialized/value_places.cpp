@@ -19,7 +19,8 @@ WarpValues* ValuePlaces::warp_of(const ValuePlace& place) const {
 
 bool ValuePlaces::is_undefined(const ValuePlace& place, std::uint64_t byte) const {
   const Address address = place.address + byte;
-  if (const Region* region = region_of(place, address)) {
+  if (Region* region = region_of(place, address)) {
+    region->catch_up(address - region->object->address, 1);
     return region->defined.undefined(address - region->object->address, 1) != 0;
   }
   const WarpValues* warp = warp_of(place);

@@ -1,0 +1,13 @@
+// What PTX alone says of the registers that a kernel will take.
+#pragma once
+
+#include <span>
+
+#include "ptx/module.hpp"
+
+namespace warpstep::ptx {
+
+/// As many as ptxas has been seen to give a kernel with these bodies, for want of its machine code.
+[[nodiscard]] unsigned register_bound(std::span<const Body* const> bodies);
+
+}  // namespace warpstep::ptx
