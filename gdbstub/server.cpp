@@ -92,13 +92,14 @@ void Server::module_unloading(const Inferior& inferior, const LinkedModule& modu
   });
 }
 
-HostAction Server::reached_main(const Inferior& inferior, Address main) {
+HostAction Server::reached_main(const Inferior& inferior, Address main, bool has_deferred_code) {
   std::future<bool> gate;
   worker_->call([&] {
-    // A program that loads its device code later is still the one, if it was asked for by name.
-    const bool is_named = !worker_->options().process.empty();
+    // A program that loads its device code later is still the one, if it was asked for by name
+    // or is known to have some.
+    const bool is_wanted = has_deferred_code || !worker_->options().process.empty();
     Debuggee* debuggee =
-        is_named ? worker_->claim(inferior) : worker_->debuggee_of(*inferior.device);
+        is_wanted ? worker_->claim(inferior) : worker_->debuggee_of(*inferior.device);
     if (debuggee == nullptr) return;
     gate = worker_->close_gate(*debuggee, main == 0 ? std::nullopt : std::optional(main));
   });

@@ -64,7 +64,7 @@ class Server {
   HostAction module_loaded(const Inferior& inferior, const NewModule& module);
   void module_unloading(const Inferior& inferior, const LinkedModule& module);
   /// Waits for gdb. `main` is 0 if its address is not known.
-  HostAction reached_main(const Inferior& inferior, Address main);
+  HostAction reached_main(const Inferior& inferior, Address main, bool has_deferred_code);
   HostAction call_failed(const Inferior& inferior, const std::string& explanation);
   /// Offers a device with no host program, once its launch is queued. Waits for gdb.
   void serve_alone(const Inferior& inferior);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/report/source_files.hpp"
+#include "interpreter/base/pool_change.hpp"
 #include "interpreter/code/source_place.hpp"
 #include "interpreter/device/options.hpp"
 #include "interpreter/memory/global_memory.hpp"
@@ -49,6 +50,11 @@ struct Capture {
     bool is_writable = true;
   };
 
+  struct PoolStep {
+    PoolChange change;
+    std::vector<SourcePlace> frames;
+  };
+
   std::vector<Unit> units;
   std::uint32_t kernel_unit = 0;
   std::string kernel;
@@ -65,6 +71,8 @@ struct Capture {
   /// What --checks added to the defaults, without which the finding may not repeat.
   std::vector<std::string> added_checks;
   std::vector<Buffer> buffers;
+  /// The heaps and buffers that pools had described, in order.
+  std::vector<PoolStep> pools;
   Sources sources;
 };
 

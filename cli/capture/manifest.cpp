@@ -83,6 +83,29 @@ ptx::ResourceTable resources_field(const Json& object, const char* name) {
   return table;
 }
 
+constexpr auto kPoolChanges = std::to_array<std::pair<PoolChange::Kind, std::string_view>>(
+    {{PoolChange::Kind::add_heap, "heap"},
+     {PoolChange::Kind::add_buffer, "buffer"},
+     {PoolChange::Kind::remove_buffer, "free"}});
+
+Json json_of(const Capture::PoolStep& step) {
+  const auto* kind = std::find_if(kPoolChanges.begin(), kPoolChanges.end(),
+                                  [&](const auto& row) { return row.first == step.change.kind; });
+  return {{"kind", kind->second},
+          {"address", step.change.address},
+          {"size", step.change.size},
+          {"frames", json_of(step.frames)}};
+}
+
+Capture::PoolStep pool_step_from(const Json& json) {
+  const std::string name = text_field(json, "kind");
+  const auto* kind = std::find_if(kPoolChanges.begin(), kPoolChanges.end(),
+                                  [&](const auto& row) { return row.second == name; });
+  if (kind == kPoolChanges.end()) throw Refusal("its list of pools is malformed");
+  return {{kind->first, 0, number_field(json, "address"), number_field(json, "size")},
+          frames_field(json, "frames")};
+}
+
 std::vector<std::string> added_checks_of(const Json& capture) {
   // Whoever left the field out reported by default some of what is now strict.
   if (field(capture, "added_checks").is_null()) return {"strict"};
@@ -118,6 +141,7 @@ class Writer {
     json["heap_bytes"] = capture.limits.heap_bytes;
     for (const Capture::Buffer& buffer : capture.buffers)
       json["memory"].push_back(buffer_of(buffer));
+    for (const Capture::PoolStep& step : capture.pools) json["pools"].push_back(json_of(step));
     for (const auto& [path, text] : capture.sources) {
       json["sources"].push_back({{"path", path}, {"text", blob(text)}});
     }
@@ -186,6 +210,8 @@ class Reader {
     for (const Json& buffer : list_field(json, "memory")) {
       capture.buffers.push_back(buffer_from(buffer));
     }
+    for (const Json& step : list_field(json, "pools"))
+      capture.pools.push_back(pool_step_from(step));
     for (const Json& source : list_field(json, "sources")) {
       capture.sources[text_field(source, "path")] = blob(source, "text");
     }

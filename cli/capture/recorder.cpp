@@ -113,6 +113,7 @@ void Recorder::on_grid_begin(const Grid& grid) {
   Start start{grid.work, device_.options().schedule,
               fmt::format("launch {} ({})", to_string(grid.work->number),
                           ptx::short_name(grid.program->name()))};
+  start.id = grid.id;
   start.schedule.first_launch = grid.number;
   start.schedule.first_switch = device_.switch_count();
   // The device makes a new one for the replay.
@@ -265,6 +266,10 @@ Capture Recorder::capture_at(const Start& start) const {
   }
   std::sort(capture.buffers.begin(), capture.buffers.end(),
             [](const auto& one, const auto& other) { return one.address < other.address; });
+  for (const PoolChange& change : sight_.pools(start.id)) {
+    capture.pools.push_back({change});
+    if (change.site != 0) capture.pools.back().frames = sight_.host_frames(change.site);
+  }
   add_sources(capture, *kernel.module, recording_.sources);
   return capture;
 }

@@ -66,6 +66,7 @@ class Recorder : public Observer {
     std::function<std::vector<Span>(Address, std::uint64_t)> unwritten;
     /// As service::Process::may_touch.
     std::function<bool(Address, int, bool)> may_touch;
+    std::function<std::vector<PoolChange>(WorkId)> pools;
   };
 
   Recorder(Device& device, Recording& recording, Sight sight);
@@ -99,6 +100,7 @@ class Recorder : public Observer {
     std::unordered_map<Address, Page> pages;
     std::set<Address> allocated_since;
     std::vector<Capture::Buffer> freed_since;
+    WorkId id = 0;
   };
 
   /// Whether it is a launch that could be recorded.

@@ -44,8 +44,9 @@ void Debugger::module_unloading(service::Process& process, const service::Loaded
   server_.module_unloading(inferior_of(process), *module.code);
 }
 
-service::DebuggerOrder Debugger::reached_main(service::Process& process) {
-  return order_for(server_.reached_main(inferior_of(process), process.main_address()));
+service::DebuggerOrder Debugger::reached_main(service::Process& process, bool has_deferred_code) {
+  return order_for(
+      server_.reached_main(inferior_of(process), process.main_address(), has_deferred_code));
 }
 
 service::DebuggerOrder Debugger::call_failed(service::Process& process, const std::string& call,

@@ -27,7 +27,7 @@ class Debugger : public service::Listener {
   service::DebuggerOrder module_loaded(service::Process& process,
                                        const service::LoadedModule& module) override;
   void module_unloading(service::Process& process, const service::LoadedModule& module) override;
-  service::DebuggerOrder reached_main(service::Process& process) override;
+  service::DebuggerOrder reached_main(service::Process& process, bool has_deferred_code) override;
   service::DebuggerOrder call_failed(service::Process& process, const std::string& call,
                                      const std::string& error) override;
   void process_ended(service::Process& process, bool in_good_order) override;

@@ -39,8 +39,9 @@ class Replay : public LoneLaunch {
   [[nodiscard]] std::vector<SourcePlace> frames(HostSite site) const override {
     if (site == kLaunchSite) return capture_.launched_at;
     const std::size_t buffer = site - kLaunchSite - 1;
-    return buffer < capture_.buffers.size() ? capture_.buffers[buffer].allocated_at
-                                            : std::vector<SourcePlace>{};
+    if (buffer < capture_.buffers.size()) return capture_.buffers[buffer].allocated_at;
+    const std::size_t step = buffer - capture_.buffers.size();
+    return step < capture_.pools.size() ? capture_.pools[step].frames : std::vector<SourcePlace>{};
   }
 
   [[nodiscard]] bool may_touch(Address address, int device, bool writes) const override {
@@ -52,7 +53,13 @@ class Replay : public LoneLaunch {
     Launch launch = capture_.launch;
     launch.kernel = load(device);
     checker.use_host_pages([](Address /*first_page*/) { return 0; });
-    HostSite site = kLaunchSite;
+    // While there is no memory under them, fresh buffers make nothing unwritten.
+    auto site = static_cast<HostSite>(kLaunchSite + capture_.buffers.size());
+    for (const auto& [change, frames] : capture_.pools) {
+      ++site;
+      checker.describe_pool({change.kind, frames.empty() ? 0 : site, change.address, change.size});
+    }
+    site = kLaunchSite;
     for (const Capture::Buffer& buffer : capture_.buffers) {
       restore(buffer, place(device, buffer, ++site), checker);
       const auto devices = [](bool is_allowed) { return is_allowed ? wire::kAllDevices : 0; };

@@ -43,9 +43,10 @@ Monitor::Monitor(Session& session, SharedDevice& shared, Device& device, std::st
     const auto unwritten = [this](Address at, std::uint64_t size) {
       return checker_->unwritten(at, size);
     };
+    const auto pools = [this](WorkId work) { return checker_->pools_seen_by(work); };
     device.add_observer(
         recorder_.emplace(device, *session.recording,
-                          Recorder::Sight{host_frames_, unwritten, std::move(may_touch)}));
+                          Recorder::Sight{host_frames_, unwritten, std::move(may_touch), pools}));
   }
   if (session.trace) device.add_observer(tracer_.emplace(*session.trace, name_));
   checker_.emplace(device, checker_options());

@@ -123,8 +123,8 @@ class ProgramWorkload : public Workload, public service::Listener {
   void module_unloading(service::Process& process, const service::LoadedModule& module) override {
     debugger_->module_unloading(process, module);
   }
-  service::DebuggerOrder reached_main(service::Process& process) override {
-    return debugger_->reached_main(process);
+  service::DebuggerOrder reached_main(service::Process& process, bool has_deferred_code) override {
+    return debugger_->reached_main(process, has_deferred_code);
   }
   service::DebuggerOrder call_failed(service::Process& process, const std::string& call,
                                      const std::string& error) override {

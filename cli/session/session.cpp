@@ -12,7 +12,8 @@ namespace {
 
 DeviceOptions device_options_of(const Options& options, DeviceOptions device) {
   device.schedule = options.schedule.applied_to(device.schedule);
-  device.fidelity = options.is_debuggable() ? Fidelity::exact : Fidelity::optimized;
+  const bool follows_nans = options.is_checked() && options.check.kinds.has(checks::Kind::nan);
+  device.fidelity = options.is_debuggable() || follows_nans ? Fidelity::exact : Fidelity::optimized;
   device.jobs = options.is_debuggable() ? 1 : options.jobs;
   if (options.architecture) {
     device.gpu = model::device_model(*options.architecture);

@@ -36,7 +36,7 @@ namespace {
 [[gnu::always_inline]] inline void check(BlockCheckers& checkers, WarpContext& warp,
                                          MemoryAccess& access) {
   const ptx::Space space = access.mode.space;
-  if (space == ptx::Space::param) return;
+  if (space == ptx::Space::param) return checkers.bounds.on_argument_load(warp, access);
   const bool may_race = space != ptx::Space::local;
   const std::uint32_t site =
       may_race ? checkers.races.begin_access(warp, access) : checkers.sites.id_at(warp);
@@ -74,6 +74,7 @@ BlockCheckers::BlockCheckers(const Device& device, Options& options, Allocations
 void BlockCheckers::begin_block(const Grid& grid, Block& block, TraceBit trace_bit) {
   threads.begin_block(grid, block);
   shared.begin_block(grid, block);
+  bounds.begin_block(block);
   values.begin_block(block, trace_bit);
 }
 

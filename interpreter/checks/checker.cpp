@@ -23,12 +23,13 @@ Checker::Checker(Device& device, Options options)
   });
   others_.push_back(std::make_unique<Deadlocks>(device, shadow_->allocations_, blocks.shared,
                                                 blocks.sites, blocks.reporter));
-  others_.push_back(make_misuse_checker({device, blocks.sites, blocks.reporter}));
+  const CheckerContext context{device, blocks.sites, blocks.reporter, shadow_->allocations_};
+  others_.push_back(make_misuse_checker(context));
   std::set<MakeChecker> made;
   for (const KindInfo& row : kKinds) {
     const MakeChecker* make = std::get_if<MakeChecker>(&row.found_by);
     if (make != nullptr && blocks.reporter.wants(row.kind) && made.insert(*make).second) {
-      others_.push_back((*make)({device, blocks.sites, blocks.reporter}));
+      others_.push_back((*make)(context));
     }
   }
   for (const auto& other : others_) device.add_observer(*other);
@@ -79,6 +80,16 @@ std::unique_ptr<SharedMemory> Checker::check_shared_memory(std::shared_ptr<Ledge
   BlockCheckers& blocks = shadow_->blocks_;
   return make_view_checker({device_, std::move(ledger), shadow_->allocations_, blocks.works,
                             blocks.sites, blocks.reporter});
+}
+
+void Checker::describe_pool(const PoolChange& change, const std::string& name) {
+  if (const FreedObject* freed = shadow_->allocations_.change_pool(device_, change, name)) {
+    shadow_->lifetimes_.report_second_free(*freed, {change.site}, {});
+  }
+}
+
+std::vector<PoolChange> Checker::pools_seen_by(WorkId work) const {
+  return shadow_->allocations_.pools().description(work);
 }
 
 void Checker::assume_written(Address address, std::uint64_t size) {

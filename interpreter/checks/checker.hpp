@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "interpreter/base/moment.hpp"
+#include "interpreter/base/pool_change.hpp"
 #include "interpreter/checks/finding.hpp"
 #include "ptx/types.hpp"
 
@@ -98,6 +99,11 @@ class Checker {
   void use_host_pages(std::function<std::uint64_t(Address)> touched);
   /// Starts to check memory that has other addresses too. Destroy the result first.
   [[nodiscard]] std::unique_ptr<SharedMemory> check_shared_memory(std::shared_ptr<Ledger> ledger);
+
+  /// It holds for the work that is submitted from now on. `name` is for Kind::name_buffer.
+  void describe_pool(const PoolChange& change, const std::string& name = {});
+  /// What to describe to another checker, for it to see the pools as this unfinished work does.
+  [[nodiscard]] std::vector<PoolChange> pools_seen_by(WorkId work) const;
 
   /// Bytes that were filled through Device::memory(), which observers do not hear of.
   void assume_written(Address address, std::uint64_t size);

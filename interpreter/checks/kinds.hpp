@@ -52,6 +52,7 @@ using MakeChecker = std::unique_ptr<Observer> (*)(const CheckerContext& context)
 std::unique_ptr<Observer> make_api_checker(const CheckerContext& context);
 std::unique_ptr<Observer> make_barrier_checker(const CheckerContext& context);
 std::unique_ptr<Observer> make_fault_checker(const CheckerContext& context);
+std::unique_ptr<Observer> make_nan_checker(const CheckerContext& context);
 
 struct KindInfo {
   Kind kind;
@@ -78,7 +79,7 @@ inline constexpr auto kKinds = std::to_array<KindInfo>({
     {Kind::assertion, "assert", "Failed assertion or trap", Level::error, make_fault_checker},
     {Kind::api_error, "api-error", "Wrong use of the CUDA API", Level::error, make_api_checker},
     {Kind::stack_overflow, "stack-overflow", "Stack overflow in device code", Level::error, make_fault_checker},
-    {Kind::nan, "nan", "NaN or infinity in global memory", Level::error, Needs::warp_events, false},
+    {Kind::nan, "nan", "NaN or infinity in global memory", Level::error, make_nan_checker, false},
 });
 // clang-format on
 

@@ -53,12 +53,14 @@ void ShadowObserver::on_invalid_range(Address address, std::uint64_t size, Acces
 }
 
 void ShadowObserver::on_submit(WorkId id, const Work& work, WarpContext* warp) {
+  allocations_.on_submit(id, work.parent);
   if (!is_enabled_) return;
   blocks_.works.submit(
       id, work, warp != nullptr ? blocks_.threads.release(*warp, warp->active) : VectorClock{});
 }
 
 void ShadowObserver::on_work_begin(WorkId id, const Work& work) {
+  allocations_.on_work_begin(device_, id);
   if (is_enabled_) transfers_.begin(blocks_.works.begin(id, work), work);
 }
 

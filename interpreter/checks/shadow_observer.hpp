@@ -51,7 +51,7 @@ class ShadowObserver final : public Observer {
   BlockCheckers blocks_{device_, options_, allocations_};
   std::vector<std::shared_ptr<ShadowFork>> forks_;
   Lifetimes lifetimes_{allocations_, blocks_.reporter};
-  Transfers transfers_{allocations_, blocks_.reporter, blocks_.races, lifetimes_};
+  Transfers transfers_{allocations_, blocks_.reporter, blocks_.races, lifetimes_, blocks_.bounds};
 };
 
 }  // namespace warpstep::checks

@@ -168,6 +168,8 @@ void refuse_unsafe_call() {
   }
 }
 
+bool is_any_stream_capturing() { return !captures().empty(); }
+
 bool is_capturing_blocking_stream(const Context& context) {
   return capture_of_blocking_stream(context) != nullptr;
 }

@@ -45,6 +45,7 @@ void refuse_unsafe_call();
 /// Refuses an event whose last record was in a capture, open or ended.
 void refuse_captured_event(const Event& event);
 
+[[nodiscard]] bool is_any_stream_capturing();
 [[nodiscard]] bool is_capturing_blocking_stream(const Context& context);
 
 }  // namespace warpstep::client

@@ -143,6 +143,11 @@ void ServedProcess::handle(const wire::Free& request) {
   if (allocation != nullptr) device->free(allocation->address, request.site);
 }
 
+void ServedProcess::handle(const wire::DescribePool& request) {
+  const SharedDevice::Use device = device_->use();
+  if (checker_ != nullptr) checker_->describe_pool(request.change, request.name);
+}
+
 void ServedProcess::handle(const wire::Misuse& request) {
   using Kind = wire::Misuse::Kind;
   const Address address = request.range.address;
@@ -237,7 +242,7 @@ wire::DebuggerOrder ServedProcess::handle(const wire::DebugPoint& request) {
   switch (request.kind) {
     case wire::DebugPoint::Kind::reached_main:
       main_ = past_prologue(pid_, request.main);
-      order = listener.reached_main(*this);
+      order = listener.reached_main(*this, request.has_deferred_code);
       break;
     case wire::DebugPoint::Kind::loaded:
       for (const auto& [host, variable] : request.shadows) {

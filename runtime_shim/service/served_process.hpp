@@ -102,6 +102,7 @@ class ServedProcess final : public Process {
   void handle(const wire::HostCallDone& request);
   void handle(const wire::Initialize& request);
   void handle(const wire::Free& request);
+  void handle(const wire::DescribePool& request);
   void handle(const wire::Misuse& request);
   void handle(const wire::Mistake& request);
   void handle(const wire::SettleLaunches& request);

@@ -59,6 +59,17 @@ std::string audit_list() {
   return list;
 }
 
+/// The client library becomes NVTX's tool, in front of the user's own.
+void add_nvtx_settings(std::vector<std::string>& settings) {
+  constexpr std::string_view kClient = "/libwarpstep_client.so";
+  const std::string name = "NVTX_INJECTION64_PATH";
+  const char* own = std::getenv(name.c_str());
+  if (own != nullptr && !std::string_view(own).ends_with(kClient)) {
+    settings.push_back(std::string(wire::kNvtxToolVariable).append("=").append(own));
+  }
+  settings.push_back(name + "=" + library_folder().append(kClient));
+}
+
 }  // namespace
 
 class Service::Parts {
@@ -88,6 +99,7 @@ class Service::Parts {
   [[nodiscard]] std::vector<std::string> environment() const {
     const std::string debuggable = options_.debuggable ? std::to_string(getpid()) : "";
     std::vector<std::string> all = python_settings(options_);
+    if (options_.is_checked) add_nvtx_settings(all);
     all.push_back("LD_AUDIT=" + audit_list());
     all.push_back(std::string(wire::kServiceVariable).append("=").append(name_));
     all.push_back(std::string(wire::kDebugVariable).append("=").append(debuggable));

@@ -34,8 +34,8 @@ struct Options {
   bool is_strict = false;
   /// Log each call and its result, at spdlog's debug level.
   bool trace_calls = false;
-  /// Load each module as it is registered, call the Listener's debugger hooks, and let this
-  /// process's descendants attach.
+  /// Load debuggable modules as they are registered, call the Listener's debugger hooks, and let
+  /// this process's descendants attach.
   bool debuggable = false;
 };
 
@@ -127,7 +127,10 @@ class Listener {
   /// Its image has been withdrawn, and the device still has it.
   virtual void module_unloading(Process& /*process*/, const LoadedModule& /*module*/) {}
   /// The constructors have run and `main` is next. Only for a program that has CUDA linked in.
-  virtual DebuggerOrder reached_main(Process& /*process*/) { return {}; }
+  /// `has_deferred_code`: a library has PTX that will be loaded when it is first used.
+  virtual DebuggerOrder reached_main(Process& /*process*/, bool /*has_deferred_code*/) {
+    return {};
+  }
   virtual DebuggerOrder call_failed(Process& /*process*/, const std::string& /*call*/,
                                     const std::string& /*error*/) {
     return {};

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "interpreter/base/ids.hpp"
+#include "interpreter/base/pool_change.hpp"
 #include "model/launch_rules.hpp"
 #include "runtime_shim/wire/encoding.hpp"
 #include "runtime_shim/wire/status.hpp"
@@ -28,6 +29,8 @@ inline constexpr const char* kServiceVariable = "WARPSTEP_SERVICE";
 inline constexpr const char* kDebugVariable = "WARPSTEP_DEBUGGABLE";
 /// Not empty where the host's accesses are watched, for which the C library is patched at start-up.
 inline constexpr const char* kWatchVariable = "WARPSTEP_WATCHED";
+/// The NVTX tool that the user has chosen, in whose place the client library stands.
+inline constexpr const char* kNvtxToolVariable = "WARPSTEP_NVTX_TOOL";
 
 using ModuleId = std::uint32_t;
 /// A host call stack, counted from 1 in the order of definition; 0 is unknown.
@@ -289,6 +292,12 @@ struct Free {
   Address address = 0;
   SiteId site = 0;
 };
+struct DescribePool {
+  PoolChange change;
+  /// For PoolChange::Kind::name_buffer.
+  std::string name;
+  WARPSTEP_FIELDS(change, name)
+};
 /// A call that was refused for its pointer, which `check` reports.
 struct Misuse {
   enum class Kind : std::uint8_t {
@@ -478,7 +487,9 @@ struct DebugPoint {
   std::vector<Shadow> shadows;
   Address main = 0;
   bool is_before_main = false;
-  WARPSTEP_FIELDS(kind, module, call, error, shadows, main, is_before_main)
+  /// At `main`: a library has registered PTX that is not loaded yet.
+  bool has_deferred_code = false;
+  WARPSTEP_FIELDS(kind, module, call, error, shadows, main, is_before_main, has_deferred_code)
 };
 
 struct Report {
@@ -510,7 +521,7 @@ using Request =
                  NextHostCall, HostCallDone, NanosecondsBetween, Allocate, Permit, Initialize, Free,
                  Misuse, Mistake, SettleLaunches, Load, Vet, Unload, FindKernel, FindUsage,
                  ListKernels, SetHeapSize, Recover, DefineSite, FindBusyMemory, HostAccess,
-                 DebugPoint, Report, TakeFindings, Exiting, More>;
+                 DebugPoint, Report, TakeFindings, DescribePool, Exiting, More>;
 
 struct Envelope {
   std::uint32_t mailbox = 0;

@@ -73,7 +73,6 @@ def test_pycuda_runs_with_options_of_its_own(python, tmp_path):
 def test_overrun_in_a_triton_kernel_has_its_python_line(python, tmp_path):
     source = (EXAMPLES / "with_triton.py").read_text()
     source = source.replace("tl.load(rows + places", "tl.load(rows + 1 + places")
-    source = source.replace("values = numpy", "cupy.cuda.set_allocator(None)\nvalues = numpy")
     script = tmp_path / "overrun.py"
     script.write_text(source[: source.index("square[")])
     report = tmp_path / "report.json"
@@ -108,3 +107,40 @@ def test_cupy_finds_the_stand_ins(python, tmp_path):
     (tmp_path / "libraries.py").write_text(CUPY_LIBRARIES)
     done = python(tmp_path / "libraries.py", "check")
     assert (done.returncode, done.stdout) == (0, "True\n" * 3), done.stderr
+
+
+CUPY_BUGS = '''
+import threading, cupy
+module = cupy.RawModule(code="""
+extern "C" __global__ void overrun(int* out) { out[threadIdx.x] = 1; }
+extern "C" __global__ void late(int* out) { out[threadIdx.x] = 1; }
+extern "C" __global__ void fresh(int* out) { out[threadIdx.x] += 1; }
+""")
+def launch(name, threads, array):
+    module.get_function(name)((1,), (threads,), (array,))
+
+cupy.zeros(1024, "i4")  # the next two are cut from its memory, with no gap
+first, second = cupy.zeros(128, "i4"), cupy.zeros(128, "i4")
+assert second.data.ptr - first.data.ptr == 512
+launch("overrun", 129, first)
+launch("late", 128, cupy.uint64(cupy.zeros(128, "i4").data.ptr))
+launch("fresh", 128, cupy.empty(128, "i4"))
+
+worker = threading.Thread(target=lambda: launch("fresh", 100, cupy.zeros(100, "i4")))
+worker.start(), worker.join()
+print(cupy.get_default_memory_pool().used_bytes())
+'''
+
+
+def test_cupys_arrays_have_their_own_bounds_and_lifetime_in_every_thread(python, tmp_path):
+    script, report = tmp_path / "bugs.py", tmp_path / "report.json"
+    script.write_text(CUPY_BUGS)
+    done = python(script, "check", "--report", report)
+    assert (done.returncode, done.stdout) == (66, "1024\n"), done.stderr
+    findings = json.loads(report.read_text())["findings"]
+    assert [(finding["kind"], finding["kernel"]) for finding in findings] == [
+        ("out-of-bounds", "overrun"),
+        ("use-after-free", "late"),
+        ("uninitialized", "fresh"),
+    ]
+    assert ("bugs.py", line_of("first, second", CUPY_BUGS)) in places_of_first_finding(report)

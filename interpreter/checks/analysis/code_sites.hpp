@@ -51,7 +51,13 @@ class CodeSites {
   [[nodiscard]] const CodeSite& operator[](std::uint32_t id) const { return sites_[id - 1]; }
 
   [[nodiscard]] std::optional<Provenance> provenance(std::uint32_t id) {
-    return provenance_.of_access((*this)[id].origins());
+    return provenance_.of_access(*(*this)[id].program, (*this)[id].origins());
+  }
+  [[nodiscard]] bool uses_latest_load(std::uint32_t id) {
+    return provenance_.uses_latest_load(*(*this)[id].program, (*this)[id].origins());
+  }
+  [[nodiscard]] std::uint32_t pointer_load(std::uint32_t id) {
+    return provenance_.pointer_load((*this)[id].origins());
   }
   [[nodiscard]] bool polls(std::uint32_t id);
 

@@ -1,7 +1,6 @@
 #include "interpreter/checks/analysis/provenance.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "interpreter/checks/analysis/statements.hpp"
 
@@ -9,184 +8,86 @@ namespace warpstep::checks {
 namespace {
 
 using Sort = Lineage::Kind;
-using OperandKind = ptx::Operand::Kind;
-using Registers = std::vector<Lineage>;
 
-constexpr Lineage kNumber{Sort::number};
-constexpr Lineage kUnknown{Sort::unknown};
+/// Recursion could make a trail endless.
+constexpr std::size_t kMostLinks = 64;
 
-Lineage either(const Lineage& a, const Lineage& b) {
-  if (a.kind == Sort::unset) return b;
-  return b.kind == Sort::unset || a == b ? a : kUnknown;
+std::vector<Origin> outermost_first(ProvenanceAnalysis::Stack stack) {
+  std::vector<Origin> frames;
+  for (auto frame = stack.rbegin(); frame != stack.rend(); ++frame) frames.push_back(**frame);
+  return frames;
 }
 
-Lineage sum(const Lineage& a, const Lineage& b) {
-  if (a.kind == Sort::unset || b.kind == Sort::unset) return {};
-  if (a.kind == Sort::number) return b;
-  return b.kind == Sort::number ? a : kUnknown;
-}
-
-Lineage lineage_of(const ptx::Operand& operand, const Registers& registers) {
-  if (operand.kind == OperandKind::reg) return registers[operand.index];
-  return operand.kind == OperandKind::symbol ? Lineage{Sort::symbol, operand.symbol} : kNumber;
-}
-
-bool names(const ptx::Operand* address, ptx::Symbol::Kind kind) {
-  return address != nullptr && address->elements[0].kind == OperandKind::symbol &&
-         address->elements[0].symbol.kind == kind;
-}
-
-/// What a statement gives to one of its result registers.
-class StatementLineage {
- public:
-  StatementLineage(const FunctionInfo& function, const Registers& registers,
-                   const ptx::Instruction& statement)
-      : function_(function), body_(*function.body), registers_(registers), statement_(statement) {}
-
-  [[nodiscard]] Lineage result(std::uint32_t reg) const {
-    const bool is_wide = ptx::size_of(body_.registers[reg].type) == 8;
-    if (statement_.operands[0].kind != OperandKind::reg) return is_wide ? kUnknown : kNumber;
-    switch (function_.effects_of(statement_).pointers) {
-      case PointerFlow::loaded:
-        return loaded();
-      case PointerFlow::copied:
-      case PointerFlow::to_shared:
-        return source(1);
-      case PointerFlow::converted:
-        return converted(is_wide);
-      case PointerFlow::sum:
-        return added();
-      case PointerFlow::difference:
-        return source(2).kind <= Sort::number ? sum(source(1), source(2)) : kUnknown;
-      case PointerFlow::addend:
-        return source(3);
-      case PointerFlow::selected:
-        return either(source(1), source(2));
-      case PointerFlow::scaled:
-        return other(false);
-      default:
-        return other(is_wide);
-    }
+/// Null for an indirect call, and for a function that has no PTX.
+const FunctionInfo* callee_of(const Program& program, const Origin& call) {
+  for (const ptx::Operand& operand : call.statement->operands) {
+    if (operand.kind != ptx::Operand::Kind::symbol) continue;
+    if (operand.symbol.kind != ptx::Symbol::Kind::function) continue;
+    const FunctionRef callee = call.function->definition.unit->functions[operand.symbol.index];
+    const auto found = std::ranges::find(program.functions, callee, &FunctionInfo::definition);
+    return found != program.functions.end() && found->body != nullptr ? &*found : nullptr;
   }
-
- private:
-  [[nodiscard]] const ptx::Operand& operand(std::size_t index) const {
-    return statement_.operands[std::min(index, statement_.operands.size() - 1)];
-  }
-  [[nodiscard]] Lineage source(std::size_t index) const {
-    return lineage_of(operand(index), registers_);
-  }
-
-  [[nodiscard]] Lineage loaded() const {
-    const ptx::Operand* address = only_address_of(statement_);
-    if (!names(address, ptx::Symbol::Kind::parameter)) return kUnknown;
-    return {Sort::parameter, address->elements[0].symbol,
-            address->bits + address->elements[0].bits};
-  }
-
-  /// A shared address fits in 32 bits. Any other parameter that is cut so is taken for a number.
-  [[nodiscard]] Lineage converted(bool is_wide) const {
-    const bool is_shared =
-        &statement_ != body_.instructions.data() &&
-        function_.effects_of(*(&statement_ - 1)).pointers == PointerFlow::to_shared;
-    return is_wide || is_shared || source(1).kind <= Sort::symbol ? source(1) : kNumber;
-  }
-
-  /// The compiler takes a local variable's address by adding a constant to the frame's.
-  [[nodiscard]] Lineage added() const {
-    const Lineage base = source(1);
-    const bool is_frame = base.kind == Sort::symbol &&
-                          base.symbol.kind == ptx::Symbol::Kind::body_variable &&
-                          body_.variables[base.symbol.index].space == ptx::Space::local;
-    if (is_frame && operand(2).kind == OperandKind::integer) {
-      return {Sort::member, base.symbol, operand(2).bits};
-    }
-    return sum(base, source(2));
-  }
-
-  /// A number, unless an address may have gone into it.
-  [[nodiscard]] Lineage other(bool may_be_address) const {
-    for (std::size_t index = 1; index < statement_.operands.size(); ++index) {
-      const Sort kind = source(index).kind;
-      if (kind == Sort::symbol || kind == Sort::member) return kUnknown;
-      if (may_be_address && (kind > Sort::member || !operand(index).elements.empty())) {
-        return kUnknown;
-      }
-    }
-    return kNumber;
-  }
-
-  const FunctionInfo& function_;
-  const ptx::Body& body_;
-  const Registers& registers_;
-  const ptx::Instruction& statement_;
-};
-
-Registers analyse(const FunctionInfo& function) {
-  const ptx::Body& body = *function.body;
-  Registers registers(body.registers.size());
-  for (const ptx::Variable& parameter : function.definition.function().parameters) {
-    if (parameter.reg) registers[*parameter.reg] = kUnknown;
-  }
-  for (bool changed = true; std::exchange(changed, false);) {
-    for (const ptx::Instruction& statement : body.instructions) {
-      const ptx::Operand* destination = destination_of(function, statement);
-      if (destination == nullptr) continue;
-      for_each_part(*destination, [&](const ptx::Operand& part) {
-        if (part.kind != OperandKind::reg) return;
-        Lineage& known = registers[part.index];
-        const Lineage now =
-            either(known, StatementLineage(function, registers, statement).result(part.index));
-        changed |= std::exchange(known, now) != now;
-      });
-    }
-  }
-  return registers;
+  return nullptr;
 }
 
 }  // namespace
 
-const Registers& ProvenanceAnalysis::registers_of(const FunctionInfo& function) {
-  const auto [entry, is_new] = bodies_.try_emplace(function.body);
-  if (is_new) entry->second = analyse(function);
-  return entry->second;
+const FunctionLineage& ProvenanceAnalysis::lineage_in(const FunctionInfo& function) {
+  return functions_.try_emplace(&function, function).first->second;
 }
 
-Lineage ProvenanceAnalysis::argument(const Origin& call, const Lineage& parameter) {
-  const std::vector<ptx::Operand>& operands = call.statement->operands;
-  const auto arguments =
-      std::find_if(operands.begin() + 1, operands.end(),
-                   [](const auto& operand) { return operand.kind == OperandKind::list; });
-  if (arguments == operands.end() || parameter.symbol.index >= arguments->elements.size()) {
-    return kUnknown;
-  }
-  const Registers& registers = registers_of(*call.function);
-  const ptx::Operand& passed = arguments->elements[parameter.symbol.index];
-  if (passed.kind != OperandKind::symbol) return lineage_of(passed, registers);
+std::uint32_t ProvenanceAnalysis::number_of(const std::vector<Origin>& frames) {
+  std::vector<const ptx::Instruction*> statements(frames.size());
+  std::ranges::transform(frames, statements.begin(), &Origin::statement);
+  return loads_.try_emplace(std::move(statements), loads_.size() + 1).first->second;
+}
 
-  // The compiler stores the arguments just before the call.
-  for (const ptx::Instruction* statement = call.statement;
-       statement != call.function->body->instructions.data();) {
-    if (call.function->effects_of(*--statement).pointers != PointerFlow::stored) break;
-    const ptx::Operand* address = only_address_of(*statement);
-    if (names(address, passed.symbol.kind) && address->elements[0].symbol == passed.symbol &&
-        address->bits == parameter.offset && statement->operands.back().kind == OperandKind::reg) {
-      return lineage_of(statement->operands.back(), registers);
+ProvenanceAnalysis::Trail ProvenanceAnalysis::trace(const Program& program, Stack stack) {
+  Trail trail{outermost_first(stack)};
+  std::vector<Origin>& frames = trail.frames;
+  const ptx::Operand* address = only_address_of(*frames.back().statement);
+  Lineage lineage{Sort::unknown};
+  if (address != nullptr) lineage = lineage_in(*frames.back().function).of(address->elements[0]);
+  while (true) {
+    if (trail.links.size() == kMostLinks) lineage = {Sort::unknown};
+    trail.links.push_back({frames.back().function, lineage});
+    if (lineage.statement != nullptr) frames.back().statement = lineage.statement;
+    const FunctionInfo* callee =
+        lineage.kind == Sort::returned ? callee_of(program, frames.back()) : nullptr;
+    if (callee != nullptr) {
+      frames.push_back({callee});
+      lineage = lineage_in(*callee).result(lineage.offset);
+    } else if (lineage.kind == Sort::parameter && frames.size() > 1) {
+      frames.pop_back();
+      lineage = lineage_in(*frames.back().function).argument(*frames.back().statement, lineage);
+    } else {
+      return trail;
     }
   }
-  return kUnknown;
 }
 
-std::optional<Provenance> ProvenanceAnalysis::of_access(std::span<const Origin* const> stack) {
-  const ptx::Operand* address = only_address_of(*stack.front()->statement);
-  if (address == nullptr) return std::nullopt;
-  std::size_t frame = 0;
-  Lineage lineage = lineage_of(address->elements[0], registers_of(*stack.front()->function));
-  while (lineage.kind == Sort::parameter && frame + 1 < stack.size()) {
-    lineage = argument(*stack[++frame], lineage);
-  }
-  if (lineage.kind < Sort::symbol || lineage.kind == Sort::unknown) return std::nullopt;
-  return Provenance{stack[frame]->function, lineage};
+std::optional<Provenance> ProvenanceAnalysis::of_access(const Program& program, Stack stack) {
+  const Trail trail = trace(program, stack);
+  Provenance found = trail.links.back();
+  if (found.lineage.kind < Sort::symbol || found.lineage.kind > Sort::loaded) return std::nullopt;
+  if (found.lineage.kind == Sort::loaded) found.load = number_of(trail.frames);
+  return found;
+}
+
+bool ProvenanceAnalysis::uses_latest_load(const Program& program, Stack stack) {
+  const Trail trail = trace(program, stack);
+  return std::ranges::none_of(trail.frames, [&](const Origin& frame) {
+    return std::ranges::any_of(trail.links, [&](const Provenance& link) {
+      return link.function == frame.function &&
+             lineage_in(*frame.function).outlives(link.lineage, *frame.statement);
+    });
+  });
+}
+
+std::uint32_t ProvenanceAnalysis::pointer_load(Stack stack) {
+  const Origin& load = *stack.front();
+  const bool gives_pointer = lineage_in(*load.function).loads_pointer(*load.statement);
+  return gives_pointer ? number_of(outermost_first(stack)) : 0;
 }
 
 }  // namespace warpstep::checks

@@ -4,45 +4,47 @@
 #include <map>
 #include <optional>
 #include <span>
-#include <vector>
 
-#include "interpreter/code/program.hpp"
+#include "interpreter/checks/analysis/lineage.hpp"
 
 namespace warpstep::checks {
 
-/// What a register holds, on every path through its function.
-struct Lineage {
-  enum class Kind : std::uint8_t {
-    unset,
-    number,
-    symbol,     // an address in `symbol`
-    member,     // an address in the part of local `symbol` that starts at `offset`
-    parameter,  // an address in what the 8 bytes at `offset` in parameter `symbol` point to
-    unknown,
-  };
-  Kind kind = Kind::unset;
-  ptx::Symbol symbol;
-  std::uint64_t offset = 0;
-
-  friend bool operator==(const Lineage&, const Lineage&) = default;
-};
-
-/// A symbol or member, or a parameter of the kernel.
+/// A symbol or member, a parameter of the kernel, or a load.
 struct Provenance {
   const FunctionInfo* function = nullptr;
   Lineage lineage;
+  /// For a load: its number, which stands for the calls that lead to it too.
+  std::uint32_t load = 0;
 };
 
+/// A stack starts with a memory access, and goes on with the calls that led to it.
 class ProvenanceAnalysis {
  public:
-  /// For the memory access at the head of a call stack; nothing where there is any doubt.
-  [[nodiscard]] std::optional<Provenance> of_access(std::span<const Origin* const> stack);
+  using Stack = std::span<const Origin* const>;
+
+  /// Nothing where there is any doubt.
+  [[nodiscard]] std::optional<Provenance> of_access(const Program& program, Stack stack);
+  /// For an access whose provenance is a load: whether its address always comes from the last time
+  /// that the load ran. This is slow.
+  [[nodiscard]] bool uses_latest_load(const Program& program, Stack stack);
+  /// The number of a load that may give an address; else 0.
+  [[nodiscard]] std::uint32_t pointer_load(Stack stack);
 
  private:
-  const std::vector<Lineage>& registers_of(const FunctionInfo& function);
-  Lineage argument(const Origin& call, const Lineage& parameter);
+  /// The way back from an access.
+  struct Trail {
+    /// The calls that lead to where it ends, outermost first, and then that function.
+    std::vector<Origin> frames;
+    /// Each lineage on the way.
+    std::vector<Provenance> links;
+  };
 
-  std::map<const ptx::Body*, std::vector<Lineage>> bodies_;
+  const FunctionLineage& lineage_in(const FunctionInfo& function);
+  [[nodiscard]] Trail trace(const Program& program, Stack stack);
+  std::uint32_t number_of(const std::vector<Origin>& frames);
+
+  std::map<const FunctionInfo*, FunctionLineage> functions_;
+  std::map<std::vector<const ptx::Instruction*>, std::uint32_t> loads_;
 };
 
 }  // namespace warpstep::checks

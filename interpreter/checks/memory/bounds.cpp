@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "interpreter/access/general.hpp"
 #include "interpreter/checks/shadow/variables.hpp"
 #include "interpreter/execution/inspection.hpp"
 #include "interpreter/memory/address_map.hpp"
@@ -20,6 +21,10 @@ constexpr std::uint64_t kMostStrays = std::uint64_t{1} << 20;
 
 std::string describe_overrun(const MemoryPlace& where) {
   const Object& object = *where.object;
+  if (object.holds(where.address, where.size)) {
+    return fmt::format("lies in a pool of {}, but in none of its buffers",
+                       counted(object.size, "byte"));
+  }
   if (where.address < object.address) {
     return fmt::format("starts {} before {}", counted(object.address - where.address, "byte"),
                        describe(object));
@@ -43,16 +48,24 @@ void describe_wild(Finding& finding, std::string_view what, Space space, Address
   finding.fix = "Check that the pointer was set, and that its allocation succeeded.";
 }
 
+void renew(Allocations& allocations, const WarpContext& warp, Address address, std::uint64_t size,
+           WorkId at_least = 0) {
+  const WorkId work = std::max(warp.grid->id, at_least);
+  if (!allocations.pools().has_renewals(address, size, work)) return;
+  require_direct_memory(warp);
+  allocations.renew(address, size, work);
+}
+
 }  // namespace
 
-void Bounds::CachedObject::frame(const Object& target) {
+void Bounds::CachedObject::frame(const Object& target, Address first, Address end, Address origin) {
   object = &target;
-  base = target.address;
-  last = target.size - mode.size;
-  is_empty = target.size < mode.size;
-  is_plain =
-      !is_empty && mode.alignment <= mode.size && ((base | mode.size) & (mode.size - 1U)) == 0;
-  is_host_visible = target.is_host_visible();
+  base = first;
+  skip = first - origin;
+  last = end - first - mode.size;
+  is_empty = end - first < mode.size;
+  is_plain = !is_empty && mode.alignment <= mode.size &&
+             ((base | skip | mode.size) & (mode.size - 1U)) == 0;
 }
 
 bool Bounds::resolve(const WarpContext& warp, MemoryAccess& access, std::uint32_t site,
@@ -67,7 +80,7 @@ bool Bounds::resolve(const WarpContext& warp, MemoryAccess& access, std::uint32_
       if (!cached.holds(address)) continue;
       inside |= lane_bit(lane);
       if ((address & (access.mode.alignment - 1U)) != 0) misaligned |= lane_bit(lane);
-      offset_bits |= address - cached.base;
+      offset_bits |= address - cached.base + cached.skip;
     }
     // Lowest lane first, so that the order of touches does not depend on which object was cached:
     // a batch's checker and the serial one must agree on it.
@@ -81,22 +94,27 @@ bool Bounds::resolve(const WarpContext& warp, MemoryAccess& access, std::uint32_
       touch = touch_of(cached, access);
       touch.pattern.lanes = inside;
       touch.pattern.alignment_bits |= static_cast<std::uint32_t>(offset_bits);
-      if (cached.mode.space == Space::local) touch.pattern.origin = access.base;
+      touch.pattern.origin += cached.skip;
       return true;
     }
   }
   return false;
 }
 
-const Bounds::Expectation& Bounds::expectation(std::uint32_t site) {
+Bounds::Expectation& Bounds::expectation(std::uint32_t site) {
   const auto [entry, is_new] = expectations_.try_emplace(site);
   Expectation& expected = entry->second;
-  const std::optional<Provenance> provenance = is_new ? sites_.provenance(site) : std::nullopt;
+  if (!is_new) return expected;
+  expected.own_load = sites_.pointer_load(site);
+  const std::optional<Provenance> provenance = sites_.provenance(site);
   if (!provenance) return expected;
 
   const FunctionInfo& function = *provenance->function;
-  const auto [kind, symbol, offset] = provenance->lineage;
-  if (kind == Lineage::Kind::parameter) {
+  const auto [kind, symbol, offset, statement] = provenance->lineage;
+  if (kind == Lineage::Kind::loaded) {
+    expected.from_load = provenance->load;
+    expected.load_offset = offset;
+  } else if (kind == Lineage::Kind::parameter) {
     if (function.definition.function().is_kernel) {
       expected.argument_offset = function.parameters[symbol.index].offset + offset;
     }
@@ -122,9 +140,13 @@ void Bounds::aim(CachedObject& cached, const WarpContext& warp, const MemoryAcce
   cached = {.work = warp.grid->id, .generation = allocations_.generation(), .mode = access.mode};
   // Other agents' addresses are not the operands of the running instruction.
   if (access.mode.agent != Agent::thread || !reporter_.wants(Kind::out_of_bounds)) return;
-  const Expectation& expected = expectation(site);
+  Expectation& expected = expectation(site);
+  if (expected.own_load != 0 || (expected.from_load != 0 && cached.mode.space == Space::global)) {
+    cached.loaded = &expected;
+  }
   if (cached.mode.space == Space::local && expected.local) {
-    cached.frame(*expected.local);
+    const Object& local = *expected.local;
+    cached.frame(local, local.address, local.address + local.size, 0);
     cached.is_fixed = true;
   } else if (cached.mode.space == Space::shared && expected.shared != nullptr) {
     const Program& program = *warp.grid->program;
@@ -137,11 +159,91 @@ void Bounds::aim(CachedObject& cached, const WarpContext& warp, const MemoryAcce
     if (expected.argument_offset && *expected.argument_offset + sizeof start <= arguments.size()) {
       std::memcpy(&start, &arguments[*expected.argument_offset], sizeof start);
     }
-    // A pointer into the middle of an allocation may have been biased there from another one, and
-    // one range of reserved addresses may hold many mappings.
-    const bool is_plain = !in_arena(start, kReservationArena) && move(cached, warp, start);
-    cached.is_fixed = is_plain && cached.object->address == start &&
-                      cached.object->kind != MemoryKind::registered;
+    anchor(cached, warp, start);
+  }
+}
+
+void Bounds::anchor(CachedObject& cached, const WarpContext& warp, Address pointer) {
+  // A pointer into the middle of an allocation may have been biased there from another one.
+  cached.is_fixed = false;
+  if (!move_in_global(cached, warp, pointer) || cached.object->address != pointer) return;
+  const Object& object = *cached.object;
+  const Object& allocation = *cached.region->object;
+  if (cached.work == 0 || !allocation.holds(pointer, object.size)) return;
+  if (!object.is_pooled) {
+    // One range of reserved addresses may hold many mappings.
+    cached.is_fixed =
+        !in_arena(pointer, kReservationArena) && object.kind != MemoryKind::registered;
+    return;
+  }
+  cached.is_fixed = true;
+  // A pool may leave no gap, and then this is also the end of the buffer before.
+  const Pools::Part* before = allocations_.pools().at(pointer - 1, warp.grid->id).part;
+  if (before == nullptr || before->is_heap || !allocation.holds(pointer - 1, 1)) return;
+  const Address first = std::max(before->object.address, allocation.address);
+  renew(allocations_, warp, first, pointer - first);
+  cached.frame(object, first, pointer + object.size, allocation.address);
+}
+
+bool Bounds::move_in_global(CachedObject& cached, const WarpContext& warp, Address address) {
+  Region* region = allocations_.global_at(address);
+  if (region == nullptr) return false;
+  const Object& allocation = *region->object;
+  const Object* object = &allocation;
+  if (const Pools& pools = allocations_.pools(); !pools.empty()) {
+    const Pools::View view = pools.at(address, warp.grid->id);
+    const Pools::Part* buffer = view.part;
+    if (buffer != nullptr && buffer->is_heap) {
+      // A kernel that can poll may be handed buffers while it runs.
+      if (view.future == nullptr || !warp.grid->program->has(Sync::strong_access)) return false;
+      buffer = view.future;
+    }
+    if (buffer != nullptr) object = &buffer->object;
+    // Not all of it may be touched, so it does not stay cached.
+    if (pools.is_divided(*object, buffer, warp.grid->id)) cached.work = 0;
+    if (buffer != nullptr) {
+      renew(allocations_, warp, object->address, object->size,
+            buffer == view.future ? buffer->from : 0);
+    }
+  }
+  cached.region = region;
+  cached.is_host_visible = allocation.is_host_visible();
+  cached.frame(*object, std::max(object->address, allocation.address),
+               std::min(object->address + object->size, allocation.address + allocation.size),
+               allocation.address);
+  return true;
+}
+
+void Bounds::on_argument_load(const WarpContext& warp, const MemoryAccess& access) {
+  if (access.mode.size < sizeof(Address) || !reporter_.wants(Kind::out_of_bounds)) return;
+  const std::uint32_t load = expectation(sites_.id_at(warp)).own_load;
+  if (load != 0) pointers_.record(warp, access, load);
+}
+
+void Bounds::follow_loaded_pointers(const CachedObject& cached, const WarpContext& warp,
+                                    MemoryAccess& access, std::uint32_t site) {
+  Expectation& expected = *cached.loaded;
+  const Lanes<Address>* pointers =
+      cached.mode.space == Space::global && expected.from_load != 0
+          ? pointers_.find(warp, expected.from_load, expected.load_offset)
+          : nullptr;
+  if (expected.own_load != 0) pointers_.record(warp, access, expected.own_load);
+  for (LaneMask left = pointers != nullptr ? access.lanes : 0; left != 0; left &= left - 1) {
+    const unsigned lane = lowest_lane(left);
+    const Address pointer = (*pointers)[lane];
+    if (pointer == 0 || (cached.holds(pointer) && cached.holds(access.address(lane)))) continue;
+    CachedObject meant{.work = warp.grid->id, .mode = cached.mode};
+    anchor(meant, warp, pointer);
+    LaneMask strays = 0;
+    for (const unsigned other : EachLane{left}) {
+      if ((*pointers)[other] != pointer) continue;
+      if (meant.is_fixed && !meant.holds(access.address(other))) strays |= lane_bit(other);
+      if (other != lane) left &= ~lane_bit(other);
+    }
+    if (strays == 0) continue;
+    if (!expected.uses_latest_load) expected.uses_latest_load = sites_.uses_latest_load(site);
+    if (!*expected.uses_latest_load) return;
+    report_strays(meant, warp, access, site, strays);
   }
 }
 
@@ -150,30 +252,25 @@ bool Bounds::move(CachedObject& cached, const WarpContext& warp, Address address
     stack_.size = warp.warp->local_stride;
     // A stack that has grown says nothing of the other warps', so it does not stay cached.
     if (stack_.size != warp.grid->program->local_bytes) cached.work = 0;
-    cached.frame(stack_);
+    cached.frame(stack_, 0, stack_.size, 0);
     return true;
   }
-  if (cached.mode.space == Space::global) {
-    Region* region = allocations_.global_at(address);
-    if (region == nullptr) return false;
-    cached.region = region;
-    cached.frame(*region->object);
-    return true;
-  }
+  if (cached.mode.space == Space::global) return move_in_global(cached, warp, address);
   const std::vector<Object>& objects = shared_.objects(*warp.grid);
   const auto found = std::find_if(objects.begin(), objects.end(), [&](const Object& object) {
     return object.address == address || object.holds(address, 1);
   });
   if (found == objects.end()) return false;
   cached.shared_index = static_cast<std::uint32_t>(found - objects.begin());
-  cached.frame(*found);
+  cached.frame(*found, found->address, found->address + found->size, found->address);
   return true;
 }
 
 const Object* Bounds::meant_object(const CachedObject& cached, const WarpContext& warp,
                                    Address address) {
   if (cached.is_fixed || cached.mode.space == Space::local) return cached.object;
-  if (cached.mode.space == Space::global) return allocations_.nearest_global(address);
+  if (cached.mode.space == Space::global)
+    return allocations_.nearest_global(address, warp.grid->id);
   const Object* below = nullptr;
   for (const Object& object : shared_.objects(*warp.grid)) {
     if (below == nullptr || object.address <= address) below = &object;
@@ -186,35 +283,41 @@ LaneMask Bounds::move_or_report(CachedObject& cached, const WarpContext& warp, M
   const unsigned lane = lowest_lane(lanes);
   const Address address = access.address(lane);
   const auto lies_inside = [&](Address at) {
-    const bool may_move = !cached.is_fixed || cached.object->holds(at, cached.mode.size);
-    return may_move && move(cached, warp, at) && cached.object->holds(at, cached.mode.size);
+    return (cached.is_fixed || move(cached, warp, at)) && cached.holds(at);
   };
   if (lies_inside(address)) return 0;
+  // Neighbouring mappings of one reserved range may share an access.
+  if (in_arena(address, kReservationArena) && !cached.is_fixed) {
+    const Region* first = allocations_.global_at(address);
+    const Region* last = allocations_.global_at(address + cached.mode.size - 1);
+    if (first != nullptr && last != nullptr && first != last) return lane_bit(lane);
+  }
   LaneMask strays = lane_bit(lane);
   for (const unsigned other : EachLane{lanes & ~strays}) {
     if (!lies_inside(access.address(other))) strays |= lane_bit(other);
   }
-  // Neighbouring mappings of one reserved range may share an access.
-  if (in_arena(address, kReservationArena) && allocations_.global_at(address) != nullptr &&
-      allocations_.global_at(address + cached.mode.size - 1) != nullptr) {
-    return lane_bit(lane);
-  }
+  report_strays(cached, warp, access, site, strays);
+  return strays;
+}
 
+void Bounds::report_strays(const CachedObject& cached, const WarpContext& warp,
+                           MemoryAccess& access, std::uint32_t site, LaneMask strays) {
+  const unsigned lane = lowest_lane(strays);
+  const Address address = access.address(lane);
   const bool is_freed = cached.mode.space == Space::global && !cached.is_fixed &&
-                        allocations_.freed_at(address) != nullptr;
+                        allocations_.freed_at(address, warp.grid->id) != nullptr;
   const Kind kind = is_freed ? Kind::use_after_free : Kind::out_of_bounds;
   const auto describe_it = [&] {
     const MemoryPlace where{meant_object(cached, warp, address), address, cached.mode.size,
                             &warp.launch()};
     return describe_stray(reporter_.device_site(describe(access.mode), site, warp.block->index,
                                                 warp.thread_index(lane)),
-                          cached.mode.space, where);
+                          cached.mode.space, where, warp.grid->id);
   };
   if (reporter_.wants(kind) && reporter_.report({kind, {site}}, {warp.ref(), lane}, describe_it) &&
       may_go_on(warp)) {
     access.lanes &= ~strays;
   }
-  return strays;
 }
 
 bool Bounds::may_go_on(const WarpContext& warp) {
@@ -222,9 +325,10 @@ bool Bounds::may_go_on(const WarpContext& warp) {
   return ++strays_ <= kMostStrays;
 }
 
-Finding Bounds::describe_stray(Site site, Space space, const MemoryPlace& where) const {
+Finding Bounds::describe_stray(Site site, Space space, const MemoryPlace& where,
+                               WorkId work) const {
   const FreedObject* freed =
-      space == Space::global ? allocations_.freed_at(where.address) : nullptr;
+      space == Space::global ? allocations_.freed_at(where.address, work) : nullptr;
   if (freed != nullptr && where.object == &freed->object) {
     return describe_freed_use(std::move(site), where, *freed, reporter_);
   }
@@ -273,7 +377,22 @@ void Bounds::report_range(Address address, std::uint64_t size, AccessKind kind, 
   reporter_.report({found, {site, true}}, {}, [&] {
     return describe_stray(
         reporter_.host_site(fmt::format("an API call's {}-byte {}", size, name_of(kind)), site),
-        Space::global, {allocations_.nearest_global(address), address, size});
+        Space::global, {allocations_.nearest_global(address), address, size}, 0);
+  });
+}
+
+void Bounds::check_transfer(WorkId work, Address address, std::uint64_t size, AccessKind kind,
+                            HostSite site) {
+  allocations_.renew(address, size, work);
+  const Pools::View view = allocations_.pools().at(address, work);
+  if (view.part == nullptr || (!view.part->is_heap && view.part->object.holds(address, size)))
+    return;
+  const Kind found = view.freed != nullptr ? Kind::use_after_free : Kind::out_of_bounds;
+  if (!reporter_.wants(found)) return;
+  reporter_.report({found, {site, true}}, {}, [&] {
+    return describe_stray(
+        reporter_.host_site(fmt::format("{} by a copy or fill", name_of(kind)), site),
+        Space::global, {allocations_.nearest_global(address, work), address, size}, work);
   });
 }
 

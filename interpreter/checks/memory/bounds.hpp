@@ -1,6 +1,7 @@
 // Finds the region that each lane of an access lies in, and reports the lanes that lie in none.
 #pragma once
 
+#include "interpreter/checks/memory/loaded_pointers.hpp"
 #include "interpreter/checks/reporting/memory_place.hpp"
 
 namespace warpstep::checks {
@@ -10,15 +11,23 @@ class Bounds {
   Bounds(Allocations& allocations, SharedRegions& shared, CodeSites& sites, Reporter& reporter)
       : allocations_(allocations), shared_(shared), sites_(sites), reporter_(reporter) {}
 
+  void begin_block(const Block& block) { pointers_.begin_block(block); }
+  /// A load from the kernel's arguments, by an address that it has computed.
+  void on_argument_load(const WarpContext& warp, const MemoryAccess& access);
+
   /// The usual case: every lane lies where the site's last access did, at a multiple of its size.
   [[nodiscard, gnu::always_inline]] bool resolve_plainly(const WarpContext& warp,
-                                                         const MemoryAccess& access,
-                                                         std::uint32_t site, Touch& touch) {
+                                                         MemoryAccess& access, std::uint32_t site,
+                                                         Touch& touch) {
     CachedObject& cached = cached_for(warp, access, site);
+    if (cached.loaded != nullptr) [[unlikely]] {
+      follow_loaded_pointers(cached, warp, access, site);
+      if (access.lanes == 0) return false;
+    }
     if (!cached.is_plain) return false;
     touch = touch_of(cached, access);
     if (!lanes_fit(touch.pattern, cached.last)) return false;
-    if (cached.mode.space == ptx::Space::local) touch.pattern.origin = access.base;
+    touch.pattern.origin += cached.skip;
     return true;
   }
   /// Deals with some of the lanes that are `left`, until it has a touch or no lane is left. Lanes
@@ -28,6 +37,9 @@ class Bounds {
 
   /// An API call was given a range that no allocation holds.
   void report_range(Address address, std::uint64_t size, AccessKind kind, HostSite site);
+  /// Before a copy or fill touches a range that one allocation holds.
+  void check_transfer(WorkId work, Address address, std::uint64_t size, AccessKind kind,
+                      HostSite site);
   /// A fault that no access event announced.
   void report_fault(const Fault& fault, const Grid& grid, const Block& block);
   /// The variable that a site's local accesses must stay in, if that is known.
@@ -40,14 +52,25 @@ class Bounds {
     const ptx::Variable* shared = nullptr;
     Address variable = 0;
     std::optional<std::uint64_t> argument_offset;
+    /// The load that gave it, and its place in the loaded bytes.
+    std::uint32_t from_load = 0;
+    std::uint64_t load_offset = 0;
+    /// Found out at the first stray.
+    std::optional<bool> uses_latest_load;
+    /// The site's own number, if it is a load that may give such a pointer.
+    std::uint32_t own_load = 0;
   };
   /// The object where a site's last access lay.
   struct CachedObject {
     WorkId work = 0;
     std::uint64_t generation = 0;
-    /// The object's address, and the last offset that an access may have.
+    /// The first address that an access may have, and the last offset from there.
     Address base = 0;
     std::uint64_t last = 0;
+    /// Where `base` lies in the region.
+    std::uint64_t skip = 0;
+    /// Set if the site loads a pointer, or uses one that was loaded.
+    Expectation* loaded = nullptr;
     Region* region = nullptr;
     const Object* object = nullptr;
     std::uint32_t shared_index = 0;
@@ -59,7 +82,8 @@ class Bounds {
     /// The site may touch no other object.
     bool is_fixed = false;
 
-    void frame(const Object& target);
+    /// The bytes from `first` to `end` may be touched, in a region that starts at `origin`.
+    void frame(const Object& target, Address first, Address end, Address origin);
     [[nodiscard]] bool holds(Address address) const { return !is_empty && address - base <= last; }
   };
 
@@ -86,10 +110,17 @@ class Bounds {
     return cached;
   }
 
-  const Expectation& expectation(std::uint32_t site);
+  Expectation& expectation(std::uint32_t site);
   void aim(CachedObject& cached, const WarpContext& warp, const MemoryAccess& access,
            std::uint32_t site);
   bool move(CachedObject& cached, const WarpContext& warp, Address address);
+  bool move_in_global(CachedObject& cached, const WarpContext& warp, Address address);
+  /// Holds `cached` to the global object that starts at a pointer, if there is one.
+  void anchor(CachedObject& cached, const WarpContext& warp, Address pointer);
+  void follow_loaded_pointers(const CachedObject& cached, const WarpContext& warp,
+                              MemoryAccess& access, std::uint32_t site);
+  void report_strays(const CachedObject& cached, const WarpContext& warp, MemoryAccess& access,
+                     std::uint32_t site, LaneMask strays);
   /// Returns the lanes that it has dealt with: none if `cached` now holds the first of `lanes`.
   LaneMask move_or_report(CachedObject& cached, const WarpContext& warp, MemoryAccess& access,
                           std::uint32_t site, LaneMask lanes);
@@ -97,7 +128,8 @@ class Bounds {
                          std::uint32_t site, LaneMask lanes);
   [[nodiscard]] const Object* meant_object(const CachedObject& cached, const WarpContext& warp,
                                            Address address);
-  [[nodiscard]] Finding describe_stray(Site site, ptx::Space space, const MemoryPlace& where) const;
+  [[nodiscard]] Finding describe_stray(Site site, ptx::Space space, const MemoryPlace& where,
+                                       WorkId work) const;
   bool may_go_on(const WarpContext& warp);
 
   Allocations& allocations_;
@@ -106,6 +138,7 @@ class Bounds {
   Reporter& reporter_;
   ZeroedArray<CachedObject> cached_objects_;
   std::unordered_map<std::uint32_t, Expectation> expectations_;
+  LoadedPointers pointers_;
   Object stack_{ptx::Space::local};
   WorkId stray_work_ = 0;
   std::uint64_t strays_ = 0;

@@ -16,18 +16,29 @@ bool can_leak(MemoryKind kind) {
 
 }  // namespace
 
+void Lifetimes::report_second_free(const FreedObject& freed, const Caller& caller,
+                                   const Occasion& occasion) {
+  if (!reporter_.wants(Kind::invalid_free)) return;
+  reporter_.report({Kind::invalid_free, site_ref_of(caller)}, occasion, [&] {
+    Finding finding{.message = fmt::format("{} is freed a second time", describe(freed.object)),
+                    .sites = {site_of(caller, "free", reporter_),
+                              site_of(freed.freed, "first freed", reporter_)},
+                    .fix = "Free each allocation once, and clear the other pointers to it."};
+    MemoryPlace{&freed.object, freed.object.address}.annotate(finding, reporter_);
+    return finding;
+  });
+}
+
 void Lifetimes::report_invalid_free(Address address, const Caller& caller,
                                     const Occasion& occasion) {
+  if (const FreedObject* freed = allocations_.freed_at(address)) {
+    return report_second_free(*freed, caller, occasion);
+  }
   if (!reporter_.wants(Kind::invalid_free)) return;
   reporter_.report({Kind::invalid_free, site_ref_of(caller)}, occasion, [&] {
     Finding finding{.sites = {site_of(caller, "free", reporter_)}};
     const Object* object = nullptr;
-    if (const FreedObject* freed = allocations_.freed_at(address)) {
-      object = &freed->object;
-      finding.message = fmt::format("{} is freed a second time", describe(*object));
-      finding.fix = "Free each allocation once, and clear the other pointers to it.";
-      finding.sites.push_back(site_of(freed->freed, "first freed", reporter_));
-    } else if (const Region* region = allocations_.global_at(address)) {
+    if (const Region* region = allocations_.global_at(address)) {
       object = region->object;
       const std::uint64_t offset = address - object->address;
       finding.message = offset != 0

@@ -10,6 +10,7 @@ class Lifetimes {
   Lifetimes(Allocations& allocations, Reporter& reporter)
       : allocations_(allocations), reporter_(reporter) {}
 
+  void report_second_free(const FreedObject& freed, const Caller& caller, const Occasion& occasion);
   void report_invalid_free(Address address, const Caller& caller, const Occasion& occasion);
   /// A stream frees memory that another stream's work has used, with nothing to order the two.
   void report_early_free(const Object& object, HostSite site, SiteRef user, const Site& use);

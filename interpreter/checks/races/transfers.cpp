@@ -1,5 +1,6 @@
 #include "interpreter/checks/races/transfers.hpp"
 
+#include "interpreter/checks/uninitialized/host_copies.hpp"
 #include "interpreter/checks/uninitialized/stand_ins.hpp"
 
 namespace warpstep::checks {
@@ -39,7 +40,11 @@ Transfers::Piece Transfers::piece_at(const Endpoint& endpoint, std::uint64_t ski
   }
   const std::uint64_t offset = address - region->object->address;
   length = std::min(length, region->object->size - offset);
-  if (kind == AccessKind::load) region->catch_up(offset, length);
+  bounds_.check_transfer(info.id, address, length, kind, info.site);
+  if (kind == AccessKind::load) {
+    region->catch_up(offset, length);
+    region->release_withheld(offset, length);
+  }
   return {region, offset, length};
 }
 
@@ -62,6 +67,10 @@ void Transfers::transfer(const WorkInfo& info, const Endpoint& to, const Endpoin
       if (source.region != nullptr) {
         races_.on_transfer(info, AccessKind::load, *source.region, source.offset, length, nullptr);
         data = source.region->bytes + source.offset;
+        if (to.host != nullptr ||
+            (target.region != nullptr && target.region->object->is_in_host())) {
+          check_copy_to_host(*source.region, source.offset, length, info.site, reporter_);
+        }
       }
       done += length;
       if (target.region == nullptr) continue;

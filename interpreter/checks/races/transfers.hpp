@@ -1,6 +1,7 @@
 // The accesses that copies, fills, stand-ins and stream-ordered frees make.
 #pragma once
 
+#include "interpreter/checks/memory/bounds.hpp"
 #include "interpreter/checks/memory/lifetimes.hpp"
 #include "interpreter/checks/races/race_checker.hpp"
 
@@ -8,8 +9,13 @@ namespace warpstep::checks {
 
 class Transfers {
  public:
-  Transfers(Allocations& allocations, Reporter& reporter, RaceChecker& races, Lifetimes& lifetimes)
-      : allocations_(allocations), reporter_(reporter), races_(races), lifetimes_(lifetimes) {}
+  Transfers(Allocations& allocations, Reporter& reporter, RaceChecker& races, Lifetimes& lifetimes,
+            Bounds& bounds)
+      : allocations_(allocations),
+        reporter_(reporter),
+        races_(races),
+        lifetimes_(lifetimes),
+        bounds_(bounds) {}
 
   /// Before the work has any effect.
   void begin(const WorkInfo& info, const Work& work);
@@ -32,6 +38,7 @@ class Transfers {
   Reporter& reporter_;
   RaceChecker& races_;
   Lifetimes& lifetimes_;
+  Bounds& bounds_;
 };
 
 }  // namespace warpstep::checks

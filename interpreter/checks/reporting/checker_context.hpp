@@ -6,10 +6,13 @@
 
 namespace warpstep::checks {
 
+class Allocations;
+
 struct CheckerContext {
   const Device& device;
   CodeSites& sites;
   Reporter& reporter;
+  Allocations& allocations;
 };
 
 /// For a fork: the same checks, but any finding abandons the batch. So every finding comes from a
@@ -33,7 +36,7 @@ template <class BlockChecker>
   struct Fork final : OwnContext, BlockChecker {
     explicit Fork(const CheckerContext& of)
         : OwnContext{options_for_fork(of.reporter.options())},
-          BlockChecker({of.device, this->own_sites, this->own_reporter}) {}
+          BlockChecker({of.device, this->own_sites, this->own_reporter, of.allocations}) {}
   };
   return std::make_unique<Fork>(parent);
 }

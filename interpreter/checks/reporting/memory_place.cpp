@@ -64,6 +64,11 @@ std::string subscripts(const Object& object, std::int64_t index) {
 }  // namespace
 
 std::string describe(const Object& object) {
+  if (object.is_pooled) {
+    if (object.name.empty())
+      return fmt::format("a pooled buffer of {}", counted(object.size, "byte"));
+    return fmt::format("the {}-byte pooled buffer {}", object.size, object.name);
+  }
   if (!object.name.empty()) {
     return fmt::format("the {}-byte {} variable {}", object.size, memory_name(object), object.name);
   }
@@ -72,6 +77,12 @@ std::string describe(const Object& object) {
     return fmt::format("{} of unnamed shared memory", counted(object.size, "byte"));
   }
   return fmt::format("a {} allocation of {}", memory_name(object), counted(object.size, "byte"));
+}
+
+MemoryPlace::MemoryPlace(const Object* in, Address at, std::uint64_t length, const Launch* by)
+    : object(in), address(at), size(length), launch(by) {
+  if (in == nullptr || !in->buffer_at || !in->holds(at, 1)) return;
+  if (const Object* buffer = in->buffer_at(at)) object = buffer;
 }
 
 std::string MemoryPlace::variable() const {

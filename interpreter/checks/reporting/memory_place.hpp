@@ -8,6 +8,9 @@
 namespace warpstep::checks {
 
 struct MemoryPlace {
+  /// In an allocation that a pool has divided, the object is the buffer.
+  MemoryPlace(const Object* in, Address at, std::uint64_t length = 0, const Launch* by = nullptr);
+
   const Object* object = nullptr;
   /// It may lie outside the object.
   Address address = 0;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "interpreter/device/device.hpp"
 #include "ptx/demangle.hpp"
 
 namespace warpstep::checks {
@@ -15,18 +16,13 @@ bool starts_undefined(MemoryKind kind) {
   return kind == MemoryKind::device || kind == MemoryKind::array || kind == MemoryKind::heap;
 }
 
-std::uint64_t distance_to(const Object& object, Address address) {
-  if (address < object.address) return object.address - address;
-  return address - std::min(address, object.address + object.size);
-}
-
 template <class Map>
 void find_nearer(const Map& objects, Address address, const Object*& nearest) {
   const auto consider = [&](const Object& object) {
-    const std::uint64_t distance = distance_to(object, address);
+    const std::uint64_t distance = object.distance_to(address);
     if (object.kind != MemoryKind::internal &&
         distance <= std::max(kLeastNearDistance, object.size) &&
-        (nearest == nullptr || distance < distance_to(*nearest, address))) {
+        (nearest == nullptr || distance < nearest->distance_to(address))) {
       nearest = &object;
     }
   };
@@ -54,6 +50,10 @@ Region& Allocations::add(const Allocation& allocation, const Caller& caller) {
                    .kind = allocation.kind,
                    .name = ptx::short_name(allocation.name),
                    .allocated = caller};
+  global.object.buffer_at = [this](Address address) -> const Object* {
+    const Pools::Part* part = pools_.at(address, running_).part;
+    return part != nullptr && !part->is_heap ? &part->object : nullptr;
+  };
   Region& region = global.region;
   region.object = &global.object;
   region.bytes = allocation.bytes;
@@ -82,6 +82,7 @@ void Allocations::describe_variables(const LinkedModule& module) {
 void Allocations::remove(Address address, const Caller& caller) {
   const auto found = globals_.find(address);
   if (found == globals_.end()) return;
+  pools_.forget(address, found->second.object.size);
   // Registered pages are the program's again, and not freed.
   if (found->second.object.kind != MemoryKind::registered) {
     freed_[address] = {std::move(found->second.object), caller};
@@ -100,15 +101,66 @@ Region* Allocations::global_at(Address address) {
   return global != nullptr ? &global->region : nullptr;
 }
 
-const FreedObject* Allocations::freed_at(Address address) const {
+const FreedObject* Allocations::freed_at(Address address, WorkId work) const {
+  if (const FreedObject* buffer = pools_.at(address, work).freed) return buffer;
   return entry_holding(freed_, address);
 }
 
-const Object* Allocations::nearest_global(Address address) const {
+const Object* Allocations::nearest_global(Address address, WorkId work) const {
   const Object* nearest = nullptr;
   find_nearer(globals_, address, nearest);
   find_nearer(freed_, address, nearest);
-  return nearest;
+  if (nearest == nullptr) return nullptr;
+  const Address inside = std::clamp(
+      address, nearest->address, nearest->address + std::max<std::uint64_t>(nearest->size, 1) - 1);
+  const Pools::View view = pools_.at(inside, work);
+  if (view.freed != nullptr && inside == address) return &view.freed->object;
+  if (view.part == nullptr) return nearest;
+  const Pools::Part* buffer =
+      view.part->is_heap ? pools_.nearest_buffer(inside, *view.part, work) : nullptr;
+  return &(buffer != nullptr ? buffer : view.part)->object;
+}
+
+void Allocations::catch_up(const Device& device) {
+  WorkId oldest = pools_.oldest();
+  while (oldest < pools_.next_work() && device.is_finished(oldest)) ++oldest;
+  pools_.set_oldest(oldest);
+  renew(0, ~Address{0}, oldest);
+}
+
+void Allocations::on_work_begin(const Device& device, WorkId id) {
+  running_ = id;
+  if (has_pools_) catch_up(device);
+}
+
+const FreedObject* Allocations::change_pool(const Device& device, const PoolChange& change,
+                                            const std::string& name) {
+  has_pools_ = true;
+  ++generation_;
+  catch_up(device);
+  const FreedObject* freed_before = pools_.change(change, name);
+  catch_up(device);
+  return freed_before;
+}
+
+void Allocations::renew(Address address, std::uint64_t size, WorkId work) {
+  if (!pools_.has_renewals(address, size, work)) return;
+  for (const Pools::Renewal& renewal : pools_.take_renewals(address, size, work)) {
+    const Address end = renewal.address + renewal.size;
+    // A buffer in a reserved range may span several mappings.
+    for (Address at = renewal.address; at < end;) {
+      Region* region = global_at(at);
+      if (region == nullptr) break;
+      const std::uint64_t offset = at - region->object->address;
+      const std::uint64_t length = std::min(end - at, region->object->size - offset);
+      if (renewal.is_written) {
+        region->defined.define(offset, length);
+      } else if (region->sees_all_writes && !region->object->is_host_visible()) {
+        region->defined.undefine(offset, length);
+      }
+      at += length;
+    }
+  }
 }
 
 }  // namespace warpstep::checks

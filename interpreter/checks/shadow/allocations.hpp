@@ -3,15 +3,14 @@
 
 #include <deque>
 
-#include "interpreter/checks/shadow/region.hpp"
+#include "interpreter/checks/shadow/pools.hpp"
 #include "interpreter/code/linked_module.hpp"
 
-namespace warpstep::checks {
+namespace warpstep {
+class Device;
+}
 
-struct FreedObject {
-  Object object;
-  Caller freed;
-};
+namespace warpstep::checks {
 
 class Allocations {
  public:
@@ -24,11 +23,21 @@ class Allocations {
 
   /// The live allocation that holds the address.
   [[nodiscard]] Region* global_at(Address address);
-  [[nodiscard]] const FreedObject* freed_at(Address address) const;
-  /// The live or freed allocation that a stray address was most likely meant for.
-  [[nodiscard]] const Object* nearest_global(Address address) const;
+  /// Given a work, these two know of the pools' buffers as that work does.
+  [[nodiscard]] const FreedObject* freed_at(Address address, WorkId work = 0) const;
+  /// The live or freed object that a stray address was most likely meant for.
+  [[nodiscard]] const Object* nearest_global(Address address, WorkId work = 0) const;
   /// Changes whenever a Region or an Object goes away.
   [[nodiscard]] std::uint64_t generation() const { return generation_; }
+
+  [[nodiscard]] const Pools& pools() const { return pools_; }
+  void on_submit(WorkId id, WorkId parent) { pools_.on_submit(id, parent); }
+  void on_work_begin(const Device& device, WorkId id);
+  /// Returns the buffer if this frees it a second time; else null.
+  const FreedObject* change_pool(const Device& device, const PoolChange& change,
+                                 const std::string& name);
+  /// Before work touches a range: makes the bytes of its fresh buffers unwritten.
+  void renew(Address address, std::uint64_t size, WorkId work);
 
   [[nodiscard]] MemoryBudget& budget() { return budget_; }
 
@@ -41,6 +50,12 @@ class Allocations {
   [[nodiscard]] std::map<Address, Global>& globals() { return globals_; }
 
  private:
+  void catch_up(const Device& device);
+
+  Pools pools_;
+  bool has_pools_ = false;
+  /// The work that began last, by whose view a finding names a buffer.
+  WorkId running_ = 0;
   MemoryBudget budget_;
   std::unique_ptr<OtherWriter> host_pages_;
   std::map<Address, Global> globals_;

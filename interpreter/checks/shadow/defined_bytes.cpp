@@ -108,6 +108,14 @@ void DefinedBytes::merge(const DefinedBytes& from, std::uint64_t offset, std::ui
   });
 }
 
+void DefinedBytes::undefine(std::uint64_t offset, std::uint64_t length) {
+  if (length == size_) undefined_ = size_;
+  if (undefined_ == size_) return;
+  in_pieces(length, [&](std::uint64_t done, unsigned count) {
+    assign(offset + done, count, low_bits(count));
+  });
+}
+
 void DefinedBytes::copy(std::uint64_t offset, const DefinedBytes& from, std::uint64_t from_offset,
                         std::uint64_t length) {
   if (from.all()) return define(offset, length);

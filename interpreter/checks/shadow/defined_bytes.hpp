@@ -24,6 +24,7 @@ class DefinedBytes {
 
   void define(std::uint64_t offset, std::uint64_t length);
   void define(const AccessPattern& pattern);
+  void undefine(std::uint64_t offset, std::uint64_t length);
   void assign(std::uint64_t offset, unsigned length, std::uint64_t undefined);
   void copy(std::uint64_t offset, const DefinedBytes& from, std::uint64_t from_offset,
             std::uint64_t length);

@@ -1,6 +1,7 @@
 // An allocation or a shared variable, with what the checkers keep about its bytes.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -35,15 +36,27 @@ struct Object {
   Caller allocated;
   /// A variable's alignment, which for an array of numbers is usually the size of an element.
   std::uint64_t alignment = 0;
+  /// It is a heap or a buffer that a pool has described.
+  bool is_pooled = false;
+  /// For an allocation: the pooled buffer at an address, which a finding names instead; or null.
+  std::function<const Object*(Address)> buffer_at;
 
   [[nodiscard]] bool holds(Address at, std::uint64_t length) const {
     return at - address <= size && length <= size - (at - address);
   }
-  /// The program can touch it too.
-  [[nodiscard]] bool is_host_visible() const {
-    return kind == MemoryKind::pinned || kind == MemoryKind::managed ||
-           kind == MemoryKind::registered;
+  [[nodiscard]] std::uint64_t distance_to(Address at) const {
+    return at < address ? address - at : at - std::min(at, address + size);
   }
+  [[nodiscard]] bool is_in_host() const {
+    return kind == MemoryKind::pinned || kind == MemoryKind::registered;
+  }
+  /// The program can touch it too.
+  [[nodiscard]] bool is_host_visible() const { return is_in_host() || kind == MemoryKind::managed; }
+};
+
+struct FreedObject {
+  Object object;
+  Caller freed;
 };
 
 /// Offsets in a region; empty at first.
@@ -123,6 +136,17 @@ struct Region {
   std::uint64_t epoch = 0;
   /// By offset.
   std::map<std::uint64_t, Collision> collisions;
+  /// Global memory, by offset: what to report if an undefined byte there is ever read.
+  std::map<std::uint64_t, std::function<void()>> withheld;
+
+  void release_withheld(std::uint64_t offset, std::uint64_t length) {
+    for (auto each = withheld.lower_bound(offset);
+         each != withheld.end() && each->first < offset + length; each = withheld.erase(each)) {
+      if (defined.undefined(each->first, 1) == 0) continue;
+      each->second();
+      defined.define(each->first, 1);
+    }
+  }
 };
 
 /// The lanes of an access that lie in one region.

@@ -44,6 +44,15 @@ class TouchedBytes {
   [[nodiscard]] std::uint64_t undefined(unsigned lane) const;
   void assign(unsigned lane, std::uint64_t undefined) const;
 
+  /// Global memory only: see Region::withheld.
+  void withhold(unsigned lane, unsigned byte, const std::function<void()>& report) const {
+    region_->withheld[pattern_.offset(lane) + byte] = report;
+  }
+  /// Nothing can read it unseen.
+  [[nodiscard]] bool can_withhold() const {
+    return region_->sees_all_writes && !region_->object->is_host_visible();
+  }
+
   void blame(unsigned lane, unsigned byte, const Blame& blame) const {
     if (blames_ != nullptr) blames_->set(address(lane) + byte, owner(lane), blame);
   }

@@ -20,6 +20,12 @@ bool is_lane_by_lane(UndefinedBits rule) {
   return rule >= UndefinedBits::transferred && rule <= UndefinedBits::accumulated;
 }
 
+/// A store that is meant for other threads. Scans publish a sum for each tile like that, and the
+/// last tile's, which nobody reads, takes in the elements past the input's end.
+bool is_message(const AccessMode& mode) {
+  return mode.kind == AccessKind::store && mode.order >= Order::relaxed;
+}
+
 /// How a message ends for an undefined source in this role.
 std::string_view use_of(const Effects& effects, Role role) {
   if (effects.control != Control::next) return "decides a branch";
@@ -74,10 +80,12 @@ bool ValueChecker::needs_tracing(WarpRef warp) const {
 void ValueChecker::follow_touch(WarpContext& warp, const MemoryAccess& access, std::uint32_t site,
                                 const Touch& touch) {
   const AccessMode& mode = access.mode;
-  if (touch.region != nullptr && touch.region->other_writer != nullptr &&
+  if (touch.region != nullptr &&
+      (touch.region->other_writer != nullptr || !touch.region->withheld.empty()) &&
       mode.kind != AccessKind::store) {
     touch.pattern.for_each_range([&](std::uint64_t offset, std::uint64_t length) {
       touch.region->catch_up(offset, length);
+      touch.region->release_withheld(offset, length);
     });
   }
   if (mode.is_copy()) return copies_.on_touch(warp, access, site, touch);
@@ -156,13 +164,19 @@ void ValueChecker::store(const WarpContext& warp, const MemoryAccess& access,
     if (!has_lane(stored[index].lanes, lane)) continue;
     const Blame& blame = stored[index].blames[lane];
     const std::uint64_t own = undefined_bytes(stored[index], lane, piece);
+    std::function<void()> later;
     if (own != 0 && blame.computed && access.mode.space == Space::global) {
-      reports_.report(warp, lane, blame, kStoredToGlobal);
-      continue;
+      if (!is_message(access.mode) || !bytes.can_withhold()) {
+        reports_.report(warp, lane, blame, kStoredToGlobal);
+        continue;
+      }
+      later = reports_.withhold(warp, lane, blame);
     }
     undefined |= own << index * piece;
     for (unsigned byte = 0; byte < piece; ++byte) {
-      if ((own >> byte & 1) != 0) bytes.blame(lane, index * piece + byte, blame);
+      if ((own >> byte & 1) == 0) continue;
+      bytes.blame(lane, index * piece + byte, blame);
+      if (later) bytes.withhold(lane, index * piece + byte, later);
     }
   }
   bytes.assign(lane, undefined);

@@ -33,8 +33,13 @@ class ValueReports {
   void report(const WarpContext& warp, unsigned lane, const Blame& blame, std::string_view use) {
     report(warp, {sites_.id_at(warp), warp.ref(), lane}, blame, use);
   }
+  /// For a lane's store to global memory: what reports it later, once however often it is called.
+  [[nodiscard]] std::function<void()> withhold(const WarpContext& warp, unsigned lane,
+                                               const Blame& blame);
 
  private:
+  [[nodiscard]] Finding describe(const WarpContext& warp, const User& user, const Blame& blame,
+                                 std::string_view use);
   [[nodiscard]] const Object* object_of(const WarpContext& warp, const Blame& blame);
 
   Allocations& allocations_;

@@ -1,0 +1,80 @@
+// Pointers that have been through memory.
+#include "case.cuh"
+
+/// Two allocations, their addresses in device memory, and how far the second is from the first.
+struct Rows {
+  int* rows[2] = {zeros(), zeros()};
+  int** table = reinterpret_cast<int**>(allocate(sizeof rows));
+  long distance = rows[1] - rows[0];
+
+  Rows() { cudaMemcpy(table, rows, sizeof rows, cudaMemcpyHostToDevice); }
+};
+
+// case pointer_from_a_table: out-of-bounds | past a device allocation
+// fix: Compare the index
+__global__ void set_in_rows(int** table, long index) {
+  int* row = table[threadIdx.x];
+  for (int* at = row; at < row + 2; ++at) at[threadIdx.x == 0 ? index : 0] = 1;  // here
+}
+CASE(pointer_from_a_table) {
+  const Rows rows;
+  set_in_rows<<<1, 2>>>(rows.table, Fixed ? 4 : rows.distance + 4);
+}
+
+// case pointer_from_an_accessor: out-of-bounds | past a device allocation
+// fix: Compare the index
+struct View {
+  int* first;
+  __device__ __noinline__ int& operator[](long index) const { return first[index]; }
+};
+__global__ void copy_between(const View* views, long index) {
+  views[0][index] = views[1][0];  // here
+}
+CASE(pointer_from_an_accessor) {
+  const Rows rows;
+  copy_between<<<1, 1>>>(reinterpret_cast<View*>(rows.table), Fixed ? 4 : rows.distance + 4);
+}
+
+// case pointer_from_a_list_of_arguments: out-of-bounds | past a device allocation
+// fix: Compare the index
+struct List {
+  int* rows[16];
+};
+__global__ void set_in_list(List list, long index) {
+  list.rows[blockIdx.x][index] = 1;  // here
+}
+CASE(pointer_from_a_list_of_arguments) {
+  const Rows rows;
+  set_in_list<<<1, 1>>>({{rows.rows[0]}}, Fixed ? 4 : rows.distance);
+}
+
+// case pointer_that_its_block_stored: out-of-bounds | past a device allocation
+// fix: Compare the index
+__global__ void store_then_set(int** table, int* row, long index) {
+  table[blockIdx.x] = row;
+  __syncthreads();
+  table[blockIdx.x][blockIdx.x == 40 ? index : blockIdx.x] = 1;  // here
+}
+CASE(pointer_that_its_block_stored) {
+  const Rows rows;
+  store_then_set<<<64, 1>>>(reinterpret_cast<int**>(zeros()), rows.rows[0], Fixed ? 40 : rows.distance);
+}
+
+// case pointer_from_the_turn_before: none
+__global__ void set_one_turn_late(int** table, int count) {
+  int* previous = nullptr;
+#pragma unroll 1
+  for (int turn = 0; turn <= count; ++turn) {
+    int* next = table[turn % count];
+    if (turn != 0) previous[turn] = 1;
+    previous = next;
+  }
+}
+CASE(pointer_from_the_turn_before) { set_one_turn_late<<<1, 1>>>(Rows().table, 2); }
+
+// case both_sides_overrun: out-of-bounds | ; 4-byte write
+// fix: Compare the index
+__global__ void copy_each(int* out, const int* in) {
+  out[threadIdx.x] = in[threadIdx.x];  // here
+}
+CASE(both_sides_overrun) { copy_each<<<1, Fixed ? 32 : 33>>>(allocate(128), zeros(128)); }
