@@ -5,45 +5,17 @@
 #include <zstd.h>
 
 #include <algorithm>
-#include <array>
 
 #include "ptx/bytes.hpp"
+#include "ptx/fat_binary_layout.hpp"
 #include "ptx/limits.hpp"
 
 namespace warpstep::ptx {
 namespace {
 
+using namespace fat;
+
 constexpr const char* kWhat = "the fat binary";
-constexpr std::string_view kMagic = "\x50\xed\x55\xba";
-
-struct Header {
-  std::uint32_t magic;
-  std::uint16_t version;
-  std::uint16_t header_size;
-  std::uint64_t size;
-};
-
-struct EntryHeader {
-  std::uint16_t kind;
-  std::uint16_t version;
-  std::uint32_t header_size;
-  std::uint64_t padded_size;
-  std::uint32_t compressed_size;
-  /// Where, in the header, the offset and size of the compiler's options stand; 0 for nowhere.
-  std::uint32_t options_place;
-  std::uint32_t unused;
-  std::uint32_t architecture;
-  std::uint64_t name;
-  std::uint64_t flags;
-  std::uint64_t reserved;
-  std::uint64_t decompressed_size;
-};
-static_assert(sizeof(EntryHeader) == 64);
-
-constexpr std::uint64_t kLz4Flag = 0x2000;
-constexpr std::uint64_t kZstdFlag = 0x8000;
-constexpr std::uint64_t kArchitectureSpecificFlag = 0x100000;
-constexpr std::uint64_t kFamilySpecificFlag = 0x200000;
 
 [[noreturn]] void damaged(std::string_view detail) {
   throw Error(fmt::format("the fat binary is damaged ({}); build or copy the file again", detail));
@@ -51,11 +23,11 @@ constexpr std::uint64_t kFamilySpecificFlag = 0x200000;
 
 CodeImage::Kind kind_of(const EntryHeader& entry) {
   switch (entry.kind) {
-    case 1:
+    case kPtxKind:
       return CodeImage::Kind::ptx;
-    case 2:
+    case kCubinKind:
       return CodeImage::Kind::cubin;
-    case 8:
+    case kLtoKind:
       return CodeImage::Kind::lto;
     default:
       return CodeImage::Kind::other;
@@ -68,13 +40,6 @@ model::Target target_of(const EntryHeader& entry) {
   return {entry.architecture, (entry.flags & kFamilySpecificFlag) != 0 ? family : all};
 }
 
-std::string_view options_of(const EntryHeader& entry, Bytes header) {
-  using Range = std::array<std::uint32_t, 2>;
-  if (entry.options_place == 0 || entry.options_place > header.size() - sizeof(Range)) return {};
-  const auto [offset, size] = read_record<Range>(header, entry.options_place, kWhat);
-  return offset < header.size() ? as_text(header).substr(offset, size) : "";
-}
-
 /// `bytes` start with the entry's header.
 CodeImage image_of(const EntryHeader& entry, Bytes bytes) {
   const Bytes payload = slice(bytes, entry.header_size, entry.padded_size, kWhat);
@@ -82,7 +47,7 @@ CodeImage image_of(const EntryHeader& entry, Bytes bytes) {
                   .target = target_of(entry),
                   .payload = payload,
                   .decompressed_size = payload.size(),
-                  .options = options_of(entry, bytes.first(entry.header_size))};
+                  .options = options_of(entry, as_text(bytes.first(entry.header_size)))};
   if ((entry.flags & (kLz4Flag | kZstdFlag)) != 0) {
     image.compression =
         (entry.flags & kZstdFlag) != 0 ? CodeImage::Compression::zstd : CodeImage::Compression::lz4;

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <string_view>
 
+#include "ptx/fat_binary_layout.hpp"
 #include "runtime_shim/client/carried_code.hpp"
 #include "runtime_shim/client/memory.hpp"
 #include "runtime_shim/client/object.hpp"
@@ -14,8 +15,9 @@
 namespace warpstep::client {
 namespace {
 
+namespace fat = ptx::fat;
+
 constexpr std::string_view kWrapperMagic = "\xb1\x43\x62\x46";
-constexpr std::string_view kFatBinaryMagic = "\x50\xed\x55\xba";
 constexpr std::string_view kLinkedMagic = "WSLINK01";
 constexpr std::size_t kLinkedHeaderSize = 16;
 
@@ -25,13 +27,6 @@ struct Wrapper {
   std::uint32_t version;
   const void* fat_binary;
   const void* const* units;
-};
-
-struct FatBinaryHeader {
-  std::uint32_t magic;
-  std::uint16_t version;
-  std::uint16_t header_size;
-  std::uint64_t size;
 };
 
 template <class T>
@@ -46,8 +41,8 @@ bool starts_with(const void* image, std::string_view magic) {
 }
 
 std::size_t size_of(const char* image) {
-  if (starts_with(image, kFatBinaryMagic)) {
-    const auto header = read<FatBinaryHeader>(image);
+  if (starts_with(image, fat::kMagic)) {
+    const auto header = read<fat::Header>(image);
     return header.header_size + header.size;
   }
   if (starts_with(image, kLinkedMagic)) {
@@ -70,15 +65,52 @@ std::span<const std::byte> extent_of(const void* image) {
   return {static_cast<const std::byte*>(image), size};
 }
 
+/// None unless a device link has made it.
+std::vector<const void*> units_of(const Wrapper& wrapper) {
+  std::vector<const void*> units;
+  for (const auto* unit = wrapper.units;
+       wrapper.version == 2 && unit != nullptr && *unit != nullptr; ++unit) {
+    units.push_back(*unit);
+  }
+  return units;
+}
+
+Debuggability debuggability_of_entries(const void* fat_binary) {
+  Debuggability best = Debuggability::none;
+  if (fat_binary == nullptr || !starts_with(fat_binary, fat::kMagic)) return best;
+  const auto header = read<fat::Header>(fat_binary);
+  std::string_view rest(static_cast<const char*>(fat_binary) + header.header_size, header.size);
+  while (rest.size() >= sizeof(fat::EntryHeader)) {
+    const auto entry = read<fat::EntryHeader>(rest.data());
+    if (entry.header_size < sizeof entry || entry.header_size > rest.size()) break;
+    const std::string_view options = options_of(entry, rest.substr(0, entry.header_size));
+    if ((entry.flags & fat::kDebugFlag) != 0 || options.find("-line-info") != options.npos) {
+      return Debuggability::source;
+    }
+    if (entry.kind == fat::kPtxKind) best = Debuggability::ptx;
+    rest.remove_prefix(entry.header_size);
+    rest.remove_prefix(std::min<std::uint64_t>(entry.padded_size, rest.size()));
+  }
+  return best;
+}
+
 }  // namespace
+
+Debuggability debuggability_of(const void* image) {
+  if (image == nullptr || !starts_with(image, kWrapperMagic))
+    return debuggability_of_entries(image);
+  const auto wrapper = read<Wrapper>(image);
+  Debuggability best = debuggability_of_entries(wrapper.fat_binary);
+  for (const void* unit : units_of(wrapper)) best = std::max(best, debuggability_of(unit));
+  return best;
+}
 
 wire::Code code_in(const void* image) {
   if (image == nullptr || !starts_with(image, kWrapperMagic)) return code_in(extent_of(image));
   const auto wrapper = read<Wrapper>(image);
   wire::Code code;
-  for (const auto* unit = wrapper.units;
-       wrapper.version == 2 && unit != nullptr && *unit != nullptr; ++unit) {
-    code.units.push_back(std::move(code_in(*unit).units.at(0)));
+  for (const void* unit : units_of(wrapper)) {
+    code.units.push_back(std::move(code_in(unit).units.at(0)));
   }
   if (code.units.empty()) return code_in(wrapper.fat_binary);
   code.machine_code = copy_of(extent_of(wrapper.fat_binary));

@@ -8,6 +8,12 @@
 
 namespace warpstep::client {
 
+/// The most that a debugger could show of some code.
+enum class Debuggability : std::uint8_t { none, ptx, source };
+
+/// For a registered fat binary. It reads only the headers, since a library may have gigabytes.
+[[nodiscard]] Debuggability debuggability_of(const void* image);
+
 /// What is in a fat binary or its wrapper, a cubin, PTX text, or a linked image.
 [[nodiscard]] wire::Code code_in(const void* image);
 /// The same, where the size is known.

@@ -44,6 +44,7 @@ struct Image {
 };
 
 bool is_before_main = true;
+bool has_deferred_code = false;
 
 auto& images() { return immortal<std::multimap<wire::ModuleId, Image>>(); }
 
@@ -97,11 +98,15 @@ void pass_debug_point(wire::DebugPoint point) {
   if (order.trap) asm volatile("int3");
 }
 
+void note_deferred_code() { has_deferred_code = true; }
+
 void reach_main(Address main, bool uses_cuda) {
   is_before_main = false;
   if (!uses_cuda) return;
   (void)service();
-  pass_debug_point({.kind = wire::DebugPoint::Kind::reached_main, .main = main});
+  pass_debug_point({.kind = wire::DebugPoint::Kind::reached_main,
+                    .main = main,
+                    .has_deferred_code = has_deferred_code});
 }
 
 }  // namespace warpstep::client

@@ -1,5 +1,7 @@
 #include "runtime_shim/client/module.hpp"
 
+#include <sys/auxv.h>
+
 #include <algorithm>
 #include <unordered_map>
 
@@ -32,6 +34,10 @@ const HostSymbol* host_symbol(const void* address) {
 }
 
 bool is_ours(const Instance& loaded) { return loaded.generation == connection_generation(); }
+
+bool is_in_executable(const void* address) {
+  return object_path(address) == object_path(pointer_to(getauxval(AT_PHDR)));
+}
 
 wire::Loaded send(const Module& module, const Context& context, bool is_early) {
   std::optional<wire::ModuleId> twin;
@@ -141,6 +147,10 @@ Instance& instance(Module& module, Context& context, std::string* log) {
 }
 
 void load_early(Module& module) {
+  const Debuggability level = debuggability_of(module.embedded);
+  if (level == Debuggability::none) return;
+  if (level == Debuggability::ptx && !is_in_executable(module.embedded))
+    return note_deferred_code();
   const wire::Loaded loaded = send(module, primary_context(0), true);
   if (loaded.status == Status::success) add_instance(module, primary_context(0), loaded);
 }

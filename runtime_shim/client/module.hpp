@@ -68,7 +68,9 @@ struct Module : Object {
 
 /// `log` gets the reason for a refusal.
 Instance& instance(Module& module, Context& context, std::string* log = nullptr);
-/// Loads it for a debugger, without complaint if it cannot be.
+/// Loads it for a debugger, without complaint if it cannot be. A library's code that has no source
+/// lines waits for its first use: PyTorch and NVIDIA's libraries register thousands of such
+/// modules.
 void load_early(Module& module);
 void unload_instances(const Context& context);
 /// Gives __managed__ variables memory again after a reset.
