@@ -254,7 +254,12 @@ Kernel Modules::kernel(wire::ModuleId id, std::uint64_t kernel_id) const {
 void explain_hidden_runtime(const std::string& file, const std::string& program, Remarks& remarks) {
   // The compilers ask too, and do without.
   if (base_name(file).starts_with("libnv")) return;
-  if (ptx::is_closed_library(file)) {
+  if (base_name(file).starts_with("libcute_dsl_runtime")) {
+    remarks.cannot_check.push_back(
+        "the CuTe DSL is not supported: " + file +
+        " launches its kernels through a stripped copy of the CUDA runtime; docs/hosts.md says how "
+        "to run their PTX");
+  } else if (ptx::is_closed_library(file)) {
     remarks.cannot_run = ptx::explain(ptx::Problem::closed_library, file);
   } else if (const std::optional<std::string> archive = closed_archive_in(file)) {
     remarks.cannot_run = ptx::explain(ptx::Problem::closed_library, *archive);

@@ -146,6 +146,21 @@ def test_closed_library_is_named(warpstep, nvcc, tmp_path):
     assert done.stderr.count(f"{library.resolve().name} is a closed") == 1
 
 
+def test_the_cute_dsl_never_passes(warpstep, compiler):
+    """As its runtime does, this asks for the driver's private tables, and has no kernels."""
+    code = """#include <dlfcn.h>
+        extern "C" int start() {
+          const void* table;
+          auto ask = (int (*)(const void**, const char*))dlsym(
+              dlopen("libcuda.so.1", RTLD_NOW), "cuGetExportTable");
+          return ask(&table, "0123456789abcdef");
+        }"""
+    library = compiler("g++").text(code, "-shared", "-fPIC", name="libcute_dsl_runtime.cpp")
+    script = "import ctypes, sys; ctypes.CDLL(sys.argv[1]).start()"
+    done = warpstep("check", "--", sys.executable, "-c", script, library)
+    assert (done.returncode, "the CuTe DSL is not supported" in done.stderr) == (125, True)
+
+
 def test_damaged_fat_binary_is_explained(warpstep, nvcc, tmp_path):
     content = nvcc.text(HELLO).read_bytes()
     zstd_magic = b"\x28\xb5\x2f\xfd"
