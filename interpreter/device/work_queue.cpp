@@ -6,19 +6,28 @@
 namespace warpstep {
 
 void WorkQueue::sort_dependencies(WorkId id, Work& work) {
-  const auto holds = [](const std::vector<WorkId>& ids, WorkId wanted) {
-    return std::find(ids.begin(), ids.end(), wanted) != ids.end();
-  };
-  const WorkId previous = std::exchange(latest_[work.stream], id);
-  if (!holds(work.prerequisites, previous)) work.after.push_back(previous);
-  std::erase_if(work.prerequisites, [&](WorkId other) {
-    const auto earlier = entries_.find(other);
-    const bool overlaps =
-        std::holds_alternative<Launch>(work.action) && !holds(work.after, other) &&
-        (earlier == entries_.end() || std::holds_alternative<Launch>(earlier->second.work->action));
-    if (!overlaps) work.after.push_back(other);
-    return !overlaps;
-  });
+  std::vector<WorkId>& after = work.after;
+  std::vector<WorkId>& prerequisites = work.prerequisites;
+  StreamEnd& stream = streams_[work.stream];
+  const WorkId previous = std::exchange(stream.latest, id);
+  const bool overlaps = std::erase(prerequisites, previous) != 0 && stream.launch != 0;
+  const bool is_launch = std::holds_alternative<Launch>(work.action);
+  if (!is_launch) {
+    after.insert(after.end(), prerequisites.begin(), prerequisites.end());
+    prerequisites.clear();
+  }
+  if (overlaps && std::holds_alternative<Marker>(work.action)) {
+    stream.awaited.insert(stream.awaited.end(), after.begin(), after.end());
+    after.push_back(previous);
+  } else {
+    if (overlaps && is_launch) {
+      after.insert(after.end(), stream.awaited.begin(), stream.awaited.end());
+      prerequisites.insert(prerequisites.end(), {stream.launch, previous});
+    } else {
+      after.push_back(previous);
+    }
+    stream = {id, is_launch ? id : 0};
+  }
   for (std::vector<WorkId>* ids : {&work.after, &work.prerequisites}) {
     std::erase_if(*ids, [id](WorkId other) { return other == 0 || other >= id; });
     std::sort(ids->begin(), ids->end());
@@ -39,9 +48,10 @@ const Work& WorkQueue::add(WorkId id, Work work) {
   }
   for (const WorkId other : work.prerequisites) {
     if (const auto earlier = entries_.find(other); earlier != entries_.end()) {
-      earlier->second.early_dependents.push_back(id);
+      Entry& prerequisite = earlier->second;
+      prerequisite.early_dependents.push_back(id);
       ++entry.prerequisites;
-      if (!earlier->second.has_begun) ++entry.blockers;
+      if (prerequisite.is_launch() && !prerequisite.has_begun) ++entry.blockers;
     }
   }
   if (const auto parent = entries_.find(work.parent); parent != entries_.end()) {
@@ -60,6 +70,7 @@ void WorkQueue::begin(WorkId id) {
   ready_.erase(id);
   Entry& entry = entries_.at(id);
   entry.has_begun = true;
+  if (!entry.is_launch()) return;
   for (const WorkId dependent : entry.early_dependents) unblock(dependent);
 }
 

@@ -28,6 +28,8 @@ class WorkQueue {
     bool has_run = false;
     /// The launches that device code has made below it, at any depth.
     std::uint64_t nested_launches = 0;
+
+    [[nodiscard]] bool is_launch() const { return std::holds_alternative<Launch>(work->action); }
   };
   using Finished = std::vector<std::pair<WorkId, std::shared_ptr<const Work>>>;
 
@@ -45,14 +47,21 @@ class WorkQueue {
   [[nodiscard]] const std::set<WorkId>& ready() const { return ready_; }
 
  private:
-  /// Leaves as prerequisites only the launches that the work can overlap, and those that are over.
+  struct StreamEnd {
+    WorkId latest = 0;
+    /// The last launch, if only events have followed it; and what those have waited for.
+    WorkId launch = 0;
+    std::vector<WorkId> awaited;
+  };
+
+  /// Leaves as prerequisites only what the work can overlap.
   void sort_dependencies(WorkId id, Work& work);
   void unblock(WorkId id);
   [[nodiscard]] LaunchNumber next_number(WorkId parent);
 
   std::map<WorkId, Entry> entries_;
   std::set<WorkId> ready_;
-  std::map<StreamId, WorkId> latest_;
+  std::map<StreamId, StreamEnd> streams_;
   std::uint64_t host_launches_ = 0;
 };
 

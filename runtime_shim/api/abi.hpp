@@ -130,6 +130,7 @@ struct LaunchAttribute {
     kCooperative = 2,
     kSynchronizationPolicy = 3,
     kClusterDimension = 4,
+    kProgrammaticSerialization = 6,
     kProgrammaticEvent = 7,
     kPriority = 8,
     kDomainMap = 9,

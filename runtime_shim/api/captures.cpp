@@ -7,14 +7,24 @@
 namespace warpstep::client {
 namespace {
 
+/// For the last `count` nodes of the frontier.
+void set_ports(CapturePoint& point, const EdgeData* edges, std::size_t count) {
+  if (edges == nullptr || count > point.frontier.size()) return;
+  for (const Node* node : std::span(point.frontier).last(count)) {
+    const std::uint8_t port = edges++->from_port;
+    if (port != 0) point.ports[node] = static_cast<Port>(port);
+  }
+}
+
 void begin_new_capture(Stream& stream, CaptureMode mode) {
   begin_capture(stream, mode, nullptr, {});
 }
 
-void begin_capture_into(Stream& stream, Graph& graph, Node* const* after, const void* /*edges*/,
+void begin_capture_into(Stream& stream, Graph& graph, Node* const* after, const EdgeData* edges,
                         std::size_t count, CaptureMode mode) {
   require(after != nullptr || count == 0);
   begin_capture(stream, mode, &graph, {after, count});
+  set_ports(stream.captured, edges, count);
 }
 
 void finish_capture(Stream& stream, Graph** graph) {
@@ -36,13 +46,16 @@ void get_capture_details(const Stream& stream, int& status, std::uint64_t* id, G
   get_capture_status(stream, status);
   const CapturePoint& point = stream.captured;
   if (!point.capture) return;
-  // Every edge is an ordinary one, which zeros stand for.
-  auto& zeros = immortal<std::vector<std::uint64_t>>();
-  zeros.resize(std::max(zeros.size(), point.frontier.size()));
+  auto& data = immortal<std::vector<EdgeData>>();
+  data.assign(point.frontier.size(), {});
+  for (std::size_t index = 0; index < data.size(); ++index) {
+    const auto early = point.ports.find(point.frontier[index]);
+    if (early != point.ports.end()) data[index] = EdgeData::from(early->second);
+  }
   give(id, point.capture->id);
   give(graph, point.capture->graph);
   give(frontier, point.frontier.data());
-  give(edges, zeros.data());
+  give(edges, data.data());
   give(count, point.frontier.size());
 }
 
@@ -61,15 +74,19 @@ void update_frontier(Stream& stream, Node* const* nodes, std::size_t count, unsi
   const std::vector<Node*> added(nodes, nodes + count);  // `nodes` may be the frontier itself
   std::vector<Node*>& frontier = stream.captured.frontier;
   if (replaces != 0) frontier.clear();
+  std::erase_if(stream.captured.ports, [&](const auto& entry) {
+    return replaces != 0 || std::count(added.begin(), added.end(), entry.first) != 0;
+  });
   for (Node* node : added) {
     std::erase(frontier, node);
     frontier.push_back(&object<Node>(node));
   }
 }
 
-void update_frontier_with_edges(Stream& stream, Node* const* nodes, const void* /*edges*/,
+void update_frontier_with_edges(Stream& stream, Node* const* nodes, const EdgeData* edges,
                                 std::size_t count, unsigned replaces) {
   update_frontier(stream, nodes, count, replaces);
+  set_ports(stream.captured, edges, count);
 }
 
 void exchange_capture_mode(CaptureMode& mode) { std::swap(mode, this_thread().capture_mode); }

@@ -45,7 +45,9 @@ void record_plain(Event& event, Stream& stream) { record_with_flags(event, strea
 
 void wait_in_stream(Stream& stream, Event& event, unsigned flags) {
   check_flags(flags, stream);
-  if (flags == kExternal || !capture_wait(stream, event)) enqueue(stream, WaitEventOp{&event});
+  if (flags != kExternal && capture_wait(stream, event)) return;
+  if (flags != kExternal && event.is_early) return stream.prerequisites.push_back(event.work);
+  enqueue(stream, WaitEventOp{&event});
 }
 
 template <Patience patience>

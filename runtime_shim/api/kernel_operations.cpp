@@ -74,7 +74,7 @@ wire::Shape shape_of(abi::Dim3 grid, abi::Dim3 block, std::size_t dynamic_shared
   return {{grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, {}, dynamic_shared};
 }
 
-// The other attributes only tune the hardware, or allow an overlap that need not happen.
+// The other attributes only tune the hardware, or concern the order of launches.
 void apply(const abi::LaunchAttribute& attribute, wire::Shape& shape) {
   Dimensions words{};
   std::memcpy(words.data(), attribute.value.data(), sizeof words);

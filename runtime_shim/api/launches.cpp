@@ -41,12 +41,12 @@ void check_stream(const Function& function, const Stream& stream) {
 }
 
 void launch_in(Stream& stream, Function& function, const wire::Shape& shape, void** arguments,
-               void** extra) {
+               void** extra, bool overlaps = false) {
   try {
     check_stream(function, stream);
     KernelOp kernel = kernel_operation(function, shape, arguments, extra);
     kernel.context = stream.context;
-    enqueue(stream, std::move(kernel));
+    enqueue(stream, std::move(kernel), overlaps);
   } catch (const Refusal&) {
     invalidate_capture(stream);
     throw;
@@ -77,16 +77,23 @@ void launch_cooperative_by_driver(Function& function, unsigned grid_x, unsigned 
                dynamic_shared, stream);
 }
 
-/// These events may fire at any time up to the kernel's end.
-void record_launch_event(const abi::LaunchAttribute& attribute, Stream& stream) {
-  if (attribute.id != attribute.kProgrammaticEvent && attribute.id != attribute.kCompletionEvent) {
-    return;
-  }
+Event& event_in(const abi::LaunchAttribute& attribute) {
   Address handle = 0;
   std::memcpy(&handle, attribute.value.data(), sizeof handle);
-  auto& event = object<Event>(pointer_to(handle));
-  if (stream.captured.capture) return capture_record(stream, event);
-  enqueue(stream, RecordEventOp{&event});
+  return object<Event>(pointer_to(handle));
+}
+
+/// For the kernel that was just launched.
+void record_launch_event(const abi::LaunchAttribute& attribute, Stream& stream) {
+  if (stream.captured.capture && attribute.id == attribute.kCompletionEvent)
+    return capture_record(stream, event_in(attribute), Port::start);
+  if (attribute.id != attribute.kProgrammaticEvent) return;
+  Event& event = event_in(attribute);
+  if (stream.captured.capture) return capture_record(stream, event, Port::trigger);
+  if (event.timer != 0) return enqueue(stream, RecordEventOp{&event});
+  event.work = Queue(*stream.context, stream.id).tail();
+  event.is_early = event.work != 0;
+  event.captured = {};
 }
 
 template <class SharedBytes>
@@ -96,11 +103,18 @@ void launch_configured(const abi::LaunchConfig<SharedBytes>& config, Function& f
   require(config.attributes != nullptr || config.attribute_count == 0);
   const std::span attributes(config.attributes, config.attribute_count);
   wire::Shape shape = shape_of(config.grid, config.block, config.dynamic_shared);
+  bool overlaps = false;
   for (const abi::LaunchAttribute& attribute : attributes) {
     require(attribute.id >= 0 && attribute.id <= attribute.kLastId);
     apply(attribute, shape);
+    int value = 0;
+    std::memcpy(&value, attribute.value.data(), sizeof value);
+    if (attribute.id == attribute.kProgrammaticSerialization) overlaps = value != 0;
+    // It fires once the kernel has started, and so orders nothing that the kernel does.
+    if (attribute.id == attribute.kCompletionEvent && !stream.captured.capture)
+      enqueue(stream, RecordEventOp{&event_in(attribute)});
   }
-  launch_in(stream, function, shape, arguments, extra);
+  launch_in(stream, function, shape, arguments, extra, overlaps);
   for (const abi::LaunchAttribute& attribute : attributes) record_launch_event(attribute, stream);
 }
 

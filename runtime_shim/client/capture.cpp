@@ -98,15 +98,24 @@ void leave_capture(Stream& stream) {
   std::erase(capture->streams, &stream);
 }
 
-void capture_operation(Stream& stream, Operation operation) {
-  std::vector<Node*>& frontier = stream.captured.frontier;
-  frontier = {
-      &add_node(object<Graph>(valid_capture(stream).graph), std::move(operation), frontier)};
+void capture_operation(Stream& stream, Operation operation, bool overlaps) {
+  CapturePoint& point = stream.captured;
+  Node& node =
+      add_node(object<Graph>(valid_capture(stream).graph), std::move(operation), point.frontier);
+  for (const Node* from : point.frontier) {
+    const auto known = point.ports.find(from);
+    const Port usual = overlaps ? Port::trigger : Port::end;
+    const Port port = known != point.ports.end() ? known->second : usual;
+    if (from->is_kernel() && node.is_kernel()) set_edge_data(*from, node, EdgeData::from(port));
+  }
+  point.frontier = {&node};
+  point.ports.clear();
 }
 
-void capture_record(Stream& stream, Event& event) {
+void capture_record(Stream& stream, Event& event, Port port) {
   valid_capture(stream);
   event.captured = stream.captured;
+  if (port != Port::end) event.captured.ports = {{event.captured.frontier.front(), port}};
 }
 
 bool capture_wait(Stream& stream, const Event& event) {
@@ -126,7 +135,14 @@ bool capture_wait(Stream& stream, const Event& event) {
   if (&valid_capture(stream) != &capture) spoil(valid_capture(stream), Status::capture_merge);
   std::vector<Node*>& frontier = stream.captured.frontier;
   for (Node* node : event.captured.frontier) {
-    if (std::count(frontier.begin(), frontier.end(), node) == 0) frontier.push_back(node);
+    const bool is_new = std::count(frontier.begin(), frontier.end(), node) == 0;
+    if (is_new) frontier.push_back(node);
+    const auto early = event.captured.ports.find(node);
+    if (early == event.captured.ports.end()) {
+      stream.captured.ports.erase(node);
+    } else if (is_new) {
+      stream.captured.ports.insert(*early);
+    }
   }
   return true;
 }

@@ -25,8 +25,9 @@ Graph& end_capture(Stream& stream);
 /// For a stream that is being destroyed.
 void leave_capture(Stream& stream);
 
-void capture_operation(Stream& stream, Operation operation);
-void capture_record(Stream& stream, Event& event);
+void capture_operation(Stream& stream, Operation operation, bool overlaps);
+/// Any port but the end is that of the kernel which was captured last.
+void capture_record(Stream& stream, Event& event, Port port = Port::end);
 /// Returns false if neither belongs to a capture.
 bool capture_wait(Stream& stream, const Event& event);
 

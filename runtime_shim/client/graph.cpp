@@ -8,12 +8,19 @@
 namespace warpstep::client {
 namespace {
 
+/// What a node's work waits for.
+struct Dependency {
+  WorkId work = 0;
+  bool is_programmatic = false;
+};
+
 /// Where a node's work went during one launch.
 struct Issued {
   WorkId work = 0;
   /// The branch's stream id; 0 for the launching stream.
   std::uint32_t branch = 0;
   bool is_continued = false;
+  std::vector<Dependency> dependencies;
 };
 
 /// Nodes that no path joins must be in different streams, or their races would be hidden. A node
@@ -26,13 +33,14 @@ std::uint32_t choose_branch(Node& node, const std::vector<Issued*>& before) {
   return node.branch;
 }
 
-WorkId issue_node(Queue& queue, const Node& node, const std::vector<Issued*>& before) {
-  for (const Issued* dependency : before) queue.follow(dependency->work);
+WorkId issue_node(Queue& queue, const Node& node, const std::vector<Dependency>& dependencies) {
+  for (const auto [work, is_programmatic] : dependencies)
+    is_programmatic ? queue.overlap(work) : queue.follow(work);
   // Pageable memory is read when its node runs, not when the graph is launched.
   const auto* copy = std::get_if<CopyOp>(&node.operation);
   if (copy != nullptr && copy->from.is_pageable) queue.finish();
   if (node.is_enabled) issue(queue, node.operation);
-  return queue.submit(wire::Marker{});
+  return node.is_enabled && node.is_kernel() ? queue.tail() : queue.submit(wire::Marker{});
 }
 
 void number_nodes(const Graph& graph) {
@@ -67,11 +75,8 @@ void add_edge(Node& from, Node& to, EdgeData data) {
 void set_edge_data(const Node& from, Node& to, EdgeData data) {
   constexpr std::uint8_t kLastKernelPort = 2;
   if (data == EdgeData{}) return;
-  const auto is_kernel = [](const Node& node) {
-    return std::holds_alternative<KernelOp>(node.operation);
-  };
-  require(is_kernel(from) && data.from_port <= kLastKernelPort && data.to_port == 0 &&
-          data.type <= (is_kernel(to) ? 1 : 0));
+  require(from.is_kernel() && data.from_port <= kLastKernelPort && data.to_port == 0 &&
+          data.type <= (to.is_kernel() ? 1 : 0));
   to.edge_data[&from] = data;
 }
 
@@ -173,11 +178,29 @@ WorkId issue_graph(Queue& queue, const Graph& graph) {
   const std::vector<Node*> order = in_launch_order(graph);
   for (Node* node : order) {
     before.clear();
-    for (const Node* from : node->dependencies) before.push_back(&issued[from->place]);
-    if (before.empty()) before.push_back(&start);
+    std::vector<Dependency> dependencies;
+    for (const Node* from : node->dependencies) {
+      Issued& earlier = issued[from->place];
+      const auto edge = node->edge_data.find(from);
+      const bool is_ordinary = edge == node->edge_data.end() || !from->is_enabled;
+      const Port port = is_ordinary ? Port::end : static_cast<Port>(edge->second.from_port);
+      if (port == Port::start) {
+        // That a kernel has started says only that what it waited for is over.
+        dependencies.insert(dependencies.end(), earlier.dependencies.begin(),
+                            earlier.dependencies.end());
+      } else {
+        dependencies.push_back({earlier.work, port == Port::trigger});
+        before.push_back(&earlier);
+      }
+    }
+    if (node->dependencies.empty()) {
+      dependencies.push_back({start.work});
+      before.push_back(&start);
+    }
     const std::uint32_t branch = choose_branch(*node, before);
     Queue aside(queue.context(), branch);
-    issued[node->place] = {issue_node(branch == 0 ? queue : aside, *node, before), branch};
+    const WorkId work = issue_node(branch == 0 ? queue : aside, *node, dependencies);
+    issued[node->place] = {work, branch, false, std::move(dependencies)};
   }
   for (const Node* node : order) {
     if (!issued[node->place].is_continued) queue.follow(issued[node->place].work);

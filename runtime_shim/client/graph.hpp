@@ -9,13 +9,17 @@
 
 namespace warpstep::client {
 
-/// As cudaGraphEdgeData. It is kept for the program to read: every edge is a full dependency.
+/// As cudaGraphEdgeData.
 struct EdgeData {
   std::uint8_t from_port = 0;
   std::uint8_t to_port = 0;
   std::uint8_t type = 0;
   std::array<std::uint8_t, 5> reserved{};
 
+  /// The edge that a capture makes from a kernel's port to another kernel.
+  static EdgeData from(Port port) {
+    return {.from_port = static_cast<std::uint8_t>(port), .type = port == Port::trigger};
+  }
   friend bool operator==(const EdgeData&, const EdgeData&) = default;
 };
 
@@ -38,6 +42,8 @@ struct Node : Object {
   std::uint32_t branch = 0;
   /// Back the arrays that the program is shown.
   std::vector<void*> shown_pointers;
+
+  [[nodiscard]] bool is_kernel() const { return std::holds_alternative<KernelOp>(operation); }
 };
 
 struct Graph : Object {

@@ -69,6 +69,7 @@ struct Issuer {
   void operator()(const RecordEventOp& record) const {
     auto& event = object<Event>(record.event);
     event.work = queue.submit(wire::Marker{event.timer});
+    event.is_early = false;
     event.captured = {};
     publish_record(event);
   }
@@ -120,8 +121,8 @@ GraphMemory::~GraphMemory() {
   }
 }
 
-void enqueue(Stream& stream, Operation operation) {
-  if (stream.captured.capture) return capture_operation(stream, std::move(operation));
+void enqueue(Stream& stream, Operation operation, bool overlaps) {
+  if (stream.captured.capture) return capture_operation(stream, std::move(operation), overlaps);
   if (const auto* copy = std::get_if<CopyOp>(&operation)) {
     check_is_live(copy->to.place, copy->extent, wire::Misuse::Kind::write);
     check_is_live(copy->from.place, copy->extent, wire::Misuse::Kind::read);
@@ -129,7 +130,13 @@ void enqueue(Stream& stream, Operation operation) {
     check_is_live(fill->to, fill->extent, wire::Misuse::Kind::write);
   }
   Queue queue(stream);
+  // As on a GPU, events between two kernels do not keep them from overlapping.
+  if (overlaps || std::holds_alternative<RecordEventOp>(operation) ||
+      std::holds_alternative<WaitEventOp>(operation)) {
+    queue.overlap(queue.tail());
+  }
   issue(queue, operation);
+  stream.prerequisites.clear();
   if (std::holds_alternative<KernelOp>(operation) && launches_block()) queue.finish();
 }
 

@@ -93,8 +93,9 @@ using Operation =
     std::variant<EmptyOp, KernelOp, CopyOp, wire::Fill, HostOp, ChildGraphOp, WaitEventOp,
                  RecordEventOp, AllocateOp, FreeOp, ConditionalOp, wire::WaitForValue, StandInOp>;
 
-/// Runs it in the stream, or adds it to the graph that the stream is capturing.
-void enqueue(Stream& stream, Operation operation);
+/// Runs it in the stream, or adds it to the graph that the stream is capturing. With `overlaps`, it
+/// is a kernel that may start before the stream's last one ends.
+void enqueue(Stream& stream, Operation operation, bool overlaps = false);
 void issue(Queue& queue, const Operation& operation);
 
 }  // namespace warpstep::client

@@ -55,7 +55,8 @@ Stream& legacy_stream(Context& context) { return default_stream(context, 0); }
 Queue::Queue(const Stream& stream)
     : context_(*stream.context),
       id_(stream.id),
-      is_blocking_((stream.flags & Stream::kNonBlocking) == 0) {
+      is_blocking_((stream.flags & Stream::kNonBlocking) == 0),
+      prerequisites_(stream.prerequisites) {
   const WorkId own = tail_of(context_, id_);
   if (context_.state.barrier > own) follow(context_.state.barrier);
   if (stream.is_legacy) {
@@ -73,12 +74,19 @@ void Queue::follow(WorkId work) {
   if (work != 0) after_.push_back(work);
 }
 
+void Queue::overlap(WorkId work) {
+  if (work != 0) prerequisites_.push_back(work);
+}
+
+WorkId Queue::tail() const { return tail_of(context_, id_); }
+
 void Queue::follow_all() {
   for (const auto& [id, tail] : context_.state.tails) follow(tail.work);
 }
 
 WorkId Queue::submit(wire::Work work) {
-  const WorkId id = client::submit({id_, call_site(), std::exchange(after_, {}), std::move(work)});
+  const WorkId id = client::submit({id_, call_site(), std::exchange(after_, {}), std::move(work),
+                                    std::exchange(prerequisites_, {})});
   context_.state.tails[id_] = {id, is_blocking_};
   return id;
 }
@@ -86,6 +94,7 @@ WorkId Queue::submit(wire::Work work) {
 wire::Progress Queue::finish(wire::Wait::Patience patience) {
   const WorkId tail = tail_of(context_, id_);
   std::vector<WorkId> work = after_;
+  work.insert(work.end(), prerequisites_.begin(), prerequisites_.end());
   if (tail != 0) work.push_back(tail);
   wire::Progress progress = wait_for(std::move(work), patience);
   const bool is_known = progress.finished && !this_thread().waits_unseen;

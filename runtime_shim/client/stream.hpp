@@ -16,10 +16,15 @@ struct Node;
 /// A cudaLaunchAttributeValue for each attribute that was set.
 using Attributes = std::map<int, std::array<std::byte, 64>>;
 
+/// When a kernel lets the kernels that depend on it start. As cudaGraphKernelNodePort*.
+enum class Port : std::uint8_t { end, trigger, start };
+
 /// Where a stream or an event stands in a graph that is being captured.
 struct CapturePoint {
   std::shared_ptr<Capture> capture;
   std::vector<Node*> frontier;
+  /// For the nodes of the frontier that the next kernel may overlap.
+  std::map<const Node*, Port> ports;
 };
 
 struct Stream : Object {
@@ -33,6 +38,8 @@ struct Stream : Object {
   bool is_default = false;
   bool is_legacy = false;
   Attributes attributes;
+  /// Launches whose early events it has waited for, and which its next kernel may overlap.
+  std::vector<WorkId> prerequisites;
   CapturePoint captured;
 };
 
@@ -43,6 +50,8 @@ struct Event : Object {
   std::uint32_t timer = 0;
   /// 0 until it is recorded.
   WorkId work = 0;
+  /// That work is a launch, which fires the event before it ends.
+  bool is_early = false;
   CapturePoint captured;
   struct {
     /// It was created with cudaEventInterprocess.
@@ -71,6 +80,10 @@ class Queue {
   void follow(WorkId work);
   /// Makes the next work wait for all that the context has been given.
   void follow_all();
+  /// The same as a programmatic dependency, if both are launches.
+  void overlap(WorkId work);
+  /// The stream's latest work; 0 if the host has seen that finish.
+  [[nodiscard]] WorkId tail() const;
   WorkId submit(wire::Work work);
   /// Makes the host wait for all work so far.
   wire::Progress finish(wire::Wait::Patience patience = wire::Wait::Patience::until_done);
@@ -82,6 +95,7 @@ class Queue {
   std::uint32_t id_;
   bool is_blocking_ = false;
   std::vector<WorkId> after_;
+  std::vector<WorkId> prerequisites_;
 };
 
 }  // namespace warpstep::client

@@ -136,6 +136,7 @@ struct Dispatcher::Translator {
 WorkId Dispatcher::submit(Device& device, wire::Submit submission) {
   device_ = &device;
   for (WorkId& earlier : submission.after) earlier = device_id(earlier);
+  for (WorkId& earlier : submission.prerequisites) earlier = device_id(earlier);
   Translator translator{modules_, sharer_};
   Translator::Action action = std::visit(translator, submission.work);
   if (const auto* launch = std::get_if<Launch>(&action)) {
@@ -144,8 +145,11 @@ WorkId Dispatcher::submit(Device& device, wire::Submit submission) {
     }
     reach_.prepare(device, launch->kernel.module->ordinal);
   }
-  const WorkId id = device.submit(
-      {std::move(action), submission.stream, std::move(submission.after), submission.site});
+  const WorkId id = device.submit({.action = std::move(action),
+                                   .stream = submission.stream,
+                                   .after = std::move(submission.after),
+                                   .site = submission.site,
+                                   .prerequisites = std::move(submission.prerequisites)});
   if (const auto* allocate = std::get_if<wire::OrderedAllocate>(&submission.work)) {
     allocations_[id] = *allocate;
   }
