@@ -56,6 +56,8 @@ inline constexpr const char* kInterrupted = "interrupted";
 inline constexpr const char* kUnsupported = "unsupported";
 inline constexpr const char* kNoCuda = "no-cuda";
 inline constexpr const char* kUnfinished = "unfinished";
+/// The race checker had to forget what a later access may have raced with.
+inline constexpr const char* kHistory = "history";
 /// A deadlock that is not among the findings.
 inline constexpr const char* kDeadlock = "deadlock";
 inline constexpr const char* kFault = "fault";
@@ -70,7 +72,8 @@ struct Report {
 
   /// Whether the target came to its own end, which a fault or a crash is too.
   [[nodiscard]] bool saw_the_end() const {
-    return cut_short.size() == cut_short.count(cause::kFault) + cut_short.count(cause::kSignal);
+    return cut_short.size() == cut_short.count(cause::kFault) + cut_short.count(cause::kSignal) +
+                                   cut_short.count(cause::kHistory);
   }
   /// Whether every launch was checked to its end, as it may be in a program that then crashes.
   [[nodiscard]] bool is_complete() const {

@@ -31,6 +31,11 @@ void add_unchecked(const Tally& tally, const Options& options, Exit exit, Report
     say(what);
     report.cut_short.insert(cause::kUnfinished);
   }
+  // Where there are findings, the same accesses mostly are among them.
+  if (report.findings.empty() && !tally.doubts.empty()) {
+    for (const std::string& doubt : tally.doubts) say(doubt);
+    report.cut_short.insert(cause::kHistory);
+  }
   if (tally.processes != 0 || options.check.allows_no_cuda || !report.cut_short.empty()) return;
   say(fmt::format(
       "no process used CUDA, so nothing was checked{}. A launcher must pass LD_AUDIT and the "

@@ -33,6 +33,8 @@ struct Tally {
   bool unsupported = false;
   /// A sentence for each process that left work undone, with no fault or deadlock to blame.
   std::set<std::string> unfinished;
+  /// As Checker::doubts.
+  std::set<std::string> doubts;
 };
 
 class Session {

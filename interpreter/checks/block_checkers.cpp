@@ -72,7 +72,7 @@ BlockCheckers::BlockCheckers(const Device& device, Options& options, Allocations
       values(allocations, shared, sites, reporter, bounds) {}
 
 void BlockCheckers::begin_block(const Grid& grid, Block& block, TraceBit trace_bit) {
-  threads.begin_block(grid, block);
+  threads.begin_block(grid, block, sites.facts(grid).uses_async_proxy);
   shared.begin_block(grid, block);
   bounds.begin_block(block);
   values.begin_block(block, trace_bit);

@@ -32,7 +32,7 @@ struct BlockCheckers {
   Reporter reporter;
   SharedRegions shared{sites};
   WorkOrder works;
-  ThreadOrder threads{works};
+  ThreadOrder threads{works, reporter.is_strict()};
   Bounds bounds;
   RaceChecker races;
   ValueChecker values;

@@ -48,6 +48,8 @@ const std::vector<Finding>& Checker::findings() const {
 
 std::vector<Finding> Checker::take_news() { return shadow_->blocks_.reporter.take_news(); }
 
+std::vector<std::string> Checker::doubts() const { return shadow_->blocks_.races.doubts(); }
+
 void Checker::on_finding(std::function<void(const Finding&, const Occasion&)> listener) {
   shadow_->options_.on_finding = std::move(listener);
 }

@@ -81,6 +81,9 @@ class Checker {
   /// Those made since the last call, and older ones that have come again, as they came this time.
   [[nodiscard]] std::vector<Finding> take_news();
 
+  /// A sentence for each place that could not be checked for races.
+  [[nodiscard]] std::vector<std::string> doubts() const;
+
   /// Replaces Options::on_finding.
   void on_finding(std::function<void(const Finding&, const Occasion&)> listener);
 

@@ -49,7 +49,8 @@ ShadowFork::ShadowFork(const Device& device, const Options& options, Allocations
 }
 
 bool ShadowFork::can_follow(const Grid& grid, BlockCheckers& serial) {
-  return !serial.sites.facts(grid).fine_grained && !serial.threads.has_flags();
+  const bool awaits_grids = !grid.work->prerequisites.empty() && grid.program->has(Sync::grids);
+  return !serial.sites.facts(grid).fine_grained && !awaits_grids && !serial.threads.has_flags();
 }
 
 std::unique_ptr<Observer> ShadowFork::follow(std::shared_ptr<ShadowFork> checker,

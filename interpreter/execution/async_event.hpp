@@ -27,7 +27,8 @@ struct AsyncEvent {
     /// retire twice: first with `reads_only`.
     retire,
     /// The mbarrier's current phase takes on the share of `lanes` in the operation. It may come at
-    /// once after land_end, or later, and the warp that runs need not be the issuer.
+    /// once after land_end, or later, and the warp that runs need not be the issuer. With
+    /// `order` release, it takes on what came before the operation too.
     signal,
     /// Nothing more will be heard of the operation.
     forget,
@@ -35,8 +36,9 @@ struct AsyncEvent {
     // These are by one lane of the running warp.
     barrier_init,
     barrier_invalidate,
-    arrive,  // releases into the current phase, unless the order is relaxed
-    wait,    // a test succeeded: acquires the completed phases, unless the order is relaxed
+    arrive,        // releases into the current phase, unless the order is relaxed
+    wait,          // a test succeeded: acquires the completed phases, unless the order is relaxed
+    arrive_later,  // cp.async.mbarrier.arrive; the copies that are still under way will `signal`
 
     /// The mbarrier's current phase is complete. It follows the `arrive` or `signal` that ends it.
     phase_complete,

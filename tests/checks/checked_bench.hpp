@@ -12,9 +12,10 @@ namespace warpstep::test {
 /// Not a Bench, whose buffer would be allocated before the checker could hear of it.
 class CheckedBench {
  public:
-  CheckedBench(const std::string& ptx, std::uint64_t bytes, DeviceOptions options)
+  CheckedBench(const std::string& ptx, std::uint64_t bytes, DeviceOptions options,
+               checks::Options wanted = {})
       : device(std::move(options)),
-        checker(device, {}),
+        checker(device, std::move(wanted)),
         buffer(device.allocate({.size = bytes})->address),
         module_(device.load({ptx::Module::parse("test.ptx", ptx)})) {}
 

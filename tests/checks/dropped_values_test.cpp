@@ -8,7 +8,8 @@ namespace {
 /// As Triton lays out a tile of `size` elements over four warps: %rd1 is the thread's element, %r3
 /// has the bits that are 0 in the threads which store, and %p1 says so.
 std::string tile(unsigned size) {
-  return "and.b32 %r2, %t, " + std::to_string(size - 1) + ";\nxor.b32 %r3, %r2, %t;\n" +
+  return "mov.u32 %t, %tid.x;\nand.b32 %r2, %t, " + std::to_string(size - 1) +
+         ";\nxor.b32 %r3, %r2, %t;\n" +
          "mul.wide.u32 %rd1, %r2, 4;\nadd.s64 %rd1, %rd1, %out;\nsetp.eq.u32 %p1, %r3, 0;\n";
 }
 

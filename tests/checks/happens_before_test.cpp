@@ -84,7 +84,8 @@ class Oracle {
         if (is_in_block_order(earlier, now)) after_[now] |= after_[earlier];
       }
       for (std::size_t earlier = 0; earlier < now; ++earlier) {
-        if (conflict(earlier, now) && !after_[now][earlier]) return now;
+        if (conflict(earlier, now) && !after_[now][earlier] && !is_observed(earlier, now))
+          return now;
       }
       after_[now].set(now);
       for (std::size_t earlier = 0; follows_flags_ && earlier < now; ++earlier) {
@@ -126,6 +127,25 @@ class Oracle {
            events_[read].address == address && are_morally_strong(write, read);
   }
 
+  /// Whether a strong write is before a strong load in coherence order, and that before `now`.
+  [[nodiscard]] bool is_observed(std::size_t write, std::size_t now) const {
+    for (std::size_t read = write + 1; read < now; ++read) {
+      if (events_[write].writes() && events_[read].use == MemoryUse::load && after_[now][read] &&
+          events_[read].address == events_[write].address && are_morally_strong(write, read)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /// For the two ends of a pattern: a fence and an access, or accesses of one thread to one word.
+  [[nodiscard]] bool form_pattern(std::size_t first, std::size_t second, bool has_fence) const {
+    const Event& a = events_[first];
+    const Event& b = events_[second];
+    if (has_fence) return is_in_block_order(first, second);
+    return a.block == b.block && a.thread == b.thread && a.address == b.address;
+  }
+
   /// Whether a release pattern starts at `first`, and an acquire pattern that observes it ends at
   /// `last`.
   [[nodiscard]] bool synchronizes_with(std::size_t first, std::size_t last) const {
@@ -134,11 +154,10 @@ class Oracle {
       return false;
     }
     for (std::size_t write = first; write < last; ++write) {
-      if (events_[first].is_fence() ? !is_in_block_order(first, write) : write != first) continue;
+      if (!form_pattern(first, write, events_[first].is_fence())) continue;
       for (std::size_t read = write + 1; read <= last; ++read) {
-        const bool ends_there =
-            events_[last].is_fence() ? is_in_block_order(read, last) : read == last;
-        if (ends_there && observes(read, write)) return true;
+        if (form_pattern(read, last, events_[last].is_fence()) && observes(read, write))
+          return true;
       }
     }
     return false;
@@ -224,10 +243,8 @@ class Generator {
   void touch_data() {
     const std::string address = any_of("[%out]", "[%out]", "[%out+4]");
     if (random_.one_in(5)) return access(any_of("ld", "st", "red"), "relaxed", address);
-    // The history need not keep the plain reads of several lanes of a warp.
-    add(lane_ == 0 && random_.one_in(2)
-            ? "ld.global.u32 %r3, " + address + ";\n@%p0 nanosleep.u32 %r3"
-            : "st.global.u32 " + address + ", %t");
+    add(random_.one_in(2) ? "ld.global.u32 %r3, " + address + ";\n@%p0 nanosleep.u32 %r3"
+                          : "st.global.u32 " + address + ", %t");
   }
 
   void release(std::uint64_t block) {

@@ -38,6 +38,9 @@ void CodeSites::select(const std::shared_ptr<const Program>& program) {
   current_->program = program;
   current_->outer_sites.resize(program->code.size());
   current_->fine_grained = is_fine_grained(*program);
+  current_->uses_async_proxy =
+      std::any_of(program->code.begin(), program->code.end(),
+                  [](const Instruction& in) { return in.info->effects.proxy == Proxy::async; });
 }
 
 std::uint32_t CodeSites::id_of(const Grid& grid, const std::vector<const Instruction*>& stack) {

@@ -14,6 +14,7 @@ struct ProgramFacts {
   std::shared_ptr<const Program> program;
   /// It can synchronise otherwise than as whole blocks or inside warps.
   bool fine_grained = false;
+  bool uses_async_proxy = false;
   /// For each instruction, the id of its site outside any call, or 0.
   std::vector<std::uint32_t> outer_sites;
 };

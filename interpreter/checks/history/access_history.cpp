@@ -17,6 +17,8 @@ constexpr std::uint64_t kLeastShare = 16384;
 /// Four planes and the saturation of the reads.
 constexpr std::uint64_t kFixedBytesForEachLine = 4 * sizeof(Line) + sizeof(std::uint32_t);
 
+constexpr std::size_t kSpillsForEachLine = 24;
+
 /// So many cells settle at a time, while their rows are still in the cache.
 constexpr std::size_t kWaitingBatch = 3072;
 
@@ -94,11 +96,16 @@ void AccessHistory::forget() {
   deferred_lane_count_ = 0;
   deferred_ranges_.clear();
   held_ = 0;
+  weakest_ = Strength::system;
+  width_ = 0;
+  has_mixed_widths_ = false;
   floor_ = table_.first_id();
 }
 
 void AccessHistory::set_assumptions(const Assumptions& assumptions) {
   if (deferred_lane_count_ != 0) record_deferred();
+  // What was atomic with everything on one GPU is not with a second.
+  if (assumptions.universal > weakest_) newest_exposed_ = std::max(newest_exposed_, next_id() - 1);
   assumptions_ = assumptions;
   floor_ = std::max(assumptions.ordered_below, table_.first_id());
 }
@@ -154,21 +161,35 @@ void AccessHistory::compact(std::span<AccessId* const> ids, const IsRetired* is_
   table_.compact(renumbering, is_retired);
   cells_.renumber(renumbering, is_coarse_);
   for (AccessId* id : ids) *id = renumbering.boundary(*id);
-  for (AccessId* id : {&newest_write_, &newest_exposed_, &floor_}) *id = renumbering.boundary(*id);
+  for (AccessId* id :
+       {&newest_write_, &newest_exposed_, &newest_strong_read_, &newest_strong_write_, &floor_})
+    *id = renumbering.boundary(*id);
   held_ = table_.size();
 }
 
 inline Entry AccessHistory::entry_for(const Access& access, Cell cell,
                                       const SyncTimes& syncs) const {
-  const bool is_weak = access.strength == Strength::weak;
+  // An access does not stand for an earlier one that is atomic with less, though it comes after it.
+  const bool hides_some =
+      access.is_strong() &&
+      (has_mixed_widths_ || weakest_ < std::min(access.strength, assumptions_.universal));
   return {.cell = cell,
-          .floor = floor_,
+          .floor = hides_some ? table_.first_id() : floor_,
           .work = access.work,
           .syncs = syncs,
           .writes = access.writes(),
-          .replaces = access.writes() && is_weak,
-          .keeps_more = assumptions_.fine_grained,
-          .may_saturate = may_saturate(access)};
+          .is_strong = access.is_strong(),
+          .grain = assumptions_.grain,
+          .may_saturate = may_saturate(access),
+          .works = assumptions_.works};
+}
+
+inline void AccessHistory::tidy_overflow(const Entry& entry) {
+  Overflow& more = entry.track_in(cells_).more;
+  if (!more.is_crowded()) return;
+  const std::size_t most = (budget_ != nullptr ? *budget_ : MemoryBudget{}).most_spills +
+                           kSpillsForEachLine * cells_.lines_touched();
+  more.make_room(table_, {entry.works, table_.at(entry.cell)}, most);
 }
 
 void AccessHistory::record(const Entry& entry, const AccessPattern& pattern, Checking* checking) {
@@ -179,7 +200,8 @@ void AccessHistory::record(const Entry& entry, const AccessPattern& pattern, Che
   const bool is_aligned = (pattern.alignment_bits & (pattern.size - 1)) == 0;
   const LaneMask starts = pattern.run_starts();
   if (!is_aligned || !has_few_runs(starts)) {
-    return record_lanes(entry, pattern, shift, recording, checking);
+    record_lanes(entry, pattern, shift, recording, checking);
+    return tidy_overflow(entry);
   }
   const unsigned spread = std::countr_zero(pattern.size) - shift;
   for (const unsigned lane : EachLane{starts}) {
@@ -188,6 +210,7 @@ void AccessHistory::record(const Entry& entry, const AccessPattern& pattern, Che
          entry.cell + lane, spread},
         recording, checking);
   }
+  tidy_overflow(entry);
 }
 
 void AccessHistory::record(const Entry& entry, std::uint64_t offset, std::uint64_t length,
@@ -199,6 +222,7 @@ void AccessHistory::record(const Entry& entry, std::uint64_t offset, std::uint64
   const std::uint64_t last = (end - 1) >> cells_.shift();
   Recording recording(cells_, table_, entry);
   record_run({index, last - index + 1, entry.cell, Run::kOneLane}, recording, checking);
+  tidy_overflow(entry);
 }
 
 void AccessHistory::record_deferred() {

@@ -18,12 +18,13 @@ struct Assumptions {
   AccessId ordered_below = 0;
   /// Accesses of this strength or more are atomic with each other, volatile ones apart.
   Strength universal = Strength::system;
-  /// Threads can synchronise otherwise than as whole blocks, warps and grids.
-  bool fine_grained = false;
+  Grain grain = Grain::groups;
   /// No other work has unordered accesses here.
   bool alone = false;
   /// A barrier is likely to make this access obsolete before anything conflicts with it.
   bool short_lived = false;
+  /// For global memory.
+  const WorkOrder* works = nullptr;
 };
 
 class AccessHistory {
@@ -56,6 +57,7 @@ class AccessHistory {
   /// These record an access, and add what it races with to `conflicts`.
   [[gnu::always_inline]] void add(const ClockedAccess& clocked, const AccessPattern& pattern,
                                   std::vector<Conflict>& conflicts) {
+    if (clocked.access.width != 0) note_width(clocked.access.width);
     const bool harmless = is_harmless(clocked.access);
     const Cell cell = enter(clocked);
     if (is_whole_line(pattern) &&
@@ -94,12 +96,18 @@ class AccessHistory {
   static constexpr std::size_t kMostDeferred = 2048;
 
   [[nodiscard]] bool is_universal(const Access& access) const {
-    return access.strength >= assumptions_.universal && access.strength != Strength::is_volatile;
+    return access.strength >= assumptions_.universal && access.strength != Strength::is_volatile &&
+           !has_mixed_widths_;
+  }
+  void note_width(std::uint8_t width) {
+    has_mixed_widths_ |= width_ != 0 && width_ != width;
+    width_ = width;
   }
   [[nodiscard]] bool may_saturate(const Access& access) const {
-    const bool is_usual =
-        access.writes() ? is_universal(access) : access.strength == Strength::weak;
-    return is_usual && assumptions_.alone && !assumptions_.fine_grained;
+    if (!access.writes()) return !access.is_strong() && assumptions_.alone;
+    // It takes the latest atomic to tell what a thread has observed.
+    return access.kind == AccessKind::atomic && is_universal(access) && assumptions_.alone &&
+           !access.observes && newest_strong_read_ < floor_;
   }
   /// Whether the access is known to conflict with nothing, wherever it lies.
   [[nodiscard, gnu::always_inline]] bool is_harmless(const Access& access) const {
@@ -109,9 +117,19 @@ class AccessHistory {
     return !access.in_kernel() && next_id() <= floor_;
   }
   [[gnu::always_inline]] Cell enter(const ClockedAccess& clocked) {
-    const Cell cell = table_.enter(clocked);
-    if (clocked.access.writes()) newest_write_ = std::max(newest_write_, id_of(cell));
-    if (!is_universal(clocked.access)) newest_exposed_ = std::max(newest_exposed_, id_of(cell));
+    const Access& access = clocked.access;
+    const Cell cell = access.is_strong() ? enter_strong(clocked) : table_.enter(clocked);
+    if (access.writes()) newest_write_ = std::max(newest_write_, id_of(cell));
+    if (!is_universal(access)) newest_exposed_ = std::max(newest_exposed_, id_of(cell));
+    return cell;
+  }
+  /// Of a strong read and a strong write, the later has the greater id.
+  [[gnu::always_inline]] Cell enter_strong(const ClockedAccess& clocked) {
+    const bool writes = clocked.access.writes();
+    const Cell cell = table_.enter(clocked, writes ? newest_strong_read_ : newest_strong_write_);
+    AccessId& newest = writes ? newest_strong_write_ : newest_strong_read_;
+    newest = std::max(newest, id_of(cell));
+    weakest_ = std::min(weakest_, clocked.access.strength);
     return cell;
   }
   [[nodiscard]] bool has_deferred() const {
@@ -140,16 +158,17 @@ class AccessHistory {
       return harmless && may_saturate(access) && track.saturated.is_about(access.work) &&
              track.saturated.has_all(run);
     };
+    if (access.is_strong()) return is_saturated(cells_.strong_writes);
+    const auto is_plain = [&]() __attribute__((always_inline)) {
+      return !has_deferred() && (cells_.is_plain(least) || cells_.is_plain_at(index, least));
+    };
     if (access.writes()) {
-      if (access.strength != Strength::weak) return is_saturated(cells_.writes);
-      if (has_deferred() || !is_clear(cells_.writes) || !is_clear(cells_.reads)) {
-        return false;
-      }
+      if (!is_plain() || !is_clear(cells_.writes) || !is_clear(cells_.reads)) return false;
       cells_.fill(cells_.writes.first, run);
       return true;
     }
     if (!Cells::is_stale(cells_.reads.first, index, least)) return is_saturated(cells_.reads);
-    if (!harmless && (has_deferred() || !is_clear(cells_.writes))) return false;
+    if (!harmless && (!is_plain() || !is_clear(cells_.writes))) return false;
     cells_.fill(cells_.reads.first, run);
     return true;
   }
@@ -161,6 +180,8 @@ class AccessHistory {
   void record(const Entry& entry, const AccessPattern& pattern, Checking* checking);
   void record(const Entry& entry, std::uint64_t offset, std::uint64_t length, Checking* checking);
   void record_deferred();
+  /// After an access has been recorded.
+  void tidy_overflow(const Entry& entry);
   /// Sets the next limits. False if the history is over its share and cannot borrow the rest.
   bool find_room();
   void settle(const IsRetired& is_retired);
@@ -177,6 +198,12 @@ class AccessHistory {
   AccessId newest_write_ = 0;
   /// The newest access that is not atomic with all other strong ones.
   AccessId newest_exposed_ = 0;
+  AccessId newest_strong_read_ = 0;
+  AccessId newest_strong_write_ = 0;
+  /// Of the strong accesses that it holds.
+  Strength weakest_ = Strength::system;
+  std::uint8_t width_ = 0;
+  bool has_mixed_widths_ = false;
   ZeroedArray<DeferredLanes> deferred_lanes_;
   std::size_t deferred_lane_count_ = 0;
   std::vector<DeferredRange> deferred_ranges_;

@@ -3,7 +3,7 @@
 namespace warpstep::checks {
 namespace {
 
-/// Without ids for all the accesses that are held, the older ones go.
+/// Without ids for all the accesses that are held, the older ones lose their threads.
 constexpr std::uint32_t kMostHeld = kAccessIdLimit / 2;
 
 }  // namespace
@@ -53,15 +53,16 @@ void AccessTable::compact(Renumbering& renumbering, const IsRetired* is_retired)
       renumbering.drop(index, next);
       continue;
     }
-    if (merges(access)) {
+    const bool must_merge = named > kMostHeld && !merges(access);
+    if (must_merge) {
+      --named;
+      access.is_uncertain = true;
+    }
+    if (must_merge || merges(access)) {
       const auto [entry, is_new] = stand_ins_.try_emplace(class_of(access), next);
       renumbering.merge(index, entry->second, next);
       if (!is_new) continue;
       access.block = Access::kSomeBlock;
-    } else if (named > kMostHeld) {
-      --named;
-      renumbering.drop(index, next);
-      continue;
     } else {
       renumbering.move(index, next);
     }

@@ -26,12 +26,13 @@ class AccessTable {
     return size_ * (sizeof(Access) + Renumbering::kBytesForEachAccess);
   }
 
-  /// Returns the cell of the access's lane 0. An access with a position shares its id with none.
-  [[gnu::always_inline]] Cell enter(const ClockedAccess& clocked) {
+  /// Returns the cell of the access's lane 0. An access with a position shares its id with none,
+  /// and the id is above `after`.
+  [[gnu::always_inline]] Cell enter(const ClockedAccess& clocked, AccessId after = 0) {
     const Access& access = clocked.access;
     AccessId& recent = recent_[clocked.instruction % recent_.size()];
     if (recent - first_id_ >= size_ || !stands_for(accesses_[recent - first_id_], access) ||
-        clocked.position) {
+        clocked.position || recent <= after) {
       recent = append(access, clocked.position);
     }
     return first_cell(recent) + access.warp % kWarpsInAccess * kWarpSize;
@@ -61,16 +62,18 @@ class AccessTable {
   void compact(Renumbering& renumbering, const IsRetired* is_retired);
 
  private:
-  using Class = std::tuple<std::uint32_t, std::uint32_t, AccessKind, Strength, Actor>;
+  using Class = std::tuple<std::uint32_t, std::uint32_t, AccessKind, Strength, Actor, bool>;
 
   static Class class_of(const Access& access) {
-    return {access.work, access.site, access.kind, access.strength, access.actor};
+    return {access.work,     access.site,  access.kind,
+            access.strength, access.actor, access.is_uncertain};
   }
   [[gnu::always_inline]] static bool stands_for(const Access& entry, const Access& access) {
     return entry.site == access.site && entry.time == access.time && entry.in_block_of(access) &&
            entry.warp == access.warp / kWarpsInAccess * kWarpsInAccess &&
            entry.kind == access.kind && entry.strength == access.strength &&
-           entry.actor == access.actor;
+           entry.actor == access.actor && entry.via == access.via &&
+           entry.observes == access.observes;
   }
   AccessId append(const Access& access, const std::optional<std::uint64_t>& position);
 

@@ -47,6 +47,10 @@ struct Run {
     return first + static_cast<Cell>((at >> spread) - (index >> spread));
   }
   [[nodiscard]] std::uint64_t end() const { return index + count; }
+  /// For a run in one line, a bit for each of its cells.
+  [[nodiscard]] std::uint32_t columns() const {
+    return static_cast<std::uint32_t>(((std::uint64_t{1} << count) - 1) << index % kCellsInLine);
+  }
   [[nodiscard]] Run head(std::uint64_t length) const { return {index, length, first, spread}; }
   [[nodiscard]] Run head_in_line() const {
     return head(std::min(count, kCellsInLine - index % kCellsInLine));

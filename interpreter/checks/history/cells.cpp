@@ -28,12 +28,40 @@ void for_each_line(Plane& plane, std::uint64_t line_count, Visit visit) {
 
 void Cells::forget_below(Cell least) {
   oldest_ = least;
-  if (!reads.more.empty()) reads.more = {};
-  if (!writes.more.empty()) writes.more = {};
+  if (std::exchange(newest_other_, 0) == 0) return;
+  for (Track* track : tracks()) {
+    if (track->more.newest() != 0) track->more = {};
+  }
+}
+
+bool Cells::is_plain_at(std::uint64_t index, Cell least) const {
+  const auto overflows = [&](const Track& track) {
+    return track.more.newest() >= least &&
+           (track.more.list_of(index / kCellsInLine) != nullptr || !track.more.summaries().empty());
+  };
+  const auto is_unused = [&](const Track& track) {
+    return is_stale(track.first, index, least) && is_stale(track.second, index, least) &&
+           !overflows(track);
+  };
+  return is_unused(strong_writes) && is_unused(strong_reads) && !overflows(reads);
+}
+
+void Cells::supplant(const Run& run, Cell least) {
+  for (Track* track : tracks()) {
+    if (track->more.newest() != 0) track->more.erase(run);
+  }
+  strong_writes.saturated.remove(run);
+  for (Plane* plane : {&strong_writes.first, &strong_writes.second}) {
+    if (is_stale(*plane, run.index, least)) continue;
+    for (std::uint64_t index = run.index; index < run.end(); ++index) {
+      if (at(*plane, index, least) >= least) set(*plane, index, 0);
+    }
+  }
 }
 
 std::uint64_t Cells::lines_touched() const {
-  return std::max(reads.first.lines_in_use, writes.first.lines_in_use);
+  return std::max({reads.first.lines_in_use, writes.first.lines_in_use,
+                   strong_reads.first.lines_in_use, strong_writes.first.lines_in_use});
 }
 
 Run Cells::run_in_row(Line line, const Run& like, Cell least) const {
@@ -237,11 +265,7 @@ void Cells::mark_held(Renumbering& renumbering) {
   }
   if (weeds) narrow_->weed(rows_, narrow_places);
   if (narrow_) narrow_->mark_held(renumbering);
-  for (const Track* track : {&reads, &writes}) {
-    for (const auto& [index, cells] : track->more) {
-      for (const Cell cell : cells) renumbering.hold(cell);
-    }
-  }
+  for (const Track* track : tracks()) track->more.mark_held(renumbering);
 }
 
 void Cells::renumber(Line& line, const Renumbering& renumbering) {
@@ -275,10 +299,12 @@ void Cells::renumber(const Renumbering& renumbering, bool narrows) {
       if (is_empty(line)) --plane->lines_in_use;
     });
   }
-  for (Track* track : {&reads, &writes}) {
-    for (auto& [index, cells] : track->more) {
-      for (Cell& cell : cells) cell = renumbering(cell);
-    }
+  newest_other_ = 0;
+  for (Track* track : tracks()) {
+    track->more.renumber(renumbering);
+    newest_other_ = std::max(newest_other_, track->more.newest());
+    if (track == &strong_reads || track == &strong_writes)
+      newest_other_ = std::max({newest_other_, track->first.newest, track->second.newest});
   }
 }
 
@@ -306,11 +332,9 @@ void Cells::refine(std::uint64_t bits) {
       }
     });
   }
-  for (Track* track : {&reads, &writes}) {
+  for (Track* track : tracks()) {
     track->saturated = {};
-    for (const auto& [index, cells] : std::exchange(track->more, {})) {
-      for (unsigned part = 0; part < factor; ++part) track->more[index * factor + part] = cells;
-    }
+    track->more.refine(steps);
   }
 }
 

@@ -6,10 +6,10 @@
 #pragma once
 
 #include <memory>
-#include <unordered_map>
 
 #include "interpreter/checks/base/access_pattern.hpp"
 #include "interpreter/checks/history/narrow_rows.hpp"
+#include "interpreter/checks/history/overflow.hpp"
 #include "interpreter/checks/history/saturation.hpp"
 
 namespace warpstep::checks {
@@ -38,14 +38,14 @@ struct Plane {
   ZeroedArray<bool> is_listed;
 };
 
-/// The reads, or the writes, of a region.
+/// The reads or the writes of a region, weak or strong. A weak write needs only the first plane.
 struct Track {
   /// The latest access; and of those that may be concurrent with it, the one that is hardest to
   /// synchronise with.
   Plane first;
   Plane second;
-  /// By granule: the overflow of concurrent accesses, for kernels in which two are not enough.
-  std::unordered_map<std::uint64_t, std::vector<Cell>> more;
+  /// For kernels in which two are not enough.
+  Overflow more;
   Saturation saturated;
 };
 
@@ -57,6 +57,15 @@ class Cells {
 
   /// Cells below this one will never matter again.
   void forget_below(Cell least);
+
+  /// Whether only the planes of weak accesses hold anything that is not below `least`.
+  [[nodiscard]] bool is_plain(Cell least) const { return newest_other_ < least; }
+  /// The same for the line that holds `index`.
+  [[nodiscard]] bool is_plain_at(std::uint64_t index, Cell least) const;
+  /// Call for each cell that goes elsewhere.
+  void note_other(Cell cell) { newest_other_ = std::max(newest_other_, cell | (kWarpSize - 1)); }
+  /// A weak write to a run in one line stands for the overflow and the strong writes there.
+  void supplant(const Run& run, Cell least);
 
   /// A granule is 2^shift() bytes: as many as every access so far allows.
   [[nodiscard]] unsigned shift() const { return shift_; }
@@ -122,6 +131,8 @@ class Cells {
 
   Track reads;
   Track writes;
+  Track strong_reads;
+  Track strong_writes;
 
  private:
   static constexpr unsigned kLargestShift = 4;
@@ -158,8 +169,12 @@ class Cells {
     return line;
   }
 
-  [[nodiscard]] std::array<Plane*, 4> planes() {
-    return {&reads.first, &reads.second, &writes.first, &writes.second};
+  [[nodiscard]] std::array<Track*, 4> tracks() {
+    return {&reads, &writes, &strong_reads, &strong_writes};
+  }
+  [[nodiscard]] std::array<Plane*, 7> planes() {
+    return {&reads.first,         &reads.second,        &writes.first,        &strong_reads.first,
+            &strong_reads.second, &strong_writes.first, &strong_writes.second};
   }
   [[nodiscard]] Run run_in_row(Line line, const Run& like, Cell least) const;
   void fill_part(Plane& plane, const Run& run);
@@ -180,6 +195,7 @@ class Cells {
   std::uint64_t bytes_;
   unsigned shift_ = kLargestShift;
   Cell oldest_ = first_cell(1);
+  Cell newest_other_ = 0;
   RowPool rows_;
   /// Every open line, and some that no longer are.
   std::vector<Line*> opened_;

@@ -1,6 +1,8 @@
 // Compares one access with the cells of a region.
 #pragma once
 
+#include <span>
+
 #include "interpreter/checks/history/access_table.hpp"
 #include "interpreter/checks/history/cells.hpp"
 #include "interpreter/checks/history/conflict.hpp"
@@ -22,7 +24,9 @@ class Checking {
   /// True if nothing conflicts with a run in one line. If not, its granules need checking one by
   /// one.
   [[nodiscard]] bool clears(const Run& run) {
-    return clears(cells_.writes, run) && (!writes_ || clears(cells_.reads, run));
+    return clears_plane(cells_.writes.first, run) &&
+           (!writes_ || clears_planes(cells_.reads, run)) &&
+           (cells_.is_plain(least_) || clears_others(run));
   }
 
   void prefetch(const AccessPattern& pattern) const {
@@ -30,17 +34,17 @@ class Checking {
     cells_.prefetch(cells_.reads, pattern, pattern.lanes);
   }
   void check(std::uint64_t index, unsigned lane) {
-    check(cells_.writes, index, lane);
-    if (writes_) check(cells_.reads, index, lane);
+    check(cells_.at(cells_.writes.first, index, least_), index, lane);
+    if (writes_) check_planes(cells_.reads, index, lane);
+    if (!cells_.is_plain(least_)) check_others(index, lane);
   }
 
  private:
-  [[gnu::always_inline]] bool clears(const Track& track, const Run& run) {
-    const auto clears_plane = [&](const Plane& plane) {
-      return Cells::is_stale(plane, run.index, least_) || clears(plane, run);
-    };
-    return clears_plane(track.first) && clears_plane(track.second) &&
-           (track.more.empty() || Cells::is_stale(track.second, run.index, least_));
+  [[gnu::always_inline]] bool clears_plane(const Plane& plane, const Run& run) {
+    return Cells::is_stale(plane, run.index, least_) || clears(plane, run);
+  }
+  [[gnu::always_inline]] bool clears_planes(const Track& track, const Run& run) {
+    return clears_plane(track.first, run) && clears_plane(track.second, run);
   }
 
   bool clears(const Plane& plane, Run run) {
@@ -59,21 +63,14 @@ class Checking {
            harmless_lanes(earlier.first) == kAllLanes;
   }
 
-  [[gnu::always_inline]] void check(const Track& track, std::uint64_t index, unsigned lane) {
-    check(cells_.at(track.first, index, least_), index, lane, &track == &cells_.writes);
-    if (Cells::is_stale(track.second, index, least_)) return;
-    check(cells_.at(track.second, index, least_), index, lane, false);
-    if (track.more.empty()) return;
-    if (const auto more = track.more.find(index); more != track.more.end()) {
-      for (const Cell cell : more->second) check(cell, index, lane, false);
-    }
+  [[gnu::always_inline]] void check_planes(const Track& track, std::uint64_t index, unsigned lane) {
+    check(cells_.at(track.first, index, least_), index, lane);
+    check(cells_.at(track.second, index, least_), index, lane);
   }
 
-  [[gnu::always_inline]] void check(Cell cell, std::uint64_t index, unsigned lane,
-                                    bool wrote_last) {
-    if (cell >= least_ && !has_lane(harmless_lanes(cell), lane_of(cell))) {
-      check_lanes(cell, index, lane, wrote_last);
-    }
+  [[gnu::always_inline]] void check(Cell cell, std::uint64_t index, unsigned lane) {
+    if (cell >= least_ && !has_lane(harmless_lanes(cell), lane_of(cell)))
+      check_lanes(without_lane(cell), lane_bit(lane_of(cell)), index, lane);
   }
 
   LaneMask harmless_lanes(Cell cell) {
@@ -84,20 +81,21 @@ class Checking {
     return verdict.harmless;
   }
 
-  void check_lanes(Cell cell, std::uint64_t index, unsigned lane, bool wrote_last) {
-    const Access earlier = table_.at(cell);
-    if (clocked_.comes_after(earlier, lane_of(cell), lane)) return;
-    // One for each lane and site is enough, and bounds the list when two long copies overlap.
-    for (auto seen = conflicts_.rbegin(); seen != conflicts_.rend() && seen->lane == lane; ++seen) {
-      if (seen->earlier.site == earlier.site && seen->earlier.actor == earlier.actor) return;
-    }
-    conflicts_.push_back({.earlier = earlier,
-                          .earlier_position = table_.position_of(cell),
-                          .earlier_lane = lane_of(cell),
-                          .lane = lane,
-                          .offset = index << cells_.shift(),
-                          .wrote_last = wrote_last});
-  }
+  // For the strong accesses and the overflow.
+  [[nodiscard]] bool clears_others(const Run& run);
+  void check_others(std::uint64_t index, unsigned lane);
+  [[nodiscard]] bool clears(const Overflow& more, const Run& run);
+  void check(const Overflow& more, std::uint64_t index, unsigned lane);
+  void check(const SpillList& list, std::uint64_t index, unsigned lane, const Summary* summary);
+  /// The part of a list that may conflict.
+  [[nodiscard]] std::span<const Spill> open_spills(const SpillList& list, bool is_summary) const;
+
+  /// For lanes of an earlier access that are not harmless. True if one of them conflicts.
+  bool check_lanes(Cell cell, LaneMask lanes, std::uint64_t index, unsigned lane,
+                   const Summary* summary = nullptr);
+  /// Whether the lane comes after a strong read that has seen this strong write.
+  [[nodiscard]] bool is_observed(Cell write, std::uint64_t index, unsigned lane) const;
+  [[nodiscard]] bool is_written_by_this_work(std::uint64_t index) const;
 
   struct Verdict {
     Cell cell = 0;

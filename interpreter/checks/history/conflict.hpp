@@ -15,6 +15,9 @@ struct Conflict {
   bool simultaneous = false;
   /// Memory holds what the earlier access wrote.
   bool wrote_last = false;
+  /// The history has forgotten too much to tell whether it is one.
+  bool is_doubtful = false;
+  Cause cause = Cause::unordered;
 };
 
 }  // namespace warpstep::checks

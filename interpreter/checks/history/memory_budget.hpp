@@ -9,6 +9,8 @@ namespace warpstep::checks {
 
 struct MemoryBudget {
   std::uint64_t spare_bytes = std::uint64_t{8} << 20;
+  /// What each history's overflow may list, beyond its share for each line.
+  std::size_t most_spills = std::size_t{1} << 20;
 };
 
 /// One history's part of it.

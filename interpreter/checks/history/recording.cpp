@@ -3,15 +3,22 @@
 namespace warpstep::checks {
 namespace {
 
-/// Bounds on Track::more.
-constexpr std::size_t kMostGranulesWithMore = std::size_t{1} << 16;
-constexpr std::size_t kMostMoreCells = 30;
-
-/// How much it takes to synchronise the two: 0 in a warp, then a block, a grid, and two streams.
+/// How much it takes to synchronise two accesses of one grid: 0 in a warp, then a block and a grid.
 unsigned distance(const Access& a, const Access& b) {
-  if (a.work != b.work) return 3;
   if (a.block != b.block) return 2;
-  return a.warp != b.warp || a.actor != b.actor ? 1 : 0;
+  return a.warp != b.warp ? 1 : 0;
+}
+
+/// Whether the two conflict with the same accesses, and are ordered by the same means.
+bool are_alike(const Access& a, const Access& b) {
+  return a.work == b.work && a.kind == b.kind && a.strength == b.strength && a.actor == b.actor &&
+         a.via == b.via && a.width == b.width && a.is_uncertain == b.is_uncertain;
+}
+
+/// A volatile access races within its own warp, and a strong read excuses the writes that it saw
+/// for its own thread. So no other thread's can stand for these.
+bool is_personal(const Access& access) {
+  return access.strength == Strength::is_volatile || (access.is_strong() && !access.writes());
 }
 
 }  // namespace
@@ -20,10 +27,25 @@ unsigned distance(const Access& a, const Access& b) {
 inline bool Recording::supersedes(const Access& access, unsigned lane, Cell old) const {
   if (old < least_) return true;
   const Access earlier = table_.at(old);
-  if (earlier.strength < access.strength) return false;
-  if (earlier.actor != Actor::thread || access.actor != Actor::thread) return false;
-  return entry_.syncs.hides(earlier, access) ||
-         (earlier.in_warp_of(access) && lane_of(old) == lane && earlier.time <= access.time);
+  if (access.is_strong() && (earlier.strength < access.strength || earlier.width != access.width ||
+                             (earlier.kind != access.kind && access.kind == AccessKind::atomic))) {
+    return false;
+  }
+  if (earlier.work != access.work)
+    return entry_.works != nullptr && entry_.works->precedes(earlier.work, access.work);
+  if (earlier.actor != access.actor || earlier.via != access.via) return false;
+  const bool is_later_in_warp = earlier.in_warp_of(access) && earlier.time <= access.time;
+  if (access.actor != Actor::thread) return is_later_in_warp && access.via == Via::product;
+  return (is_later_in_warp && lane_of(old) == lane) ||
+         (access.via != Via::read_only && entry_.syncs.hides(earlier, access));
+}
+
+bool Recording::matters(const Access& dropped, const Access& kept, const Access& access) const {
+  if (is_personal(access) && !is_retired(dropped, access)) return true;
+  // Otherwise what comes after two threads comes after all of the least group that holds both.
+  const bool is_coarse = entry_.grain != Grain::threads && access.strength != Strength::cluster;
+  if (!is_coarse) return !is_retired(kept, access);
+  return entry_.grain == Grain::lanes && distance(kept, access) == 0;
 }
 
 Recording::Choice Recording::choose(Cell cell, Cell latest, Cell other) const {
@@ -33,29 +55,25 @@ Recording::Choice Recording::choose(Cell cell, Cell latest, Cell other) const {
   if (!has_latest && !has_other) return {};
   Choice choice{has_latest ? Choice::latest : Choice::other};
   Access kept = table_.at(has_latest ? latest : other);
+  const bool is_fine = entry_.grain == Grain::threads;
+  const auto worth = [&](const Access& earlier) {
+    if (!are_alike(earlier, access)) return 0U;
+    return 1 + distance(earlier, access) + (is_fine && is_retired(earlier, access) ? 1 : 0);
+  };
+  unsigned most = worth(kept);
   if (has_latest && has_other) {
-    const auto worth = [&](const Access& earlier) {
-      // The narrower an access's scope, the more it can race with.
-      const int narrowness = -static_cast<int>(std::min(earlier.strength, access.strength));
-      return std::pair(narrowness, distance(earlier, access));
-    };
     Access dropped = table_.at(other);
+    unsigned least = worth(dropped);
     choice.spilt = Choice::other;
-    if (worth(dropped) > worth(kept)) {
+    if (least > most) {
       std::swap(kept, dropped);
+      std::swap(most, least);
       std::swap(choice.kept, choice.spilt);
     }
-    const unsigned apart = std::min(distance(dropped, access), distance(dropped, kept));
-    // Two lanes stand for a warp's plain reads, but each instruction of a protocol counts.
-    const bool is_own_step =
-        dropped.strength != Strength::weak && dropped != kept && dropped != access;
-    const bool matters = apart == 3 || ((apart > 0 || is_own_step) && entry_.keeps_more) ||
-                         distance(dropped, access) > distance(kept, access) ||
-                         dropped.strength < std::max(kept.strength, access.strength);
-    if (!matters) choice.spilt = Choice::neither;
+    if (least != 0 && !matters(dropped, kept, access)) choice.spilt = Choice::neither;
   }
-  choice.saturates =
-      entry_.may_saturate && distance(kept, access) == 2 && kept.strength == access.strength;
+  // It is in another block, which in a fine-grained kernel is retired.
+  choice.saturates = entry_.may_saturate && most == (is_fine ? 4 : 3);
   return choice;
 }
 
@@ -73,7 +91,7 @@ void Recording::displace(std::uint64_t index, Cell cell, Cell latest) {
   mark({index, 1}, choice);
   if (choice.kept == Choice::latest) cells_.set(track_.second, index, latest);
   if (choice.spilt != Choice::neither)
-    spill(index, choice.spilt == Choice::latest ? latest : other);
+    spill({index, 1, choice.spilt == Choice::latest ? latest : other});
 }
 
 void Recording::record_one_by_one(const Run& run) {
@@ -82,19 +100,23 @@ void Recording::record_one_by_one(const Run& run) {
   }
 }
 
-void Recording::spill(std::uint64_t index, Cell cell) {
-  if (track_.more.size() >= kMostGranulesWithMore && !track_.more.contains(index)) return;
-  std::vector<Cell>& cells = track_.more[index];
-  const Access access = table_.at(cell);
-  std::erase_if(cells, [&](Cell old) {
-    if (old < least_) return true;
-    const Access earlier = table_.at(old);
-    if (distance(earlier, access) != 0 || earlier.strength < access.strength) return false;
-    return access.strength == Strength::weak || earlier == access ||
-           (lane_of(old) == lane_of(cell) && earlier.time <= access.time);
-  });
-  if (cells.size() == kMostMoreCells) cells.erase(cells.begin());
-  cells.push_back(cell);
+void Recording::spill(const Run& run) {
+  cells_.note_other(run.first);
+  track_.more.add(run, table_.at(run.first));
+}
+
+void Recording::spill_repeats(const AccessPattern& pattern, LaneMask lanes) {
+  const Access access = table_.at(entry_.cell);
+  if (entry_.grain == Grain::groups && !is_personal(access)) return;
+  if (entry_.may_saturate) lanes = track_.saturated.lanes_outside(pattern, lanes, cells_.shift());
+  while (lanes != 0) {
+    // Neighbours among these lanes share their granule.
+    const LaneMask group = lanes & ~(lanes + lane_bit(lowest_lane(lanes)));
+    cells_.note_other(entry_.cell);
+    track_.more.add(pattern.offset(lowest_lane(group)) >> cells_.shift(), entry_.cell, group,
+                    access);
+    lanes &= ~group;
+  }
 }
 
 std::uint64_t Recording::record_head(Run run) {
@@ -108,11 +130,13 @@ std::uint64_t Recording::record_head(Run run) {
              table_.at(earlier.first).in_warp_of(table_.at(run.first));
     };
     const Choice choice = choose(run.first, latest.first, other.first);
-    if (choice.spilt != Choice::neither || is_out_of_step(latest) || is_out_of_step(other)) {
+    if (is_out_of_step(latest) || is_out_of_step(other)) {
       record_one_by_one(run);
       return run.count;
     }
     mark(run, choice);
+    if (choice.spilt != Choice::neither)
+      spill(choice.spilt == Choice::latest ? latest : other.head(run.count));
     if (choice.kept == Choice::latest) cells_.fill(track_.second, latest);
   }
   cells_.fill(track_.first, run);
@@ -128,7 +152,9 @@ void Recording::record_scattered(const AccessPattern& pattern) {
   const unsigned shift = cells_.shift();
   // Of neighbours that touch the same bytes, only the last two would stay.
   const LaneMask repeats = pattern.offsets[0] == pattern.offsets[1] ? pattern.lanes_after(0) : 0;
-  LaneMask lanes = pattern.lanes & ~(repeats >> 1 & repeats >> 2);
+  const LaneMask surplus = repeats >> 1 & repeats >> 2;
+  if (surplus != 0) spill_repeats(pattern, surplus);
+  LaneMask lanes = pattern.lanes & ~surplus;
   if (entry_.may_saturate) lanes = track_.saturated.lanes_outside(pattern, lanes, shift);
   if (lanes == 0) return;
   cells_.prefetch(track_, pattern, lanes);

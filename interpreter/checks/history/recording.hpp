@@ -7,6 +7,13 @@
 
 namespace warpstep::checks {
 
+/// The finest synchronisation that a kernel's threads are capable of.
+enum class Grain : std::uint8_t {
+  groups,   // whole warps, blocks and grids
+  lanes,    // also some lanes of a warp
+  threads,  // any
+};
+
 /// What recording an access needs.
 struct Entry {
   /// Of lane 0.
@@ -16,10 +23,18 @@ struct Entry {
   std::uint32_t work = 0;
   SyncTimes syncs;
   bool writes = false;
-  /// It has been checked against all before it, so it can stand for them.
-  bool replaces = false;
-  bool keeps_more = false;
+  bool is_strong = false;
+  Grain grain = Grain::groups;
   bool may_saturate = false;
+  /// Null where no access is ever retired, or by other work.
+  const WorkOrder* works = nullptr;
+
+  /// A weak write has been checked against all before it, so it can stand for them.
+  [[nodiscard]] bool replaces() const { return writes && !is_strong; }
+  [[nodiscard]] Track& track_in(Cells& cells) const {
+    if (is_strong) return writes ? cells.strong_writes : cells.strong_reads;
+    return writes ? cells.writes : cells.reads;
+  }
 };
 
 class Recording {
@@ -28,14 +43,18 @@ class Recording {
       : cells_(cells),
         table_(table),
         entry_(entry),
-        track_(entry.writes ? cells.writes : cells.reads),
-        least_(first_cell(entry.floor)) {
+        track_(entry.track_in(cells)),
+        least_(first_cell(entry.floor)),
+        replaces_(entry.replaces()),
+        supplants_(replaces_ && !cells.is_plain(least_)) {
+    if (entry.is_strong) cells.note_other(entry.cell);
     if (entry.may_saturate) track_.saturated.turn_to(entry.work);
   }
 
   /// The run lies in one line.
   [[gnu::always_inline]] void record(const Run& run) {
-    if (entry_.replaces || Cells::is_stale(track_.first, run.index, least_)) {
+    if (supplants_) cells_.supplant(run, least_);
+    if (replaces_ || Cells::is_stale(track_.first, run.index, least_)) {
       cells_.fill(track_.first, run);
     } else if (!entry_.may_saturate || !track_.saturated.has_all(run)) {
       record_among_others(run);
@@ -44,7 +63,8 @@ class Recording {
 
   [[gnu::always_inline]] void record(std::uint64_t index, unsigned lane) {
     const Cell cell = entry_.cell + lane;
-    if (!entry_.replaces) {
+    if (supplants_) cells_.supplant({index, 1}, least_);
+    if (!replaces_) {
       if (entry_.may_saturate && track_.saturated.has(index)) return;
       const Cell latest = cells_.at(track_.first, index, least_);
       if (latest == cell) return;
@@ -71,16 +91,25 @@ class Recording {
   /// Returns how many of the run's granules it has dealt with.
   std::uint64_t record_head(Run run);
   [[nodiscard]] bool supersedes(const Access& access, unsigned lane, Cell old) const;
+  /// Whether something must be kept of `dropped`, where the three are alike.
+  [[nodiscard]] bool matters(const Access& dropped, const Access& kept, const Access& access) const;
+  [[nodiscard]] bool is_retired(const Access& earlier, const Access& access) const {
+    return Retirement(entry_.works, access)(earlier);
+  }
   [[nodiscard]] Choice choose(Cell cell, Cell latest, Cell other) const;
   void displace(std::uint64_t index, Cell cell, Cell latest);
   void mark(const Run& run, const Choice& choice);
-  void spill(std::uint64_t index, Cell cell);
+  void spill(const Run& run);
+  /// For lanes that each share a granule with the next.
+  void spill_repeats(const AccessPattern& pattern, LaneMask lanes);
 
   Cells& cells_;
   const AccessTable& table_;
   const Entry& entry_;
   Track& track_;
   Cell least_;
+  bool replaces_;
+  bool supplants_;
 };
 
 }  // namespace warpstep::checks

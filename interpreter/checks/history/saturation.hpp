@@ -1,8 +1,8 @@
 // The granules that need no more records of one grid's plain reads, or of its atomics.
 //
 // Such a granule already holds two of those from different blocks, in a kernel whose blocks cannot
-// synchronise. A later access is in at most one of the two blocks, so if it races with any of them,
-// it races with one that is recorded.
+// synchronise; or one that is retired. Whatever races with any of them races with one that is
+// recorded.
 #pragma once
 
 #include "interpreter/checks/base/access_pattern.hpp"
@@ -27,10 +27,10 @@ class Saturation {
     return !lines_.empty() && (lines_[index / kCellsInLine] >> index % kCellsInLine & 1) != 0;
   }
   [[nodiscard]] bool has_all(const Run& run) const {
-    return !lines_.empty() && (~lines_[run.index / kCellsInLine] & bits_of(run)) == 0;
+    return !lines_.empty() && (~lines_[run.index / kCellsInLine] & run.columns()) == 0;
   }
   [[nodiscard]] bool has_any(const Run& run) const {
-    return !lines_.empty() && (lines_[run.index / kCellsInLine] & bits_of(run)) != 0;
+    return !lines_.empty() && (lines_[run.index / kCellsInLine] & run.columns()) != 0;
   }
   /// Those of the lanes whose granule of 2^shift bytes it does not have.
   [[nodiscard]] LaneMask lanes_outside(const AccessPattern& pattern, LaneMask lanes,
@@ -45,18 +45,13 @@ class Saturation {
 
   void add(const Run& run, std::uint64_t line_count) {
     if (lines_.empty()) lines_.resize(line_count);
-    lines_[run.index / kCellsInLine] |= bits_of(run);
+    lines_[run.index / kCellsInLine] |= run.columns();
   }
   void remove(const Run& run) {
-    if (has_any(run)) lines_[run.index / kCellsInLine] &= ~bits_of(run);
+    if (has_any(run)) lines_[run.index / kCellsInLine] &= ~run.columns();
   }
 
  private:
-  static std::uint32_t bits_of(const Run& run) {
-    return static_cast<std::uint32_t>(((std::uint64_t{1} << run.count) - 1)
-                                      << run.index % kCellsInLine);
-  }
-
   /// One bit for each granule.
   ZeroedArray<std::uint32_t> lines_;
   std::uint32_t work_ = 0;

@@ -1,5 +1,8 @@
 #include "interpreter/checks/ordering/block_order.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace warpstep::checks {
 namespace {
 
@@ -58,7 +61,7 @@ BlockOrder::LaneClocks& BlockOrder::lane_clocks(unsigned warp) {
 }
 
 VectorClock BlockOrder::known_to_warp(unsigned warp) const {
-  VectorClock clock = known_;
+  VectorClock clock = warps_[warp].known.empty() ? known_ : warps_[warp].known;
   if (barrier_ != 0) clock.add(key(), barrier_);
   if (warps_[warp].synced > barrier_) clock.add(warp_key(key(), warp), warps_[warp].synced);
   return clock;
@@ -83,6 +86,7 @@ VectorClock BlockOrder::fenced_by(unsigned warp, LaneMask lanes, unsigned reach)
 
 void BlockOrder::merge_lane_clocks() {
   for (unsigned warp = 0; warp < warps_.size(); ++warp) {
+    known_.join(std::exchange(warps_[warp].known, {}));
     const LaneClocks* clocks = warps_[warp].lanes.get();
     if (clocks == nullptr) continue;
     known_.join(union_of(clocks->known, kAllLanes));
@@ -134,8 +138,47 @@ VectorClock BlockOrder::release(unsigned warp, LaneMask lanes) {
   return clock;
 }
 
+void BlockOrder::acquire_as_warp(unsigned warp, const VectorClock& clock) {
+  VectorClock& known = warps_[warp].known;
+  if (known.empty()) known = known_;
+  known.join(clock);
+  has_lane_clocks_ = true;
+}
+
 void BlockOrder::acquire(unsigned warp, LaneMask lanes, const VectorClock& clock) {
-  if (!clock.empty()) join_each(lane_clocks(warp).known, lanes, clock);
+  const LaneMask present = warps_[warp].lanes_present;
+  if (clock.empty()) return;
+  if (lanes == present) return acquire_as_warp(warp, clock);
+  Lanes<VectorClock>& known = lane_clocks(warp).known;
+  if (!std::has_single_bit(lanes)) return join_each(known, lanes, clock);
+  VectorClock& own = known[lowest_lane(lanes)];
+  if (!last_join_.own.is(own) || !last_join_.acquired.is(clock)) {
+    last_join_ = {own, clock, own};
+    last_join_.result.join(clock);
+  }
+  own = last_join_.result;
+  // What the whole warp knows is compared once for an access, not once for each lane.
+  const auto is_alike = [&](const VectorClock& other) { return other.is(own); };
+  if (lowest_lane(lanes) == highest_lane(present) &&
+      std::all_of(known.begin(), known.begin() + lane_count(present), is_alike)) {
+    acquire_as_warp(warp, own);
+    known = {};
+  }
+}
+
+void BlockOrder::fence(unsigned warp, LaneMask lanes, Order order, Scope scope, View view) {
+  LaneClocks& clocks = lane_clocks(warp);
+  for (unsigned reach = 0; acquires(order) && reach <= reach_of(scope); ++reach) {
+    VectorClock observed = union_of(clocks.observed[reach], lanes);
+    observed.join(observed_[reach]);
+    acquire(warp, lanes, observed.only_as(view));
+  }
+  if (!releases(order)) return;
+  const VectorClock released = release(warp, lanes).only_as(view);
+  for (unsigned reach = 0; reach <= reach_of(scope); ++reach) {
+    for (const unsigned lane : EachLane{lanes}) clocks.fenced[reach][lane].others.join(released);
+  }
+  clocks.any_fence = true;
 }
 
 void BlockOrder::fence(unsigned warp, LaneMask lanes, Order order, Scope scope) {

@@ -12,14 +12,12 @@
 
 namespace warpstep::checks {
 
-/// How far a release carries: to the block, the cluster, or further.
-inline constexpr unsigned kReaches = 3;
+/// How far a release carries: one for each scope.
+inline constexpr unsigned kReaches = 4;
 template <class T>
 using ByReach = std::array<T, kReaches>;
 
-constexpr unsigned reach_of(Scope scope) {
-  return std::min(static_cast<unsigned>(scope), kReaches - 1);
-}
+constexpr unsigned reach_of(Scope scope) { return static_cast<unsigned>(scope); }
 constexpr bool acquires(Order order) { return order == Order::acquire || order >= Order::acq_rel; }
 constexpr bool releases(Order order) { return order >= Order::release; }
 
@@ -35,7 +33,7 @@ class BlockOrder {
     clocked.access.block = block_;
     clocked.access.warp = static_cast<std::uint8_t>(warp);
     clocked.syncs = {barrier_, state.synced, state.exchanged};
-    clocked.common = &known_;
+    clocked.common = state.known.empty() ? &known_ : &state.known;
     clocked.lanes = state.lanes ? &state.lanes->known : nullptr;
   }
   [[nodiscard]] TimelineId key() const { return block_key(work_, block_); }
@@ -54,6 +52,8 @@ class BlockOrder {
   void acquire(unsigned warp, LaneMask lanes, const VectorClock& clock);
 
   void fence(unsigned warp, LaneMask lanes, Order order, Scope scope);
+  /// One that orders only some accesses.
+  void fence(unsigned warp, LaneMask lanes, Order order, Scope scope, View view);
   /// Whether a relaxed write by this warp may release anything.
   [[nodiscard]] bool has_fenced(unsigned warp) const {
     return !fenced_[0].empty() || (warps_[warp].lanes && warps_[warp].lanes->any_fence);
@@ -82,6 +82,8 @@ class BlockOrder {
     Time synced = 0;
     Time exchanged = 0;
     LaneMask lanes_present = 0;
+    /// Empty, or `known_` and what all its lanes have acquired since.
+    VectorClock known;
     std::unique_ptr<LaneClocks> lanes;
   };
 
@@ -91,6 +93,7 @@ class BlockOrder {
   [[nodiscard]] VectorClock known_to_warp(unsigned warp) const;
   [[nodiscard]] VectorClock fenced_by(unsigned warp, LaneMask lanes, unsigned reach) const;
   void share_between(unsigned warp, LaneMask lanes);
+  void acquire_as_warp(unsigned warp, const VectorClock& clock);
   void merge_lane_clocks();
 
   std::uint32_t work_ = 0;
@@ -104,6 +107,12 @@ class BlockOrder {
   ByReach<VectorClock> fenced_;
   ByReach<VectorClock> observed_;
   std::vector<WarpState> warps_;
+  /// The last join for a single lane. Lanes that wait at an mbarrier acquire the same in turn.
+  struct {
+    VectorClock own;
+    VectorClock acquired;
+    VectorClock result;
+  } last_join_;
 };
 
 }  // namespace warpstep::checks

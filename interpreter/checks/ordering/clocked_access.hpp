@@ -26,6 +26,34 @@ enum class Actor : std::uint8_t {
   host,
 };
 
+/// How an access reaches memory, where that bears on what orders it.
+enum class Via : std::uint8_t {
+  generic,
+  mbarrier,
+  read_only,  // ld.global.nc or a texture
+  surface,
+  tensor_map,  // a copy's fetch of its map
+  // The async proxy.
+  bulk_copy,
+  product,
+};
+
+/// Why nothing orders two accesses, where synchronisation in the usual way would not be the fix.
+enum class Cause : std::uint8_t {
+  unordered,
+  async_proxy,
+  map_unfenced,
+  map_in_flight,
+  read_only,
+  surface,
+  mixed_size,
+  dependent_launch,
+  mbarrier_scope,
+  copy_issuer,
+  restricted_fence,
+  device_scope,
+};
+
 /// One warp instruction's, or one API call's, access to one region.
 struct Access {
   /// The block of a retired access whose thread has been forgotten: it is no running block.
@@ -41,12 +69,26 @@ struct Access {
   AccessKind kind = AccessKind::load;
   Strength strength = Strength::weak;
   Actor actor = Actor::thread;
+  Via via = Via::generic;
+  /// For a thread's strong access, the size of its scalars. 0 suits any other size.
+  std::uint8_t width = 0;
+  /// An atomic whose result is used, so that its thread has seen the writes before it.
+  bool observes = false;
+  /// Its thread has been forgotten, though others could have synchronised with that alone.
+  bool is_uncertain = false;
 
   friend bool operator==(const Access&, const Access&) = default;
 
   [[nodiscard]] bool has_thread() const { return block != kSomeBlock; }
   [[nodiscard]] bool writes() const { return kind != AccessKind::load; }
   [[nodiscard]] bool in_kernel() const { return actor <= Actor::async_copy; }
+  [[nodiscard]] bool is_strong() const { return strength != Strength::weak; }
+  [[nodiscard]] bool uses_async_proxy() const { return via >= Via::bulk_copy; }
+  /// Two atomics exclude each other even so; other strong accesses must overlap completely.
+  [[nodiscard]] bool differs_in_size(const Access& other) const {
+    return width != other.width && width != 0 && other.width != 0 &&
+           (kind != AccessKind::atomic || other.kind != AccessKind::atomic);
+  }
   [[nodiscard]] bool in_block_of(const Access& other) const {
     return work == other.work && block == other.block;
   }
@@ -92,20 +134,37 @@ struct ClockedAccess {
   std::optional<std::uint64_t> position;
   /// Lanes whose read cannot race, since they make no use of its value.
   LaneMask idle_lanes = 0;
+  bool is_shared = false;
+  /// As Options::strict.
+  bool is_strict = false;
+  /// The lanes of an atomic take their turns in any order.
+  bool shuffles_lanes = false;
+  /// For Via::tensor_map.
+  Address map = 0;
 
   /// The lanes of `earlier` that cannot race with any lane of this access.
   [[nodiscard]] LaneMask harmless_lanes(const Access& earlier) const;
-  /// For a lane of `earlier` that is not among those.
-  [[nodiscard]] bool comes_after(const Access& earlier, unsigned earlier_lane, unsigned lane) const;
+  /// Those that come before every lane; and those others that come before one.
+  [[nodiscard]] LaneMask lanes_before_all(const Access& earlier) const;
+  [[nodiscard]] LaneMask lanes_before(const Access& earlier, unsigned lane) const;
   /// Each lane of `earlier` comes before the same lane of this access.
   [[nodiscard]] bool continues(const Access& earlier) const {
     return earlier.in_warp_of(access) && earlier.actor == access.actor &&
-           (access.actor != Actor::async_copy || earlier.time == access.time);
+           (access.actor != Actor::async_copy || earlier.time == access.time) &&
+           (access.via != Via::read_only || !earlier.writes());
   }
+  /// Whether the two are morally strong.
+  [[nodiscard]] bool is_atomic_with(const Access& earlier) const;
+  /// For a lane of `earlier` that races with `lane`.
+  [[nodiscard]] Cause cause_of_race(const Access& earlier, unsigned earlier_lane,
+                                    unsigned lane) const;
 
  private:
-  [[nodiscard]] bool is_atomic_with(const Access& earlier) const;
+  /// Causality order, and the two parts of it: base causality order, and the proxy fences along it.
+  [[nodiscard]] LaneMask ordered_lanes(const VectorClock& clock, const Access& earlier) const;
   [[nodiscard]] LaneMask known_lanes(const VectorClock& clock, const Access& earlier) const;
+  [[nodiscard]] LaneMask fenced_lanes(const VectorClock& clock, const Access& earlier) const;
+  [[nodiscard]] bool knows_work(const VectorClock& clock, const Access& earlier) const;
 };
 
 }  // namespace warpstep::checks

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "interpreter/execution/async_event.hpp"
 #include "interpreter/execution/paths.hpp"
 
 namespace warpstep::checks {
@@ -10,15 +9,6 @@ namespace {
 
 std::uint32_t cluster_leader(const Block& block) {
   return block.cluster.empty() ? block.slot : block.cluster.front();
-}
-
-/// What the lanes release by an arrival. A relaxed one releases what earlier fences have.
-VectorClock released_by(BlockOrder& order, unsigned warp, LaneMask lanes, Order semantics,
-                        unsigned reach) {
-  if (releases(semantics)) return order.release(warp, lanes);
-  VectorClock all;
-  for (const unsigned lane : EachLane{lanes}) all.join(order.fenced(warp, lane, reach));
-  return all;
 }
 
 bool whole_block_waits(const Block& block, std::uint8_t barrier) {
@@ -29,34 +19,38 @@ bool whole_block_waits(const Block& block, std::uint8_t barrier) {
 
 }  // namespace
 
-void ThreadOrder::begin_block(const Grid& grid, const Block& block) {
+void ThreadOrder::begin_block(const Grid& grid, const Block& block, bool uses_async_proxy) {
   if (block.slot >= blocks_.size()) blocks_.resize(block.slot + 1);
   std::unique_ptr<BlockState>& state = blocks_[block.slot];
   if (!state || state->is_elaborate) state = std::make_unique<BlockState>();
   const Launch& launch = grid.launch();
-  state->order.begin(*works_.find(grid.id),
-                     static_cast<std::uint32_t>(launch.grid.place_of(block.index)),
-                     launch.block.volume());
+  state->work = works_.find(grid.id);
+  state->number = static_cast<std::uint32_t>(launch.grid.place_of(block.index));
+  state->work->resident_blocks.push_back(state->number);
+  state->order.begin(*state->work, state->number, launch.block.volume());
   state->epoch = ++serial_;
-  state->is_resident = true;
+  state->uses_async_proxy = uses_async_proxy;
+  state->has_awaited_grids = false;
   state->learnt_from_other_work = false;
 }
 
 void ThreadOrder::end_block(const Block& block) {
   BlockState& state = *blocks_[block.slot];
-  state.is_resident = false;
+  WorkInfo& work = *state.work;
+  std::erase(work.resident_blocks, state.number);
+  if (state.has_awaited_grids && !block.has_triggered)
+    work.at_trigger.join(works_.awaited_by(work).streams());
   if (!state.learnt_from_other_work) return;
   state.order.sync_block();
-  works_.find(block.grid)->learnt.join(state.order.known());
+  work.learnt.join(state.order.known());
 }
 
-std::vector<TimelineId> ThreadOrder::resident_blocks() const {
-  std::vector<TimelineId> keys;
-  for (const std::unique_ptr<BlockState>& state : blocks_) {
-    if (state && state->is_resident) keys.push_back(state->order.key());
-  }
-  std::sort(keys.begin(), keys.end());
-  return keys;
+VectorClock ThreadOrder::released_by(BlockOrder& order, unsigned warp, LaneMask lanes,
+                                     Order semantics, Scope scope) {
+  if (releases(semantics)) return order.release(warp, lanes);
+  VectorClock all;
+  for (const unsigned lane : EachLane{lanes}) all.join(order.fenced(warp, lane, reach_of(scope)));
+  return all;
 }
 
 ThreadOrder::BlockState& ThreadOrder::elaborate(std::uint32_t slot) {
@@ -80,8 +74,17 @@ void ThreadOrder::on_sync(const WarpContext& warp, const SyncEvent& event) {
       blocks_[warp.block->slot]->order.exchange(warp.warp->index, event.lanes);
       break;
     case fence:
-      blocks_[warp.block->slot]->order.fence(warp.warp->index, event.lanes, event.order,
-                                             event.scope);
+      on_fence(warp, event);
+      break;
+    case proxy_fence:
+      on_proxy_fence(warp, event);
+      break;
+    case bulk_wait:
+      on_bulk_wait(warp, event.lanes);
+      break;
+    case trigger:
+    case grid_wait:
+      on_grid_dependency(warp, event);
       break;
     case exit:
     case cluster_arrive:
@@ -92,6 +95,23 @@ void ThreadOrder::on_sync(const WarpContext& warp, const SyncEvent& event) {
     default:
       break;
   }
+}
+
+void ThreadOrder::on_fence(const WarpContext& warp, const SyncEvent& event) {
+  using enum SyncEvent::Restriction;
+  BlockOrder& order = blocks_[warp.block->slot]->order;
+  if (event.restriction == none)
+    return order.fence(warp.warp->index, event.lanes, event.order, event.scope);
+  order.fence(warp.warp->index, event.lanes, event.order, event.scope,
+              event.restriction == mbarrier_init ? View::mbarrier_init : View::shared_only);
+}
+
+void ThreadOrder::on_grid_dependency(const WarpContext& warp, const SyncEvent& event) {
+  BlockState& state = *blocks_[warp.block->slot];
+  if (event.kind == SyncEvent::Kind::trigger)
+    return state.work->at_trigger.join(release(warp, event.lanes).streams());
+  state.has_awaited_grids = true;
+  state.order.acquire(warp.warp->index, event.lanes, works_.awaited_by(*state.work));
 }
 
 void ThreadOrder::arrive_at_barrier(const WarpContext& warp, const SyncEvent& event) {
@@ -113,6 +133,7 @@ void ThreadOrder::open_barrier(const WarpContext& warp, const SyncEvent& event) 
     }
   }
   state.order.sync_block();
+  if (state.uses_async_proxy) return;
   while (!state.in_flight.empty()) {
     const auto [number, lanes] = state.in_flight.front();
     const TimelineId key = operation_key(state.order.key(), number);
@@ -131,79 +152,8 @@ void ThreadOrder::on_cluster_barrier(const WarpContext& warp, const SyncEvent& e
   } else if (event.kind == SyncEvent::Kind::cluster_leave) {
     order.acquire(index, event.lanes, phases.complete);
   } else {
-    phases.current.join(
-        released_by(order, index, event.lanes, event.order, reach_of(Scope::cluster)));
+    phases.current.join(released_by(order, index, event.lanes, event.order, Scope::cluster));
   }
-}
-
-void ThreadOrder::on_async(const WarpContext& warp, const AsyncEvent& event, std::uint32_t site) {
-  if (event.kind <= AsyncEvent::Kind::forget) {
-    on_operation(warp, event, site);
-  } else {
-    on_mbarrier(warp, event);
-  }
-}
-
-void ThreadOrder::on_operation(const WarpContext& warp, const AsyncEvent& event,
-                               std::uint32_t site) {
-  using enum AsyncEvent::Kind;
-  BlockState& issuer = elaborate(event.issuer.block);
-  AsyncOperation& operation = issuer.operations[event.operation];
-  const TimelineId key = operation_key(issuer.order.key(), operation.access.time);
-  VectorClock done;
-  switch (event.kind) {
-    case issue: {
-      ClockedAccess clocked;
-      issuer.order.locate(event.issuer.warp, clocked);
-      operation = {clocked.access, issuer.order.release(event.issuer.warp, event.lanes)};
-      operation.access.site = site;
-      operation.access.time = ++issuer.operation_count;
-      operation.access.actor = Actor::async_copy;
-      issuer.in_flight.emplace_back(operation.access.time, event.lanes);
-      break;
-    }
-    case land_begin:
-    case land_end:
-      landing_ = event.kind == land_begin ? &operation : nullptr;
-      break;
-    case retire:
-      done.add(key, event.reads_only ? kReadsDone : kAllDone, event.lanes);
-      blocks_[warp.block->slot]->order.acquire(warp.warp->index, event.lanes, done);
-      break;
-    case signal:
-      done = operation.before;
-      done.add(key, kAllDone, event.lanes);
-      elaborate(event.barrier_block).mbarriers[event.barrier].current.join(done);
-      break;
-    default:
-      issuer.operations.erase(event.operation);
-  }
-}
-
-void ThreadOrder::on_mbarrier(const WarpContext& warp, const AsyncEvent& event) {
-  using enum AsyncEvent::Kind;
-  Phases& phases = elaborate(event.barrier_block).mbarriers[event.barrier];
-  BlockOrder& order = blocks_[warp.block->slot]->order;
-  const unsigned index = warp.warp->index;
-  if (event.kind == arrive) {
-    phases.current.join(released_by(order, index, event.lanes, event.order, 0));
-  } else if (event.kind == phase_complete) {
-    phases.complete = phases.current;
-  } else if (event.kind != wait) {
-    phases = {};
-  } else if (acquires(event.order)) {
-    order.acquire(index, event.lanes, phases.complete);
-  } else {
-    for (const unsigned lane : EachLane{event.lanes})
-      order.observe(index, lane, 0, phases.complete);
-  }
-}
-
-void ThreadOrder::locate_landing(ClockedAccess& clocked) const {
-  clocked = {.access = landing_->access,
-             .works = &works_,
-             .common = &landing_->before,
-             .instruction = landing_->access.site};
 }
 
 }  // namespace warpstep::checks

@@ -10,6 +10,7 @@ using Tree = boost::intrusive_ptr<const ClockNode>;
 struct ClockNode {
   /// A leaf's key, or any key below a branch.
   TimelineId key = 0;
+  /// A view's leaf has its clock here.
   Tree low;
   Tree high;
   /// For a leaf whose lanes differ. Otherwise `lanes` are known up to `time`, and others not at
@@ -56,7 +57,14 @@ bool covers(const ClockNode& a, const ClockNode& b) {
   return true;
 }
 
+Tree joined(const Tree& a, const Tree& b);
+
 Tree join_leaves(const Tree& a, const Tree& b) {
+  if (a->low != nullptr) {
+    Tree inner = joined(a->low, b->low);
+    if (inner == b->low) return b;
+    return inner == a->low ? a : new ClockNode{.key = a->key, .low = std::move(inner)};
+  }
   if (covers(*b, *a)) return b;
   if (covers(*a, *b)) return a;
   auto times = std::make_unique<Lanes<Time>>();
@@ -101,11 +109,16 @@ void VectorClock::add(TimelineId key, Time time, LaneMask lanes) {
   root_ = root_ == nullptr ? leaf : joined(leaf, root_);
 }
 
-LaneMask VectorClock::lanes_at(TimelineId key, Time time) const {
+const ClockNode* VectorClock::leaf(TimelineId key) const {
   const ClockNode* node = root_.get();
-  if (node == nullptr) return 0;
+  if (node == nullptr) return nullptr;
   while (node->bit >= 0) node = (node->goes_high(key) ? node->high : node->low).get();
-  if (node->key != key) return 0;
+  return node->key == key ? node : nullptr;
+}
+
+LaneMask VectorClock::lanes_at(TimelineId key, Time time) const {
+  const ClockNode* node = leaf(key);
+  if (node == nullptr) return 0;
   if (!node->times) return node->time >= time ? node->lanes : 0;
   LaneMask lanes = 0;
   for (unsigned lane = 0; lane < kWarpSize; ++lane) {
@@ -120,6 +133,37 @@ VectorClock VectorClock::streams() const {
   while (node != nullptr && node->bit >= kStreamBits) node = node->low.get();
   VectorClock result;
   if (node != nullptr && node->key >> kStreamBits == 0) result.root_ = node;
+  return result;
+}
+
+VectorClock VectorClock::plain() const {
+  VectorClock result;
+  if (root_ != nullptr && root_->key >> kViewBit == 0)
+    result.root_ = root_->bit == kViewBit ? root_->low : root_;
+  return result;
+}
+
+VectorClock VectorClock::view(TimelineId key) const {
+  VectorClock result;
+  if (const ClockNode* node = leaf(key)) result.root_ = node->low;
+  return result;
+}
+
+void VectorClock::add_to_view(TimelineId key, const VectorClock& clock) {
+  VectorClock part = clock.plain();
+  if (part.empty()) return;
+  part.root_ = new ClockNode{.key = key, .low = part.root_};
+  join(part);
+}
+
+VectorClock VectorClock::only_as(View view) const {
+  VectorClock result = streams();
+  if (root_ != nullptr && !plain().is(*this)) {
+    VectorClock views;
+    views.root_ = root_->bit == kViewBit ? root_->high : root_;
+    result.join(views);
+  }
+  result.add_to_view(view_key(view), *this);
   return result;
 }
 

@@ -27,6 +27,34 @@ constexpr TimelineId operation_key(TimelineId block, std::uint32_t operation) {
   return block | TimelineId{1} << 32 | operation;
 }
 
+/// A warp's products finish in order, and so do its fetches of tensor maps.
+constexpr TimelineId product_key(TimelineId block, unsigned warp) { return block | (64 + warp); }
+constexpr TimelineId fetch_key(TimelineId block, unsigned warp) { return block | (128 + warp); }
+
+/// A clock within a clock, for what is ordered only in some respect. It is handed on with the rest.
+enum class View : std::uint8_t {
+  // What a proxy fence has followed.
+  async_shared,
+  async_global,
+  map_released,  // for one block, or with none for all
+  map_acquired,  // by one block, for one map
+
+  // What a restricted fence has released or acquired.
+  shared_only,
+  mbarrier_init,
+
+  /// What came before an arrival at another block's mbarrier, with too narrow a scope on one side.
+  narrow_arrival,
+  /// What came before the issue of a copy that has completed on an mbarrier.
+  copy_issuer,
+  /// What was released to one GPU alone. It orders nothing, and serves only to explain a race.
+  one_device,
+};
+inline constexpr unsigned kViewBit = 127;
+constexpr TimelineId view_key(View view, TimelineId block = 0, Address map = 0) {
+  return TimelineId{1} << kViewBit | block | map << 4 | static_cast<unsigned>(view);
+}
+
 struct ClockNode;
 void intrusive_ptr_add_ref(const ClockNode* node);
 void intrusive_ptr_release(const ClockNode* node);
@@ -44,12 +72,21 @@ class VectorClock {
   /// Only the finished work, without what is known of single blocks.
   [[nodiscard]] VectorClock streams() const;
 
+  /// Without the views.
+  [[nodiscard]] VectorClock plain() const;
+  [[nodiscard]] VectorClock view(TimelineId key) const;
+  /// Adds what `clock` covers outside its own views.
+  void add_to_view(TimelineId key, const VectorClock& clock);
+  /// With what it knows of single blocks moved into a view.
+  [[nodiscard]] VectorClock only_as(View view) const;
+
   [[nodiscard]] bool empty() const { return root_ == nullptr; }
   /// True for copies of one value. Equal values that were built apart may differ.
   [[nodiscard]] bool is(const VectorClock& other) const { return root_ == other.root_; }
 
  private:
   void join_trees(const VectorClock& other);
+  [[nodiscard]] const ClockNode* leaf(TimelineId key) const;
 
   boost::intrusive_ptr<const ClockNode> root_;
 };

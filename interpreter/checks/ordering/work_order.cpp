@@ -1,5 +1,7 @@
 #include "interpreter/checks/ordering/work_order.hpp"
 
+#include <algorithm>
+
 #include "interpreter/state/work.hpp"
 
 namespace warpstep::checks {
@@ -28,6 +30,8 @@ void WorkOrder::submit(WorkId id, const Work& work, const VectorClock& launcher)
   info.before = info.from_host;
   info.before.join(launcher);
   if (const auto* launch = std::get_if<Launch>(&work.action)) {
+    info.is_launch = true;
+    info.prerequisites = work.prerequisites;
     info.grid = launch->grid;
     info.block = launch->block;
     info.cluster = launch->cluster;
@@ -44,8 +48,18 @@ WorkInfo& WorkOrder::begin(WorkId id, const Work& work) {
   for (const WorkId earlier : work.after) {
     if (const WorkInfo* other = find(earlier)) info.before.join(other->after());
   }
+  bool overlaps_stream = false;
+  for (const WorkId earlier : work.prerequisites) {
+    const WorkInfo* other = find(earlier);
+    if (other == nullptr) continue;
+    overlaps_stream |= other->stream == info.stream;
+    if (!other->is_launch) continue;
+    info.before.join(other->before);
+    info.before.join(other->at_trigger);
+  }
   // The device does not name a predecessor in the stream that has already finished.
-  if (const auto done = finished_.find(info.stream); done != finished_.end()) {
+  const auto done = finished_.find(info.stream);
+  if (done != finished_.end() && !overlaps_stream) {
     info.before.join(works_.at(done->second.back()).after());
   }
   if (const WorkInfo* parent = work.is_tail_launch ? find(work.parent) : nullptr) {
@@ -56,8 +70,9 @@ WorkInfo& WorkOrder::begin(WorkId id, const Work& work) {
 }
 
 void WorkOrder::end(WorkId id) {
-  const WorkInfo* info = find(id);
+  WorkInfo* info = find(id);
   if (info == nullptr) return;
+  info->learnt.join(awaited_by(*info));
   if (WorkInfo* parent = find(info->parent)) parent->learnt.join(info->after().streams());
   unfinished_.erase(id);
   finished_[info->stream].push_back(id);
@@ -66,6 +81,35 @@ void WorkOrder::end(WorkId id) {
 void WorkOrder::host_waited_for(WorkId id) {
   if (const WorkInfo* info = find(id)) host_.join(info->after());
   drop_settled();
+}
+
+VectorClock WorkOrder::awaited_by(const WorkInfo& work) const {
+  VectorClock clock;
+  for (const WorkId id : work.prerequisites) {
+    if (const WorkInfo* other = find(id)) clock.join(other->after());
+  }
+  return clock;
+}
+
+bool WorkOrder::precedes(WorkId earlier, WorkId later) const {
+  const WorkInfo* first = find(earlier);
+  const WorkInfo* second = find(later);
+  return first == nullptr || (second != nullptr && first->is_known_to(second->before));
+}
+
+bool WorkOrder::are_dependent(WorkId a, WorkId b) const {
+  const WorkInfo* first = find(std::min(a, b));
+  const WorkInfo* second = find(std::max(a, b));
+  return first != nullptr && second != nullptr && a != b && !second->prerequisites.empty() &&
+         (first->stream == second->stream || first->is_known_to(awaited_by(*second)));
+}
+
+bool WorkOrder::is_retired(WorkId work, std::uint32_t block) const {
+  const WorkInfo* info = find(work);
+  if (info == nullptr) return true;
+  const std::vector<std::uint32_t>& resident = info->resident_blocks;
+  return !info->has_released &&
+         std::find(resident.begin(), resident.end(), block) == resident.end();
 }
 
 void WorkOrder::drop_settled() {

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "interpreter/base/dim3.hpp"
 #include "interpreter/checks/ordering/vector_clock.hpp"
@@ -20,6 +21,7 @@ struct WorkInfo {
   StreamId stream = 0;
   WorkId parent = 0;
   HostSite site = 0;
+  bool is_launch = false;
   /// For a launch.
   Dim3 grid;
   Dim3 block;
@@ -27,6 +29,8 @@ struct WorkInfo {
   int ordinal = 0;
   /// A thread has released to others outside its cluster, by a flag or a launch.
   bool has_released = false;
+  std::vector<std::uint32_t> resident_blocks;
+  std::vector<WorkId> prerequisites;
 
   /// What is known when it begins.
   VectorClock before;
@@ -34,6 +38,8 @@ struct WorkInfo {
   VectorClock learnt;
   /// What the host knew when it was submitted.
   VectorClock from_host;
+  /// The work that had finished when its blocks let dependent grids start.
+  VectorClock at_trigger;
 
   /// What is known once it has finished.
   [[nodiscard]] VectorClock after() const;
@@ -50,12 +56,21 @@ class WorkOrder {
   WorkInfo& begin(WorkId id, const Work& work);
   void end(WorkId id);
   void host_waited_for(WorkId id);
+  /// What griddepcontrol.wait tells the work's threads.
+  [[nodiscard]] VectorClock awaited_by(const WorkInfo& work) const;
   /// The host may have read a flag that releases this.
   void publish_to_host(const VectorClock& clock) { host_.join(clock); }
 
   /// Null once the work is settled: it happens before all that is queued, and all that will be.
   [[nodiscard]] const WorkInfo* find(WorkId id) const;
   [[nodiscard]] WorkInfo* find(WorkId id);
+  /// Whether one had finished when the other began.
+  [[nodiscard]] bool precedes(WorkId earlier, WorkId later) const;
+  /// Whether only a programmatic dependency lies between two launches.
+  [[nodiscard]] bool are_dependent(WorkId a, WorkId b) const;
+  /// Whether the block has ended, and nothing can come after it but by coming after all of its
+  /// grid.
+  [[nodiscard]] bool is_retired(WorkId work, std::uint32_t block) const;
   [[nodiscard]] bool all_settled() const { return works_.empty(); }
   /// Kernels have run on more than one GPU.
   [[nodiscard]] bool spans_devices() const { return spans_devices_; }

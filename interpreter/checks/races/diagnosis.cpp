@@ -1,5 +1,7 @@
 #include "interpreter/checks/races/diagnosis.hpp"
 
+#include "interpreter/checks/races/causes.hpp"
+
 namespace warpstep::checks {
 namespace {
 
@@ -84,7 +86,8 @@ bool uses(const Access& access, const CodeSites& sites, Sync sync) {
 }
 
 bool may_use_flags(const Access& access, const CodeSites& sites) {
-  return uses(access, sites, Sync::strong_access) || uses(access, sites, Sync::release);
+  return uses(access, sites, Sync::strong_access) || uses(access, sites, Sync::acquire) ||
+         uses(access, sites, Sync::release);
 }
 
 std::string_view fix_for_host(const Access& earlier, const CodeSites& sites) {
@@ -145,6 +148,9 @@ std::string_view fix_for_warps(const Access& later, const CodeSites& sites) {
 
 Diagnosis diagnose(const Access& later, const Conflict& conflict, const MemoryPlace& where,
                    const CodeSites& sites) {
+  if (const std::optional<Explanation> known = explain(later, conflict)) {
+    return {known->circumstance, known->fix};
+  }
   const Access& earlier = conflict.earlier;
   if (later.actor == Actor::host) {
     return {" that the host has not waited for", fix_for_host(earlier, sites)};

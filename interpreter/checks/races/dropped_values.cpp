@@ -14,9 +14,11 @@ constexpr Slot kEverything = kLocalMemory - 1;
 constexpr std::size_t kLongestDetour = 1024;
 
 /// Whether it matters that a lane runs it, whatever becomes of its results.
-bool has_effect(const Effects& effects) {
+bool has_effect(const InstructionInfo& info) {
+  const Effects& effects = info.effects;
   if (effects.control != Control::next) return !effects.is_branch();
-  return effects.changes_device || (effects.writes_memory() && !effects.is_private) ||
+  if (effects.is_private) return effects.sync != Sync::none;
+  return effects.changes_device || effects.writes_memory() || info.result_count == 0 ||
          (effects.sync != Sync::none && effects.sync != Sync::warp);
 }
 
@@ -87,7 +89,7 @@ class Liveness {
       const InstructionInfo& info = *in->info;
       // It matters whether a loop ends.
       const bool loops = in == &branch || in->target == in;
-      if (loops || has_effect(info.effects) || seen.size() > kLongestDetour) return std::nullopt;
+      if (loops || has_effect(info) || seen.size() > kLongestDetour) return std::nullopt;
       for (const Register reg : info.results()) written.insert(reg.slot);
       if (info.effects.writes_memory()) written.insert(kLocalMemory);
       open.insert(open.end(), info.targets.begin(), info.targets.end());
@@ -121,7 +123,7 @@ class Liveness {
     if (effects.crosses_lanes() && wanted != 0) wanted = kAllLanes;
     dropped_[index] = ~wanted;
     if (effects.is_branch()) wanted = lanes_steered(in) & undecided;
-    if (has_effect(effects)) wanted = kAllLanes;
+    if (has_effect(info)) wanted = kAllLanes;
     wanted &= lanes;
 
     if (info.guard) {

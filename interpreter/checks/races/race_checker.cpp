@@ -1,5 +1,7 @@
 #include "interpreter/checks/races/race_checker.hpp"
 
+#include <fmt/core.h>
+
 #include <utility>
 
 #include "interpreter/device/device.hpp"
@@ -23,9 +25,63 @@ RaceChecker::RaceChecker(const Device& device, const Options& options, Allocatio
       threads_(threads),
       reports_(options, sites, reporter, works) {
   clocked_.works = &works;
+  clocked_.is_strict = options.strict;
+  clocked_.shuffles_lanes = device.options().schedule.seed != 0;
 }
 
-void RaceChecker::visit(Region& region, const WorkInfo& work, bool fine_grained) {
+void RaceChecker::describe_agent(const WarpContext& warp, const MemoryAccess& access) {
+  Via& via = clocked_.access.via;
+  switch (access.mode.agent) {
+    case Agent::mbarrier:
+      via = Via::mbarrier;
+      break;
+    case Agent::texture:
+      via = Via::read_only;
+      break;
+    case Agent::surface:
+      via = Via::surface;
+      break;
+    case Agent::tensor_map:
+      via = Via::tensor_map;
+      clocked_.map = access.address(lowest_lane(access.lanes));
+      threads_.locate_fetch(warp, access.lanes, clocked_);
+      break;
+    default:
+      break;
+  }
+}
+
+Grain RaceChecker::grain_of(const Grid& grid) {
+  if (sites_.facts(grid).fine_grained) return Grain::threads;
+  return grid.program->has(Sync::some_lanes) ? Grain::lanes : Grain::groups;
+}
+
+void RaceChecker::set_doubts_aside(const Access& access, const Region& region) {
+  std::erase_if(conflicts_, [&](const Conflict& conflict) {
+    const SiteRef site = RaceReports::site_ref_of(access);
+    if (!conflict.is_doubtful || !options_.kinds.has(Kind::race) || doubts_.contains(site))
+      return conflict.is_doubtful;
+    const auto place_of = [&](const Access& party) {
+      const Site where = reports_.site_of(party, std::nullopt, "");
+      if (where.frames.empty()) return where.role;
+      const SourcePlace& place = where.frames[where.user_frame];
+      return fmt::format("{} at {}:{}", where.role, place.file, place.line);
+    };
+    doubts_[site] = fmt::format(
+        "could not tell whether the {} races with the {}: {} has had more unordered accesses than "
+        "are kept apart. Check a smaller problem",
+        place_of(access), place_of(conflict.earlier), describe(*region.object));
+    return true;
+  });
+}
+
+std::vector<std::string> RaceChecker::doubts() const {
+  std::vector<std::string> sentences;
+  for (const auto& [site, sentence] : doubts_) sentences.push_back(sentence);
+  return sentences;
+}
+
+void RaceChecker::visit(Region& region, const WorkInfo& work, Grain grain) {
   std::vector<Visitor>& visitors = region.visitors;
   std::erase_if(visitors, [&](const Visitor& other) { return works_.find(other.work) == nullptr; });
   if (!region.history) {
@@ -49,8 +105,9 @@ void RaceChecker::visit(Region& region, const WorkInfo& work, bool fine_grained)
   region.history->set_assumptions(
       {.ordered_below = ordered_below,
        .universal = works_.spans_devices() ? Strength::system : Strength::gpu,
-       .fine_grained = fine_grained,
-       .alone = visitors.empty()});
+       .grain = grain,
+       .alone = visitors.empty(),
+       .works = &works_});
   region.visitor = work.id;
   visitors.push_back(std::move(self));
 }
@@ -70,16 +127,10 @@ void RaceChecker::make_room(Region& region, const Access& access) {
   for (Visitor& visitor : region.visitors) {
     ids.insert(ids.end(), {&visitor.first, &visitor.first_inherited});
   }
-  std::optional<std::vector<TimelineId>> resident;
   region.history->make_room(ids, [&](const Access& earlier) {
-    const WorkInfo* work = works_.find(earlier.work);
-    if (work == nullptr) return true;
     // A debugger wants the thread of every access.
-    if (work->has_released || options_.record_positions || earlier.in_block_of(access))
-      return false;
-    if (!resident) resident = threads_.resident_blocks();
-    return !std::binary_search(resident->begin(), resident->end(),
-                               block_key(earlier.work, earlier.block));
+    if (options_.record_positions) return works_.find(earlier.work) == nullptr;
+    return Retirement(&works_, access)(earlier);
   });
 }
 
@@ -88,7 +139,7 @@ void RaceChecker::begin_epoch(const WarpContext& warp, const MemoryAccess& acces
   region.history->forget();
   const bool is_cluster = warp.block->cluster.size() > 1;
   region.history->set_assumptions({.universal = is_cluster ? Strength::cluster : Strength::block,
-                                   .fine_grained = sites_.facts(*warp.grid).fine_grained,
+                                   .grain = grain_of(*warp.grid),
                                    .short_lived = true});
 }
 
@@ -110,6 +161,7 @@ void RaceChecker::note_for_host(Region& region, const Access& access, std::uint6
 
 void RaceChecker::report_conflicts(const WarpContext& warp, const MemoryAccess& access,
                                    Region& region) {
+  set_doubts_aside(clocked_.access, region);
   reports_.report_lanes(warp, access, clocked_.access, region, std::exchange(conflicts_, {}));
 }
 
@@ -131,7 +183,7 @@ bool RaceChecker::prepare_global(const Grid& grid, const Access& access, const T
   }
   Region& region = *touch.region;
   if (region.visitor != grid.id) {
-    visit(region, *works_.find(grid.id), sites_.facts(grid).fine_grained);
+    visit(region, *works_.find(grid.id), grain_of(grid));
     check_is_allocated(region, *works_.find(grid.id), access);
   }
   if (touch.is_host_visible && access.strength == Strength::weak) {
@@ -168,7 +220,7 @@ void RaceChecker::on_transfer(const WorkInfo& work, AccessKind kind, Region& reg
       .common = &work.before,
       .position = options_.record_positions ? std::optional<std::uint64_t>(0) : std::nullopt};
   if (region.visitor != work.id) {
-    visit(region, work, false);
+    visit(region, work, Grain::groups);
     check_is_allocated(region, work, clocked.access);
   }
   if (length <= kLargestFlag && kind == AccessKind::store) {
@@ -177,6 +229,7 @@ void RaceChecker::on_transfer(const WorkInfo& work, AccessKind kind, Region& reg
   if (region.object->is_host_visible()) note_for_host(region, clocked.access, offset, length);
   if (region.history->is_crowded()) make_room(region, clocked.access);
   region.history->add(clocked, offset, length, conflicts_);
+  set_doubts_aside(clocked.access, region);
   for (const Conflict& conflict : conflicts_) {
     const bool same_value = data != nullptr && conflict.wrote_last &&
                             std::memcmp(data, region.bytes + offset, length) == 0;
@@ -222,8 +275,9 @@ bool RaceChecker::on_host_access(Address address, std::uint64_t size, AccessKind
     Region* region = allocations_.global_at(at);
     if (region == nullptr || !region->history) continue;
     region->history->probe(clocked, at - region->object->address, conflicts_);
+    std::erase_if(conflicts_, [](const Conflict& each) { return each.earlier.is_strong(); });
+    set_doubts_aside(clocked.access, *region);
     for (const Conflict& conflict : conflicts_) {
-      if (conflict.earlier.strength != Strength::weak) continue;
       reports_.report_whole(clocked.access, *region->object, conflict, false);
       races = true;
     }

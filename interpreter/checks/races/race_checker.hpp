@@ -19,15 +19,25 @@ class RaceChecker {
                                                     const MemoryAccess& access) {
     const AccessMode& mode = access.mode;
     Access& self = clocked_.access;
+    clocked_.idle_lanes = 0;
+    clocked_.is_shared = mode.space == ptx::Space::shared;
     if (threads_.is_landing()) [[unlikely]] {
       threads_.locate_landing(clocked_);
     } else {
       threads_.locate(warp, clocked_);
       self.site = sites_.id_at(warp);
       self.actor = Actor::thread;
-      const bool is_plain_load = mode.kind == AccessKind::load && mode.order == Order::weak &&
-                                 warp.current->info->effects.memory == MemoryUse::load;
-      clocked_.idle_lanes = is_plain_load ? dropped_.at(warp) : 0;
+      self.via = Via::generic;
+      self.width = 0;
+      self.observes = false;
+      if (mode.agent != Agent::thread) [[unlikely]] {
+        describe_agent(warp, access);
+      } else if (mode.order != Order::weak) {
+        self.width = warp.current->info->effects.element_bytes;
+        self.observes = mode.kind == AccessKind::atomic && (access.lanes & ~dropped_.at(warp)) != 0;
+      } else if (mode.kind == AccessKind::load) {
+        describe_load(warp);
+      }
     }
     if (keeps_positions_) clocked_.position = position();
     self.kind = mode.kind;
@@ -68,10 +78,21 @@ class RaceChecker {
   bool on_host_access(Address address, std::uint64_t size, AccessKind kind, HostSite site);
   /// An access to the region that the work does not come after.
   [[nodiscard]] const Access* unordered_use(const Region& region, const WorkInfo& work) const;
+  /// A sentence for each place where a race can be neither shown nor ruled out.
+  [[nodiscard]] std::vector<std::string> doubts() const;
   [[nodiscard]] const RaceReports& reports() const { return reports_; }
 
  private:
-  void visit(Region& region, const WorkInfo& work, bool fine_grained);
+  [[gnu::always_inline]] void describe_load(const WarpContext& warp) {
+    const Effects& effects = warp.current->info->effects;
+    if (effects.proxy == Proxy::read_only) clocked_.access.via = Via::read_only;
+    if (effects.memory == MemoryUse::load) clocked_.idle_lanes = dropped_.at(warp);
+  }
+  void describe_agent(const WarpContext& warp, const MemoryAccess& access);
+  [[nodiscard]] Grain grain_of(const Grid& grid);
+  /// Takes those out of `conflicts_` that may be no races.
+  void set_doubts_aside(const Access& access, const Region& region);
+  void visit(Region& region, const WorkInfo& work, Grain grain);
   /// For each work's first access to a region.
   void check_is_allocated(const Region& region, const WorkInfo& work, const Access& access);
   void make_room(Region& region, const Access& access);
@@ -111,6 +132,8 @@ class RaceChecker {
   } early_;
   /// Regions that the host can touch, and that may have visitors which it has not waited for.
   std::set<Address> guarded_;
+  /// By the later access's site.
+  std::map<SiteRef, std::string> doubts_;
 };
 
 }  // namespace warpstep::checks

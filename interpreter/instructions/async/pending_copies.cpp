@@ -48,6 +48,10 @@ struct Arrival {
   LaneMask lanes = 0;
   /// It follows the lanes' thread copies up to this operation.
   std::uint64_t last_operation = 0;
+
+  [[nodiscard]] bool follows(const PendingCopy& copy) const {
+    return copy.is_in(warp, Queue::thread_copies) && copy.identity.operation <= last_operation;
+  }
 };
 
 /// What one block has issued, oldest first.
@@ -162,7 +166,10 @@ class Engine {
   }
 
   void signal(PendingCopy& copy, LaneMask lanes, SharedPlace barrier) {
-    announce(warp_, barrier, copy.event(Kind::signal, lanes));
+    AsyncEvent event = copy.event(Kind::signal, lanes);
+    // Only st.async and red.async, which carry values, complete with a release.
+    event.order = copy.payload.values.empty() ? Order::relaxed : Order::release;
+    announce(warp_, barrier, event);
     copy.unawaited &= ~lanes;
   }
 
@@ -175,6 +182,11 @@ class Engine {
     }
     if (lanes == 0) return;
     land(copy, lanes);
+    // It may be forgotten by the time that the arrivals which follow it are made.
+    for (const Arrival& arrival : pending_.arrivals) {
+      if (arrival.follows(copy) && (lanes & arrival.lanes) != 0)
+        signal(copy, lanes & arrival.lanes, arrival.barrier);
+    }
     AsyncEvent event = copy.event(Kind::retire, lanes);
     event.reads_only = reads_only;
     if (warp_.reports_sync) warp_.notify(event);
@@ -185,8 +197,7 @@ class Engine {
   void perform(Arrival& arrival) {
     for (PendingCopy& copy : pending_.copies) {
       const LaneMask lanes = (copy.unretired | copy.unawaited) & arrival.lanes;
-      if (lanes != 0 && copy.is_in(arrival.warp, Queue::thread_copies) &&
-          copy.identity.operation <= arrival.last_operation) {
+      if (lanes != 0 && arrival.follows(copy)) {
         land(copy, lanes);
         signal(copy, lanes, arrival.barrier);
       }
@@ -268,6 +279,7 @@ void issue(WarpContext& warp, const Instruction& in, unsigned lane, Payload payl
 
 void arrive_after_copies(WarpContext& warp, unsigned lane, SharedPlace barrier) {
   if (!barrier.holds(warp, sizeof(BarrierState))) return;
+  announce(warp, barrier, {.kind = Kind::arrive_later, .lanes = lane_bit(lane)});
   auto& pending = warp.block->attachments.get<PendingCopies>();
   Arrival* last = pending.arrivals.empty() ? nullptr : &pending.arrivals.back();
   if (last != nullptr && last->barrier == barrier && last->warp == warp.warp->index &&
@@ -285,6 +297,8 @@ void commit_group(WarpContext& warp, Queue queue) {
 
 void wait_for_groups(WarpContext& warp, Queue queue, std::uint32_t spared, bool reads_only) {
   Engine(warp, *warp.block).retire(queue, spared, reads_only);
+  if (queue == Queue::bulk_copies && warp.reports_sync)
+    warp.notify(SyncEvent{.kind = SyncEvent::Kind::bulk_wait, .lanes = warp.active});
 }
 
 void land_copies_for(WarpContext& warp, SharedPlace barrier) {

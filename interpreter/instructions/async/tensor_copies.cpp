@@ -260,7 +260,14 @@ void publish(WarpContext& warp, const Instruction& in) {
   std::memmove(to, from, sizeof(TensorMap));
   if (!warp.reports_sync) return;
   warp.notify(SyncEvent{.kind = SyncEvent::Kind::warp_sync, .lanes = warp.active});
-  warp.notify(SyncEvent{.lanes = warp.active, .order = Order::release, .scope = in.mode<Scope>()});
+  SyncEvent fence{.kind = SyncEvent::Kind::proxy_fence,
+                  .lanes = warp.active,
+                  .order = Order::release,
+                  .scope = in.mode<Scope>(),
+                  .proxy = Proxy::tensormap};
+  warp.notify(fence);
+  fence.kind = SyncEvent::Kind::fence;
+  warp.notify(fence);
 }
 
 void decode_publish(Decoder& decoder) {
