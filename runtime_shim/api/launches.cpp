@@ -90,7 +90,7 @@ void record_launch_event(const abi::LaunchAttribute& attribute, Stream& stream) 
   if (attribute.id != attribute.kProgrammaticEvent) return;
   Event& event = event_in(attribute);
   if (stream.captured.capture) return capture_record(stream, event, Port::trigger);
-  if (event.timer != 0) return enqueue(stream, RecordEventOp{&event});
+  if (event.timer != 0 || event.shared.is_allowed) return enqueue(stream, RecordEventOp{&event});
   event.work = Queue(*stream.context, stream.id).tail();
   event.is_early = event.work != 0;
   event.captured = {};
