@@ -12,16 +12,21 @@ namespace warpstep::checks {
 
 bool Reporter::report(const FindingKey& incident, const Occasion& occasion,
                       const std::function<Finding()>& describe, const RaceTraits& traits) {
-  auto known = incidents_.find(incident);
-  if (known == incidents_.end() || traits.rank() > known->second.rank ||
-      known->second.period != period_) {
+  const auto described = [&] {
     Finding finding = describe();
     finding.kind = incident.kind;
     finding.same_value = traits.same_value;
+    return finding;
+  };
+  auto known = incidents_.find(incident);
+  if (known == incidents_.end() || traits.rank() > known->second.rank) {
     const std::size_t count = findings_.size();
-    const std::size_t index = admit(incident, occasion, std::move(finding), traits);
-    known = incidents_.insert_or_assign(incident, Incident{index, traits.rank(), period_}).first;
+    const std::size_t index = admit(incident, occasion, described(), traits);
+    known = incidents_.insert_or_assign(incident, Incident{index, traits.rank()}).first;
     if (findings_.size() != count) return true;
+  } else if (const std::size_t index = known->second.finding;
+             index < old_findings_ && !repeats_.contains(index)) {
+    add_launch(repeats_[index] = described(), occasion);
   }
   if (known->second.finding == kSuppressed) return false;
   ++findings_[known->second.finding].count;
@@ -61,7 +66,6 @@ std::vector<Finding> Reporter::take_news() {
   for (auto& [index, repeat] : std::exchange(repeats_, {})) news.push_back(std::move(repeat));
   for (; old_findings_ < findings_.size(); ++old_findings_)
     news.push_back(findings_[old_findings_]);
-  ++period_;
   return news;
 }
 

@@ -69,7 +69,6 @@ class Reporter {
     /// Its finding's index.
     std::size_t finding = kSuppressed;
     std::pair<bool, RaceTraits::Reach> rank;
-    std::uint64_t period = 0;
   };
 
   std::size_t admit(const FindingKey& incident, const Occasion& occasion, Finding finding,
@@ -84,9 +83,7 @@ class Reporter {
   std::map<FindingKey, Incident> incidents_;
   std::map<Fold, std::size_t> folds_;
   std::function<HostSite(WarpRef)> launch_of_;
-  /// How often the news have been taken, the findings that there were then, and those of them that
-  /// have come again since.
-  std::uint64_t period_ = 0;
+  /// How many findings there were when the news were last taken, and those that have come again.
   std::size_t old_findings_ = 0;
   std::map<std::size_t, Finding> repeats_;
 };
