@@ -234,6 +234,9 @@ void Dispatcher::on_work_begin(WorkId id, const Work& work) {
     device_->allocate(
         {.size = range.size, .ordinal = ordinal, .site = work.site, .address = range.address});
     if (checker_ != nullptr) checker_->allocate_in_order(range.address, id);
+    if (checker_ != nullptr && excused_sites_.contains(work.site)) {
+      checker_->excuse_leak(range.address);
+    }
   }
   if (const auto call = waiting_calls_.extract(id)) {
     ready_calls_.push_back({call.mapped(), work.after});

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "interpreter/device/device.hpp"
@@ -37,6 +38,8 @@ class Dispatcher : public Observer {
   [[nodiscard]] bool host_call_is_due() const { return calls_begun_ != 0; }
 
   void use_checker(checks::Checker* checker) { checker_ = checker; }
+  /// For the memory that a graph allocates when it is launched there.
+  void excuse_leaks_at(HostSite site) { excused_sites_.insert(site); }
   [[nodiscard]] Reach& reach() { return reach_; }
 
   void on_fault(const Fault& fault) override;
@@ -65,6 +68,7 @@ class Dispatcher : public Observer {
 
   std::map<WorkId, std::shared_ptr<Exchange::Parcel>> downloads_;
   std::map<WorkId, wire::OrderedAllocate> allocations_;
+  std::set<HostSite> excused_sites_;
   std::map<WorkId, std::uint32_t> timed_markers_;
   struct Timer {
     WorkId marker = 0;

@@ -37,6 +37,11 @@ bool keeps_pool(std::string_view object) {
 }  // namespace
 
 void ServedProcess::handle(wire::Submit& request) {
+  if (std::holds_alternative<wire::OrderedAllocate>(request.work) &&
+      keeps_pool(frames_.caller(request.site))) {
+    const SharedDevice::Use device = device_->use();
+    dispatcher_.excuse_leaks_at(request.site);
+  }
   has_work_ = true;
   const WorkId goal = dispatcher_.submit(*device_->use(), std::move(request));
   if (goal != 0) run_towards(goal);
