@@ -208,11 +208,16 @@ void replace(TensorMap& map, Replacement what, std::uint64_t value) {
 
 void replace_fields(WarpContext& warp, const Instruction& in) {
   const auto what = in.mode<Replacement>();
-  const LanePointers maps = access_lanes(warp, map_access(what.space, AccessKind::store),
-                                         warp.active, warp.row<Address>(in.slot(0)));
+  const auto maps_for = [&](AccessKind kind) {
+    return access_lanes(warp, map_access(what.space, kind), warp.active,
+                        warp.row<Address>(in.slot(0)));
+  };
+  // It keeps the other fields, so it depends on whoever wrote those.
+  const LanePointers old_maps = maps_for(AccessKind::load);
+  const LanePointers maps = maps_for(AccessKind::store);
   for (const unsigned lane : EachLane{warp.active}) {
     TensorMap map;
-    std::memcpy(&map, maps[lane], sizeof map);
+    std::memcpy(&map, old_maps[lane], sizeof map);
     replace(map, what, warp.get(in, 1, lane));
     std::memcpy(maps[lane], &map, sizeof map);
   }
@@ -243,7 +248,7 @@ void decode_replace(Decoder& decoder) {
                     decoder.source(has_axis ? 2 : 1, decoder.take_type({Type::b32, Type::b64}))};
   // Each field goes into the addresses of later copies.
   constexpr Effects kEffects =
-      Effects::action(UndefinedBits::none).touching(MemoryUse::store).with_roles(2);
+      Effects::action(UndefinedBits::none).touching(MemoryUse::any).with_roles(2);
   decoder.emit(straight<replace_fields>, kEffects, {}, std::move(sources)).with_mode(what);
 }
 

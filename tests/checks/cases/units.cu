@@ -186,6 +186,16 @@ KERNEL_CASE(source_refilled_during_store, 1, 1) {
   wait_for_store();
 }
 
+// case map_edited_before_it_is_cleared: race | another lane
+// fix: __syncwarp()
+KERNEL_CASE(map_edited_before_it_is_cleared, 1, 32) {
+  __shared__ alignas(128) int draft[32];
+  draft[threadIdx.x] = 0;  // here
+  if (Fixed) __syncwarp();
+  if (threadIdx.x != 0) return;
+  asm volatile("tensormap.replace.tile.rank.shared::cta.b1024.b32 [%0], 1;" ::"r"(in_shared(draft)) : "memory");  // here
+}
+
 // case roles_meet_at_a_number: barrier-divergence +strict
 // fix: Move the barrier
 KERNEL_CASE(roles_meet_at_a_number, 1, 64) {
