@@ -101,7 +101,7 @@ def test_workflows_pass_actionlint(tmp_path):
 
 
 def test_demo_gives_the_readme_exchange():
-    (exchange,) = blocks("README.md", "console")
+    exchange = block_with("README.md", "console", "(gdb)")
     commands = [f"--ex={command}" for command in re.findall(r"^\(gdb\) (.*)", exchange, re.M)]
     result = run(ROOT / "scripts/demo", "--batch", *commands, timeout=900)
     assert re.sub(r"^\(gdb\) .*\n", "", exchange, flags=re.M) in result.stdout, result.stderr
