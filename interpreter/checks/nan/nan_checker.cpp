@@ -1,6 +1,8 @@
 // Follows NaNs and overflowed infinities from where they are made, and reports those that reach
 // global memory. It hears every instruction, and looks at its results when the next one comes. It
 // reads statements' own registers, and so needs exact code.
+#include <utility>
+
 #include "interpreter/checks/nan/computation.hpp"
 #include "interpreter/checks/nan/nan_reports.hpp"
 #include "interpreter/execution/async_event.hpp"

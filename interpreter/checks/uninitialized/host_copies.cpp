@@ -48,13 +48,11 @@ bool is_padding(const std::vector<Hole>& holes, std::uint64_t length) {
     const std::uint64_t period = holes[each].end() - holes.front().end();
     return std::ranges::all_of(holes, [&](Hole hole) { return 2 * hole.size < period; });
   }
-  // In a lone structure, whole words may as well be an array's elements, unless a wider member
-  // seems to follow.
-  const auto is_odd = [&](Hole hole) { return hole.size % kWord != 0; };
-  const bool is_small = length <= 4 * kWidestAlignment;
-  return length <= kLargestStructure && std::ranges::all_of(holes, [&](Hole hole) {
-           return is_odd(hole) || (is_small && hole.end() != length);
-         });
+  // In a lone structure, whole words may as well be an array's elements, unless a narrow member
+  // stands beside them or a wider one seems to follow.
+  const auto is_odd = [](Hole hole) { return hole.size % kWord != 0; };
+  if (length <= kLargestStructure && std::ranges::any_of(holes, is_odd)) return true;
+  return length <= 4 * kWidestAlignment && holes.back().end() != length;
 }
 
 /// The first unwritten byte of a range, as an offset in it. Nothing if all holes look like the
