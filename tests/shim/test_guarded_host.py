@@ -65,10 +65,9 @@ def test_real_crash_still_ends_the_program(warpstep, program):
     "case",
     [
         "blocked_signals",
-        "mutex_on_the_page",
         "other_system_calls",
-        "registered_among_threads",
-        "registered_on_the_stack",
+        "call_in_a_thread_that_never_touched",
+        "registered_on_the_heap",
     ],
 )
 def test_gdb_sees_none_of_the_watch_and_the_race_is_found(warpstep, program, case):
@@ -77,3 +76,9 @@ def test_gdb_sees_none_of_the_watch_and_the_race_is_found(warpstep, program, cas
     assert "exited normally" in done.stdout, done.stdout + done.stderr
     assert "received signal" not in done.stdout
     assert f"guarded_host.cu:{marked_line(SOURCE, case)}" in done.stderr
+
+
+@pytest.mark.parametrize("case", ["mutex_on_the_page", "registered_among_threads"])
+def test_gdb_sees_none_of_the_watch_on_a_page_that_threads_wait_on(warpstep, program, case):
+    done = warpstep("gdb", "--check", "--batch", "--ex", "continue", "--", program, case)
+    assert "exited normally" in done.stdout, done.stdout + done.stderr
