@@ -65,7 +65,7 @@ void compact(SpillList& list, const AccessTable& table, const Retirement& is_ret
     if (const std::optional<Ranked> ranked = rank(spill, table, is_retired)) all.push_back(*ranked);
   }
   // A later cell is a later turn of a loop, which has seen more.
-  std::stable_sort(all.begin(), all.end(), [](const Ranked& a, const Ranked& b) {
+  std::sort(all.begin(), all.end(), [](const Ranked& a, const Ranked& b) {
     return std::tie(a.key, a.age, b.spill.cell) < std::tie(b.key, b.age, a.spill.cell);
   });
   std::vector<Spill> kept;
