@@ -136,7 +136,8 @@ void add_mirror(const MirroredBytes& bytes) {
   Mirror mirror{bytes};
   const Address first = bytes.range.address / sizeof(Word) * sizeof(Word);
   const Word* words = &word_at(mirror, bytes.device, first);
-  mirror.agreed.assign(words, words + round_up(bytes.range.end() - first, 8) / sizeof(Word));
+  const std::size_t count = round_up(bytes.range.end() - first, sizeof(Word)) / sizeof(Word);
+  mirror.agreed.assign(words, words + count);
   {
     const std::lock_guard lock(mirrors_lock);
     mirrors().push_back(std::move(mirror));

@@ -1,6 +1,7 @@
 #include "runtime_shim/service/mirror_order.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "interpreter/code/program.hpp"
 #include "interpreter/memory/address_map.hpp"
