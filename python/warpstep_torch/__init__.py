@@ -20,8 +20,9 @@ def _allocate_each_tensor() -> None:
     """
     names = ["PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF"]
     name = next((name for name in names if name in os.environ), names[0])
-    options = [o for o in os.environ.get(name, "").split(",") if o and "backend" not in o]
-    os.environ[name] = ",".join([*options, "backend:cudaMallocAsync"])
+    options = os.environ.get(name, "")
+    if "backend" not in options:
+        os.environ[name] = f"{options},backend:cudaMallocAsync".lstrip(",")
 
 
 @contextmanager

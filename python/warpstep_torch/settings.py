@@ -1,6 +1,10 @@
 """Steers PyTorch away from what only NVIDIA's machine code could do."""
 
+from typing import NoReturn
+
 import torch
+
+from .kernels import refuse
 
 
 def _keep_cudnn_off() -> None:
@@ -10,7 +14,16 @@ def _keep_cudnn_off() -> None:
     type(torch.backends.cudnn).enabled = True
 
 
+def _refuse_to_share(_: torch.UntypedStorage) -> NoReturn:
+    refuse(
+        "sending a CUDA tensor to another process while each tensor's bounds are checked "
+        "(PYTORCH_CUDA_ALLOC_CONF=backend:native gives those up)"
+    )
+
+
 def apply() -> None:
+    if torch.cuda.get_allocator_backend() == "cudaMallocAsync":
+        torch.UntypedStorage._share_cuda_ = _refuse_to_share
     _keep_cudnn_off()
     # It goes through nested tensors.
     torch.backends.mha.set_fastpath_enabled(False)

@@ -31,8 +31,8 @@ def python(warpstep, nvcc, home):
         "PYTORCH_CUDA_ALLOC_CONF": "expandable_segments:True",
     }
 
-    def run_python(verb, *arguments):
-        return warpstep(*verb, "--", path, *arguments, env=settings, timeout=900)
+    def run_python(verb, *arguments, **changes):
+        return warpstep(*verb, "--", path, *arguments, env=settings | changes, timeout=900)
 
     return run_python
 
@@ -123,3 +123,11 @@ def test_a_python_that_ignores_its_environment_is_told_why_nothing_runs(python):
     done = python(["check"], "-I", "-c", "import torch; torch.ones(2, device='cuda')")
     assert done.returncode == 125
     assert "without -I" in done.stderr
+
+
+def test_sharing_a_tensor_needs_the_allocator_that_the_refusal_names(python):
+    done = python(["check"], HERE / "inside/sharing.py")
+    assert done.returncode == 125
+    assert "PYTORCH_CUDA_ALLOC_CONF=backend:native" in done.stderr
+    done = python(["check"], HERE / "inside/sharing.py", PYTORCH_CUDA_ALLOC_CONF="backend:native")
+    assert (done.returncode, done.stdout) == (0, "[0, 2, 4, 6]\n"), done.stderr
