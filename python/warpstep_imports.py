@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 # For each module, the context manager that its body runs in, as "module:function".
 HOOKS = {
     "cupy.cuda.memory_hook": "warpstep_cupy:around_memory_hook",
+    "pycuda.compiler": "warpstep_pycuda:around_compiler",
     "torch": "warpstep_torch:around_torch",
     "torch.utils.cpp_extension": "warpstep_torch:around_cpp_extension",
     "torch._inductor.compile_fx": "warpstep_torch:around_inductor",

@@ -4,6 +4,7 @@
 #include <stddef.h>
 #include <string.h>
 
+// NOLINTBEGIN(modernize-use-nullptr): the audit library, which is C, includes this too.
 /// The soname of ours that stands for a file's name, or null.
 static inline const char* replacement_for(const char* name) {
   // A name with no version gets the first that fits. The runtime has no such default, since its
@@ -24,3 +25,4 @@ static inline const char* replacement_for(const char* name) {
   }
   return NULL;
 }
+// NOLINTEND(modernize-use-nullptr)

@@ -170,7 +170,8 @@ def test_a_history_that_forgets_threads_keeps_its_races(warpstep, nvcc, tmp_path
         place["line"]: place
         for finding in json.loads(report.read_text())["findings"]
         for place in finding["locations"]
-        if place.get("role") == "earlier read" and line["writer"] in lines_of(finding, source)
+        if place.get("role", "").endswith("earlier read")
+        and line["writer"] in lines_of(finding, source)
     }
     assert earlier.keys() == {line["first reader"], line["second reader"]}
     assert earlier[line["first reader"]]["kernel"] == "gather"

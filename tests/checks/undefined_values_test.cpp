@@ -97,7 +97,7 @@ constexpr const char* kStored = "is stored to global memory";
 TEST_CASE("ldmatrix gives an unwritten row to the lanes that hold it, and names it") {
   const std::string load =
       tile_without_row(3) + "ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%r4}, [%r14];\n";
-  expect(load + used_by_thread(13, "%r4"), "uninitialised tile[3] in shared memory");
+  expect(load + used_by_thread(13, "%r4"), "uninitialised byte 52 of tile in shared memory");
   expect(load + used_by("lt.u32 %p1, %t, 12", "%r4"), "");
   expect(load + "st.global.u32 [%mine], %r4;", "");
 }
@@ -106,7 +106,7 @@ TEST_CASE("stmatrix and movmatrix carry a lane's unwritten register to its place
   const std::string store =
       "stmatrix.sync.aligned.m8n8.x1.shared.b16 [%r14], {%r3};\nbar.sync 0;\n"
       "mad.lo.u32 %r5, %t, 4, %r15;\nld.shared.u32 %r4, [%r5];\n";
-  expect(store + used_by_thread(5, "%r4"), "in device memory is stored");
+  expect(store + used_by_thread(5, "%r4"), "in device memory (byte 2068) is stored");
   expect(store + used_by_all_but(5, "%r4"), "");
   const std::string turn = "movmatrix.sync.aligned.m8n8.trans.b16 %r4, %r3;\n";
   expect(turn + used_by_thread(8, "%r4"), kStored);
@@ -170,7 +170,7 @@ TEST_CASE("wgmma follows its accumulators, its matrices in shared memory and its
   const std::string store = "st.global.u32 [%mine], %r4;";
   expect(product(100, "%r2", 1) + store, kStored, 128);
   expect(product(100, "%r2", 0) + store, "", 128);
-  expect(product(2, "0", 1) + store, "uninitialised tile[2] in shared memory", 128);
+  expect(product(2, "0", 1) + store, "uninitialised byte 32 of tile in shared memory", 128);
   expect(product(3, "0", 1) + store, "", 128);
   expect(product(100, "0", 1, "%r2") + store, "decides an address", 128);
 }
