@@ -114,7 +114,12 @@ def test_extension_gets_lines_and_under_gdb_variables(python, tmp_path):
 
 def test_the_readmes_example(python):
     done = python(["check"], *inner_pytest(ROOT / "examples/pytorch/halve.py"))
-    shown = (ROOT / "README.md").read_text().split("pytest examples/pytorch/halve.py\n")[1].split("```")[0]
+    shown = (
+        (ROOT / "README.md")
+        .read_text()
+        .split("pytest examples/pytorch/halve.py\n")[1]
+        .split("```")[0]
+    )
     for line in shown.splitlines():
         assert line.strip() in done.stdout.replace(f"{ROOT}/", "")
 
