@@ -38,7 +38,7 @@ def main() -> None:
         bare, served = (median(side) for side in zip(*runs, strict=True))
         small = subprocess.run([*launcher, SMALL], check=True, capture_output=True).stdout
         cells = [f"{bare:.2f} s", f"{served:.2f} s", f"{served / bare:.2f}"]
-        print_row([f"`{verb}`", *cells, f"{float(small) * 1e6:.0f} us"])
+        print_row([f"`{verb}`", *cells, f"{float(small) * 1e6:.0f} µs"])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 #include "runtime_shim/service/gpu_choice.hpp"
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <string>
 #include <vector>
@@ -11,7 +12,12 @@ namespace warpstep::service {
 namespace {
 
 /// CuPy's own kernels have PTX for the newest GPU alone, and it compiles the user's for the device.
-bool is_cupy(std::string_view path) { return path.find("-packages/cupy") != path.npos; }
+/// PyTorch's, and those of the libraries that it brings, never run, and take seconds to unpack.
+bool is_framework(std::string_view path) {
+  return std::ranges::any_of(
+      std::array{"-packages/cupy", "/libtorch_", "/libnccl.", "/libnvshmem_"},
+      [&](const char* mark) { return path.find(mark) != path.npos; });
+}
 
 }  // namespace
 
@@ -22,7 +28,8 @@ model::DeviceModel gpu_for_process(pid_t pid) {
     const std::size_t start = line.find('/');
     if (start == std::string::npos || line.find(" r-xp ") > start) continue;
     std::string path = line.substr(start);
-    if (!is_cupy(path) && std::ranges::count(files, path) == 0) files.push_back(std::move(path));
+    if (!is_framework(path) && std::ranges::count(files, path) == 0)
+      files.push_back(std::move(path));
   }
   return ptx::gpu_for_files(files);
 }
