@@ -22,7 +22,7 @@ _NO_KERNEL = frozenset(
     "_nested_compute_contiguous_strides_offsets".split()
 )
 # These have no CUDA registration, but choose a CUDA kernel by themselves.
-_HIDDEN_KERNELS = ["convolution", "_convolution"]
+_HIDDEN_KERNELS = frozenset(["convolution", "_convolution", "ldexp", "ldexp_"])
 # Other operators on sparse tensors call dense ones.
 _SPARSE_KERNELS = frozenset(
     "_coalesce add add_ mul mul_ addmm addmm_ addmv baddbmm mm bmm hspmm sspaddmm index_select "
@@ -78,7 +78,8 @@ def override_cuda_kernels() -> None:
     for function in _serve, _copy, client.call_closure:
         _hide_from_compiler(function)
     chosen = [(n, "CUDA") for n, name in _registered("CUDA").items() if name not in _NO_KERNEL]
-    chosen += [(f"aten::{name}", "CUDA") for name in _HIDDEN_KERNELS]
+    composites = _registered("CompositeExplicitAutograd")
+    chosen += [(n, "CUDA") for n, name in composites.items() if name in _HIDDEN_KERNELS]
     for key in "SparseCUDA", "SparseCsrCUDA":
         chosen += [(n, key) for n, name in _registered(key).items() if name in _SPARSE_KERNELS]
     with warnings.catch_warnings():

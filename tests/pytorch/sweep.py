@@ -45,10 +45,10 @@ class DrawWatch(TorchDispatchMode):  # type: ignore[misc]
 
 def on_cpu(value: Any) -> Any:
     if isinstance(value, torch.Tensor):
-        copy = value.detach().cpu()
+        copy = value.detach().to("cpu", copy=True)
         if value.layout == torch.strided and not value.is_conj() and not value.is_neg():
             layout = (value.storage_offset(), value.shape, value.stride())
-            copy.set_(value.untyped_storage().cpu(), *layout)
+            copy.set_(value.untyped_storage().cpu().clone(), *layout)
         return copy.requires_grad_(value.requires_grad)
     return "cpu" if isinstance(value, str | torch.device) and "cuda" in str(value) else value
 
@@ -71,7 +71,9 @@ def compare(entry: Any, sample: Any, backward: bool) -> bool:
     found = evaluate(entry, given, backward)
     try:
         with DrawWatch() as watch:
-            wanted = evaluate(entry, mirrored, backward)
+            evaluate(entry, tree_map(on_cpu, mirrored), backward)
+        # Under a mode, some of PyTorch's kernels lose their arguments' lazy conjugation.
+        wanted = evaluate(entry, mirrored, backward)
     except (RuntimeError, ValueError):
         return False
     for one, other in zip(tree_leaves(found), tree_leaves(wanted), strict=True):

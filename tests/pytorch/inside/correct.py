@@ -65,6 +65,7 @@ def sparse(a):
         resized,
         sparse,
         lambda a: (a.unfold(1, 3, 1).sum(-1), a[:1].expand(5, 8) * 2, a[:0].sum(0)),
+        lambda a: (a.ldexp(a.int()), a.clone().ldexp_(a.long())),
         lambda a: (a.long() % 2.5, 2**a, a.half() * 0.1, torch.xlogy(2, a.abs())),
         lambda a: a.t().index_put_((torch.tensor([1, -1, 1]),), a[0, :6].clone(), accumulate=True),
         lambda a: (a.index_fill_(1, torch.tensor([-2], device=a.device), 7), a[a > 0].sum().item()),
