@@ -14,6 +14,8 @@ struct Format {
   std::uint8_t fraction_bits = 0;
   /// Without infinities, the top exponent holds numbers and only the all-ones pattern is NaN.
   bool has_infinity = true;
+  /// Without this too, the all-ones pattern is the largest number.
+  bool has_nan = true;
 
   [[nodiscard]] constexpr int bias() const { return (1 << (exponent_bits - 1)) - 1; }
   [[nodiscard]] constexpr std::uint32_t sign_bit() const {
@@ -21,7 +23,7 @@ struct Format {
   }
   [[nodiscard]] constexpr std::uint32_t nan() const { return sign_bit() - 1; }
   [[nodiscard]] constexpr std::uint32_t largest_finite() const {
-    return nan() - (has_infinity ? 1U << fraction_bits : 1U);
+    return nan() - (has_infinity ? 1U << fraction_bits : has_nan ? 1U : 0U);
   }
   [[nodiscard]] constexpr float least_normal() const { return power_of_two<float>(1 - bias()); }
 
@@ -34,6 +36,9 @@ inline constexpr Format kBf16{8, 7};
 inline constexpr Format kTf32{8, 10};
 inline constexpr Format kE4m3{4, 3, false};
 inline constexpr Format kE5m2{5, 2};
+inline constexpr Format kE3m2{3, 2, false, false};
+inline constexpr Format kE2m3{2, 3, false, false};
+inline constexpr Format kE2m1{2, 1, false, false};
 
 /// The exact value of the low bits of `bits`. A NaN keeps its sign and payload.
 inline float widen(Format format, std::uint32_t bits) {
@@ -64,7 +69,8 @@ constexpr std::uint32_t shifted_out(std::uint32_t magnitude, int count, Rounding
 }
 
 /// Rounds to `format`. Every NaN becomes the format's positive all-ones one. With `keep_finite`
-/// (`.satfinite`), what would be infinite becomes the largest finite value.
+/// (`.satfinite`), what would be infinite becomes the largest finite value; a format that has no
+/// NaN needs it.
 inline std::uint32_t narrow(Format format, float x, Rounding rounding = Rounding::nearest_even,
                             bool keep_finite = false) {
   const bool negative = bits_of(x) >= kSignBit<float>;

@@ -49,6 +49,39 @@ void unpack(const Strip& strip, unsigned depth, float* out, ValueOf value_of) {
   }
 }
 
+/// Of any float but f64.
+constexpr numeric::Format format_of(Element element) {
+  using namespace numeric;
+  constexpr std::array kFormats = {kF16,  kBf16, kTf32, kE4m3, kE5m2,
+                                   kE3m2, kE2m3, kE2m1, kE2m1, Format{8, 23}};
+  return kFormats[static_cast<unsigned>(element)];
+}
+
+/// The exponent of a zero, which never is the largest.
+inline constexpr int kNoExponent = -500;
+
+/// Denormals count as having the least normal exponent.
+inline int exponent_of(float value, int least) {
+  return std::max(static_cast<int>(numeric::bits_of(value) >> 23 & 0xff) - 127, least);
+}
+
+/// A fused sum becomes an f32 toward zero, but may overflow. A zero is always positive.
+inline float truncated_sum(double exact) {
+  const float cut = std::fabs(exact) < 0x1p128
+                        ? numeric::rounded<float>(exact, numeric::Rounding::toward_zero)
+                        : static_cast<float>(exact);
+  return numeric::with_gpu_nan(cut + 0.0F);
+}
+
+/// Unpacks floats that take a byte or less.
+inline void widen_bytes(const Strip& strip, unsigned depth, Element element, float* out) {
+  const numeric::Format format = format_of(element);
+  const unsigned padding = element == Element::e2m1 ? 2 : 0;
+  const auto value_of = [=](std::uint32_t bits) { return numeric::widen(format, bits >> padding); };
+  bits_in(element) == 8 ? unpack<8>(strip, depth, out, value_of)
+                        : unpack<4>(strip, depth, out, value_of);
+}
+
 /// For a row of a strip of A and an element that is stored in it, that element's k.
 struct DensePicks {
   unsigned operator()(unsigned /*row*/, unsigned stored) const { return stored; }
@@ -83,5 +116,6 @@ class StripPicks {
 };
 
 void multiply_floats(const Arithmetic& arithmetic, const Operands& operands, VectorIsa isa);
+void multiply_scaled(const Arithmetic& arithmetic, const Operands& operands, VectorIsa isa);
 
 }  // namespace warpstep::matrix

@@ -12,29 +12,14 @@ using numeric::copy_vectors;
 using numeric::EightDoubles;
 using numeric::EightFloats;
 using numeric::EightInts;
-using numeric::Format;
 using numeric::power_of_two;
-using numeric::Rounding;
 
 constexpr unsigned kMaxFloatK = 64;
-/// The exponent of a zero, which never is the largest.
-constexpr int kNoExponent = -500;
 /// Factors within 2^-48 and 2^48 are tame, and so is a finite C of at least 2^-96. Their sum can be
 /// found without leaving f32.
 constexpr int kTameExponent = 48;
 
 using Sums = ByK<float, kLines>;
-
-Format format_of(Element element) {
-  constexpr std::array kFormats = {numeric::kF16,  numeric::kBf16, numeric::kTf32,
-                                   numeric::kE4m3, numeric::kE5m2, Format{8, 23}};
-  return kFormats[static_cast<unsigned>(element)];
-}
-
-/// Denormals count as having the least normal exponent.
-int exponent_of(float value, int least) {
-  return std::max(static_cast<int>(numeric::bits_of(value) >> 23 & 0xff) - 127, least);
-}
 
 /// Also returns whether all values but zeros lie in [2^`lowest`, 2^(`highest` + 1)).
 bool find_exponents(const float* __restrict values, unsigned lines, int least, int* __restrict out,
@@ -82,10 +67,8 @@ struct Factors {
     } else if (element == Element::tf32) {
       unpack<32>(strip, depth, out,
                  [](std::uint32_t bits) { return numeric::widen(kTf32, bits >> 13); });
-    } else if (element == Element::e4m3) {
-      unpack<8>(strip, depth, out, [](std::uint32_t bits) { return numeric::widen(kE4m3, bits); });
     } else {
-      unpack<8>(strip, depth, out, [](std::uint32_t bits) { return numeric::widen(kE5m2, bits); });
+      widen_bytes(strip, depth, element, out);
     }
   }
 };
@@ -218,10 +201,8 @@ class FusedSum {
           (static_cast<double>(units_of<double>(sums[i], i)) + units_[i]) * unit<double>(i);
       if (arithmetic_.sum == Element::f16) {
         sums[i] = numeric::widen(numeric::kF16, numeric::narrow(numeric::kF16, exact));
-      } else if (std::fabs(exact) >= 0x1p128) {
-        sums[i] = static_cast<float>(exact);
       } else {
-        sums[i] = with_kept_bits(numeric::rounded<float>(exact, Rounding::toward_zero));
+        sums[i] = with_kept_bits(truncated_sum(exact));
       }
       // A zero is always positive, even one that a negative sum underflows to.
       sums[i] += 0.0F;

@@ -46,9 +46,10 @@ Element take_element(Decoder& decoder) {
   // clang-format off
   const auto element = decoder.take<Element>({
       {"f16", f16}, {"bf16", bf16}, {"tf32", tf32}, {"e4m3", e4m3}, {"e5m2", e5m2}, {"f32", f32},
-      {"f64", f64}, {"s32", s32}, {"s8", s8}, {"u8", u8}, {"s4", s4}, {"u4", u4}, {"b1", b1}});
+      {"f64", f64}, {"s32", s32}, {"s8", s8}, {"u8", u8}, {"s4", s4}, {"u4", u4}, {"b1", b1},
+      {"e3m2", e3m2}, {"e2m3", e2m3}, {"e2m1", e2m1}});
   // clang-format on
-  if (!element) decoder.reject("a type is missing, or newer than sm_90");
+  if (!element) decoder.reject("a type is missing or unknown");
   return *element;
 }
 
@@ -66,7 +67,8 @@ void take_sync(Decoder& decoder) {
 
 void declare_elements(Decoder& decoder, std::size_t operand, Element element) {
   using enum ptx::Type;
-  constexpr std::array kTypes = {f16, bf16, tf32, e4m3, e5m2, f32, f64};
+  // The 6- and 4-bit floats are always finite, so no checker needs to read them.
+  constexpr std::array kTypes = {f16, bf16, tf32, e4m3, e5m2, pred, pred, pred, pred, f32, f64};
   if (!is_float(element)) return;
   decoder.statement_effects().float_types.at(operand) = kTypes.at(static_cast<unsigned>(element));
 }

@@ -21,6 +21,12 @@ enum class Element : std::uint8_t {
   tf32,
   e4m3,
   e5m2,
+  // These two lie in the low six bits of a byte, and e2m1 in bits 2 to 5.
+  e3m2,
+  e2m3,
+  e2m1,
+  /// Two to a byte. Only scaled products take it.
+  packed_e2m1,
   f32,
   f64,
   s32,
@@ -32,10 +38,12 @@ enum class Element : std::uint8_t {
 };
 
 constexpr unsigned bits_in(Element element) {
-  constexpr std::array kBits = {16U, 16U, 32U, 8U, 8U, 32U, 64U, 32U, 8U, 8U, 4U, 4U, 1U};
+  constexpr std::array<std::uint8_t, 17> kBits = {16, 16, 32, 8, 8, 8, 8, 8, 4,
+                                                  32, 64, 32, 8, 8, 4, 4, 1};
   return kBits[static_cast<unsigned>(element)];
 }
 constexpr bool is_float(Element element) { return element < Element::s32; }
+/// Any float that takes a byte.
 constexpr bool is_fp8(Element element) { return is_float(element) && bits_in(element) == 8; }
 /// The elements in one line of a tile. A tile of f64 is twice as wide as the others.
 constexpr unsigned line_length(Element element) { return std::max(128 / bits_in(element), 4U); }

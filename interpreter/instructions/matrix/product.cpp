@@ -138,6 +138,7 @@ unsigned sparsity_selector(const Decoder& decoder, std::size_t operand,
 }
 
 void multiply(const Arithmetic& arithmetic, const Operands& operands, VectorIsa isa) {
+  if (arithmetic.scale_blocks != 0) return multiply_scaled(arithmetic, operands, isa);
   if (is_float(arithmetic.a)) return multiply_floats(arithmetic, operands, isa);
   numeric::run_with(isa, [&](auto /*halves*/) {
     arithmetic.a == Element::b1 ? multiply_bits(arithmetic, operands)
