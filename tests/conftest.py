@@ -6,12 +6,13 @@ set, as in CI, a run in which any test is skipped fails.
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
 import pytest
 
+from tests.support.browser import browser_page
 from tests.support.tools import OWN_TOOLKIT, ROOT, Compiler, Warpstep, find_tool
 
 
@@ -55,3 +56,10 @@ def compiler() -> Callable[[str], Compiler]:
 @pytest.fixture(scope="session")
 def nvcc(compiler: Callable[[str], Compiler]) -> Compiler:
     return compiler("nvcc")
+
+
+@pytest.fixture
+def page() -> Iterator[object]:
+    """Playwright's page, in headless Chromium."""
+    with browser_page() as opened:
+        yield opened
