@@ -64,6 +64,7 @@ enum class UndefinedBits : std::uint8_t {
 
   carried,  // an asynchronous copy takes its data, or the bytes that it reads, to where it lands
   printed,  // the memory that it reads is shown to the user
+  tensor,   // to, from or within tensor memory, as its TensorEvent says
 
   // From the votes of all threads at a barrier.
   vote_count,
@@ -106,8 +107,9 @@ enum class Sync : std::uint8_t {
   fence,
   proxy_fence,
   mbarrier,
-  async,  // it starts, commits or waits for asynchronous operations
-  grids,  // it lets dependent grids start, or waits for prerequisite ones
+  async,   // it starts, commits or waits for asynchronous operations
+  grids,   // it lets dependent grids start, or waits for prerequisite ones
+  tensor,  // it works on tensor memory, or orders such work
 };
 
 /// It has no default, so no operation can be made without one. Start from one of the named

@@ -24,7 +24,7 @@ enum class Agent : std::uint8_t {
   tensor_map,   // a tensor copy fetches its map
   async_copy,   // a cp.async, st.async or red.async that was issued earlier lands now
   bulk_copy,    // the same for a bulk or tensor copy
-  tensor_core,  // wgmma reads a matrix, which it may go on doing until it is waited for
+  tensor_core,  // wgmma or tcgen05 reads a matrix, and may go on until it is waited for
   mbarrier,     // an operation on an mbarrier object
   library,      // printf, assert and the device runtime read their arguments
 };

@@ -20,6 +20,7 @@ struct Grid;
 struct Instruction;
 struct LinkedModule;
 struct Misuse;
+struct TensorEvent;
 struct Work;
 
 /// Synchronisation by the lanes of one warp.
@@ -76,7 +77,7 @@ struct MaskProblem {
 
 /// The events that slow a warp down come only to those who ask.
 struct Interest {
-  /// on_block_begin, on_block_end, on_sync, on_async and on_mask_problem.
+  /// on_block_begin, on_block_end, on_sync, on_async, on_tensor and on_mask_problem.
   bool sync = false;
   /// With `sync`: the events diverge and exit. Exits that a cluster's barrier counts come anyway.
   bool paths = false;
@@ -161,6 +162,7 @@ class Observer {
   virtual void on_block_end(const Grid& /*grid*/, Block& /*block*/) {}
   virtual void on_sync(WarpContext& /*warp*/, const SyncEvent& /*event*/) {}
   virtual void on_async(WarpContext& /*warp*/, const AsyncEvent& /*event*/) {}
+  virtual void on_tensor(WarpContext& /*warp*/, const TensorEvent& /*event*/) {}
   virtual void on_mask_problem(WarpContext& /*warp*/, const MaskProblem& /*problem*/) {}
   /// It comes to all, while any is interested in `sync`.
   virtual void on_misuse(WarpContext& /*warp*/, const Misuse& /*misuse*/) {}

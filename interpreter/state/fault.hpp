@@ -17,6 +17,8 @@ struct Fault {
     stack_overflow,
     trap,
     failed_assert,
+    /// A block has ended with tensor memory allocated.
+    tensor_memory_leak,
     /// Not the program's fault: warpstep cannot run this.
     unsupported,
   };

@@ -54,6 +54,8 @@ Status status_of(const Fault& fault, const Device& device) {
       return Status::invalid_pc;
     case Fault::Kind::failed_assert:
       return Status::assertion;
+    case Fault::Kind::tensor_memory_leak:
+      return Status::tensor_memory_leak;
     default:
       return Status::launch_failed;
   }

@@ -46,6 +46,7 @@ enum class Status : int {
   invalid_pc = 718,
   launch_failed = 719,
   cooperative_launch_too_large = 720,
+  tensor_memory_leak = 721,
   not_permitted = 800,
   not_supported = 801,
   capture_unsupported = 900,
