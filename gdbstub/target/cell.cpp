@@ -24,10 +24,10 @@ std::optional<Cell> memory_cell(std::span<std::byte> bytes, std::uint64_t offset
 }
 
 std::optional<Cell> shared_cell(Device& device, Block& own, std::uint64_t address) {
-  const std::uint64_t rank = address >> kClusterRankShift;
-  if (rank > own.cluster.size()) return std::nullopt;
-  Block& block = rank == 0 ? own : device.blocks()[own.cluster[rank - 1]];
-  return memory_cell(block.shared, address - (rank << kClusterRankShift));
+  if (tag_in(address) == 0) return memory_cell(own.shared, address);
+  const std::uint64_t rank = rank_named_by(address, own.cluster_rank);
+  if (rank >= own.cluster.size()) return std::nullopt;
+  return memory_cell(device.blocks()[own.cluster[rank]].shared, address - tag_in(address));
 }
 
 std::optional<Cell> local_cell(const CodeMap& code, const Viewer& viewer, std::uint64_t address) {

@@ -9,13 +9,14 @@ namespace {
 
 /// A shared address may name another block of the cluster, which then becomes the owner.
 bool follow_rank(Device& device, std::uint64_t& address, LaneId& owner) {
-  const std::uint64_t rank = address >> kClusterRankShift;
-  if (rank == 0) return true;
+  if (tag_in(address) == 0) return true;
   const auto view = find_warp(device, owner);
-  if (!view || rank > view->block->cluster.size()) return false;
-  const Block& block = device.blocks()[view->block->cluster[rank - 1]];
+  if (!view) return false;
+  const std::uint64_t rank = rank_named_by(address, view->block->cluster_rank);
+  if (rank >= view->block->cluster.size()) return false;
+  const Block& block = device.blocks()[view->block->cluster[rank]];
   owner.block = view->grid->launch().grid.place_of(block.index);
-  address -= rank << kClusterRankShift;
+  address -= tag_in(address);
   return true;
 }
 

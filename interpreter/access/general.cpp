@@ -30,11 +30,11 @@ Destination destination_of(const WarpContext& warp, Space space, Address address
     to.space = space_of(address);
     to.base = window_of(to.space);
   }
-  if (to.space == Space::shared) {
-    const Address tag = (address - to.base) >> kClusterRankShift;
-    if (tag - 1 < warp.block->cluster.size()) {
-      to.base += tag << kClusterRankShift;
-      to.owner = &warp.cluster_block(static_cast<std::uint32_t>(tag - 1));
+  if (const Address tag = tag_in(address - to.base); to.space == Space::shared && tag != 0) {
+    const std::uint64_t rank = rank_named_by(tag, warp.block->cluster_rank);
+    if (rank < warp.block->cluster.size()) {
+      to.base += tag;
+      to.owner = &warp.cluster_block(static_cast<std::uint32_t>(rank));
     }
   }
   return to;

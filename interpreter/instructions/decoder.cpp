@@ -166,8 +166,11 @@ Value Decoder::source(const ptx::Operand& operand, Type type) {
           address.space != Space::local && address.space != Space::param) {
         reject("32-bit global and constant addresses are not supported");
       }
-      if (!address.base) return constant(offset, width_of(type));
-      return resized(emit_offset(*this, *address.base, offset), width_of(type));
+      const bool is_tagged = address.space == Space::shared && works_in_pairs(*this);
+      if (!address.base && !is_tagged) return constant(offset, width_of(type));
+      const Value whole =
+          address.base ? emit_offset(*this, *address.base, offset) : constant(offset, Width::wide);
+      return resized(is_tagged ? tagged_as_own(*this, whole) : whole, width_of(type));
     }
     case Kind::vector:
       if (operand.elements.size() == 1) return source(operand.elements.front(), type);

@@ -25,9 +25,19 @@ inline constexpr Address kCodeWindow = kParamWindow + kWindowSize;
 
 /// Shared variables start here, as on an H100.
 inline constexpr std::uint32_t kFirstSharedAddress = 1024;
-/// Above this bit a shared address holds 0 for the block's own memory, or 1 + the rank of a block
-/// in its cluster.
+/// From this bit up a shared address holds 0 for the block's own memory, or a tag that names a
+/// block of its cluster.
 inline constexpr unsigned kClusterRankShift = 24;
+
+/// A tag's lowest bit is the rank's, as on a GPU: code clears it to reach the even block of a pair.
+constexpr Address tag_of_rank(std::uint64_t rank) { return (rank + 2) << kClusterRankShift; }
+constexpr Address tag_in(Address shared) {
+  return shared >> kClusterRankShift << kClusterRankShift;
+}
+/// It may lie outside the cluster.
+constexpr std::uint64_t rank_named_by(Address shared, std::uint32_t own_rank) {
+  return tag_in(shared) == 0 ? own_rank : (shared >> kClusterRankShift) - 2;
+}
 
 constexpr bool in_arena(Address address, Address arena) { return address - arena < kArenaSize; }
 

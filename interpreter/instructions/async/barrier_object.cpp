@@ -8,12 +8,11 @@
 namespace warpstep::async {
 
 SharedPlace SharedPlace::of(const WarpContext& warp, Address address) {
-  const auto tag = static_cast<std::uint32_t>(address >> kClusterRankShift);
-  return {tag == 0 ? warp.block->cluster_rank : tag - 1,
-          static_cast<std::uint32_t>(address % (1U << kClusterRankShift))};
+  return {static_cast<std::uint32_t>(rank_named_by(address, warp.block->cluster_rank)),
+          static_cast<std::uint32_t>(address - tag_in(address))};
 }
 
-Address SharedPlace::address() const { return Address{rank + 1} << kClusterRankShift | offset; }
+Address SharedPlace::address() const { return tag_of_rank(rank) | offset; }
 
 bool SharedPlace::holds(const WarpContext& warp, std::uint64_t size) const {
   return rank < warp.block->cluster.size() &&

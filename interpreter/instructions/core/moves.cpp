@@ -105,7 +105,24 @@ void test_constant_space(WarpContext& warp, const Instruction& in) {
   }
 }
 
-bool in_own_shared(Wide generic) { return (generic - kSharedWindow) >> kClusterRankShift == 0; }
+bool in_own_shared(Wide generic, Wide own) {
+  const Wide tag = tag_in(generic - kSharedWindow);
+  return tag == 0 || tag == own;
+}
+
+/// A tag takes an access off the quick routes, so only a pair's odd block gets one.
+void read_own_tag(WarpContext& warp, const Instruction& in) {
+  const std::uint32_t rank = warp.block->cluster_rank;
+  fill_register(warp, in.info->operands.front(), rank % 2 != 0 ? tag_of_rank(rank) : 0);
+}
+
+Value own_tag(Decoder& decoder) {
+  static constexpr char kKey = 0;
+  if (!works_in_pairs(decoder)) return decoder.constant(0, Width::wide);
+  return decoder.function().draft.prologue_value(
+      {&kKey, 0}, {Width::wide, Storage::block, true},
+      {.run = straight<read_own_tag>, .effects = Effects::query(UndefinedBits::none)});
+}
 
 /// The part of a shared address, or of a generic one, that names a block of the cluster.
 constexpr Wide kRankField = Wide{0xff} << kClusterRankShift;
@@ -113,15 +130,15 @@ constexpr Wide kRankField = Wide{0xff} << kClusterRankShift;
 void map_address(WarpContext& warp, const Instruction& in) {
   for (const unsigned lane : EachLane{warp.active}) {
     const Wide rank = warp.get(in, 2, lane);
-    const Wide tag = rank == warp.block->cluster_rank ? 0 : (rank + 1) << kClusterRankShift;
+    const Wide tag = rank == warp.block->cluster_rank ? warp.get(in, 3, lane) : tag_of_rank(rank);
     warp.set(in, 0, lane, (warp.get(in, 1, lane) & ~kRankField) | (tag & kRankField));
   }
 }
 
 void rank_of_address(WarpContext& warp, const Instruction& in) {
   for (const unsigned lane : EachLane{warp.active}) {
-    const Wide tag = (warp.get(in, 1, lane) & kRankField) >> kClusterRankShift;
-    warp.set(in, 0, lane, tag == 0 ? warp.block->cluster_rank : tag - 1);
+    const Wide tag = warp.get(in, 1, lane) & kRankField;
+    warp.set(in, 0, lane, rank_named_by(tag, warp.block->cluster_rank));
   }
 }
 
@@ -217,7 +234,10 @@ void decode_isspacep(Decoder& decoder) {
               {decoder.destination(0, Type::pred)}, {decoder.source(1, Type::u64)})
         .with_mode(space);
   } else if (space == Space::shared && !in_cluster) {
-    decoder.emit_computation(per_lane<in_own_shared>, {Type::pred, Type::u64});
+    decoder.expect_operands(2);
+    decoder.emit(per_lane<in_own_shared>, Effects::pure(UndefinedBits::spread),
+                 {decoder.destination(0, Type::pred)},
+                 {decoder.source(1, Type::u64), own_tag(decoder)});
   } else {
     decoder.emit_computation(per_lane<points_into>, {Type::pred, Type::u64}).with_mode(space);
   }
@@ -229,7 +249,7 @@ void decode_mapa(Decoder& decoder) {
   decoder.expect_operands(3);
   decoder.emit(straight<map_address>, Effects::query(UndefinedBits::spread),
                {decoder.destination(0, type)},
-               {decoder.source(1, type), decoder.source(2, Type::u32)});
+               {decoder.source(1, type), decoder.source(2, Type::u32), own_tag(decoder)});
 }
 
 void decode_getctarank(Decoder& decoder) {
@@ -335,6 +355,24 @@ Value special_value(Decoder& decoder, std::string_view name) {
   const Storage storage = reg->varies == Varies::by_block ? Storage::block : Storage::launch;
   return decoder.function().draft.prologue_value({reg, 0}, {reg->width, storage, uniform},
                                                  read.with_mode(reg));
+}
+
+bool works_in_pairs(Decoder& decoder) {
+  struct Answer : std::optional<bool> {};
+  auto& answer = decoder.function_state().get<Answer>();
+  const ptx::Module& module = decoder.module();
+  if (!answer) {
+    answer.emplace(module.target.number >= 100 &&
+                   module.text.find("cta_group::2") != std::string::npos);
+  }
+  return *answer;
+}
+
+Value tagged_as_own(Decoder& decoder, Value address) {
+  const Value tagged = decoder.temporary(Width::wide);
+  decoder.emit(vectorized<sum>, Effects::pure(UndefinedBits::moved), {tagged},
+               {address, own_tag(decoder)});
+  return tagged;
 }
 
 void fill_register(WarpContext& warp, Register reg, std::uint64_t bits) {

@@ -30,6 +30,12 @@ struct Scaling {
 /// Reads a special register; rejects the statement if there is none of that name.
 [[nodiscard]] Value special_value(Decoder& decoder, std::string_view name);
 
+/// Whether the module has instructions for pairs of blocks. Such code reaches a variable in the
+/// even block by clearing a bit of its own copy's address, which must therefore be tagged.
+[[nodiscard]] bool works_in_pairs(Decoder& decoder);
+/// For a wide shared address.
+[[nodiscard]] Value tagged_as_own(Decoder& decoder, Value address);
+
 /// Gives all 32 lanes the same value.
 void fill_register(WarpContext& warp, Register reg, std::uint64_t bits);
 /// The handler that fills a register with the constant in its mode.
