@@ -66,7 +66,9 @@ std::optional<GuardSignal> guard_signal_in(
   const std::string reply = ask("qXfer:siginfo:read::0,20");
   const std::string info = reply.empty() ? "" : unescape_binary(reply.substr(1)).value_or("");
   if (number_in(info, kErrorOffset, sizeof(int)) == kRecruitingMark) return signal;
-  if (number_in(info, kCodeOffset, sizeof(int)) != kGuardsCode) return {};
+  const std::uint64_t code = number_in(info, kCodeOffset, sizeof(int));
+  if (code != kGuardsCode && (code != SEGV_PKUERR || signal.number != kSegmentationFault))
+    return {};
   if (!is_trap) {
     signal.starts_step = signal.number == kSegmentationFault ||
                          is_stepped(number_in(info, kSystemCallOffset, sizeof(int)));

@@ -13,6 +13,7 @@
 #include "runtime_shim/client/host_calls.hpp"
 #include "runtime_shim/client/last_error.hpp"
 #include "runtime_shim/client/page_guard.hpp"
+#include "runtime_shim/client/signal_stacks.hpp"
 #include "runtime_shim/entry/entry.h"
 
 namespace warpstep::client {
@@ -97,11 +98,8 @@ void conclude(const Refusal& outcome, std::span<const LoggedArgument> arguments)
   if (failed) pass_debug_point({wire::DebugPoint::Kind::call_failed, 0, thread.call.name, result});
 }
 
-}  // namespace
-
-Status run_call(Status (*body)(const void*), const void* closure,
-                std::span<const LoggedArgument> arguments) {
-  if (is_breaking_off()) return Status::unloading;  // it could wait for ever
+Status run_in_scope(Status (*body)(const void*), const void* closure,
+                    std::span<const LoggedArgument> arguments) {
   const int programs_errno = errno;
   const ClientScope scope;
   const CallInProgress in_progress;
@@ -119,17 +117,29 @@ Status run_call(Status (*body)(const void*), const void* closure,
   }
 }
 
+}  // namespace
+
+Status run_call(Status (*body)(const void*), const void* closure,
+                std::span<const LoggedArgument> arguments) {
+  if (is_breaking_off()) return Status::unloading;  // it could wait for ever
+  Status status = Status::success;
+  run_a_page_lower([&] { status = run_in_scope(body, closure, arguments); });
+  return status;
+}
+
 }  // namespace warpstep::client
 
 void* warpstep_enter(Entry* entry, const void* caller) {
   namespace client = warpstep::client;
   const std::atomic_ref<const void*> cached(entry->binding);
   if (cached.load() == nullptr) {
-    const client::Lock lock;
-    if (cached.load() == nullptr) {
+    client::run_a_page_lower([&] {
+      const client::ClientScope scope;
+      const client::Lock lock;
+      if (cached.load() != nullptr) return;
       cached.store(
           &client::immortal<std::list<client::Binding>>().emplace_back(client::bind(*entry)));
-    }
+    });
   }
   const auto& binding = *static_cast<const client::Binding*>(cached.load());
   client::this_thread().call = {entry->name, static_cast<int>(entry->version),

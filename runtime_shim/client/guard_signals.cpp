@@ -1,19 +1,18 @@
 #include "runtime_shim/client/guard_signals.hpp"
 
-#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <optional>
 
 #include "runtime_shim/client/guard_system_calls.hpp"
 #include "runtime_shim/client/guard_table.hpp"
+#include "runtime_shim/client/host_instruction.hpp"
 #include "runtime_shim/client/memory.hpp"
 #include "runtime_shim/client/mirrors.hpp"
 #include "runtime_shim/client/page_guard.hpp"
@@ -48,8 +47,8 @@ struct Step {
   std::array<Address, 2> borrowed{};
   /// Pages of the stack that are open for one instruction, behind the table's back.
   std::array<Address, 2> unlisted{};
-  /// Pages are open for a call that had no step.
-  bool has_branched = false;
+  /// Those that are open for an instruction. A system call has all.
+  KeySet keys = 0;
   /// Calls in a row that were trapped for nothing.
   unsigned idle_calls = 0;
   /// Where this thread last faulted outside any guard, and when.
@@ -60,12 +59,6 @@ thread_local Step step;
 std::array<struct sigaction, kGuardSignalCount> programs_actions;
 /// A child of vfork shares this memory, and resets its own handlers.
 pid_t owner = 0;
-/// By the page's number. Pages may share an entry, and none is cleared.
-std::array<std::atomic<bool>, 4093> may_be_borrowed;
-
-std::atomic<bool>& borrowing_of(Address address) {
-  return may_be_borrowed[address / kPageSize % may_be_borrowed.size()];
-}
 
 struct sigaction* programs_action(int signal) {
   const int* found = std::find(std::begin(kGuardSignals), std::end(kGuardSignals), signal);
@@ -90,9 +83,9 @@ void begin_step(greg_t* registers) {
 void end_step(ucontext_t& context) {
   context.uc_mcontext.gregs[REG_EFL] &= ~kTrapFlag;
   --step.count;
-  if (const std::optional<Mask> mask = std::exchange(step.programs_mask, {})) {
-    mask_in(context.uc_sigmask) = *mask;
-  }
+  const std::optional<Mask> mask = std::exchange(step.programs_mask, {});
+  if (mask) mask_in(context.uc_sigmask) = *mask;
+  close_keys(mask ? std::exchange(step.keys, 0) : all_keys(), context);
   for (const Address page : std::exchange(step.borrowed, {})) {
     if (page != 0) exchange_mirrors({page, kPageSize});
   }
@@ -101,6 +94,7 @@ void end_step(ucontext_t& context) {
 
 /// The table's own code has closed the page of the stack that it runs on, or is about to open it.
 void begin_unlisted_step(Address address, greg_t* registers) {
+  if (step.unlisted[0] == 0) begin_exposure();
   add_page(step.unlisted, address);
   mprotect(pointer_to(page_of(address)), kPageSize, PROT_READ | PROT_WRITE);
   registers[REG_EFL] |= kTrapFlag;
@@ -110,10 +104,31 @@ void end_unlisted_step(greg_t* registers) {
   for (const Address page : std::exchange(step.unlisted, {})) {
     if (page != 0) mprotect(pointer_to(page), kPageSize, PROT_NONE);
   }
+  end_exposure();
   registers[REG_EFL] &= ~kTrapFlag;
 }
 
-bool take_fault(Address address, ucontext_t& context) {
+void check_instruction(const greg_t* registers, Address address, bool is_write) {
+  for (auto [bytes, writes] : operands_of(registers, address, is_write)) {
+    if (suspect_part(bytes, writes).size == 0) continue;
+    if (!writes) {
+      const ClientScope scope;
+      bytes = without_read_ahead(bytes, registers);
+    }
+    // One finding for a page is enough, and a sweep over a large result stays quick.
+    if (check_host_access(bytes, writes, nullptr)) lift_guards({bytes.address, 1});
+  }
+}
+
+bool is_guards_fault(const siginfo_t& info) {
+  if (info.si_signo != SIGSEGV) return false;
+  if (!has_keys()) return info.si_code == SEGV_ACCERR;
+  return info.si_code == SEGV_PKUERR &&
+         (key_set(static_cast<int>(info.si_pkey)) & ~all_keys()) == 0;
+}
+
+bool take_fault(const siginfo_t& info, ucontext_t& context, Absence& absence) {
+  const Address address = address_of(info.si_addr);
   greg_t* registers = context.uc_mcontext.gregs;
   if (holds_guard_table()) {
     if (uses_signal_stacks()) begin_unlisted_step(address, registers);
@@ -126,11 +141,17 @@ bool take_fault(Address address, ucontext_t& context) {
   if (!guard) return std::exchange(step.unexplained, now) != now;
   const int needed = (registers[REG_ERR] & kFetchFault) != 0 ? PROT_EXEC : PROT_READ;
   if ((guard->protection & (is_write ? PROT_WRITE : needed)) == 0) return false;
+  // A second page is only the rest of the same access.
+  if (!step.programs_mask && needed != PROT_EXEC) check_instruction(registers, address, is_write);
+  const KeySet key = has_keys() ? key_set(static_cast<int>(info.si_pkey)) : 0;
+  open_keys(key, context);
+  step.keys |= key;
   open_pages(&step, {address, 1});
-  if (guard->is_borrowed) exchange_mirrors(pages_of({address, 1}));
-  // One finding for a page is enough, and a sweep over a large result stays quick.
-  if (check_host_access({address, 1}, is_write, nullptr)) open_pages(nullptr, {address, 1});
-  if (guard->is_borrowed) add_page(step.borrowed, address);
+  if (guard->is_borrowed) {
+    exchange_mirrors(pages_of({address, 1}));
+    add_page(step.borrowed, address);
+  }
+  absence.then_stay();
   begin_step(registers);
   if (!step.programs_mask)
     step.programs_mask = std::exchange(mask_in(context.uc_sigmask), ~kFaults);
@@ -164,14 +185,29 @@ SystemCall call_in(const siginfo_t& info, const greg_t* registers) {
 }
 
 /// What is left for the handler to do, in frames that the program may unwind or jump out of.
-enum class Rest : std::uint8_t { nothing, futex, programs_handler };
+enum class Rest : std::uint8_t { nothing, sleep, programs_handler };
+
+/// Without keys. These need their pages only until the thread sleeps.
+bool must_sleep_in_handler(const SystemCall& call) {
+  const long* a = call.arguments;
+  if (has_keys()) return false;
+  if (call.number == SYS_futex) return may_be_guarded(a[0]) || may_be_guarded(a[3]);
+  return (call.number == SYS_nanosleep && may_be_guarded(a[0])) ||
+         (call.number == SYS_clock_nanosleep && may_be_guarded(a[2]));
+}
 
 /// Most calls are made again from their own place, and so behave as they always would.
-Rest take_system_call(const SystemCall& call, ucontext_t& context, Untrapped& untrapped) {
+Rest take_system_call(const SystemCall& call, ucontext_t& context, Untrapped& untrapped,
+                      Absence& absence) {
   // Enlisting again takes a signal, so a thread outstays the guards for a while.
   constexpr unsigned kMostIdleCalls = 256;
   greg_t* registers = context.uc_mcontext.gregs;
-  if (std::exchange(step.has_branched, false)) close_pages(&step);
+  if (is_end_of_branching_call(registers)) {
+    close_keys(all_keys(), context);
+    close_pages(&step);
+    absence.then_return();
+    return Rest::nothing;
+  }
   step.idle_calls = has_guards() ? 0 : step.idle_calls + 1;
   if (step.idle_calls > kMostIdleCalls) resign();
   if (call.number == SYS_rt_sigreturn) {
@@ -183,10 +219,11 @@ Rest take_system_call(const SystemCall& call, ucontext_t& context, Untrapped& un
     repeat_call(call.number, registers);
     return Rest::nothing;
   }
-  if (call.number == SYS_futex && borrowing_of(call.arguments[0])) {
+  if (must_sleep_in_handler(call)) {
     untrapped.then_pause();
+    absence.then_stay();
     set_mask(SIG_SETMASK, mask_in(context.uc_sigmask));
-    return Rest::futex;
+    return Rest::sleep;
   }
   admit_trapped_call(&step, call);
   if (call.number == SYS_rt_sigprocmask) {
@@ -195,9 +232,10 @@ Rest take_system_call(const SystemCall& call, ucontext_t& context, Untrapped& un
     return Rest::nothing;
   }
   untrapped.then_pause();
+  absence.then_stay();
+  open_keys(all_keys(), context);
   if (is_any_of(call.number,
                 {SYS_clone, SYS_clone3, SYS_fork, SYS_vfork, SYS_execve, SYS_execveat})) {
-    step.has_branched = true;
     make_branching_call(call, registers);
   } else {
     repeat_call(call.number, registers);
@@ -206,25 +244,30 @@ Rest take_system_call(const SystemCall& call, ucontext_t& context, Untrapped& un
   return Rest::nothing;
 }
 
-/// Returns whether to try again. The kernel needs the pages only until the thread sleeps.
-[[gnu::noinline]] bool conclude_futex(const SystemCall& call, bool was_refused) {
+[[gnu::noinline]] void conclude_sleep(const SystemCall& call, bool was_refused) {
   Untrapped untrapped;
+  Absence absence;
   if (was_refused) {
     admit_trapped_call(kPassingOpener, call);
   } else {
     close_pages(kPassingOpener);
     untrapped.then_resume();
+    absence.then_return();
   }
-  return was_refused;
 }
 
-long make_futex_call(const SystemCall& call) {
-  constexpr unsigned kMostTries = 64;
+/// The pages may be closed again before the kernel looks, and a debugger's stop makes it look
+/// again.
+long sleep_in(const SystemCall& call) {
   const long* a = call.arguments;
-  for (unsigned tries = 1;; ++tries) {
-    long result = syscall(SYS_futex, a[0], a[1], a[2], a[3], a[4], a[5]);
+  constexpr unsigned kMostTries = 1 << 20;
+  for (unsigned tries = 0;;) {
+    long result = syscall(call.number, a[0], a[1], a[2], a[3], a[4], a[5]);
     if (result < 0) result = -errno;
-    if (!conclude_futex(call, result == -EFAULT && tries < kMostTries)) return result;
+    // A wild pointer beside a guarded one would be refused for ever.
+    const bool was_refused = result == -EFAULT && ++tries < kMostTries;
+    conclude_sleep(call, was_refused);
+    if (!was_refused) return result;
   }
 }
 
@@ -250,12 +293,14 @@ bool pass_on(const siginfo_t& info, ucontext_t& context, struct sigaction& actio
 
 [[gnu::noinline]] Rest take_signal(const siginfo_t& info, ucontext_t& context,
                                    struct sigaction& action) {
+  const OpenKeys keys(all_keys());
   Untrapped untrapped;
+  Absence absence;
   greg_t* registers = context.uc_mcontext.gregs;
   const bool is_step = info.si_signo == SIGTRAP && info.si_code == TRAP_TRACE;
   provide_signal_stack(context.uc_stack);
   if (info.si_signo == SIGSYS && info.si_code == kUserDispatch) {
-    return take_system_call(call_in(info, registers), context, untrapped);
+    return take_system_call(call_in(info, registers), context, untrapped, absence);
   }
   if (is_recruiting(info)) {
     answer_recruiting(info, registers);
@@ -263,12 +308,13 @@ bool pass_on(const siginfo_t& info, ucontext_t& context, struct sigaction& actio
     end_unlisted_step(registers);
   } else if (is_step && step.count != 0) {
     end_step(context);
+    absence.then_return();
     // A thread that uses a guarded page may go on to hand it to the kernel.
     if (has_guards()) enlist();
     untrapped.then_resume();
     if ((mask_in(context.uc_sigmask) & bit_of(SIGSYS)) != 0) untrapped.then_pause();
-  } else if (info.si_signo != SIGSEGV || info.si_code != SEGV_ACCERR ||
-             !take_fault(address_of(info.si_addr), context)) {
+  } else if (!is_guards_fault(info) || !take_fault(info, context, absence)) {
+    absence.then_return();
     return pass_on(info, context, action) ? Rest::programs_handler : Rest::nothing;
   }
   return Rest::nothing;
@@ -280,7 +326,7 @@ void on_signal(int signal, siginfo_t* info, void* untyped) {
   const int programs_errno = errno;
   struct sigaction action {};
   const Rest rest = take_signal(*info, context, action);
-  if (rest == Rest::futex) registers[REG_RAX] = make_futex_call(call_in(*info, registers));
+  if (rest == Rest::sleep) registers[REG_RAX] = sleep_in(call_in(*info, registers));
   errno = programs_errno;
   if (rest != Rest::programs_handler) return;
   if ((action.sa_flags & SA_SIGINFO) != 0) return action.sa_sigaction(signal, info, &context);
@@ -302,10 +348,10 @@ bool keep_action(int signal, const struct sigaction* action, struct sigaction* b
   struct sigaction* kept = programs_action(signal);
   if (getpid() != owner) return false;
   if (kept == nullptr) {
-    if (action == nullptr || !uses_signal_stacks()) return false;
-    struct sigaction moved = *action;
-    moved.sa_flags |= SA_ONSTACK;
-    return warpstep_system_call_hooks.set_action(signal, &moved, before) == 0;
+    struct sigaction moved {};
+    if (action != nullptr) moved = *action;
+    if (uses_signal_stacks()) moved.sa_flags |= SA_ONSTACK;
+    return set_held_action(signal, action != nullptr ? &moved : nullptr, before);
   }
   if (before != nullptr) *before = *kept;
   if (action == nullptr) return true;
@@ -323,12 +369,17 @@ void install_guard_handlers() {
     warpstep_system_call_hooks.set_action(signal, nullptr, programs_action(signal));
     install(signal);
   }
+  for (int signal = 1; signal < NSIG && !has_keys(); ++signal) {
+    struct sigaction action {};
+    if (programs_action(signal) == nullptr && keep_action(signal, nullptr, &action) &&
+        has_handler(action)) {
+      keep_action(signal, &action, nullptr);
+    }
+  }
   warpstep_system_call_hooks.keep_action = keep_action;
   struct sigaction installed {};
   warpstep_system_call_hooks.set_action(SIGSYS, nullptr, &installed);
   prepare_trapping(reinterpret_cast<const void*>(installed.sa_restorer));
-  pthread_atfork(
-      nullptr, [] { close_pages(&step); }, nullptr);
 }
 
 void remove_guard_handlers() {
@@ -337,7 +388,5 @@ void remove_guard_handlers() {
     warpstep_system_call_hooks.set_action(signal, programs_action(signal), nullptr);
   }
 }
-
-void expect_borrowing(std::uint64_t page) { borrowing_of(page) = true; }
 
 }  // namespace warpstep::client

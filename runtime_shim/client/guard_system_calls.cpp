@@ -2,18 +2,23 @@
 
 #include <poll.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/single_threaded.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <climits>
+#include <cstring>
 
 #include "runtime_shim/client/guard_table.hpp"
 #include "runtime_shim/client/memory.hpp"
 #include "runtime_shim/client/page_guard.hpp"
+#include "runtime_shim/client/recruiting.hpp"
 #include "runtime_shim/client/trapping.hpp"
 
 SystemCallHooks warpstep_system_call_hooks;
@@ -155,24 +160,118 @@ void check_buffers(const SystemCall& call, const Transfer& transfer, std::uint64
   });
 }
 
+wire::Range buffer_of(const SystemCall& call, const Transfer& transfer) {
+  return {static_cast<Address>(call.arguments[transfer.pointer]),
+          std::min<std::uint64_t>(call.arguments[transfer.pointer + 1], INT_MAX)};
+}
+
+void copy_past_guards(Address to, Address from, wire::Range guarded) {
+  open_pages(&to, guarded);
+  std::memcpy(pointer_to(to), pointer_to(from), guarded.size);
+  close_pages(&to);
+}
+
+/// Without keys, a call that sleeps would keep its pages open and so hold the other threads. Only
+/// the ends of a buffer can share a page with busy bytes and not race.
+void substitute_copy(SystemCall& call, const Transfer& transfer) {
+  const wire::Range own = buffer_of(call, transfer);
+  if (transfer.form != buffer || own.size == 0 || __libc_single_threaded != 0) return;
+  if (!may_be_guarded(own.address) && !may_be_guarded(own.end() - 1)) return;
+  const void* pages = mmap(nullptr, pages_of(own).size, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (pages == MAP_FAILED) return;
+  const Address copy = address_of(pages) + own.address % kPageSize;  // aligned alike, for O_DIRECT
+  if (!transfer.writes_memory) copy_past_guards(copy, own.address, own);
+  call.programs_buffer = std::exchange(call.arguments[transfer.pointer], static_cast<long>(copy));
+}
+
+void restore_buffer(SystemCall& call, const Transfer& transfer, std::uint64_t moved) {
+  const wire::Range copy = buffer_of(call, transfer);
+  call.arguments[transfer.pointer] = call.programs_buffer;
+  const wire::Range filled{static_cast<Address>(call.programs_buffer), std::min(copy.size, moved)};
+  if (transfer.writes_memory) copy_past_guards(filled.address, copy.address, filled);
+  munmap(pointer_to(page_of(copy.address)), pages_of(copy).size);
+}
+
 void before_call(SystemCall* call) {
+  call->opened_keys = open_keys(all_keys());
   const int programs_errno = errno;
   Untrapped untrapped;
-  call->was_trapping = untrapped.then_pause();
-  if (const Transfer* transfer = transfer_of(*call)) open_for(call, *call, *transfer);
+  Absence absence;
+  const Transfer* transfer = transfer_of(*call);
+  // Without keys, only a trap tells which pages any other call needs.
+  if (has_keys() || transfer != nullptr) {
+    call->was_trapping = untrapped.then_pause();
+    absence.then_stay();
+  }
+  (void)take_cut_call();
+  if (transfer != nullptr && !has_keys()) {
+    substitute_copy(*call, *transfer);
+    open_for(call, *call, *transfer);
+  }
   errno = programs_errno;
 }
 
-void after_call(SystemCall* call, long result) {
-  const int programs_errno = errno;
+[[gnu::noinline]] void conclude_call(SystemCall& call, std::uint64_t moved) {
+  const OpenKeys keys(all_keys());
   Untrapped untrapped;
-  if (call->was_trapping) untrapped.then_resume();
+  Absence absence;
+  if (call.was_trapping) untrapped.then_resume();
+  absence.then_return();
   if (Roster::wants_all) enlist();
-  if (const Transfer* transfer = transfer_of(*call)) {
-    if (result > 0) check_buffers(*call, *transfer, static_cast<std::uint64_t>(result));
-    close_pages(call);
+  if (const Transfer* transfer = transfer_of(call)) {
+    close_pages(&call);
+    if (call.programs_buffer != 0) restore_buffer(call, *transfer, moved);
+    if (moved != 0) check_buffers(call, *transfer, moved);
   }
+}
+
+/// The flags of a call on a socket; nothing for any other.
+std::optional<int> flags_of(const SystemCall& call) {
+  if (call.number == SYS_sendto || call.number == SYS_recvfrom) return call.arguments[3];
+  if (call.number == SYS_sendmsg || call.number == SYS_recvmsg) return call.arguments[2];
+  return std::nullopt;
+}
+
+/// Whether only a signal makes the call return before it has moved all its bytes.
+bool waits_for_all(const SystemCall& call, const Transfer& transfer) {
+  const std::optional<int> flags = flags_of(call);
+  if (!transfer.writes_memory)
+    return flags || call.number == SYS_write || call.number == SYS_writev;
+  int type = 0;
+  socklen_t size = sizeof type;
+  return (flags.value_or(0) & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
+         getsockopt(static_cast<int>(call.arguments[0]), SOL_SOCKET, SO_TYPE, &type, &size) == 0 &&
+         type == SOCK_STREAM;
+}
+
+/// Moves what the client's own signal has kept a call from moving. The thread may be cancelled
+/// here.
+long move_rest(const SystemCall& call, const Transfer& transfer, long moved) {
+  const auto file = static_cast<int>(call.arguments[0]);
+  const std::optional<int> flags = flags_of(call);
+  long start = 0;
+  for_each_buffer(call, transfer, INT_MAX, [&](wire::Range part) {
+    const long done = moved - std::exchange(start, start + static_cast<long>(part.size));
+    if (done < 0 || moved >= start) return;
+    std::byte* rest = pointer_to(part.address + done);
+    const std::size_t size = part.size - done;
+    moved += std::max(0L, !flags                   ? write(file, rest, size)
+                          : transfer.writes_memory ? recv(file, rest, size, *flags)
+                                                   : send(file, rest, size, *flags));
+  });
+  return moved;
+}
+
+long after_call(SystemCall* call, long result) {
+  const int programs_errno = errno;
+  const Transfer* transfer = transfer_of(*call);
+  const bool was_cut = take_cut_call() && result > 0 && transfer != nullptr;
+  conclude_call(*call, std::max(result, 0L));
+  close_keys(call->opened_keys);
+  if (was_cut && waits_for_all(*call, *transfer)) result = move_rest(*call, *transfer, result);
   errno = programs_errno;
+  return result;
 }
 
 }  // namespace
@@ -184,9 +283,9 @@ void hook_system_calls() {
 
 void admit_trapped_call(const void* opener, const SystemCall& call) {
   if (const Transfer* transfer = transfer_of(call)) {
-    open_for(opener, call, *transfer);
     // Of a buffer that is to be filled, only the first byte is sure to be.
     check_buffers(call, *transfer, transfer->writes_memory ? 1 : INT_MAX);
+    open_for(opener, call, *transfer);
   } else if (const Sleeper* sleeper = row_for(kSleepers, call)) {
     open_for(opener, call, *sleeper);
   } else {

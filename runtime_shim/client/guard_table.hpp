@@ -25,10 +25,12 @@ struct Guard {
   bool is_partial = false;
 };
 
-/// Where guards overlap, the later one protects the page. No guard may hold `guards` itself.
+/// Where guards overlap, the strictest one protects the page. No guard may hold `guards` itself.
 void set_guards(std::span<const Guard> guards);
+/// Those whose busy bytes lie in a range.
+void drop_guards(wire::Range range);
 /// For the child of a fork, which another thread may have left the lock held in.
-void reset_guard_lock();
+void reset_guard_table();
 
 /// Whether this thread is in the midst of a function here. Only its stack can fault then.
 [[nodiscard]] bool holds_guard_table();
@@ -41,13 +43,20 @@ void reset_guard_lock();
 /// The part of a range, from the first busy byte to the last, in which this access may race.
 [[nodiscard]] wire::Range suspect_part(wire::Range range, bool is_write);
 
-/// What it opens is closed again within a millisecond or so, and when guards are next set.
+/// Until guards are next set.
+void lift_guards(wire::Range range);
+
+// With protection keys, the rest does nothing.
+
+/// What it opens is closed again as soon as another thread has to wait for that.
 inline const char kPassingOpener[1] = {};
 
-/// Keeps a range's pages open, against later guards too, until `opener` closes them. A null
-/// `opener` opens them until guards are next set.
+/// Keeps a range's pages open, against later guards too, until `opener` closes them. It needs an
+/// Absence.
 void open_pages(const void* opener, wire::Range range);
 void open_borrowed_pages(const void* opener);
 void close_pages(const void* opener);
+/// Whether this thread has opened a page that is guarded.
+[[nodiscard]] bool has_own_opening();
 
 }  // namespace warpstep::client

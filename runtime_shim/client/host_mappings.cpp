@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "runtime_shim/client/code_image.hpp"
+#include "runtime_shim/client/guard_table.hpp"
 #include "runtime_shim/client/memory.hpp"
 
 namespace warpstep::client {
@@ -51,16 +52,36 @@ wire::Range thread_data_near(Address end, wire::Range mapping) {
   return {};
 }
 
-}  // namespace
-
-std::vector<HostMapping> host_mappings(wire::Range range) {
+/// As they would be without guards, which split mappings and may change their protection.
+std::vector<HostMapping> all_mappings() {
   const wire::Bytes file = read_file(*"/proc/self/maps");
   std::string_view rest(reinterpret_cast<const char*>(file.data()), file.size());
-  std::vector<HostMapping> parts;
-  HostMapping below;
+  std::vector<HostMapping> all(1);
+  bool follows_guard = false;
   for (std::size_t length = 0; (length = rest.find('\n')) != rest.npos;
        rest.remove_prefix(length + 1)) {
     HostMapping mapping = parse(rest.substr(0, length));
+    const std::optional<Guard> guard = guard_at(mapping.range.address);
+    if (guard) mapping.protection = guard->protection;
+    HostMapping& last = all.back();
+    const bool was_split = std::exchange(follows_guard, guard.has_value()) || guard;
+    if (was_split && last.range.end() == mapping.range.address && !last.is_shared &&
+        !mapping.is_shared && last.protection == mapping.protection) {
+      last.range.size += mapping.range.size;
+      last.may_be_stack |= mapping.may_be_stack;
+    } else {
+      all.push_back(mapping);
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+std::vector<HostMapping> host_mappings(wire::Range range) {
+  std::vector<HostMapping> parts;
+  HostMapping below;
+  for (HostMapping mapping : all_mappings()) {
     const bool is_threads = guards_stack(std::exchange(below, mapping), mapping);
     const wire::Range part = intersection(mapping.range, range);
     if (part.size == 0) continue;

@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "runtime_shim/client/context.hpp"
-#include "runtime_shim/client/guard_signals.hpp"
 #include "runtime_shim/client/mirrors.hpp"
 #include "runtime_shim/client/page_guard.hpp"
 #include "runtime_shim/client/session.hpp"
@@ -41,7 +40,6 @@ std::byte* mapped(void* result) {
 
 std::vector<HostMapping> checked_mappings(wire::Range pages, bool is_read_only) {
   const int needed = is_read_only ? PROT_READ : PROT_READ | PROT_WRITE;
-  drop_page_guards();
   std::vector<HostMapping> mappings = host_mappings(pages);
   std::uint64_t covered = 0;
   for (const HostMapping& mapping : mappings) {
@@ -65,6 +63,7 @@ void share(Registration& registration, const HostMapping& mapping, std::uint64_t
     const wire::Range pages = mapping.range;
     const Address view =
         address_of(mapped(mremap(pointer_to(pages.address), 0, pages.size, MREMAP_MAYMOVE)));
+    pkey_mprotect(pointer_to(view), pages.size, mapping.protection, has_keys() ? 0 : -1);
     registration.views.push_back({view, pages.size});
     return mirror(part.address, part.end(), view - pages.address);
   }

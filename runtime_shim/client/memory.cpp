@@ -109,7 +109,7 @@ Allocation& record(Allocation allocation) {
 
 void forget(Allocation& allocation) {
   if (allocation.is_host_visible()) {
-    drop_page_guards();
+    drop_page_guards(range_of(allocation));
     --memory().host_visible;
     if (allocation.kind == MemoryKind::registered) {
       stop_sharing(allocation);

@@ -7,8 +7,10 @@
 #include <mutex>
 
 #include "runtime_shim/client/guard_table.hpp"
+#include "runtime_shim/client/holding.hpp"
 #include "runtime_shim/client/memory.hpp"
 #include "runtime_shim/client/private_memory.hpp"
+#include "runtime_shim/client/protection_keys.hpp"
 #include "runtime_shim/client/session.hpp"
 #include "runtime_shim/client/spin_lock.hpp"
 #include "runtime_shim/client/thread.hpp"
@@ -87,23 +89,20 @@ void exchange(Mirror& mirror, wire::Range part) {
   pull(mirror, part);
 }
 
-/// On a guarded page, each of the program's accesses does this.
-void exchange_if_open(Mirror& mirror, wire::Range part) {
-  if (!guard_at(address_of(mirror.host))) exchange(mirror, part);
-}
-
-void open_and_exchange(Mirror& mirror, wire::Range part) {
-  open_pages(&line, {address_of(mirror.host), mirror.range.size});
-  exchange(mirror, part);
-  close_pages(&line);
-}
+enum class Guarded : bool { skip, open };
 
 /// Returns whether there is any mirror.
-bool for_each_part(wire::Range range, void (*carry)(Mirror& mirror, wire::Range part)) {
+bool for_each_part(wire::Range range, void (*carry)(Mirror& mirror, wire::Range part),
+                   Guarded guarded = Guarded::open) {
   const std::lock_guard lock(mirrors_lock);
   for (Mirror& mirror : mirrors()) {
     const wire::Range part = intersection(range, mirror.range);
-    if (part.size != 0 && is_mapped(mirror)) carry(mirror, part);
+    if (part.size == 0 || !is_mapped(mirror)) continue;
+    const bool opens = guard_at(address_of(mirror.host)).has_value();
+    if (opens && guarded == Guarded::skip) continue;
+    if (opens) open_pages(&line, {address_of(mirror.host), mirror.range.size});
+    carry(mirror, part);
+    if (opens) close_pages(&line);
   }
   return !mirrors().empty();
 }
@@ -114,17 +113,19 @@ void keep_exchanging() {
   constexpr int kRestsPerWork = 20;
   constexpr Clock::duration kShortestRest = std::chrono::milliseconds(1);
   const Untrapped untrapped;
+  const Absence absence;
+  const OpenKeys keys(all_keys());
   for (Clock::time_point due;;) {
     if (const Clock::time_point start = Clock::now(); start >= due) {
-      const bool has_any = for_each_part(kEverything, exchange_if_open);
-      if (has_guards()) close_pages(kPassingOpener);
+      // On a guarded page, each of the program's accesses does this.
+      const bool has_any = for_each_part(kEverything, exchange, Guarded::skip);
       due = Clock::now() + std::max(kShortestRest, kRestsPerWork * (Clock::now() - start));
       if (!has_any) due += std::chrono::hours(1);
     }
     if (!line->asked.await_for(due - Clock::now())) continue;
     due = std::min(due, Clock::now() + kShortestRest);
     if (!line->is_asking.exchange(false)) continue;
-    for_each_part({line->address, line->size}, open_and_exchange);
+    for_each_part({line->address, line->size}, exchange);
     line->answered.raise();
   }
 }

@@ -29,7 +29,7 @@ void pull_mirrors();
 
 // These are for signal handlers too.
 
-/// Both ways. The range's pages must be open.
+/// Both ways.
 void exchange_mirrors(wire::Range range);
 /// Whether this thread is in the midst of any of the above.
 [[nodiscard]] bool is_mirroring();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "interpreter/memory/address_map.hpp"
 #include "runtime_shim/client/call_site.hpp"
 #include "runtime_shim/client/guard_signals.hpp"
 #include "runtime_shim/client/guard_system_calls.hpp"
@@ -20,11 +21,16 @@ namespace {
 
 bool is_stale = false;
 bool is_prepared = false;
-bool has_borrowed = false;
 /// Work is still running, so all memory is guarded until the host touches some.
 bool is_provisional = false;
-/// Its address opens borrowed pages for the thread's calls.
 thread_local unsigned scopes = 0;
+std::atomic<bool> expects_borrowing;
+/// By the page's number. Pages may share an entry, and none is cleared.
+std::array<std::atomic<bool>, 4093> may_be_borrowed;
+
+std::atomic<bool>& borrowing_of(Address address) {
+  return may_be_borrowed[address / kPageSize % may_be_borrowed.size()];
+}
 
 struct Plan {
   std::vector<Guard> guards;
@@ -52,7 +58,6 @@ const char* borrow(const HostMapping& mapping, wire::Range page) {
   if (intersection(page, mapping.thread_data).size != 0) return "with a thread's own variables";
   if (!trap_all_threads()) return "with other data, which needs Linux 5.11 and /proc to be watched";
   if (mapping.may_be_stack) prepare_for_guarded_stacks();
-  has_borrowed = true;
   return nullptr;
 }
 
@@ -97,6 +102,22 @@ void report_unwatched(const char* obstacle) {
           obstacle + "; register whole pages, use cudaMallocHost, or give --checks=-race"});
 }
 
+void report_open_page() {
+  static bool has_told = false;
+  if (!has_given_up_holding() || std::exchange(has_told, true)) return;
+  service().ask(wire::Report{
+      wire::Report::Kind::unchecked,
+      "races with the host may have been missed: a system call slept with an argument on a page "
+      "that unsynchronised work has used, and without protection keys that opens the page to all "
+      "threads; keep such data on pages of its own, or give --checks=-race"});
+}
+
+void drop_all_guards() {
+  set_guards({});
+  Roster::wants_all = false;
+  is_stale = true;
+}
+
 void renew(bool must_be_complete) {
   static std::uint64_t asked = 0;
   static std::uint64_t answered = 0;
@@ -117,10 +138,6 @@ void renew(bool must_be_complete) {
   }
   if (plan.obstacle != nullptr && is_provisional) return renew(true);
   if (plan.obstacle != nullptr) report_unwatched(plan.obstacle);
-  // This call goes on using the heap and the stack.
-  for (const Guard& guard : plan.guards) {
-    if (guard.is_borrowed) open_pages(&scopes, guard.pages);
-  }
   const auto is_partial = [](const Guard& guard) { return guard.is_partial; };
   if (std::any_of(plan.guards.begin(), plan.guards.end(), is_partial)) trap_all_threads();
   set_guards(plan.guards);
@@ -131,12 +148,12 @@ void renew(bool must_be_complete) {
 
 ClientScope::ClientScope() {
   ++scopes;
-  open_borrowed_pages(&scopes);
+  if (!has_keys() && expects_borrowing) trapped_.emplace();
 }
 
 ClientScope::~ClientScope() {
+  trapped_.reset();
   if (--scopes != 0) return;
-  if (has_borrowed) close_pages(&scopes);
   if (!has_guards()) resign();
   untrapped_.then_resume();
 }
@@ -153,20 +170,27 @@ void prepare_page_guards() {
 void note_device_activity() { is_stale = true; }
 
 void update_page_guards() {
+  report_open_page();
   if (is_prepared && std::exchange(is_stale, false) && has_host_visible_memory()) renew(false);
 }
 
-void drop_page_guards() {
-  set_guards({});
-  Roster::wants_all = false;
+void drop_page_guards(wire::Range range) {
+  drop_guards(range);
+  Roster::wants_all = has_partial_guards();
   is_stale = true;
 }
 
+void end_page_guards() {
+  drop_all_guards();
+  report_open_page();
+}
+
 void leave_parents_guards() {
-  reset_guard_lock();
-  reset_mirror_lock();
   forget_thread();
-  drop_page_guards();
+  forget_holding();
+  reset_guard_table();
+  reset_mirror_lock();
+  drop_all_guards();
   remove_guard_handlers();
   is_prepared = false;
 }
@@ -183,6 +207,12 @@ bool check_host_access(wire::Range range, bool is_write, const void* caller) {
   } catch (const wire::BrokenConnection&) {
     return true;  // the program's next call says so
   }
+}
+
+void expect_borrowing(Address page) { expects_borrowing = borrowing_of(page) = true; }
+
+bool may_be_guarded(Address address) {
+  return in_arena(address, kHostArena) || borrowing_of(address) || guard_at(address);
 }
 
 }  // namespace warpstep::client

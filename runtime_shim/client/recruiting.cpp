@@ -7,12 +7,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <charconv>
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
-#include <optional>
-#include <vector>
+#include <utility>
 
 #include "runtime_shim/client/object.hpp"
 #include "runtime_shim/client/trapping.hpp"
@@ -29,12 +30,17 @@ struct Sleep {
   std::uint64_t place : 48;
 };
 
+thread_local bool was_cut = false;
+
+// The C library's `read` would come back to the guard table, which the caller may hold.
 Sleep sleep_of(pid_t thread) {
-  const std::string path = "/proc/self/task/" + std::to_string(thread) + "/syscall";
   std::array<char, 256> text{};
-  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  const bool has_text = read(file, text.data(), text.size() - 1) > 0;
-  close(file);
+  char* digits = stpcpy(text.data(), "/proc/self/task/");
+  stpcpy(std::to_chars(digits, text.data() + text.size(), thread).ptr, "/syscall");
+  const long file = syscall(SYS_open, text.data(), O_RDONLY | O_CLOEXEC);
+  text = {};
+  const bool has_text = syscall(SYS_read, file, text.data(), text.size() - 1) > 0;
+  syscall(SYS_close, file);
   // The number, the arguments, the stack pointer and the place; or "running", or -1.
   const char* last = std::strrchr(text.data(), ' ');
   if (!has_text || last == nullptr || text[0] == '-') return {};
@@ -42,53 +48,33 @@ Sleep sleep_of(pid_t thread) {
           std::strtoull(last, nullptr, 16) & ((Address{1} << 48) - 1)};
 }
 
-/// These would take the signal for the program's, or return after a part of their bytes. Such a
-/// thread enlists at its next use of the C library's hooks.
-bool must_not_be_woken(Sleep sleep) {
-  constexpr auto kCalls =
-      std::to_array<long>({SYS_rt_sigtimedwait, SYS_write, SYS_writev, SYS_sendto, SYS_sendmsg});
-  return sleep.place != 0 &&
-         std::count(kCalls.begin(), kCalls.end(), static_cast<long>(sleep.number)) != 0;
+bool ask(pid_t thread) {
+  Standing free = Standing::free;
+  if (!Roster::of(thread).compare_exchange_strong(free, Standing::asked)) return false;
+  if (interrupt(thread, true)) return true;
+  Roster::of(thread) = Standing::free;
+  return false;
 }
 
-/// By SIGSEGV: if a fault's own is dropped because this one is pending, the fault comes again.
-bool ask(pid_t thread) {
-  const Sleep sleep = sleep_of(thread);
-  siginfo_t info{};
-  info.si_signo = SIGSEGV;
-  info.si_code = SI_QUEUE;
-  info.si_errno = kRecruitingMark;
-  std::memcpy(&info.si_value, &sleep, sizeof sleep);
-  const bool is_spared = must_not_be_woken(sleep);
-  Roster::of(thread) = is_spared ? Standing::excused : Standing::asked;
-  return !is_spared && syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, SIGSEGV, &info) == 0;
+bool ask_again(pid_t thread) {
+  Roster::of(thread) = Standing::free;
+  return ask(thread);
+}
+
+bool has_yet_to_answer(pid_t thread) { return Roster::of(thread) == Standing::asked; }
+
+bool excuse(pid_t thread) {
+  Standing asked = Standing::asked;
+  return Roster::of(thread).compare_exchange_strong(asked, Standing::excused);
 }
 
 /// Some never answer: the C library's and the kernel's own helpers block every signal.
-void await_answers(const std::vector<pid_t>& threads) {
+void await_answers() {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1);
-  for (const pid_t thread : threads) {
-    const auto exists = [&] { return syscall(SYS_tgkill, getpid(), thread, 0) == 0; };
-    while (Roster::of(thread) == Standing::asked && exists() &&
-           std::chrono::steady_clock::now() < deadline) {
-      usleep(50);
-    }
-    Standing asked = Standing::asked;
-    Roster::of(thread).compare_exchange_strong(asked,
-                                               exists() ? Standing::excused : Standing::free);
+  while (for_each_other_thread(has_yet_to_answer).value_or(false)) {
+    usleep(50);
+    if (std::chrono::steady_clock::now() > deadline) for_each_other_thread(excuse);
   }
-}
-
-std::optional<std::vector<pid_t>> other_threads() {
-  DIR* folder = opendir("/proc/self/task");
-  if (folder == nullptr) return std::nullopt;
-  std::vector<pid_t> threads;
-  while (const dirent* entry = readdir(folder)) {
-    const auto thread = static_cast<pid_t>(std::strtol(entry->d_name, nullptr, 10));
-    if (thread != 0 && thread != gettid()) threads.push_back(thread);
-  }
-  closedir(folder);
-  return threads;
 }
 
 /// The kernel has overwritten the number with the result.
@@ -111,18 +97,46 @@ bool recruit_threads(bool again) {
   Roster::wants_all = true;
   // Until it has answered, a thread may start others.
   for (bool has_gaps = Roster::has_gaps.exchange(false) || again; has_gaps; again = false) {
-    std::optional<std::vector<pid_t>> threads = other_threads();
-    if (!threads) {
+    const std::optional<bool> has_asked = for_each_other_thread(again ? ask_again : ask);
+    if (!has_asked) {
       Roster::has_gaps = true;
       return false;
     }
-    std::erase_if(*threads, [&](pid_t thread) {
-      return (!again && Roster::of(thread) != Standing::free) || !ask(thread);
-    });
-    await_answers(*threads);
-    has_gaps = !threads->empty();
+    has_gaps = *has_asked;
+    if (has_gaps) await_answers();
   }
   return true;
+}
+
+std::optional<bool> for_each_other_thread(bool (*visit)(pid_t thread)) {
+  alignas(dirent64) std::array<char, 1024> entries;
+  const Untrapped untrapped;
+  const long folder = syscall(SYS_open, "/proc/self/task", O_RDONLY | O_CLOEXEC);
+  if (folder < 0) return std::nullopt;
+  const pid_t own = gettid();
+  bool any = false;
+  for (long size = 0;
+       (size = syscall(SYS_getdents64, folder, entries.data(), entries.size())) > 0;) {
+    for (long at = 0; at < size;) {
+      const auto& entry = *reinterpret_cast<const dirent64*>(&entries[at]);
+      const auto thread = static_cast<pid_t>(std::strtol(entry.d_name, nullptr, 10));
+      if (thread != 0 && thread != own) any |= visit(thread);
+      at += entry.d_reclen;
+    }
+  }
+  syscall(SYS_close, folder);
+  return any;
+}
+
+// By SIGSEGV: if a fault's own is dropped because this one is pending, the fault comes again.
+bool interrupt(pid_t thread, bool may_sleep) {
+  const Sleep sleep = may_sleep ? sleep_of(thread) : Sleep{};
+  siginfo_t info{};
+  info.si_signo = SIGSEGV;
+  info.si_code = SI_QUEUE;
+  info.si_errno = kRecruitingMark;
+  std::memcpy(&info.si_value, &sleep, sizeof sleep);
+  return syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, SIGSEGV, &info) == 0;
 }
 
 bool is_recruiting(const siginfo_t& info) {
@@ -133,12 +147,16 @@ void answer_recruiting(const siginfo_t& info, greg_t* registers) {
   Sleep sleep{};
   std::memcpy(&sleep, &info.si_value, sizeof sleep);
   // The instruction leaves its own end in rcx.
-  if (registers[REG_RAX] == -EINTR && registers[REG_RCX] == registers[REG_RIP]) {
+  const bool is_at_call = registers[REG_RCX] == registers[REG_RIP];
+  was_cut |= is_at_call && registers[REG_RAX] > 0;
+  if (is_at_call && registers[REG_RAX] == -EINTR) {
     if (const auto number = interrupted_call(sleep, static_cast<Address>(registers[REG_RIP]))) {
       repeat_call(*number, registers);
     }
   }
   Roster::of(gettid()) = enlist() ? Standing::enlisted : Standing::excused;
 }
+
+bool take_cut_call() { return std::exchange(was_cut, false); }
 
 }  // namespace warpstep::client

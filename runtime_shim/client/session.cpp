@@ -71,7 +71,7 @@ __attribute__((destructor)) void end_session() {
   if (!is_connected()) return;
   try {
     finish_work();
-    drop_page_guards();
+    end_page_guards();
     service().ask(wire::Exiting{});
   } catch (const wire::BrokenConnection&) {
     return;  // warpstep has gone first, so nobody is left to tell

@@ -7,19 +7,26 @@
 
 #include <array>
 
+#include "runtime_shim/client/holding.hpp"
 #include "runtime_shim/client/object.hpp"
+#include "runtime_shim/client/protection_keys.hpp"
 
 // The code below names these.
 extern "C" {
 /// The kernel reads it at each system call.
 [[gnu::used]] thread_local volatile char warpstep_selector = SYSCALL_DISPATCH_FILTER_ALLOW;
 [[gnu::used]] thread_local greg_t warpstep_branch_return = 0;
+[[gnu::used]] thread_local greg_t warpstep_branch_result = 0;
 [[gnu::used]] void warpstep_thread_started() {
-  const warpstep::client::Untrapped untrapped;
-  warpstep::client::enlist();
+  namespace client = warpstep::client;
+  const client::Untrapped untrapped;
+  client::Absence().then_return();
+  client::close_keys(client::all_keys());
+  client::enlist();
 }
 [[gnu::visibility("hidden")]] extern const char warpstep_branch_to_thread[];
 [[gnu::visibility("hidden")]] extern const char warpstep_branch[];
+[[gnu::visibility("hidden")]] extern const char warpstep_branch_taken[];
 [[gnu::visibility("hidden")]] extern const char warpstep_branch_end[];
 }
 
@@ -51,6 +58,13 @@ warpstep_branch:
 2:
   mov warpstep_selector@gottpoff(%rip), %rcx
   movb $1, %fs:(%rcx)
+  mov warpstep_branch_result@gottpoff(%rip), %rcx
+  mov %rax, %fs:(%rcx)
+  mov $39, %eax  # getpid
+  syscall
+warpstep_branch_taken:
+  mov warpstep_branch_result@gottpoff(%rip), %rcx
+  mov %fs:(%rcx), %rax
 3:
   mov warpstep_branch_return@gottpoff(%rip), %rcx
   jmp *%fs:(%rcx)
@@ -84,12 +98,19 @@ std::pair<std::uint64_t, Address> child_of(const SystemCall& call) {
   return {arguments->flags, arguments->tls};
 }
 
+template <class State>
+std::atomic<State>& state_of(pid_t thread) {
+  constexpr std::size_t kMostThreadIds = std::size_t{1} << 22;
+  static std::array<std::atomic<State>, kMostThreadIds> states;
+  return states[static_cast<std::size_t>(thread) % kMostThreadIds];
+}
+
 }  // namespace
 
-std::atomic<Standing>& Roster::of(pid_t thread) {
-  constexpr std::size_t kMostThreadIds = std::size_t{1} << 22;
-  static std::array<std::atomic<Standing>, kMostThreadIds> standings;
-  return standings[static_cast<std::size_t>(thread) % kMostThreadIds];
+std::atomic<Standing>& Roster::of(pid_t thread) { return state_of<Standing>(thread); }
+
+std::atomic<Roster::Presence>& Roster::presence_of(pid_t thread) {
+  return state_of<Presence>(thread);
 }
 
 void prepare_trapping(const void* restorer) {
@@ -140,6 +161,16 @@ Untrapped::~Untrapped() {
   warpstep_selector = SYSCALL_DISPATCH_FILTER_BLOCK;
 }
 
+Trapped::Trapped() : depth_(depth) {
+  depth = 0;
+  Untrapped().then_resume();
+}
+
+Trapped::~Trapped() {
+  warpstep_selector = SYSCALL_DISPATCH_FILTER_ALLOW;
+  depth = depth_;
+}
+
 void repeat_call(long number, greg_t* registers) {
   constexpr greg_t kInstructionLength = 2;
   registers[REG_RIP] -= kInstructionLength;
@@ -161,6 +192,10 @@ void make_branching_call(const SystemCall& call, greg_t* registers) {
   const bool starts_thread = (flags & CLONE_SETTLS) != 0 && (flags & CLONE_THREAD) != 0;
   place = place_of(starts_thread ? warpstep_branch_to_thread : warpstep_branch);
   registers[REG_RAX] = call.number;
+}
+
+bool is_end_of_branching_call(const greg_t* registers) {
+  return registers[REG_RIP] == place_of(warpstep_branch_taken);
 }
 
 void make_return_from_handler(greg_t* registers) { registers[REG_RIP] = place_of(handlers_return); }

@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@ enum { kPageSize = 4096 };
 
 static SystemCallHooks no_hooks;
 static SystemCallHooks* hooks = &no_hooks;
+static int keys[kGuardKeyCount];
 static int* (*programs_errno)(void);
 static int (*set_cancel_type)(int type, int* before);
 /// Of kGuardSignals, those that this thread believes it has blocked.
@@ -27,17 +29,22 @@ static long with_errno(long result) {
   return result;
 }
 
+static long make_call(const SystemCall* call, bool is_cancellation_point) {
+  const long* a = call->arguments;
+  int type = PTHREAD_CANCEL_DEFERRED;
+  // NOLINTNEXTLINE(cert-pos47-c): as the function that this replaces does it
+  if (is_cancellation_point) set_cancel_type(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
+  const long result = with_errno(syscall(call->number, a[0], a[1], a[2], a[3], a[4], a[5]));
+  if (is_cancellation_point) set_cancel_type(type, NULL);
+  return result;
+}
+
 static long transfer(SystemCall call, int argument_count, bool is_cancellation_point) {
   long* a = call.arguments;
   memset(a + argument_count, 0, sizeof call.arguments - sizeof *a * (size_t)argument_count);
   if (is_hooked()) hooks->before(&call);
-  int type = PTHREAD_CANCEL_DEFERRED;
-  // NOLINTNEXTLINE(cert-pos47-c): as the function that this replaces does it
-  if (is_cancellation_point) set_cancel_type(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
-  const long result = with_errno(syscall(call.number, a[0], a[1], a[2], a[3], a[4], a[5]));
-  if (is_cancellation_point) set_cancel_type(type, NULL);
-  if (is_hooked()) hooks->after(&call, result);
-  return result;
+  const long result = make_call(&call, is_cancellation_point);
+  return is_hooked() ? hooks->after(&call, result) : result;
 }
 
 /// Each function's name, system call and count of arguments, and whether it is a cancellation
@@ -61,11 +68,12 @@ static long transfer(SystemCall call, int argument_count, bool is_cancellation_p
   X(sendmsg, sendmsg, 3, true)         \
   X(getrandom, getrandom, 3, true)
 
-#define DEFINE(name, call, count, cancels)                                                       \
-  static long instead_of_##name(long a, long b, long c, long d, long e, long f) {                \
-    return transfer(                                                                             \
-        (SystemCall){SYS_##call, {a, b, c, d, e, f}, __builtin_return_address(0), false}, count, \
-        cancels);                                                                                \
+#define DEFINE(name, call, count, cancels)                                        \
+  static long instead_of_##name(long a, long b, long c, long d, long e, long f) { \
+    return transfer((SystemCall){.number = SYS_##call,                            \
+                                 .arguments = {a, b, c, d, e, f},                 \
+                                 .caller = __builtin_return_address(0)},          \
+                    count, cancels);                                              \
   }
 TRANSFERS(DEFINE)
 
@@ -102,6 +110,37 @@ static int instead_of_sigaction(int signal, const struct sigaction* action,
   return (int)with_errno(sigaction(signal, action, before));
 }
 
+// These two would take a signal that is meant for the client's handler. sigwait calls the first.
+
+static int instead_of_sigtimedwait(const sigset_t* set, siginfo_t* info,
+                                   const struct timespec* limit) {
+  sigset_t given = *set;
+  spare_guard_signals(&given);
+  const SystemCall call = {.number = SYS_rt_sigtimedwait,
+                           .arguments = {(long)&given, (long)info, (long)limit, sizeof(uint64_t)}};
+  const int signal = (int)make_call(&call, true);
+  if (signal > 0 && info && info->si_code == SI_TKILL) info->si_code = SI_USER;  // as POSIX has it
+  return signal;
+}
+
+static int instead_of_signalfd(int file, const sigset_t* set, int flags) {
+  sigset_t given = *set;
+  spare_guard_signals(&given);
+  return (int)with_errno(signalfd(file, &given, flags));
+}
+
+/// Now, so that every thread inherits the rights.
+static void take_keys(void) {
+  int count = 0;
+  for (; count < kGuardKeyCount; ++count) {
+    keys[count] = pkey_alloc(0, count == kReadOnlyKey ? PKEY_DISABLE_WRITE : PKEY_DISABLE_ACCESS);
+    if (keys[count] < 0) break;
+  }
+  if (count == kGuardKeyCount) return;
+  while (count-- > 0) pkey_free(keys[count]);
+  memset(keys, 0, sizeof keys);
+}
+
 static bool redirect(char* code, const void* to) {
   char stub[] = "\x48\xb8........\xff\xe0";  // movabs $to, %rax; jmp *%rax
   memcpy(stub + 2, (const void*)&to, sizeof to);
@@ -117,7 +156,8 @@ bool redirect_c_library(const SymbolTable* exports, Elf64_Addr base) {
   static const struct {
     const char* name;
     const void* ours;
-  } functions[] = {ROW(sigaction, ) ROW(pthread_sigmask, ) TRANSFERS(ROW)};
+  } functions[] = {ROW(sigaction, ) ROW(pthread_sigmask, ) ROW(sigtimedwait, ) ROW(signalfd, )
+                       TRANSFERS(ROW)};
   programs_errno = (__typeof__(programs_errno))find_symbol(exports, "__errno_location", base);
   set_cancel_type =
       (__typeof__(set_cancel_type))find_symbol(exports, "pthread_setcanceltype", base);
@@ -126,6 +166,7 @@ bool redirect_c_library(const SymbolTable* exports, Elf64_Addr base) {
     char* code = find_symbol(exports, functions[i].name, base);
     if (code && !redirect(code, functions[i].ours)) return false;
   }
+  take_keys();
   // The process may have inherited a mask.
   sigset_t mask;
   pthread_sigmask(SIG_BLOCK, NULL, &mask);
@@ -136,5 +177,6 @@ void connect_hooks(const SymbolTable* exports, Elf64_Addr base) {
   SystemCallHooks* found = find_symbol(exports, "warpstep_system_call_hooks", base);
   if (!found || !programs_errno) return;
   found->set_action = sigaction;
+  memcpy(found->keys, keys, sizeof keys);
   hooks = found;
 }

@@ -58,6 +58,20 @@ struct Launched {
 
 volatile int sink;
 
+void await_sleep(const std::atomic<pid_t>& thread, long call) {
+  for (long now = -1; now != call; std::this_thread::yield()) {
+    FILE* state = fopen(("/proc/self/task/" + std::to_string(thread) + "/syscall").c_str(), "r");
+    if (state != nullptr) fscanf(state, "%ld", &now), fclose(state);
+  }
+}
+
+template <class Sleep> std::thread sleeping_thread(long call, Sleep sleep) {
+  std::atomic<pid_t> id{0};
+  std::thread thread([&id, sleep] { id = gettid(), sleep(); });
+  await_sleep(id, call);
+  return thread;
+}
+
 void block_all_signals() {
   sigset_t all, now;
   sigfillset(&all);
@@ -177,21 +191,178 @@ CASE(mutex_on_the_page) {
 CASE(read_that_began_earlier) {
   Launched page;
   int ends[2];
-  std::atomic<pid_t> reader_id{0};
   OK(cudaDeviceSynchronize());
   EXPECT(pipe(ends) == 0);
-  std::thread reader([&] {
-    reader_id = gettid();
-    EXPECT(read(ends[0], page->idle, 4) == 4);
-  });
-  for (int call = -1; call != SYS_read; std::this_thread::yield()) {
-    FILE* state = fopen(("/proc/self/task/" + std::to_string(reader_id) + "/syscall").c_str(), "r");
-    if (state != nullptr) fscanf(state, "%d", &call), fclose(state);
-  }
+  std::thread reader = sleeping_thread(SYS_read, [&] { EXPECT(read(ends[0], page->idle, 4) == 4); });
   page.start();
+  if (errs) sink = page->busy[0];  // read_that_began_earlier
   EXPECT(write(ends[1], "data", 4) == 4);
   reader.join();
-  if (errs) sink = page->busy[0];  // read_that_began_earlier
+  EXPECT(memcmp(page->idle, "data", 4) == 0);
+}
+
+// Runs something again and again in another thread.
+struct Repeater {
+  std::atomic<int> turns{0};
+  std::atomic<bool> is_over{false};
+  std::thread thread;
+
+  template <class Turn> explicit Repeater(Turn turn) : thread([this, turn] {
+    for (; !is_over; ++turns) turn();
+  }) {
+    while (turns < 3) std::this_thread::yield();
+  }
+  ~Repeater() { is_over = true, thread.join(); }
+};
+
+CASE(beside_harmless_accesses) {
+  Launched page;
+  const Repeater other([&] { ++static_cast<volatile int*>(page->idle)[0]; });
+  if (errs) sink = page->busy[0];  // beside_harmless_accesses
+}
+
+CASE(handler_beside_harmless_accesses) {
+  static std::atomic<int> handled;
+  static Launched page;
+  signal(SIGUSR1, [](int) {
+    if (errs) sink = page->busy[0];  // handler_beside_harmless_accesses
+    handled = 1;
+  });
+  const Repeater other([&] { ++static_cast<volatile int*>(page->idle)[0]; });
+  std::thread sleeper = sleeping_thread(SYS_pause, [] { while (handled == 0) pause(); });
+  while (handled == 0) pthread_kill(sleeper.native_handle(), SIGUSR1), usleep(1000);
+  sleeper.join();
+  EXPECT(signal(SIGUSR1, SIG_IGN) != SIG_DFL);
+}
+
+CASE(beside_a_thread_that_waits_for_a_lock) {
+  Launched page;
+  page->mutex.lock();
+  std::thread waiter = sleeping_thread(SYS_futex, [&] { const std::lock_guard lock(page->mutex); });
+  if (errs) sink = page->busy[0];  // beside_a_thread_that_waits_for_a_lock
+  page->mutex.unlock();
+  waiter.join();
+}
+
+CASE(beside_other_calls) {
+  std::vector<int> data(N);
+  int* other = allocate<int>(N);
+  OK(cudaDeviceSynchronize());
+  OK(cudaHostRegister(data.data(), N * sizeof(int), 0));
+  fill<<<1, N>>>(data.data());
+  {
+    const cudaStream_t stream = new_stream();
+    const Repeater launcher([&] {
+      fill<<<1, N, 0, stream>>>(other);
+      OK(cudaStreamSynchronize(stream));
+    });
+    if (errs) sink = data.data()[5];  // beside_other_calls
+  }
+  OK(cudaHostUnregister(data.data()));
+  OK(cudaFree(other));
+}
+
+CASE(after_starting_a_thread) {
+  static std::atomic<bool> is_over;
+  std::vector<int> data(N);
+  OK(cudaHostRegister(data.data(), N * sizeof(int), 0));
+  fill<<<1, N>>>(data.data());
+  std::thread other([] { while (!is_over) std::this_thread::yield(); });
+  if (errs) sink = data.data()[5];  // after_starting_a_thread
+  is_over = true;
+  other.join();
+  OK(cudaHostUnregister(data.data()));
+}
+
+CASE(poll_of_the_page) {
+  Launched page;
+  int ends[2];
+  EXPECT(pipe(ends) == 0);
+  pollfd* watched = new (page->idle) pollfd{ends[0], POLLIN};
+  std::thread poller = sleeping_thread(SYS_poll, [&] { EXPECT(poll(watched, 1, -1) == 1); });
+  if (errs) sink = page->busy[0];  // poll_of_the_page
+  EXPECT(write(ends[1], "", 1) == 1);
+  poller.join();
+}
+
+// All three sleep from before the process's first CUDA call.
+CASE(calls_that_began_before_any_guard) {
+  constexpr int kText = 200000;
+  struct alignas(4096) Neighbours {
+    char text[kText];
+    struct stat status;
+    int data[N];
+  };
+  Neighbours* page = new Neighbours{};
+  for (int i = 0; i < kText; i++) page->text[i] = i % 251;
+  int ends[2], other_ends[2];
+  EXPECT(pipe(ends) == 0 && pipe(other_ends) == 0);
+  std::thread writer = sleeping_thread(SYS_write, [&] { EXPECT(write(ends[1], page->text, kText) == kText); });
+  std::thread gatherer = sleeping_thread(SYS_writev, [&] {
+    char* text = static_cast<char*>(memcpy(aligned_alloc(4096, 1 << 18), page->text, kText));
+    iovec parts[] = {{text, 100}, {text + 100, 100000}, {text + 100100, kText - 100100}};
+    EXPECT(writev(other_ends[1], parts, 3) == kText);
+  });
+  std::thread waiter = sleeping_thread(SYS_rt_sigtimedwait, [&] {
+    sigset_t all;
+    sigfillset(&all), block_all_signals();
+    EXPECT(sigwaitinfo(&all, nullptr) == SIGUSR2 && stat("/dev/zero", &page->status) == 0);
+  });
+  OK(cudaHostRegister(page->data, sizeof page->data, 0));
+  fill<<<1, N>>>(page->data);
+  for (const int end : {ends[0], other_ends[0]}) {
+    static char text[kText];
+    EXPECT(fread(text, 1, kText, fdopen(end, "r")) == kText && memcmp(text, page->text, kText) == 0);
+  }
+  pthread_kill(waiter.native_handle(), SIGUSR2);
+  writer.join(), gatherer.join(), waiter.join();
+  if (errs) sink = page->data[5];  // calls_that_began_before_any_guard
+  OK(cudaHostUnregister(page->data));
+}
+
+// The kernel has the bytes just after `path`.
+struct Tail {
+  int head[2];
+  char path[8];
+  int busy[N];
+};
+
+template <class Use> void use_tail(Use use) {
+  Tail* tail;
+  OK(cudaMallocManaged(&tail, 2 * sizeof(Tail)));
+  memset(tail, 0, 2 * sizeof(Tail));
+  strcpy(tail[1].path, "/dev");
+  fill<<<1, N>>>(tail[1].busy);
+  use(tail[1]);
+  OK(cudaFree(tail));
+}
+
+CASE(access_that_starts_in_idle_bytes) {
+  use_tail([](Tail& tail) {
+    typedef volatile long __attribute__((aligned(4))) Pair;
+    sink = *reinterpret_cast<Pair*>(tail.path + 4 * errs);  // access_that_starts_in_idle_bytes
+  });
+}
+
+CASE(copy_that_starts_in_idle_bytes) {
+  use_tail([](Tail& tail) {
+    char copy[32];
+    volatile size_t size = errs ? 17 : 16;
+    EXPECT(strlen(tail.path) == 4 && strcmp(strcpy(copy, tail.path), tail.path) == 0);
+    memcpy(copy, &tail, size);  // copy_that_starts_in_idle_bytes
+  });
+}
+
+CASE(string_function) {
+  use_tail([](Tail& tail) {
+    sink = strlen(errs ? reinterpret_cast<char*>(tail.busy + 1) : tail.path);  // string_function
+  });
+}
+
+CASE(string_instruction) {
+  Launched page;
+  int *from = page->idle, *to = errs ? page->busy : page->idle + 1;
+  asm volatile("movsl" : "+S"(from), "+D"(to) : : "memory");  // string_instruction
 }
 
 CASE(cancelled_read) {
@@ -299,14 +470,7 @@ struct Sleepers {
   int ends[2];
   std::vector<std::thread> threads;
 
-  template <class Sleep> void add(long call, Sleep sleep) {
-    std::atomic<pid_t> id{0};
-    threads.emplace_back([&id, sleep] { id = gettid(), sleep(); });
-    for (long now = -1; now != call; std::this_thread::yield()) {
-      FILE* state = fopen(("/proc/self/task/" + std::to_string(id) + "/syscall").c_str(), "r");
-      if (state != nullptr) fscanf(state, "%ld", &now), fclose(state);
-    }
-  }
+  template <class Sleep> void add(long call, Sleep sleep) { threads.push_back(sleeping_thread(call, sleep)); }
   Sleepers() {
     EXPECT(pipe(ends) == 0);
     add(SYS_poll, [this] {
