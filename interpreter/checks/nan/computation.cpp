@@ -76,9 +76,16 @@ class Computation {
   [[nodiscard]] bool is_product() const {
     return info_.effects.undefined == UndefinedBits::multiplied;
   }
+  [[nodiscard]] bool is_wide(std::size_t operand) const {
+    return info_.effects.is_pure() && operand < operands_.size() &&
+           operands_[operand].kind == OperandKind::reg &&
+           register_of(operands_[operand]).width == Width::wide;
+  }
   [[nodiscard]] std::optional<FloatLayout> layout_of(std::size_t operand) const {
     if (operand >= effects_.float_types.size()) return std::nullopt;
-    const std::optional<FloatLayout> layout = float_layout(effects_.float_types[operand]);
+    const ptx::Type type = effects_.float_types[operand];
+    if (type == ptx::Type::f32 && is_wide(operand)) return FloatLayout{kF32Layout.format, 2};
+    const std::optional<FloatLayout> layout = float_layout(type);
     return layout && is_product() ? layout->packed() : layout;
   }
   [[nodiscard]] Register register_of(const ptx::Operand& operand) const {
@@ -209,7 +216,9 @@ class Computation {
 bool computes_floats(const Instruction& in) {
   const UndefinedBits rule = in.info->effects.undefined;
   const bool is_atomic = rule == UndefinedBits::accumulated;
-  const bool is_arithmetic = rule == UndefinedBits::spread || rule == UndefinedBits::multiplied;
+  // The two results of an f32x2 are joined in a last step.
+  const bool is_arithmetic = rule == UndefinedBits::spread || rule == UndefinedBits::multiplied ||
+                             rule == UndefinedBits::mixed;
   if ((!is_atomic && !is_arithmetic) || in.info->origin.statement == nullptr) return false;
   return ptx::is_float(statement_effects(in).float_types[is_atomic ? 1 : 0]);
 }

@@ -93,6 +93,12 @@ void emit_f32(Decoder& decoder) {
                            {type, type});
 }
 
+template <float (*kOfRadians)(float), float (*kOfTurns)(float)>
+void decode_wave(Decoder& decoder) {
+  decoder.take("2pi") ? emit_f32<kOfTurns, kOfTurns>(decoder)
+                      : emit_f32<kOfRadians, kOfRadians>(decoder);
+}
+
 template <double (*kFunction)(double)>
 void emit_f64(Decoder& decoder) {
   decoder.emit_computation(per_lane<kFunction>, {Type::f64, Type::f64});
@@ -131,8 +137,8 @@ void decode_tanh(Decoder& decoder) {
 
 constexpr std::array kInstructions = std::to_array<InstructionSpec>({
     {"rsqrt.approx", decode_rsqrt, "f32, f64, .ftz"},
-    {"sin.approx", emit_f32<sine, sine>, "f32, .ftz"},
-    {"cos.approx", emit_f32<cosine, cosine>, "f32, .ftz"},
+    {"sin.approx", decode_wave<sine, sfu::sine>, "f32, .ftz .2pi"},
+    {"cos.approx", decode_wave<cosine, sfu::cosine>, "f32, .ftz .2pi"},
     {"lg2.approx", decode_lg2, "f32, .ftz"},
     {"ex2.approx", decode_ex2, "f32, halves, .ftz"},
     {"tanh.approx", decode_tanh, "f32, halves"},

@@ -180,6 +180,7 @@ void decode_setp(Decoder& decoder) {
 }
 
 void decode_set(Decoder& decoder) {
+  if (decode_packed_set(decoder)) return;
   const Type result = decoder.take_type({Type::u16, Type::s16, Type::u32, Type::s32, Type::f32,
                                          Type::f16, Type::bf16, Type::f16x2, Type::bf16x2});
   const Type type = take_comparable_type(decoder);

@@ -6,6 +6,7 @@
 #include "interpreter/instructions/arithmetic/floating.hpp"
 #include "interpreter/instructions/arithmetic/integer.hpp"
 #include "interpreter/instructions/arithmetic/narrow_conversion.hpp"
+#include "interpreter/instructions/arithmetic/small_floats.hpp"
 
 namespace warpstep::arithmetic {
 namespace {
@@ -211,11 +212,12 @@ class Conversion {
 };
 
 void decode_cvt(Decoder& decoder) {
+  if (has_small_type(decoder)) return decode_small_conversion(decoder);
   decoder.passes_pointers(PointerFlow::converted);
   const auto take_type = [&] {
     return decoder.take_type({Type::u8, Type::u16, Type::u32, Type::u64, Type::s8, Type::s16,
                               Type::s32, Type::s64, Type::f16, Type::bf16, Type::f32, Type::f64,
-                              Type::f16x2, Type::bf16x2, Type::tf32, Type::e4m3x2, Type::e5m2x2});
+                              Type::f16x2, Type::bf16x2, Type::tf32});
   };
   const Type to = take_type();
   const Type from = take_type();
@@ -242,7 +244,7 @@ void decode_cvt_pack(Decoder& decoder) {
 
 constexpr std::array kInstructions = std::to_array<InstructionSpec>({
     {"cvt", decode_cvt,
-     "8- to 64-bit integers, floats, tf32, e4m3x2, e5m2x2, roundings, .ftz .sat .relu .satfinite"},
+     "integers, floats, tf32, 8-, 6- and 4-bit floats, scales, s2f6; every rounding and modifier"},
     {"cvt.pack", decode_cvt_pack, "to 2, 4, 8 and 16 bits"},
 });
 

@@ -24,6 +24,10 @@ enum class Basic : std::uint8_t { add, sub, mul, mad, div, abs, neg, min, max };
 
 void decode_integer(Decoder& decoder, Basic opcode);
 void decode_float(Decoder& decoder, Basic opcode);
+/// These two decode the forms on four bytes, and the other rare ones on parts of a word. They say
+/// whether the statement is one.
+bool decode_packed_integers(Decoder& decoder, Basic opcode);
+bool decode_packed_set(Decoder& decoder);
 /// `add`, `sub` or `mad`, once `.cc` is taken.
 void decode_with_carry_out(Decoder& decoder, Basic opcode);
 

@@ -7,6 +7,8 @@
 
 #include "interpreter/instructions/arithmetic/families.hpp"
 #include "interpreter/instructions/arithmetic/fusion.hpp"
+#include "interpreter/instructions/arithmetic/mixed_floats.hpp"
+#include "interpreter/instructions/arithmetic/small_floats.hpp"
 
 namespace warpstep::arithmetic {
 namespace {
@@ -73,7 +75,15 @@ std::pair<Value, Value> saved_factors(Decoder& decoder, u32 product, Width width
   return entry->second;
 }
 
+/// Decodes an add, sub, mul or fma unless all its operands have one of the usual types.
+bool decode_unusual_types(Decoder& decoder, FloatOp op) {
+  if (!has_small_type(decoder)) return decode_mixed_floats(decoder, op);
+  decode_small_arithmetic(decoder, op);
+  return true;
+}
+
 void decode_sum(Decoder& decoder, FloatOp op) {
+  if (decode_unusual_types(decoder, op)) return;
   const Type type = take_float_type(decoder);
   const FloatMode mode = take_arithmetic_mode(decoder, type);
   const std::map<u32, FusedSum>& sums = fusion_plan(decoder).sums;
@@ -93,12 +103,14 @@ void decode_sum(Decoder& decoder, FloatOp op) {
 }
 
 void decode_mul(Decoder& decoder) {
+  if (decode_unusual_types(decoder, FloatOp::mul)) return;
   const Type type = take_float_type(decoder);
   const Values factors = source_operands(decoder, type, 2);
   emit_product(decoder, type, take_arithmetic_mode(decoder, type), factors[0], factors[1]);
 }
 
 void decode_fma(Decoder& decoder) {
+  if (decode_unusual_types(decoder, FloatOp::fma)) return;
   const Type type = take_float_type(decoder);
   FloatMode mode = take_arithmetic_mode(decoder, type);
   mode.relu = is_half(type) && decoder.take("relu");
@@ -137,8 +149,22 @@ void decode_sign_change(Decoder& decoder, FloatOp op) {
   emit(decoder, op, type, {.ftz = take_ftz(decoder, type)}, 1);
 }
 
+void decode_extreme_of_three(Decoder& decoder, FloatOp op) {
+  const FloatMode mode{.ftz = decoder.take("ftz"), .keeps_nan = decoder.take("NaN")};
+  Values sources = source_operands(decoder, Type::f32, 3);
+  if (decoder.take("abs")) {
+    for (Value& x : sources)
+      x = float_computation(decoder, FloatOp::abs, Type::f32, {}, {x}).value();
+  }
+  const Value first =
+      float_computation(decoder, op, Type::f32, mode, {sources[0], sources[1]}).value();
+  float_computation(decoder, op, Type::f32, mode, {first, sources[2]}).finish(Type::f32);
+}
+
 void decode_extreme(Decoder& decoder, FloatOp op) {
   const Type type = take_float_type(decoder);
+  if (type == Type::f32 && decoder.operand_count() == 4)
+    return decode_extreme_of_three(decoder, op);
   FloatMode mode{.ftz = take_ftz(decoder, type)};
   if (type != Type::f64) {
     mode.keeps_nan = decoder.take("NaN");
@@ -171,7 +197,7 @@ void decode_testp(Decoder& decoder) {
 }
 
 constexpr std::array kInstructions = std::to_array<InstructionSpec>({
-    {"fma", decode_fma, "floats, roundings, .ftz .sat .relu .oob"},
+    {"fma", decode_fma, "floats, packed and mixed; roundings, .ftz .sat .relu .oob"},
     {"rcp", decode_rcp, "f32, f64, roundings, .ftz .approx"},
     {"sqrt", decode_sqrt, "f32, f64, roundings, .ftz .approx"},
     {"copysign", decode_copysign, "f32, f64"},

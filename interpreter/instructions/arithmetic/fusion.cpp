@@ -20,12 +20,15 @@ struct Shape {
   bool sat = false;
   bool rounds = false;
   bool approximates = false;
+  bool mixes_types = false;
 
   explicit Shape(std::string_view name) {
     for (std::size_t dot = name.find('.'); dot != std::string_view::npos; dot = name.find('.')) {
       name.remove_prefix(dot + 1);
       const std::string_view modifier = name.substr(0, name.find('.'));
-      if (!type) type = ptx::type_named(modifier);
+      const std::optional<ptx::Type> named = ptx::type_named(modifier);
+      mixes_types |= (type && named) || modifier == "f32x2";
+      if (!type) type = named;
       ftz |= modifier == "ftz";
       sat |= modifier == "sat";
       rounds |= modifier == "rn" || modifier == "rz" || modifier == "rm" || modifier == "rp";
@@ -165,7 +168,8 @@ class Planner {
 
   bool note_sum(Index index, const Shape& shape) {
     const ptx::Instruction& statement = body_.instructions[index];
-    if (!is_any(statement, "add", "sub") || shape.rounds || statement.operands.size() != 3)
+    if (!is_any(statement, "add", "sub") || shape.rounds || shape.mixes_types ||
+        statement.operands.size() != 3)
       return false;
     const Sum sum{index, {term_in(statement.operands[1]), term_in(statement.operands[2])}};
     for (const std::optional<Term>& term : sum.terms) {
@@ -185,7 +189,7 @@ class Planner {
   std::optional<Term> note_product(Index index, const Shape& shape) {
     const ptx::Instruction& statement = body_.instructions[index];
     const bool divides = statement.opcode() == "div" && shape.approximates;
-    const bool multiplies = statement.opcode() == "mul" && shape.is_float();
+    const bool multiplies = statement.opcode() == "mul" && shape.is_float() && !shape.mixes_types;
     if (!(divides || multiplies) || statement.operands.size() != 3) return std::nullopt;
     const ptx::Operand* second = use_.literal(statement.operands[2]);
     if (divides && second != nullptr) plan_.divisors[index] = second;

@@ -107,6 +107,14 @@ u32 dot_product(u32 a, u32 b, u32 c) {
   return c;
 }
 
+/// Multiplies and adds without carries, and keeps bits `kFirst` and up.
+template <int kFirst>
+u64 carryless_multiply_add(u64 a, u64 b, u64 c) {
+  u128 product = 0;
+  for (; a != 0; a &= a - 1) product ^= u128{b} << std::countr_zero(a);
+  return static_cast<u64>(product >> kFirst) ^ c;
+}
+
 void emit_binary(Decoder& decoder, const HandlerSet& run, Type type) {
   decoder.emit_computation(run, {type, type, type});
 }
@@ -244,6 +252,12 @@ void decode_sad(Decoder& decoder) {
   emit_ternary(decoder, by_integer(type, choose), type);
 }
 
+void decode_clmad(Decoder& decoder) {
+  const HandlerSet run = take_either(decoder, "hi", "lo") ? per_lane<carryless_multiply_add<64>>
+                                                          : per_lane<carryless_multiply_add<0>>;
+  emit_ternary(decoder, run, decoder.take_type({Type::u64}));
+}
+
 /// `Element` is the unsigned type of the elements of a.
 template <class Element>
 void decode_dot_product(Decoder& decoder) {
@@ -268,6 +282,7 @@ constexpr std::array kInstructions = std::to_array<InstructionSpec>({
     {"sad", decode_sad, "integers"},
     {"mul24", decode_product_24<false>, "u32, s32, .lo .hi"},
     {"mad24", decode_product_24<true>, "u32, s32, .lo .hi .sat"},
+    {"clmad", decode_clmad, "u64, .lo .hi"},
     {"dp4a", decode_dot_product<u8>, "u32, s32"},
     {"dp2a", decode_dot_product<u16>, "u32, s32, .lo .hi"},
 });

@@ -1,5 +1,7 @@
 #include "interpreter/instructions/arithmetic/narrow_conversion.hpp"
 
+#include "interpreter/numeric/small_formats.hpp"
+
 namespace warpstep::arithmetic {
 namespace {
 
@@ -10,11 +12,11 @@ struct Narrowing {
   Rounding rounding = Rounding::nearest_even;
   bool relu = false;
   bool satfinite = false;
+  bool positive_zeros = false;
 
   [[nodiscard]] bool is_plain() const {
-    return rounding == Rounding::nearest_even && !relu && !satfinite;
+    return rounding == Rounding::nearest_even && !relu && !satfinite && !positive_zeros;
   }
-  [[nodiscard]] int size() const { return 1 + format.exponent_bits + format.fraction_bits; }
 };
 
 float from_f16(u32 x) { return with_gpu_nan(widen(kF16, x)); }
@@ -25,11 +27,12 @@ float from_half_with_payload(u32 x) {
 }
 
 u32 narrowed(float x, Narrowing mode) {
-  return narrow(mode.format, mode.relu ? rectified(x) : x, mode.rounding, mode.satfinite);
+  const u32 bits = narrow(mode.format, mode.relu ? rectified(x) : x, mode.rounding, mode.satfinite);
+  return mode.positive_zeros && bits == mode.format.sign_bit() ? 0 : bits;
 }
 
 u32 narrowed_pair(float high, float low, Narrowing mode) {
-  return narrowed(high, mode) << mode.size() | narrowed(low, mode);
+  return narrowed(high, mode) << 16 | narrowed(low, mode);
 }
 
 template <Format kFormat>
@@ -62,33 +65,22 @@ u32 to_tf32(float x, Narrowing mode) {
   return narrowed(x, mode) << kTf32Gap;
 }
 
-u32 f16_pair_to_fp8(u32 x, Narrowing mode) {
-  return narrowed_pair(widen(kF16, x >> 16), widen(kF16, x), mode);
-}
-
-template <Format kFormat>
-u32 fp8_pair_to_f16(u32 x, Narrowing mode) {
-  return narrowed_pair(widen(kFormat, x >> 8), widen(kFormat, x), mode);
+/// The random bits lie in the halves of a word, and count from the lowest bit that is cut off.
+u32 to_halves_with_noise(float high, float low, u32 random, Narrowing mode) {
+  const int unused = mode.format.fraction_bits - kBf16.fraction_bits;
+  return narrowed_pair(rounded_with_noise(mode.format, high, random >> 16 << unused),
+                       rounded_with_noise(mode.format, low, random << unused), mode);
 }
 
 Narrowing take_narrowing(Decoder& decoder, Type to, Rounding rounding) {
-  const Format format = to == Type::tf32     ? kTf32
-                        : to == Type::e4m3x2 ? kE4m3
-                        : to == Type::e5m2x2 ? kE5m2
-                                             : half_format(to);
-  return {format, rounding, decoder.take("relu"), decoder.take("satfinite")};
+  return {to == Type::tf32 ? kTf32 : half_format(to), rounding, decoder.take("relu"),
+          decoder.take("satfinite"), decoder.take("pzo")};
 }
 
-HandlerSet packed_handlers(Decoder& decoder, Type to, Type from, Narrowing mode) {
-  if (is_fp8_pair(to) && !mode.satfinite) decoder.reject("it needs .satfinite");
-  if (from == Type::f32) {
-    if (to == Type::tf32) return per_lane<to_tf32>;
-    if (!is_pair(to) || !mode.is_plain()) return per_lane<narrowed_pair>;
-    return is_bf16(to) ? vectorized<to_halves<kBf16>> : vectorized<to_halves<kF16>>;
-  }
-  if (from == Type::f16x2 && is_fp8_pair(to)) return per_lane<f16_pair_to_fp8>;
-  if (to != Type::f16x2 || !is_fp8_pair(from)) decoder.reject("sm_90 has no such conversion");
-  return from == Type::e4m3x2 ? per_lane<fp8_pair_to_f16<kE4m3>> : per_lane<fp8_pair_to_f16<kE5m2>>;
+HandlerSet packed_handlers(Type to, Narrowing mode) {
+  if (to == Type::tf32) return per_lane<to_tf32>;
+  if (!mode.is_plain()) return per_lane<narrowed_pair>;
+  return is_bf16(to) ? vectorized<to_halves<kBf16>> : vectorized<to_halves<kF16>>;
 }
 
 }  // namespace
@@ -109,12 +101,20 @@ void narrow_to_half(Decoder& decoder, Computation& x, Type full, Type half, Roun
 }
 
 void decode_packed_cvt(Decoder& decoder, Type to, Type from) {
+  if (from != Type::f32) decoder.reject("there is no such conversion");
+  if (is_pair(to) && decoder.take("rs")) {
+    decoder.expect_operands(4);
+    const Values sources = {decoder.source(1, from), decoder.source(2, from),
+                            decoder.source(3, Type::b32)};
+    return Computation(decoder, per_lane<to_halves_with_noise>, Width::word, sources,
+                       take_narrowing(decoder, to, Rounding::nearest_even))
+        .finish(to);
+  }
   const bool away = to == Type::tf32 && decoder.take("rna");
   const Narrowing mode =
       take_narrowing(decoder, to, away ? Rounding::nearest_away : take_required_rounding(decoder));
-  const HandlerSet run = packed_handlers(decoder, to, from, mode);
-  const std::size_t count = from == Type::f32 && to != Type::tf32 ? 2 : 1;
-  Computation(decoder, run, Width::word, source_operands(decoder, from, count), mode).finish(to);
+  const Values sources = source_operands(decoder, from, is_pair(to) ? 2 : 1);
+  Computation(decoder, packed_handlers(to, mode), Width::word, sources, mode).finish(to);
 }
 
 }  // namespace warpstep::arithmetic

@@ -1,4 +1,4 @@
-// The parts of `cvt` that deal with formats narrower than f32.
+// The parts of `cvt` that deal with halves and tf32.
 #pragma once
 
 #include "interpreter/instructions/arithmetic/floating.hpp"
@@ -12,10 +12,7 @@ HandlerSet widening_handlers(Type half, bool keeps_payload);
 /// `.satfinite`.
 void narrow_to_half(Decoder& decoder, Computation& x, Type full, Type half, Rounding rounding);
 
-constexpr bool is_fp8_pair(Type type) { return type == Type::e4m3x2 || type == Type::e5m2x2; }
-constexpr bool is_packed_or_tf32(Type type) {
-  return is_pair(type) || is_fp8_pair(type) || type == Type::tf32;
-}
+constexpr bool is_packed_or_tf32(Type type) { return is_pair(type) || type == Type::tf32; }
 
 void decode_packed_cvt(Decoder& decoder, Type to, Type from);
 
