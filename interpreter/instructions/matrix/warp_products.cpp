@@ -2,6 +2,7 @@
 #include <tuple>
 
 #include "interpreter/instructions/arithmetic/floating.hpp"
+#include "interpreter/instructions/function_builder.hpp"
 #include "interpreter/instructions/matrix/product.hpp"
 #include "interpreter/instructions/matrix/tables.hpp"
 #include "interpreter/instructions/matrix/wmma_layout.hpp"
@@ -16,7 +17,11 @@ using numeric::Rounding;
 
 constexpr unsigned kMaxPatches = 4;
 
-/// The operation's sources are the left multiplicand, the right one, C, and any metadata.
+/// For A and then for B: a register of scales, the byte to start from, and the lanes to take.
+constexpr unsigned kScaleSources = 6;
+
+/// The operation's sources are the left multiplicand, the right one, C, any metadata, and any
+/// scales.
 struct Product {
   Multiplicand left;
   Multiplicand right;
@@ -30,6 +35,21 @@ struct Product {
   [[nodiscard]] unsigned patches() const { return left.strips * right.strips; }
 };
 
+/// Of the four lanes that hold a line, one holds its scales. For A they come in twos, one for each
+/// strip.
+void read_scales(const WarpContext& warp, const Register* registers, unsigned blocks,
+                 std::span<StripScales> strips) {
+  const Tile scales = read_tile(warp, registers[0]);
+  const Tile first_bytes = read_tile(warp, registers[1]);
+  const Tile groups = read_tile(warp, registers[2]);
+  for (std::size_t strip = 0; strip < strips.size(); ++strip) {
+    for (std::size_t line = 0; line < kLines; ++line) {
+      const std::size_t lane = 4 * line + (groups[4 * line] * strips.size() + strip) % 4;
+      strips[strip][line] = scales[lane] >> (first_bytes[lane] % 4 / blocks * blocks * 8);
+    }
+  }
+}
+
 void run_product(WarpContext& warp, const Instruction& in) {
   const auto& product = in.detail<Product>();
   const Register* left = in.info->sources().data();
@@ -40,12 +60,21 @@ void run_product(WarpContext& warp, const Instruction& in) {
   const std::span sums(patches.data(), product.patches());
   read_strips(warp, product.left, left, rows.data());
   read_strips(warp, product.right, right, columns.data());
-  read_patches(warp, product.c, right + product.right.registers(), sums, product.isa);
+  const Register* c = right + product.right.registers();
+  const Register* rest = c + sums.size() * registers_per_patch(product.c);
+  read_patches(warp, product.c, c, sums, product.isa);
   Operands operands{
       {rows.data(), product.left.strips}, {columns.data(), product.right.strips}, sums.data()};
   if (product.arithmetic.sparse) {
-    operands.metadata = read_tile(warp, in.info->operands.back());
+    operands.metadata = read_tile(warp, *rest++);
     operands.selector = product.selector;
+  }
+  std::array<StripScales, 3> scales;
+  if (const unsigned blocks = product.arithmetic.scale_blocks; blocks != 0) {
+    read_scales(warp, rest, blocks, std::span(scales).first(2));
+    read_scales(warp, rest + kScaleSources / 2, blocks, std::span(scales).last(1));
+    operands.row_scales = scales.data();
+    operands.column_scales = &scales.back();
   }
   multiply(product.arithmetic, operands, product.isa);
   write_patches(warp, product.d, in.info->results().data(), sums, product.isa);
@@ -215,6 +244,16 @@ void emit_quad_product(Decoder& decoder, QuadProduct::Mode mode) {
       .with_mode(mode);
 }
 
+/// The scales' operands start at `first`.
+void add_scales(Decoder& decoder, std::size_t first, Values& sources) {
+  for (const std::size_t operand : {first, first + 2}) {
+    sources.push_back(decoder.source(operand, ptx::Type::b32));
+    const Values selectors = decoder.sources(decoder.operand(operand + 1), ptx::Type::u16);
+    if (selectors.size() != 2) decoder.reject("each scale needs {byte-id, thread-id}");
+    append(sources, selectors);
+  }
+}
+
 /// `sources` holds the multiplicands so far.
 void emit_product(Decoder& decoder, Product product, Values sources) {
   Arithmetic& arithmetic = product.arithmetic;
@@ -230,13 +269,15 @@ void emit_product(Decoder& decoder, Product product, Values sources) {
     product.rounding = arithmetic::take_rounding(decoder).value_or(Rounding::nearest_even);
   product.isa = decoder.isa();
 
-  decoder.expect_operands(arithmetic.sparse ? 6 : 4);
+  const std::size_t unscaled = arithmetic.sparse ? 6 : 4;
+  decoder.expect_operands(unscaled + (arithmetic.scale_blocks != 0 ? 4 : 0));
   append(sources, fragment_sources(decoder, 3, product.c,
                                    product.patches() * registers_per_patch(product.c)));
   if (arithmetic.sparse) {
     sources.push_back(decoder.source(4, ptx::Type::b32));
     product.selector = sparsity_selector(decoder, 5, arithmetic);
   }
+  if (arithmetic.scale_blocks != 0) add_scales(decoder, unscaled, sources);
   Values results =
       fragment_results(decoder, 0, product.d, product.patches() * registers_per_patch(product.d));
   decoder
@@ -252,15 +293,57 @@ bool is_mma_shape(Shape shape, Element element, bool sparse) {
          shape == Shape{16, 8, 2 * tile} || (shape == Shape{16, 8, 16} && element == Element::f64);
 }
 
+/// Each generation keeps its own number of bits, and adds its own number of products in a step.
+/// The H100's were measured; the others are those of MMA-Sim and of Khattak and Mikaitis's models.
+void set_generation(Decoder& decoder, Element element, Arithmetic& arithmetic) {
+  const unsigned capability = decoder.function().draft.program.gpu.capability;
+  if (!is_float(element)) return;
+  if (capability < 90) {
+    arithmetic.precision = is_fp8(element) ? 13 : 24;
+    arithmetic.run = line_length(element);
+  } else if (is_fp8(element) && capability < 120) {
+    arithmetic.emulates_fp8 = true;
+    arithmetic.run = 2;
+  }
+}
+
+enum class Kind : std::uint8_t { plain, f8f6f4, mxf8f6f4, mxf4, mxf4nvf4 };
+
+void take_scaling(Decoder& decoder, Kind kind, Arithmetic& arithmetic) {
+  using numeric::Scale;
+  const auto scale = decoder.take<Scale>({{"ue8m0", Scale::ue8m0}, {"ue4m3", Scale::ue4m3}});
+  const unsigned blocks =
+      decoder.take<unsigned>({{"scale_vec::1X", 1}, {"scale_vec::2X", 2}, {"scale_vec::4X", 4}})
+          .value_or(kind == Kind::mxf8f6f4 ? 1 : 2);
+  if (!decoder.take("block_scale") || !scale || (blocks == 1) != (kind == Kind::mxf8f6f4)) {
+    decoder.reject("it needs .block_scale, a type of scale, and as many as its kind has");
+  }
+  arithmetic.scale = *scale;
+  arithmetic.scale_blocks = blocks;
+}
+
 void decode_mma(Decoder& decoder) {
   take_sync(decoder);
   const bool sparse = decoder.take("sp") || decoder.take("sp::ordered_metadata");
   const Shape shape = take_shape(decoder);
   const bool a_by_rows = take_layout(decoder);
   const bool b_by_rows = take_layout(decoder);
+  const Kind kind = decoder
+                        .take<Kind>({{"kind::f8f6f4", Kind::f8f6f4},
+                                     {"kind::mxf8f6f4", Kind::mxf8f6f4},
+                                     {"kind::mxf4", Kind::mxf4},
+                                     {"kind::mxf4nvf4", Kind::mxf4nvf4}})
+                        .value_or(Kind::plain);
+  const auto take_factor = [&] {
+    const Element element = take_element(decoder);
+    const bool suits =
+        kind >= Kind::mxf4 ? element == Element::e2m1 : kind == Kind::plain || is_fp8(element);
+    if (!suits) decoder.reject("its types do not suit its kind");
+    return kind >= Kind::mxf4 ? Element::packed_e2m1 : element;
+  };
   const Element d = take_element(decoder);
-  const Element a = take_element(decoder);
-  const Element b = take_element(decoder);
+  const Element a = take_factor();
+  const Element b = take_factor();
   const Element c = take_element(decoder);
   if (a == Element::f16 && shape == Shape{8, 8, 4} && !sparse) {
     expect_types(decoder, a, b, c);
@@ -268,14 +351,16 @@ void decode_mma(Decoder& decoder) {
     return emit_quad_product(decoder, {a_by_rows, b_by_rows, c, d});
   }
   if (!a_by_rows || b_by_rows || !is_mma_shape(shape, a, sparse)) {
-    decoder.reject("sm_90 has no such shape or layout for this type");
+    decoder.reject("there is no such shape or layout for this type");
   }
   Product product{Multiplicand::left(a, shape.m, sparse ? shape.k / 2 : shape.k),
                   Multiplicand::right(b, shape.n, shape.k), c, d};
   product.arithmetic.sparse = sparse;
-  if (is_fp8(a)) {
-    product.arithmetic.emulates_fp8 = true;
-    product.arithmetic.run = 2;
+  set_generation(decoder, a, product.arithmetic);
+  if (kind >= Kind::mxf8f6f4) {
+    if (c != Element::f32 || d != c) decoder.reject("with scales its sums must be f32");
+    take_scaling(decoder, kind, product.arithmetic);
+    if (product.left.depth != 2) decoder.reject("there is no such shape for this kind");
   }
   Values sources = fragment_sources(decoder, 1, a, product.left.registers());
   append(sources, fragment_sources(decoder, 2, b, product.right.registers()));
@@ -300,6 +385,7 @@ void decode_wmma(Decoder& decoder) {
   const bool a_is_left = !layout.is_transposed();
   Product product{layout.multiplicand(a_is_left, a_is_left ? a : b),
                   layout.multiplicand(!a_is_left, a_is_left ? b : a), c, d};
+  set_generation(decoder, a, product.arithmetic);
   if (a == Element::tf32) product.arithmetic.run = line_length(a);
   const auto distinct_registers = [&](std::size_t operand, const Multiplicand& side) {
     Values values = fragment_sources(decoder, operand, side.element, WmmaLayout::registers(side));
@@ -312,8 +398,7 @@ void decode_wmma(Decoder& decoder) {
 }
 
 constexpr auto kInstructions = std::to_array<InstructionSpec>({
-    {"mma", decode_mma,
-     "f16, bf16, tf32, fp8, f64, 8-bit, 4-bit and 1-bit; every shape to sm_90; .sp"},
+    {"mma", decode_mma, "every type and shape; .sp, .kind and .block_scale"},
     {"wmma.mma", decode_wmma, "every shape and type, with an H100's fragment layouts"},
 });
 
