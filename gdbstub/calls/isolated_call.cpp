@@ -43,6 +43,9 @@ class IsolatedServices final : public DeviceServices {
     refuse_work();
   }
   WorkId submit(WarpContext& /*warp*/, Work /*work*/) override { refuse_work(); }
+  std::optional<Dim3> cancel_cluster(WarpContext& /*warp*/) override {
+    throw CallError("it cancels a cluster");
+  }
 
  private:
   [[noreturn]] static void refuse_work() { throw CallError("it launches work of its own"); }

@@ -1,5 +1,7 @@
 #include "interpreter/device/device_runtime.hpp"
 
+#include "interpreter/device/residency.hpp"
+
 namespace warpstep {
 namespace {
 
@@ -84,6 +86,12 @@ WorkId DeviceRuntime::submit(WarpContext& warp, Work work) {
     warp.fault(Fault::Kind::unsupported, lowest_lane(warp.active), error.what());
   }
   return id;
+}
+
+std::optional<Dim3> DeviceRuntime::cancel_cluster(WarpContext& warp) {
+  Grid& grid = machine_.state.grids.at(warp.grid->id);
+  const std::optional<std::uint64_t> cluster = cancel_next_cluster(grid, warp.random());
+  return cluster ? std::optional(grid.block_in(*cluster, 0)) : std::nullopt;
 }
 
 }  // namespace warpstep

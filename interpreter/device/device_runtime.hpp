@@ -20,6 +20,7 @@ class DeviceRuntime final : public DeviceServices {
   StreamId new_stream() override;
   const Program& program(WarpContext& warp, const Kernel& kernel) override;
   WorkId submit(WarpContext& warp, Work work) override;
+  std::optional<Dim3> cancel_cluster(WarpContext& warp) override;
 
  private:
   template <class Compute>

@@ -94,6 +94,12 @@ bool has_room_for(Grid& grid, std::uint64_t blocks) {
   return blocks <= grid.capacity;
 }
 
+std::uint64_t take_turn(Grid& grid) {
+  std::uint64_t cluster = grid.cluster_at(grid.cursor++);
+  while (grid.started_early.erase(cluster) != 0) cluster = grid.cluster_at(grid.cursor++);
+  return cluster;
+}
+
 /// For a launch that has begun: whether each of its blocks has ended or let dependent grids start.
 bool has_triggered(const DeviceState& state, WorkId id) {
   const auto found = state.grids.find(id);
@@ -140,9 +146,29 @@ bool can_start_cluster(Grid& grid) {
 }
 
 void start_next_cluster(Machine& machine, Grid& grid) {
-  std::uint64_t cluster = grid.cluster_at(grid.cursor++);
-  while (grid.started_early.erase(cluster) != 0) cluster = grid.cluster_at(grid.cursor++);
-  start_cluster(machine, grid, cluster);
+  start_cluster(machine, grid, take_turn(grid));
+}
+
+std::optional<std::uint64_t> cancel_next_cluster(Grid& grid, Random* random) {
+  constexpr std::uint64_t kFailureOdds = 4;
+  const Launch& launch = grid.launch();
+  const std::uint64_t size = launch.cluster.volume();
+  if (launch.cooperative || grid.finished_blocks + grid.resident_blocks == launch.grid.volume() ||
+      (random != nullptr ? random->one_in(kFailureOdds)
+                         : has_room_for(grid, launch.grid.volume()))) {
+    return std::nullopt;
+  }
+  std::uint64_t cluster = 0;
+  if (random != nullptr) {
+    cluster = take_turn(grid);
+  } else {
+    cluster = std::max({grid.cursor, grid.capacity / size,
+                        grid.started_early.empty() ? 0 : *grid.started_early.rbegin() + 1});
+    if (cluster >= grid.cluster_count()) return std::nullopt;
+    grid.started_early.insert(grid.started_early.end(), cluster);
+  }
+  grid.finished_blocks += size;
+  return cluster;
 }
 
 void start_cluster(Machine& machine, Grid& grid, std::uint64_t cluster) {

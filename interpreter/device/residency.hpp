@@ -13,6 +13,9 @@ void begin_work(Machine& machine, WorkId id);
 /// Whether the grid has blocks that have not started, and a GPU would have room for more.
 [[nodiscard]] bool can_start_cluster(Grid& grid);
 void start_next_cluster(Machine& machine, Grid& grid);
+/// Counts a cluster that has not started as finished, and gives its linear index. Under seed 0 it
+/// takes none that the GPU would have started at once.
+std::optional<std::uint64_t> cancel_next_cluster(Grid& grid, Random* random);
 /// Makes the blocks of the cluster with this linear index resident.
 void start_cluster(Machine& machine, Grid& grid, std::uint64_t cluster);
 

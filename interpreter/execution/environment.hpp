@@ -36,6 +36,8 @@ class DeviceServices {
   /// For a kernel that the warp is about to launch.
   virtual const Program& program(WarpContext& warp, const Kernel& kernel) = 0;
   virtual WorkId submit(WarpContext& warp, Work work) = 0;
+  /// Keeps a cluster of the warp's grid from ever starting, if it can, and gives its first block.
+  virtual std::optional<Dim3> cancel_cluster(WarpContext& warp) = 0;
 };
 
 /// A seed's choices. It is part of a checkpoint.

@@ -117,7 +117,8 @@ const SpecialRegister* find_special_register(std::string_view name) {
   if (found != kRegisters.end()) return found;
   const bool reads_zero = name.starts_with("%envreg") || name.starts_with("%pm") ||
                           name.starts_with("%reserved_smem_offset") ||
-                          name == "%current_graph_exec" || name.ends_with("id.w");
+                          name.starts_with("%locality_domain_") || name == "%current_graph_exec" ||
+                          name.ends_with("id.w");
   return reads_zero ? &kZero : nullptr;
 }
 

@@ -37,7 +37,7 @@ void decode_with_family(FunctionBuilder& function, std::uint32_t index) {
   const ptx::Instruction& statement = function.body().instructions[index];
   if (function.draft.checks_targets) require_target(function, statement);
   const InstructionSpec* spec = find_instruction(statement.name);
-  if (spec == nullptr) throw Refusal("it is not an instruction of sm_50 to sm_90");
+  if (spec == nullptr) throw Refusal("warpstep does not know this instruction");
   Decoder decoder(function, index, spec->mnemonic);
   spec->decode(decoder);
   decoder.finish();
@@ -81,8 +81,7 @@ void decode_statement(FunctionBuilder& function, std::uint32_t index) {
     }
   } catch (const Refusal& refusal) {
     const std::string reason = fmt::format(
-        "cannot run `{}` at {}:{}:{}: {}. See the table of instructions in the manual, and build "
-        "for sm_90 or below",
+        "cannot run `{}` at {}:{}:{}: {}. The manual's table of instructions lists what runs",
         statement.text, function.unit().ptx->name, statement.position.line,
         statement.position.column, refusal.what());
     function.draft.program.unsupported.push_back(

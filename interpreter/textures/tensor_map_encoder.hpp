@@ -1,13 +1,14 @@
-// cuTensorMapEncodeTiled and cuTensorMapEncodeIm2col. They need no device, so they are all here.
+// cuTensorMapEncodeTiled, Im2col and Im2colWide. They need no device, so they are all here.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "interpreter/textures/tensor_map.hpp"
 
 namespace warpstep::textures {
 
-/// The arguments that both calls have, unchecked.
+/// The arguments that all the calls have, unchecked.
 struct TensorArguments {
   unsigned type = 0;
   unsigned rank = 0;
@@ -28,10 +29,10 @@ constexpr bool within(std::uint64_t value, std::uint64_t least, std::uint64_t mo
 }
 
 constexpr bool has_known_choices(const TensorArguments& tensor) {
-  const bool is_float = tensor.type >= static_cast<unsigned>(TensorType::f16);
-  return tensor.type <= static_cast<unsigned>(TensorType::tf32_ftz) &&
-         within(tensor.rank, 1, kMaxTensorRank) && tensor.interleave <= 2 && tensor.swizzle <= 3 &&
-         tensor.l2_promotion <= 3 && tensor.fill <= (is_float ? 1U : 0U);
+  return tensor.type <= static_cast<unsigned>(TensorType::padded_u6) &&
+         within(tensor.rank, 1, kMaxTensorRank) && tensor.interleave <= 2 && tensor.swizzle <= 6 &&
+         tensor.l2_promotion <= 3 &&
+         tensor.fill <= (is_float(static_cast<TensorType>(tensor.type)) ? 1U : 0U);
 }
 
 /// All but the box.
@@ -44,8 +45,9 @@ constexpr std::optional<TensorMap> encode_tensor(const TensorArguments& tensor) 
                 .rank = static_cast<std::uint8_t>(tensor.rank),
                 .type = static_cast<TensorType>(tensor.type),
                 .interleave = static_cast<Interleave>(tensor.interleave),
-                .swizzle = static_cast<Swizzle>(tensor.swizzle),
-                .fills_with_nan = tensor.fill != 0};
+                .swizzle = static_cast<Swizzle>(std::min(tensor.swizzle, 3U)),
+                .fills_with_nan = tensor.fill != 0,
+                .atom = static_cast<Atom>(std::max(tensor.swizzle, 3U) - 3)};
   bool valid = true;
   for (unsigned axis = 0; axis < map.rank; ++axis) {
     valid &= within(tensor.extents[axis], 1, std::uint64_t{1} << 32);
@@ -71,18 +73,20 @@ inline std::optional<TensorMap> encode_tiled(const TensorArguments& tensor,
   return map->is_valid() ? map : std::nullopt;
 }
 
-inline std::optional<TensorMap> encode_im2col(const TensorArguments& tensor,
+/// A wide kind has corners for W alone.
+inline std::optional<TensorMap> encode_im2col(const TensorArguments& tensor, BoxKind kind,
                                               const int* lower_corner, const int* upper_corner,
                                               unsigned channels, unsigned pixels) {
+  if (kind == BoxKind::im2col_wide128) pixels = 128;
   std::optional<TensorMap> map = encoder_detail::encode_tensor(tensor);
   if (!map || map->rank < 3 || lower_corner == nullptr || upper_corner == nullptr ||
       !encoder_detail::within(channels, 1, 256) || !encoder_detail::within(pixels, 1, 1024)) {
     return std::nullopt;
   }
-  map->im2col = true;
+  map->kind = kind;
   map->box = {static_cast<std::uint16_t>(channels), static_cast<std::uint16_t>(pixels)};
   // The spatial dimensions share 16 bits for each corner.
-  const unsigned spatial = map->rank - 2U;
+  const unsigned spatial = map->is_wide() ? 1 : map->rank - 2U;
   const int limit = 1 << (16 / spatial - 1);
   for (unsigned axis = 0; axis < spatial; ++axis) {
     const int lower = lower_corner[axis];

@@ -188,7 +188,9 @@ void get_texture(abi::Texture& texture, Address handle) {
 
 void store(std::byte& map, const std::optional<textures::TensorMap>& encoded) {
   current_context();
-  if (!encoded) refuse(Status::invalid_value);
+  if (!encoded || (encoded->needs_blackwell() && service().gpu().capability < 100)) {
+    refuse(Status::invalid_value);
+  }
   std::memcpy(&map, &*encoded, sizeof *encoded);
 }
 
@@ -207,7 +209,29 @@ void encode_im2col(std::byte& map, unsigned type, unsigned rank, Address address
                    unsigned interleave, unsigned swizzle, unsigned promotion, unsigned fill) {
   store(map, textures::encode_im2col({type, rank, address, extents, strides, steps, interleave,
                                       swizzle, promotion, fill},
-                                     lower, upper, channels, pixels));
+                                     textures::BoxKind::im2col, lower, upper, channels, pixels));
+}
+
+void encode_wide(std::byte& map, unsigned type, unsigned rank, Address address,
+                 const std::uint64_t* extents, const std::uint64_t* strides, int lower, int upper,
+                 unsigned channels, unsigned pixels, const std::uint32_t* steps,
+                 unsigned interleave, unsigned mode, unsigned swizzle, unsigned promotion,
+                 unsigned fill) {
+  using enum textures::BoxKind;
+  require(mode <= 1);
+  store(map,
+        textures::encode_im2col(
+            {type, rank, address, extents, strides, steps, interleave, swizzle, promotion, fill},
+            mode == 0 ? im2col_wide : im2col_wide128, &lower, &upper, channels, pixels));
+}
+
+void set_allocation_class(textures::TensorMap& map, unsigned wanted, unsigned* given) {
+  constexpr unsigned kSmall = 1;
+  constexpr unsigned kLarge = 2;
+  if (given != nullptr) *given = kSmall;
+  require(map.signature == textures::TensorMap::kSignature && wanted <= kLarge);
+  map.is_large = wanted == kLarge;
+  if (given != nullptr && map.is_large) *given = kLarge;
 }
 
 void replace_address(textures::TensorMap& map, Address address) {
@@ -234,6 +258,8 @@ Calls texture_calls() {
       call<get_texture>("cudaGetTextureObjectTextureDesc"),
       call<encode_tiled>("cuTensorMapEncodeTiled"),
       call<encode_im2col>("cuTensorMapEncodeIm2col"),
+      call<encode_wide>("cuTensorMapEncodeIm2colWide"),
+      call<set_allocation_class>("cuTensorMapSetAllocationClass"),
       call<replace_address>("cuTensorMapReplaceAddress"),
   };
 }

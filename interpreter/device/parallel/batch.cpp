@@ -23,6 +23,7 @@ class NoServices final : public DeviceServices {
     throw BatchAbandoned();
   }
   WorkId submit(WarpContext& /*warp*/, Work /*work*/) override { throw BatchAbandoned(); }
+  std::optional<Dim3> cancel_cluster(WarpContext& /*warp*/) override { throw BatchAbandoned(); }
 };
 
 DeviceServices& no_services() {

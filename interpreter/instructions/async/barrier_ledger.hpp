@@ -39,6 +39,8 @@ struct BarrierRecord {
   Party setter;
   /// As the last operation left it. Memory differs once something else has written there.
   BarrierState state{};
+  /// `.layout::v1`, which has room for reports. Nothing here makes any.
+  bool takes_reports = false;
   /// How many phases it has completed.
   std::uint64_t phase = 0;
   Contributions arrivals;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "interpreter/instructions/async/pending_copies.hpp"
+#include "interpreter/instructions/core/memory_operands.hpp"
 #include "interpreter/memory/address_map.hpp"
 
 namespace warpstep::async {
@@ -10,10 +11,14 @@ namespace warpstep::async {
 using ptx::Space;
 
 BulkForm take_bulk_form(Decoder& decoder) {
-  const BulkForm form{.to = decoder.take_space(),
-                      .from = decoder.take_space(),
-                      .multicast = decoder.take("multicast::cluster"),
-                      .has_cache_hint = decoder.take("L2::cache_hint")};
+  decoder.take("mbarrier::report::disabled");
+  const BulkForm form{
+      .to = decoder.take_space(),
+      .from = decoder.take_space(),
+      .multicast = decoder.take<ptx::Type>({{"multicast::cluster", ptx::Type::b16},
+                                            {"multicast::cluster::16b", ptx::Type::b16},
+                                            {"multicast::cluster::32b", ptx::Type::b32}}),
+      .has_cache_hint = decoder.take("L2::cache_hint")};
   const bool has_spaces =
       (form.to == Space::shared && form.from == Space::global) ||
       (form.from == Space::shared && (form.signals() || form.to == Space::global));
@@ -26,6 +31,11 @@ BulkForm take_bulk_form(Decoder& decoder) {
   return form;
 }
 
+void take_prefetch_hints(Decoder& decoder) {
+  for (const char* modifier : {"L2", "global"}) decoder.take(modifier);
+  take_cache_hints(decoder);
+}
+
 void add_completion(Decoder& decoder, BulkForm& form, Values& sources, std::size_t barrier,
                     std::size_t skipped) {
   std::size_t count = barrier + skipped;
@@ -34,7 +44,7 @@ void add_completion(Decoder& decoder, BulkForm& form, Values& sources, std::size
     sources.push_back(decoder.address(decoder.operand(barrier), Space::shared));
     ++count;
   }
-  if (form.multicast) sources.push_back(decoder.source(count++, ptx::Type::b16));
+  if (form.multicast) sources.push_back(decoder.source(count++, *form.multicast));
   decoder.expect_operands(count, count + (form.has_cache_hint ? 1 : 0));
   decoder.at_block_exit(land_everything);
 }
@@ -56,7 +66,8 @@ void send(WarpContext& warp, const Instruction& in, unsigned lane, const BulkFor
       SharedPlace::of(warp, warp.get(in, form.barrier_operand, lane) % kWindowSize);
   if (!form.multicast) return issue(warp, in, lane, std::move(payload), barrier);
 
-  const auto ranks = static_cast<std::uint16_t>(warp.get(in, form.barrier_operand + 1, lane));
+  const auto ranks = static_cast<std::uint32_t>(warp.get(in, form.barrier_operand + 1, lane)) &
+                     first_lanes(8 * ptx::size_of(*form.multicast));
   if (ranks >> warp.block->cluster.size() != 0) {
     warp.fault(Fault::Kind::illegal_instruction, lane,
                fmt::format("the multicast mask {:#x} names a block outside the cluster of {}",
@@ -66,7 +77,8 @@ void send(WarpContext& warp, const Instruction& in, unsigned lane, const BulkFor
     for (Piece& piece : payload.pieces) {
       piece.to = SharedPlace{rank, SharedPlace::of(warp, piece.to).offset}.address();
     }
-    issue(warp, in, lane, payload, SharedPlace{rank, barrier.offset});
+    const std::uint32_t signalled = form.is_paired ? (rank & ~1U) | (barrier.rank & 1) : rank;
+    issue(warp, in, lane, payload, SharedPlace{signalled, barrier.offset});
   }
 }
 

@@ -11,8 +11,11 @@ namespace warpstep::async {
 struct BulkForm {
   ptx::Space to = ptx::Space::shared;
   ptx::Space from = ptx::Space::global;
-  bool multicast = false;
+  /// The type of the mask of blocks, for a multicast.
+  std::optional<ptx::Type> multicast;
   bool has_cache_hint = false;
+  /// `.cta_group::2`: of each pair of blocks that a multicast reaches, one gets both signals.
+  bool is_paired = false;
   /// Among the operation's operands. The mask of a multicast follows it.
   std::uint8_t barrier_operand = 0;
 
@@ -20,6 +23,9 @@ struct BulkForm {
 };
 
 [[nodiscard]] BulkForm take_bulk_form(Decoder& decoder);
+
+/// There are no caches to fill, so these have no effect.
+void take_prefetch_hints(Decoder& decoder);
 
 /// Adds the mbarrier, which is operand `barrier`, and the multicast mask, which comes after any
 /// `skipped` further operands. Rejects the statement if it has any more than these and a hint.

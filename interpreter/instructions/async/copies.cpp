@@ -6,6 +6,8 @@
 #include "interpreter/instructions/async/bulk_form.hpp"
 #include "interpreter/instructions/async/pending_copies.hpp"
 #include "interpreter/instructions/async/tables.hpp"
+#include "interpreter/instructions/core/memory_operands.hpp"
+#include "interpreter/instructions/instruction_set.hpp"
 #include "interpreter/memory/address_map.hpp"
 
 namespace warpstep::async {
@@ -79,7 +81,10 @@ void decode_commit(Decoder& decoder) {
 template <Queue Which>
 void decode_wait(Decoder& decoder) {
   decoder.expect_operands(1);
-  const GroupMode mode{Which, Which == Queue::bulk_copies && decoder.take("read"),
+  const bool is_bulk = Which == Queue::bulk_copies;
+  // It promises less than the plain wait, and is given as much.
+  if (is_bulk) decoder.take("sync_restrict::proxy::async");
+  const GroupMode mode{Which, is_bulk && decoder.take("read"),
                        static_cast<std::uint32_t>(decoder.integer(decoder.operand(0)))};
   decoder.emit(straight<wait>, kGroupEffects, {}, {}).with_mode(mode);
 }
@@ -99,26 +104,74 @@ Reduction take_reduction(Decoder& decoder) {
   return {combine, static_cast<std::uint8_t>(ptx::size_of(type)), type != Type::f32};
 }
 
+/// Its sources are the destination, the source and the size; then the two counts of bytes to ignore
+/// or the mask of bytes, if it has those; and the completion.
 struct BulkCopy {
   BulkForm form;
   std::optional<Reduction> reduction;
+  /// Its order and scope.
+  AccessMode access;
+  bool ignores_ends = false;
+  bool has_byte_mask = false;
 };
 
+constexpr std::uint64_t kChunk = 16;
+
+/// Adds the bytes from `begin` to `end` of a lane's copy.
+void add_pieces(Payload& payload, Address to, Address from, std::uint64_t begin,
+                std::uint64_t end) {
+  // A strong copy is made of 16-byte accesses.
+  const std::uint64_t longest = payload.order == Order::weak || payload.reduction ? 256 : kChunk;
+  for (std::uint64_t at = begin; at < end;) {
+    const std::uint64_t next = std::min(end, at / longest * longest + longest);
+    const auto length = static_cast<std::uint16_t>(next - at);
+    payload.pieces.push_back({to + at, from + at, length, length});
+    at = next;
+  }
+}
+
+void add_masked_pieces(Payload& payload, Address to, Address from, std::uint64_t size,
+                       std::uint16_t mask) {
+  for (std::uint64_t chunk = 0; chunk < size; chunk += kChunk) {
+    for (unsigned rest = mask; rest != 0;) {
+      const int first = std::countr_zero(rest);
+      const int end = first + std::countr_one(rest >> first);
+      add_pieces(payload, to, from, chunk + first, chunk + end);
+      rest = rest >> end << end;
+    }
+  }
+}
+
 void copy_in_bulk(WarpContext& warp, const Instruction& in) {
-  constexpr std::uint64_t kPieceSize = 256;
   const auto& copy = in.detail<BulkCopy>();
   for (const unsigned lane : EachLane{warp.active}) {
     // The size must be a multiple of 16, and an H100 drops whatever is over.
-    const std::uint64_t size = warp.get(in, 2, lane) / 16 * 16;
+    const std::uint64_t size = warp.get(in, 2, lane) / kChunk * kChunk;
     if (size > warp.block->shared.size()) {
       warp.fault(Fault::Kind::illegal_address, lane,
                  fmt::format("a bulk copy of {} bytes does not fit in shared memory", size));
     }
-    Payload payload{.reduction = copy.reduction};
-    for (std::uint64_t at = 0; at < size; at += kPieceSize) {
-      const auto length = static_cast<std::uint16_t>(std::min(size - at, kPieceSize));
-      payload.pieces.push_back(
-          {warp.get(in, 0, lane) + at, warp.get(in, 1, lane) + at, length, length});
+    const Address to = warp.get(in, 0, lane);
+    const Address from = warp.get(in, 1, lane);
+    Payload payload{
+        .order = copy.access.order, .scope = copy.access.scope, .reduction = copy.reduction};
+    // A misaligned copy stays whole, so that it faults.
+    if ((to | from) % kChunk != 0 || !(copy.ignores_ends || copy.has_byte_mask)) {
+      add_pieces(payload, to, from, 0, size);
+    } else if (copy.has_byte_mask) {
+      payload.alignment = 1;
+      add_masked_pieces(payload, to, from, size, static_cast<std::uint16_t>(warp.get(in, 3, lane)));
+    } else {
+      const std::uint64_t left = warp.get(in, 3, lane);
+      const std::uint64_t right = warp.get(in, 4, lane);
+      if (std::max(left, right) >= kChunk) {
+        warp.fault(
+            Fault::Kind::illegal_instruction, lane,
+            fmt::format("a bulk copy may ignore 15 bytes at each end, not {} and {}", left, right));
+      }
+      payload.alignment = 1;
+      add_pieces(payload, to, from, left, size - std::min(right, size));
+      payload.ignored_bytes = static_cast<std::uint8_t>(size - payload.bytes());
     }
     send(warp, in, lane, copy.form, std::move(payload));
   }
@@ -127,18 +180,28 @@ void copy_in_bulk(WarpContext& warp, const Instruction& in) {
 template <bool Reduces>
 void decode_bulk_copy(Decoder& decoder) {
   BulkCopy copy{take_bulk_form(decoder)};
-  if (Reduces) copy.reduction = take_reduction(decoder);
+  take_order_and_scope(decoder, copy.access);
+  if (Reduces) {
+    copy.reduction = take_reduction(decoder);
+  } else {
+    decoder.take("b128");
+    copy.ignores_ends = copy.form.signals() && decoder.take("ignore_oob");
+    copy.has_byte_mask = !copy.form.signals() && decoder.take("cp_mask");
+  }
   Values sources = {decoder.address(decoder.operand(0), copy.form.to),
                     decoder.address(decoder.operand(1), copy.form.from),
                     decoder.source(2, Type::u32)};
-  add_completion(decoder, copy.form, sources, 3);
+  if (copy.ignores_ends) {
+    sources.insert(sources.end(), {decoder.source(3, Type::u32), decoder.source(4, Type::u32)});
+  }
+  if (copy.has_byte_mask) sources.push_back(decoder.source(decoder.operand_count() - 1, Type::b16));
+  add_completion(decoder, copy.form, sources, sources.size());
   decoder.emit(straight<copy_in_bulk>, copy_effects(Proxy::async, sources.size()), {}, sources)
       .with_detail(copy);
 }
 
-/// There are no caches to fill.
 void decode_prefetch(Decoder& decoder) {
-  for (const char* modifier : {"L2", "global", "L2::cache_hint"}) decoder.take(modifier);
+  take_prefetch_hints(decoder);
   decoder.expect_operands(2, 3);
 }
 
@@ -171,10 +234,14 @@ void store_remotely(WarpContext& warp, const Instruction& in) {
 
 template <bool Reduces>
 void decode_remote_store(Decoder& decoder) {
+  // Nothing can wait for the form that releases to global memory, so it may as well be done at
+  // once.
+  if (!decoder.take("mbarrier::complete_tx::bytes")) {
+    return find_instruction(Reduces ? "red" : "st")->decode(decoder);
+  }
   RemoteStore store{decoder.take_space()};
-  if (!decoder.take("mbarrier::complete_tx::bytes") ||
-      (store.space != Space::generic && store.space != Space::shared)) {
-    decoder.reject("the forms for global memory are newer than sm_90");
+  if (store.space != Space::generic && store.space != Space::shared) {
+    decoder.reject("with an mbarrier it needs shared memory");
   }
   decoder.take(Reduces ? "relaxed" : "weak");
   decoder.take("cluster");
@@ -183,9 +250,11 @@ void decode_remote_store(Decoder& decoder) {
   const unsigned size =
       store.reduction ? store.reduction->element_size : ptx::size_of(decoder.take_type());
   decoder.expect_operands(3);
-  Values sources = decoder.sources(decoder.operand(1), size == 8 ? Type::b64 : Type::b32);
-  if (sources.size() != count || (size != 4 && size != 8) || size * count > 16) {
-    decoder.reject("it must store up to 16 bytes, as 32-bit or 64-bit values");
+  Values sources = decoder.sources(decoder.operand(1), size == 16  ? Type::b128
+                                                       : size == 8 ? Type::b64
+                                                                   : Type::b32);
+  if (size < 4 || sources.size() * std::min(size, 8U) != size * count || size * count > 16) {
+    decoder.reject("it must store up to 16 bytes, as values of 32 bits or more");
   }
   sources.insert(sources.begin(), {decoder.address(decoder.operand(0), store.space),
                                    decoder.address(decoder.operand(2), store.space)});
@@ -199,13 +268,15 @@ constexpr auto kInstructions = std::to_array<InstructionSpec>({
     {"cp.async.commit_group", decode_commit<Queue::thread_copies>, "all forms"},
     {"cp.async.wait_group", decode_wait<Queue::thread_copies>, "all forms"},
     {"cp.async.wait_all", decode_wait_all, "all forms"},
-    {"cp.async.bulk", decode_bulk_copy<false>, "every direction, and .multicast::cluster"},
+    {"cp.async.bulk", decode_bulk_copy<false>,
+     "every direction; .multicast .cp_mask .ignore_oob .relaxed"},
     {"cp.reduce.async.bulk", decode_bulk_copy<true>, "every operation and type"},
     {"cp.async.bulk.prefetch", decode_prefetch, "has no effect"},
     {"cp.async.bulk.commit_group", decode_commit<Queue::bulk_copies>, "all forms"},
     {"cp.async.bulk.wait_group", decode_wait<Queue::bulk_copies>, ".read"},
-    {"st.async", decode_remote_store<false>, "to shared::cluster, with an mbarrier"},
-    {"red.async", decode_remote_store<true>, "to shared::cluster, with an mbarrier"},
+    {"st.async", decode_remote_store<false>,
+     "to shared::cluster with an mbarrier; .release to global, at once"},
+    {"red.async", decode_remote_store<true>, "as st.async"},
 });
 
 }  // namespace

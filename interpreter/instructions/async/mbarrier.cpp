@@ -25,6 +25,8 @@ struct Mode {
   bool expects_bytes = false;
   bool counts_itself = false;
   bool takes_parity = false;
+  /// `.layout::v1`.
+  bool takes_reports = false;
 };
 
 /// The mbarrier of each active lane. Its address is the first source, and a number the second.
@@ -50,6 +52,10 @@ class Barriers {
     return SharedPlace::of(warp_, addresses_[lane]);
   }
   [[nodiscard]] BarrierState state(unsigned lane) const { return BarrierState::at(bytes_[lane]); }
+  [[nodiscard]] bool takes_reports(unsigned lane) const {
+    const BarrierRecord* record = record_of(warp_, place(lane), bytes_[lane]);
+    return record != nullptr && record->takes_reports;
+  }
 
   /// For the operations that need a live mbarrier.
   void check_are_live() {
@@ -69,7 +75,7 @@ class Barriers {
       report(warp_, {Misuse::Kind::mbarrier_reinitialized, party(lane), record->setter,
                      place(lane).offset});
     }
-    *record = {status, party(lane), state};
+    *record = {status, party(lane), state, mode_.takes_reports};
   }
   /// Enters the lane's part in the current phase.
   void note(unsigned lane, std::uint64_t arrivals, std::uint64_t bytes) {
@@ -212,6 +218,14 @@ void test(WarpContext& warp, const Instruction& in) {
   result = (result & ~warp.active) | over;
 }
 
+void check_layout(WarpContext& warp, const Instruction& in) {
+  Barriers barriers(warp, in, AccessKind::load);
+  barriers.check_are_live();
+  for (const unsigned lane : EachLane{warp.active}) {
+    warp.set(in, 0, lane, barriers.takes_reports(lane) == barriers.mode().takes_reports ? 1 : 0);
+  }
+}
+
 void pending_count(WarpContext& warp, const Instruction& in) {
   for (const unsigned lane : EachLane{warp.active}) {
     warp.set(in, 0, lane, std::bit_cast<BarrierState>(warp.get(in, 1, lane)).pending);
@@ -245,8 +259,23 @@ void emit_update(Decoder& decoder, Handler run, const Mode& mode, std::size_t op
   decoder.emit(run, kUpdate.with_roles(1, operands - 1), {}, std::move(sources)).with_mode(mode);
 }
 
+Mode take_mode_and_layout(Decoder& decoder) {
+  Mode mode = take_mode(decoder);
+  mode.takes_reports = !decoder.take("layout::v0") && decoder.take("layout::v1");
+  return mode;
+}
+
 void decode_init(Decoder& decoder) {
-  emit_update(decoder, straight<initialize>, take_mode(decoder), 2);
+  emit_update(decoder, straight<initialize>, take_mode_and_layout(decoder), 2);
+}
+
+void decode_check_layout(Decoder& decoder) {
+  const Mode mode = take_mode_and_layout(decoder);
+  decoder.expect_operands(2);
+  decoder
+      .emit(straight<check_layout>, kTest.with_roles(1), {decoder.destination(0, Type::pred)},
+            {decoder.address(decoder.operand(1), mode.space)})
+      .with_mode(mode);
 }
 
 void decode_inval(Decoder& decoder) {
@@ -283,35 +312,49 @@ void decode_arrive(Decoder& decoder) {
       .with_mode(mode);
 }
 
-/// try_wait never suspends, which its time limit allows.
+/// try_wait never suspends, which its time limit allows. With no reports, the conditional phase is
+/// the primary one.
 template <std::size_t MostOperands>
 void decode_test(Decoder& decoder) {
   Mode mode = take_mode(decoder, Order::acquire);
   mode.takes_parity = decoder.take("parity");
-  decoder.expect_operands(3, MostOperands);
-  Values sources = {decoder.address(decoder.operand(1), mode.space),
-                    decoder.source(2, mode.takes_parity ? Type::u32 : Type::b64)};
+  if (!decoder.take("phase_type::primary")) decoder.take("phase_type::conditional");
+  const ptx::Operand& first = decoder.operand(0);
+  const bool gives_report = first.kind == ptx::Operand::Kind::pair;
+  const std::size_t values = decoder.operand(1).kind == ptx::Operand::Kind::address ? 0 : 1;
+  decoder.expect_operands(3 + values, MostOperands + values);
+  Values sources = {decoder.address(decoder.operand(1 + values), mode.space),
+                    decoder.source(2 + values, mode.takes_parity ? Type::u32 : Type::b64)};
   decoder
-      .emit(straight<test>, kTest.with_roles(1, 1), {decoder.destination(0, Type::pred)},
+      .emit(straight<test>, kTest.with_roles(1, 1),
+            {decoder.destination(gives_report ? first.elements[0] : first, Type::pred)},
             std::move(sources))
       .with_mode(mode);
+  if (gives_report) {
+    decoder.emit_copy(decoder.destination(first.elements[1], Type::pred),
+                      decoder.constant(0, Width::predicate));
+  }
+  if (values != 0)
+    decoder.emit_copy(decoder.destination(1, Type::b8), decoder.constant(0, Width::word));
 }
 
 void decode_pending_count(Decoder& decoder) {
   decoder.take_type({Type::b64});
+  decoder.take("layout::v0");
   const Handler run = straight<pending_count>;
   decoder.emit_computation({run, run, run}, {Type::u32, Type::b64});
 }
 
 constexpr auto kInstructions = std::to_array<InstructionSpec>({
     {"mbarrier.init", decode_init, "all forms"},
+    {"mbarrier.check_layout", decode_check_layout, "all forms"},
     {"mbarrier.inval", decode_inval, "all forms"},
     {"mbarrier.expect_tx", decode_bytes<true>, "in any block of the cluster"},
     {"mbarrier.complete_tx", decode_bytes<false>, "in any block of the cluster"},
     {"mbarrier.arrive", decode_arrive<false>,
      ".expect_tx, .noComplete; in any block of the cluster"},
     {"mbarrier.arrive_drop", decode_arrive<true>, "as mbarrier.arrive"},
-    {"mbarrier.test_wait", decode_test<3>, "by token or .parity"},
+    {"mbarrier.test_wait", decode_test<3>, "by token or .parity; .phase_type, with no reports"},
     {"mbarrier.try_wait", decode_test<4>, "as mbarrier.test_wait; it never suspends"},
     {"mbarrier.pending_count", decode_pending_count, "all forms"},
     {"cp.async.mbarrier.arrive", decode_arrive_later, ".noinc"},

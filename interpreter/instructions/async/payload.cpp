@@ -16,7 +16,8 @@ using ptx::Space;
 AccessMode mode_of(const Payload& payload, Space space, AccessKind kind, std::uint16_t size) {
   return {.space = space,
           .kind = kind,
-          .order = kind == AccessKind::atomic ? Order::relaxed : Order::weak,
+          .order = kind == AccessKind::atomic ? Order::relaxed : payload.order,
+          .scope = payload.scope,
           .agent = payload.agent,
           .alignment = payload.alignment,
           .size = size};
@@ -42,8 +43,18 @@ void reduce(Reduction reduction, std::byte* to, const std::byte* from, unsigned 
   }
 }
 
+void pack_six_bits(std::byte* to, const std::byte* from, unsigned count) {
+  for (unsigned at = 0; at < count; at += 4, to += 3) {
+    std::uint32_t bits = 0;
+    for (unsigned i = 0; i < 4; ++i)
+      bits |= (std::to_integer<std::uint32_t>(from[at + i]) & 63) << 6 * i;
+    std::memcpy(to, &bits, 3);
+  }
+}
+
 void move_piece(const Payload& payload, const Piece& piece, std::byte* to, const std::byte* from) {
   if (payload.reduction) return reduce(*payload.reduction, to, from, piece.size);
+  if (payload.packs_six_bits) return pack_six_bits(to, from, piece.source_size);
   if (piece.source_size != 0) std::memmove(to, from, piece.source_size);
   if (payload.rounds_to_tf32) round_to_tf32(to, piece.source_size);
   for (unsigned at = piece.source_size; at < piece.size; ++at) {
@@ -105,7 +116,7 @@ class PieceGatherer {
 }  // namespace
 
 std::uint64_t Payload::bytes() const {
-  std::uint64_t total = 0;
+  std::uint64_t total = ignored_bytes;
   for (const Piece& piece : pieces) total += piece.size;
   return total;
 }

@@ -34,6 +34,13 @@ struct Payload {
   std::uint8_t alignment = 16;
   std::uint16_t filler = 0;
   bool rounds_to_tf32 = false;
+  /// Each piece takes the low six bits of its source's bytes.
+  bool packs_six_bits = false;
+  /// Of its accesses, unless it reduces.
+  Order order = Order::weak;
+  Scope scope = Scope::gpu;
+  /// Bytes that it leaves alone, but that its mbarrier counts.
+  std::uint8_t ignored_bytes = 0;
   std::optional<Reduction> reduction;
   std::vector<Piece> pieces;
   /// If there are any, pieces take their bytes from here and not from memory.

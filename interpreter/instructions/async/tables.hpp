@@ -8,5 +8,7 @@ namespace warpstep::async {
 [[nodiscard]] std::span<const InstructionSpec> mbarrier_instructions();
 [[nodiscard]] std::span<const InstructionSpec> copy_instructions();
 [[nodiscard]] std::span<const InstructionSpec> tensor_instructions();
+[[nodiscard]] std::span<const InstructionSpec> tensor_map_instructions();
+[[nodiscard]] std::span<const InstructionSpec> launch_control_instructions();
 
 }  // namespace warpstep::async

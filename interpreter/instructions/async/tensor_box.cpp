@@ -15,13 +15,18 @@ constexpr std::int64_t kChunk = 16;
 class RowWriter {
  public:
   RowWriter(const TensorMap& map, const BoxRequest& request)
-      : map_(map), is_load_(request.is_load), shared_(request.shared), unit_(inner_stride(map)) {
+      : map_(map), is_load_(request.is_load), shared_(request.shared), bits_(inner_bits(map)) {
     const bool is_interleaved = map.interleave != Interleave::none;
-    step_ = is_interleaved ? map.steps[0] : 1;
-    row_bytes_ = (map.box[0] + step_ - 1) / step_ * unit_;
+    unit_ = std::max(bits_ / 8, kChunk);
+    if (is_interleaved) {
+      unit_pitch_ = map.steps[0] * unit_;
+      row_bytes_ = (map.box[0] + map.steps[0] - 1) / map.steps[0] * unit_;
+    } else {
+      unit_pitch_ = chunk_ = kChunk * bits_ / shared_bits_in(map.type);
+      row_bytes_ = map.box[0] * shared_bits_in(map.type) / 8;
+    }
     // A row that is shorter than the swizzle's takes up a whole one all the same.
-    const bool is_padded = map.swizzle != Swizzle::none && !is_interleaved;
-    pitch_ = is_padded ? kChunk << static_cast<unsigned>(map.swizzle) : row_bytes_;
+    pitch_ = map.swizzle != Swizzle::none && !is_interleaved ? row_bytes(map.swizzle) : row_bytes_;
   }
 
   void add_row(const TensorIndex& index) {
@@ -31,13 +36,11 @@ class RowWriter {
       is_inside &= index[axis] >= 0 && index[axis] <= map_.last_index[axis];
       row += static_cast<std::uint64_t>(index[axis]) * map_.strides[axis - 1];
     }
-    const std::int64_t end = is_inside ? (std::int64_t{map_.last_index[0]} + 1) * unit_ : 0;
+    const std::int64_t end = is_inside ? (std::int64_t{map_.last_index[0]} + 1) * bits_ / 8 : 0;
     for (std::int64_t at = 0; at < row_bytes_; at += kChunk) {
-      const std::int64_t from = (index[0] + at / unit_ * step_) * unit_ + at % unit_;
-      const std::int64_t present = from < 0 ? 0 : std::clamp<std::int64_t>(end - from, 0, kChunk);
-      add_chunk(row + from,
-                textures::swizzled(static_cast<std::uint32_t>(shared_ + at), map_.swizzle),
-                static_cast<std::uint16_t>(present));
+      const std::int64_t from = index[0] * bits_ / 8 + at / unit_ * unit_pitch_ + at % unit_;
+      const std::int64_t present = from < 0 ? 0 : std::clamp<std::int64_t>(end - from, 0, chunk_);
+      if (is_load_ || present != 0) add_chunk(row + from, shared_ + at, present);
     }
     shared_ += pitch_;
   }
@@ -45,12 +48,19 @@ class RowWriter {
   std::vector<Piece> take() { return std::move(pieces_); }
 
  private:
-  void add_chunk(Address global, Address shared, std::uint16_t present) {
-    if (is_load_) {
-      add({shared, global, kChunk, present});
-    } else if (present != 0) {
-      // An H100 writes all 16 bytes even where the tensor ends within them.
-      add({global, shared, kChunk, kChunk});
+  void add_chunk(Address global, Address shared, std::int64_t present) {
+    const std::int64_t size = map_.atom == textures::Atom::bytes32_flipped ? kChunk / 2 : chunk_;
+    for (std::int64_t at = 0; at < chunk_; at += size) {
+      const Address place =
+          swizzled(static_cast<std::uint32_t>(shared + at), map_.swizzle, map_.atom);
+      const auto length = static_cast<std::uint16_t>(size);
+      if (is_load_) {
+        add({place, global + at, length,
+             static_cast<std::uint16_t>(std::clamp<std::int64_t>(present - at, 0, size))});
+      } else {
+        // An H100 writes all 16 bytes even where the tensor ends within them.
+        add({global + at, place, length, is_padded(map_.type) ? std::uint16_t{kChunk} : length});
+      }
     }
   }
 
@@ -69,8 +79,13 @@ class RowWriter {
   const TensorMap& map_;
   bool is_load_;
   Address shared_;
-  std::int64_t unit_;
-  std::int64_t step_ = 1;
+  std::int64_t bits_;
+  /// The bytes of global memory that go with a chunk of shared memory.
+  std::int64_t chunk_ = kChunk;
+  /// A row is made of units: slices of channels, or else chunks. In global memory they lie
+  /// `unit_pitch_` apart.
+  std::int64_t unit_ = 0;
+  std::int64_t unit_pitch_ = 0;
   std::int64_t row_bytes_ = 0;
   std::int64_t pitch_ = 0;
   std::vector<Piece> pieces_;
@@ -88,10 +103,11 @@ bool next_tiled_row(const TensorMap& map, const TensorIndex& start, TensorIndex&
   return false;
 }
 
-/// Pixels run through the bounding box along W, H and D, and then on to the next image.
+/// Pixels run through the bounding box along W, and unless it is wide along H and D, and then on to
+/// the next image.
 void next_pixel(const TensorMap& map, TensorIndex& index) {
   const unsigned images = map.rank - 1U;
-  for (unsigned axis = 1; axis < images; ++axis) {
+  for (unsigned axis = 1; axis < (map.is_wide() ? 2 : images); ++axis) {
     index[axis] += map.steps[axis];
     if (index[axis] <= std::int64_t{map.last_index[axis]} + map.upper_corner[axis - 1]) return;
     index[axis] = map.lower_corner[axis - 1];
@@ -99,28 +115,44 @@ void next_pixel(const TensorMap& map, TensorIndex& index) {
   ++index[images];
 }
 
-}  // namespace
-
-unsigned inner_stride(const TensorMap& map) {
-  return map.interleave == Interleave::none ? size_of(map.type)
-                                            : 8U << static_cast<unsigned>(map.interleave);
-}
-
-std::vector<Piece> pieces_of(const TensorMap& map, const BoxRequest& request) {
-  RowWriter rows(map, request);
-  TensorIndex index = request.start;
-  if (!map.im2col) {
-    do {
-      rows.add_row(index);
-    } while (next_tiled_row(map, request.start, index));
-    return rows.take();
-  }
-  for (unsigned pixel = 0; pixel < map.box[1]; ++pixel) {
+/// The halos come after all the pixels. With four runs, they take turns pixel by pixel.
+void add_pixels(const TensorMap& map, const BoxRequest& request, RowWriter& rows) {
+  const auto add_next = [&](TensorIndex& index) {
     TensorIndex shifted{};
     std::transform(index.begin(), index.end(), request.offsets.begin(), shifted.begin(),
                    std::plus());
     rows.add_row(shifted);
     next_pixel(map, index);
+  };
+  std::vector<TensorIndex> run_ends(map.kind == textures::BoxKind::im2col_wide128 ? 4 : 1);
+  TensorIndex index = request.start;
+  for (TensorIndex& end : run_ends) {
+    for (unsigned pixel = 0; pixel < map.box[1] / run_ends.size(); ++pixel) add_next(index);
+    end = index;
+  }
+  for (unsigned pixel = 0; pixel < request.halo; ++pixel) {
+    for (TensorIndex& end : run_ends) add_next(end);
+  }
+}
+
+}  // namespace
+
+unsigned inner_bits(const TensorMap& map) {
+  return map.interleave == Interleave::none ? bits_in(map.type)
+                                            : 64U << static_cast<unsigned>(map.interleave);
+}
+
+std::vector<Piece> pieces_of(const TensorMap& map, const BoxRequest& request) {
+  RowWriter rows(map, request);
+  if (map.is_im2col()) {
+    add_pixels(map, request, rows);
+  } else if (request.rows) {
+    for (const std::int64_t row : *request.rows) rows.add_row({request.start[0], row});
+  } else {
+    TensorIndex index = request.start;
+    do {
+      rows.add_row(index);
+    } while (next_tiled_row(map, request.start, index));
   }
   return rows.take();
 }

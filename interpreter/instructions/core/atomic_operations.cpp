@@ -105,6 +105,10 @@ UndefinedBits undefined_bits_of(AtomicOperation operation) {
   return may_keep_bytes ? UndefinedBits::masked : UndefinedBits::accumulated;
 }
 
+Bits add_f32_unflushed(Bits old, Bits operand, bool /*in_global*/) {
+  return add_f32(old, operand, false);
+}
+
 AtomicFunction atomic_function(AtomicOperation operation, Type type) {
   switch (type) {
     case Type::b32:

@@ -20,6 +20,10 @@ enum class AtomicOperation : std::uint8_t {
 /// Null if there is no such operation on the type, and for compare_and_swap.
 [[nodiscard]] AtomicFunction atomic_function(AtomicOperation operation, ptx::Type type);
 
+/// `.add.noftz.f32`, which keeps denormals in global memory too.
+[[nodiscard]] std::uint64_t add_f32_unflushed(std::uint64_t old, std::uint64_t operand,
+                                              bool in_global);
+
 [[nodiscard]] UndefinedBits undefined_bits_of(AtomicOperation operation);
 
 }  // namespace warpstep

@@ -36,13 +36,16 @@ void decode_atomic(Decoder& decoder) {
   AccessDetail atomic{
       {.space = decoder.take_space(), .kind = AccessKind::atomic, .order = Order::relaxed}};
   take_order_and_scope(decoder, atomic.mode);
-  decoder.take("noftz");
+  const bool keeps_denormals = decoder.take("noftz");
   const bool has_policy = take_cache_hints(decoder);
   const AtomicOperation operation = take_atomic_operation(decoder);
   const unsigned length = decoder.take<unsigned>({{"v2", 2}, {"v4", 4}, {"v8", 8}}).value_or(1);
   const Type type = decoder.take_type();
   const bool swaps = operation == AtomicOperation::compare_and_swap;
   atomic.function = atomic_function(operation, type);
+  if (keeps_denormals && type == Type::f32 && operation == AtomicOperation::add) {
+    atomic.function = add_f32_unflushed;
+  }
   const unsigned bytes = length * ptx::size_of(type);
   if ((swaps ? !Returns || length != 1 || bytes < 2 : atomic.function == nullptr) || bytes > 16) {
     decoder.reject("there is no such operation on this type");

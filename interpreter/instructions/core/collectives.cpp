@@ -6,6 +6,7 @@
 #include "interpreter/instructions/core/atomic_operations.hpp"
 #include "interpreter/instructions/core/rendezvous.hpp"
 #include "interpreter/instructions/lanewise.hpp"
+#include "interpreter/numeric/arithmetic.hpp"
 
 namespace warpstep {
 namespace {
@@ -179,6 +180,26 @@ std::pair<Word, bool> reduce(const Instruction& in, const Lanes<std::uint64_t>& 
   return {result, true};
 }
 
+struct FloatReduction {
+  bool is_least = false;
+  bool takes_magnitudes = false;
+  bool keeps_nan = false;
+};
+
+std::pair<Word, bool> reduce_floats(const Instruction& in, const Lanes<std::uint64_t>& offers,
+                                    LaneMask members, unsigned /*lane*/) {
+  using namespace numeric;
+  const auto mode = in.mode<FloatReduction>();
+  float result = kNan32;
+  for (const unsigned other : EachLane{members}) {
+    const float offer = float_of(static_cast<Word>(offers[other]));
+    if (mode.keeps_nan && std::isnan(offer)) return {bits_of(kNan32), true};
+    const float x = mode.takes_magnitudes ? std::fabs(offer) : offer;
+    result = mode.is_least ? minimum(result, x) : maximum(result, x);
+  }
+  return {bits_of(result), true};
+}
+
 std::pair<Word, bool> elect(const Instruction& /*in*/, const Lanes<std::uint64_t>& /*offers*/,
                             LaneMask members, unsigned lane) {
   return {lowest_lane(members), lane == lowest_lane(members)};
@@ -267,9 +288,16 @@ void decode_match(Decoder& decoder) {
 
 void decode_redux(Decoder& decoder) {
   const AtomicOperation operation = take_atomic_operation(decoder);
-  const Type type = decoder.take_type({Type::b32, Type::u32, Type::s32});
+  const Type type = decoder.take_type({Type::b32, Type::u32, Type::s32, Type::f32});
+  const bool is_least = operation == AtomicOperation::min;
+  if (type == Type::f32 && (is_least || operation == AtomicOperation::max)) {
+    emit_collective(decoder, exchange<reduce_floats>, UndefinedBits::pooled, both_results(decoder),
+                    {decoder.source(1, type), member_mask(decoder, 2)})
+        .with_mode(FloatReduction{is_least, decoder.take("abs"), decoder.take("NaN")});
+    return;
+  }
   const AtomicFunction function = atomic_function(operation, type);
-  if (function == nullptr) decoder.reject("there is no such reduction");
+  if (function == nullptr || type == Type::f32) decoder.reject("there is no such reduction");
   const bool is_bitwise =
       operation == AtomicOperation::bit_and || operation == AtomicOperation::bit_or;
   emit_collective(decoder, exchange<reduce>,
@@ -301,7 +329,8 @@ constexpr std::array kInstructions = {
     InstructionSpec{"shfl", decode_shfl, ".up .down .bfly .idx, with or without .sync"},
     InstructionSpec{"vote", decode_vote, ".all .any .uni .ballot, with or without .sync"},
     InstructionSpec{"match", decode_match, ".any .all; .b32 .b64"},
-    InstructionSpec{"redux", decode_redux, ".add .min .max .and .or .xor on 32-bit integers"},
+    InstructionSpec{"redux", decode_redux,
+                    "every operation on 32-bit integers; .min .max .abs .NaN on f32"},
     InstructionSpec{"elect", decode_elect, "picks the lowest lane"},
     InstructionSpec{"bar.warp", decode_syncwarp, ".sync"},
     InstructionSpec{"activemask", decode_activemask, ".b32"},

@@ -192,6 +192,7 @@ void decode_nanosleep(Decoder& decoder) {
 }
 
 void decode_pmevent(Decoder& decoder) { decoder.take("mask"); }
+void decode_trace_mark(Decoder& /*decoder*/) {}
 
 constexpr std::array kInstructions = {
     InstructionSpec{"bra", decode_bra, "guarded and .uni"},
@@ -203,6 +204,7 @@ constexpr std::array kInstructions = {
     InstructionSpec{"brkpt", decode_trap, "as trap; gdb stops on it"},
     InstructionSpec{"nanosleep", decode_nanosleep, "moves the block's clock on, and takes no time"},
     InstructionSpec{"pmevent", decode_pmevent, "no effect"},
+    InstructionSpec{"trace.mark", decode_trace_mark, "no effect"},
     InstructionSpec{"setmaxnreg", decode_setmaxnreg, ".inc waits for the block's pool"},
 };
 

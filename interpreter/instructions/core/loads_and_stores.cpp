@@ -1,12 +1,16 @@
 // Decodes ld and st. Parameters mostly live in registers, and then these are moves.
 #include "interpreter/instructions/core/loads_and_stores.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstring>
 
+#include "interpreter/access/general.hpp"
 #include "interpreter/instructions/core/memory_operands.hpp"
 #include "interpreter/instructions/core/moves.hpp"
 #include "interpreter/instructions/function_builder.hpp"
+#include "interpreter/memory/address_map.hpp"
 
 namespace warpstep {
 namespace {
@@ -26,7 +30,8 @@ struct Form {
 Form take_form(Decoder& decoder, AccessKind kind) {
   Form form{{.space = decoder.take_space(), .kind = kind}};
   take_order_and_scope(decoder, form.mode);
-  if (kind == AccessKind::load && decoder.take("nc")) form.proxy = Proxy::read_only;
+  if (kind == AccessKind::load && (decoder.take("nc") || decoder.take("proxy::readonly")))
+    form.proxy = Proxy::read_only;
   decoder.expect_operands(take_cache_hints(decoder) ? 3 : 2);
   form.count = decoder.take<unsigned>({{"v2", 2}, {"v4", 4}, {"v8", 8}}).value_or(1);
   form.type = decoder.take_type();
@@ -122,6 +127,29 @@ Operation& emit_transfer(Decoder& decoder, AccessMode mode, Addressing addressin
                      UndefinedBits::transferred, loads ? data : Values{}, std::move(sources));
 }
 
+/// A vector of 32 bytes leaves the memory of its sinks alone, so each other element goes by itself.
+void emit_with_gaps(Decoder& decoder, const Form& form, const ptx::Operand& where,
+                    const std::vector<ptx::Operand>& elements) {
+  if (elements.size() != form.count) decoder.reject("its vector has the wrong length");
+  const Value address = decoder.temporary(Width::wide);
+  decoder.emit_copy(address, decoder.address(where, form.mode.space));
+  AccessMode mode = form.mode;
+  mode.size = mode.alignment = static_cast<std::uint8_t>(form.size);
+  for (unsigned i = 0; i < form.count; ++i) {
+    if (elements[i].kind == ptx::Operand::Kind::sink) continue;
+    Addressing addressing{static_cast<std::int32_t>(i * form.size), mode.space};
+    addressing.size_shift = std::countr_zero(form.size);
+    const Value data = mode.kind == AccessKind::load ? decoder.destination(elements[i], form.type)
+                                                     : decoder.source(elements[i], form.type);
+    emit_transfer(decoder, mode, addressing, address, {data}).effects.proxy = form.proxy;
+  }
+}
+
+bool has_gaps(const Form& form, const ptx::Operand& vector) {
+  return form.mode.size == 32 && form.type != Type::b128 &&
+         std::ranges::count(vector.elements, ptx::Operand::Kind::sink, &ptx::Operand::kind) != 0;
+}
+
 void emit_memory_access(Decoder& decoder, Form form, const ptx::Operand& where,
                         const Values& data) {
   // Outside a kernel, a parameter that is reached by address lives in the frame.
@@ -137,6 +165,9 @@ void emit_memory_access(Decoder& decoder, Form form, const ptx::Operand& where,
 void decode_ld(Decoder& decoder) {
   const Form form = take_form(decoder, AccessKind::load);
   decoder.passes_pointers(form.size == 8 ? PointerFlow::loaded : PointerFlow::scaled);
+  if (has_gaps(form, decoder.operand(0))) {
+    return emit_with_gaps(decoder, form, decoder.operand(1), decoder.operand(0).elements);
+  }
   const Values data = decoder.destinations(decoder.operand(0), form.type);
   if (data.size() != form.count) decoder.reject("its vector has the wrong length");
   FunctionBuilder& function = decoder.function();
@@ -163,6 +194,9 @@ void decode_st(Decoder& decoder) {
   const Form form = take_form(decoder, AccessKind::store);
   if (form.mode.order != Order::is_volatile) decoder.passes_pointers(PointerFlow::stored);
   if (form.mode.space == Space::constant) decoder.reject("constant memory cannot be written");
+  if (has_gaps(form, decoder.operand(1))) {
+    return emit_with_gaps(decoder, form, decoder.operand(0), decoder.operand(1).elements);
+  }
   const Values data = decoder.sources(decoder.operand(1), form.type);
   if (data.size() != form.count) decoder.reject("its vector has the wrong length");
   const std::optional<NamedParameter> parameter =
@@ -174,10 +208,56 @@ void decode_st(Decoder& decoder) {
   }
 }
 
+/// The sources are the address and the size.
+void clear_in_bulk(WarpContext& warp, const Instruction& in) {
+  constexpr std::uint64_t kLongest = 256;
+  constexpr std::uint8_t kUnit = 8;
+  std::vector<std::span<std::byte>> pieces;
+  for (const unsigned lane : EachLane{warp.active}) {
+    const Address address = warp.get(in, 0, lane);
+    const std::uint64_t size = warp.get(in, 1, lane);
+    if (in.mode<Space>() == Space::generic && space_of(address) != Space::shared) {
+      warp.fault(Fault::Kind::illegal_address, lane, "st.bulk needs shared memory", address);
+    }
+    if (size % kUnit != 0 || size > warp.block->shared.size()) {
+      warp.fault(
+          Fault::Kind::illegal_instruction, lane,
+          fmt::format("st.bulk of {} bytes: that must be a multiple of 8, and fit in shared memory",
+                      size));
+    }
+    for (std::uint64_t at = 0; at < size; at += kLongest) {
+      const AccessMode mode{.space = in.mode<Space>(),
+                            .kind = AccessKind::store,
+                            .alignment = kUnit,
+                            .size = static_cast<std::uint16_t>(std::min(size - at, kLongest))};
+      pieces.emplace_back(access_lane(warp, mode, lane, address + at), mode.size);
+    }
+  }
+  for (const std::span<std::byte> piece : pieces) std::ranges::fill(piece, std::byte{0});
+}
+
+void decode_st_bulk(Decoder& decoder) {
+  decoder.take("weak");
+  const Space space = decoder.take("shared::cta") ? Space::shared : Space::generic;
+  decoder.expect_operands(3);
+  if (decoder.integer(decoder.operand(2)) != 0) decoder.reject("it can store only zeros");
+  const ptx::Operand& size = decoder.operand(1);
+  const bool is_wide = size.kind != ptx::Operand::Kind::reg ||
+                       decoder.function().reg(size.index).width == Width::wide;
+  constexpr Effects kEffects =
+      Effects::query(UndefinedBits::none).touching(MemoryUse::store).with_roles(2);
+  decoder
+      .emit(straight<clear_in_bulk>, kEffects, {},
+            {decoder.address(decoder.operand(0), space),
+             decoder.source(size, is_wide ? Type::u64 : Type::u32)})
+      .with_mode(space);
+}
+
 void decode_cache_control(Decoder& decoder) {
   decoder.take_space();
   take_cache_hints(decoder);
-  for (const char* modifier : {"L1", "L2", "tensormap"}) decoder.take(modifier);
+  for (const char* modifier : {"L1", "L1::32B", "L2", "tensormap", "valid_addr"})
+    decoder.take(modifier);
 }
 
 void decode_createpolicy(Decoder& decoder) {
@@ -188,11 +268,14 @@ void decode_createpolicy(Decoder& decoder) {
 }
 
 constexpr std::array kInstructions = {
-    InstructionSpec{"ld", decode_ld,
-                    "every space, type, order and scope; .v2 .v4 .nc; cache hints have no effect"},
+    InstructionSpec{
+        "ld", decode_ld,
+        "every space, type, order and scope; up to 32 bytes; .nc; cache hints have no effect"},
     InstructionSpec{"ldu", decode_ld, "as ld"},
-    InstructionSpec{"st", decode_st,
-                    "every space, type, order and scope; .v2 .v4; cache hints have no effect"},
+    InstructionSpec{
+        "st", decode_st,
+        "every space, type, order and scope; up to 32 bytes; cache hints have no effect"},
+    InstructionSpec{"st.bulk", decode_st_bulk, "all forms"},
     InstructionSpec{"prefetch", decode_cache_control, "no effect"},
     InstructionSpec{"prefetchu", decode_cache_control, "no effect"},
     InstructionSpec{"applypriority", decode_cache_control, "no effect"},

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "interpreter/access/general.hpp"
@@ -247,7 +248,9 @@ FenceMode take_fence(Decoder& decoder, Order order) {
                                  {"shared::cta", Restriction::shared},
                                  {"shared::cluster", Restriction::shared},
                                  {"sync_restrict::shared::cta", Restriction::shared},
-                                 {"sync_restrict::shared::cluster", Restriction::shared}});
+                                 {"sync_restrict::shared::cluster", Restriction::shared},
+                                 {"sync_restrict::shared::cluster::read", Restriction::shared},
+                                 {"sync_restrict::read", Restriction::none}});
   return {mode.order, mode.scope, Proxy::generic, restriction.value_or(Restriction::none)};
 }
 
@@ -271,6 +274,7 @@ void decode_proxy_fence(Decoder& decoder) {
 }
 
 void decode_fence(Decoder& decoder) {
+  if (std::ranges::count(decoder.modifiers(), "alias") != 0) return decode_proxy_fence(decoder);
   decoder.emit(straight<fence>, kFence, {}, {}).with_mode(take_fence(decoder, Order::acq_rel));
 }
 
@@ -294,7 +298,7 @@ constexpr std::array kInstructions = {
     InstructionSpec{"bar", decode_barrier<true>, ".sync .arrive .red; 16 named barriers"},
     InstructionSpec{"barrier", decode_barrier<false>, "as bar, with or without .aligned"},
     InstructionSpec{"barrier.cluster", decode_cluster_barrier, ".arrive .wait"},
-    InstructionSpec{"fence", decode_fence, "every order and scope"},
+    InstructionSpec{"fence", decode_fence, "every order and scope; .alias"},
     InstructionSpec{"membar", decode_membar, ".cta .gl .sys"},
     InstructionSpec{"fence.proxy", decode_proxy_fence, ".async .tensormap .alias"},
     InstructionSpec{"membar.proxy", decode_proxy_fence, ".alias"},
