@@ -26,6 +26,7 @@ struct Rule {
 };
 
 constexpr std::string_view kBlackwell = "100f|110f|120f";
+constexpr std::string_view kSpecificBlackwell = "100a|103a|107a|110a|120a|121a";
 constexpr std::string_view kTensorMemory = "100f|110f";
 
 // clang-format off
@@ -41,11 +42,12 @@ constexpr auto kRules = std::to_array<Rule>({
   {"61", "dp2a|dp4a"},
   {"70", "bmsk|fence|match|mma|nanosleep|szext|wmma"},
   {"75", "ldmatrix|movmatrix|tanh"},
-  {"80", "applypriority|cp|createpolicy|discard|mbarrier|redux"},
+  {"80", "applypriority|clmad|cp|createpolicy|discard|mbarrier|redux"},
   {"90", "elect|getctarank|griddepcontrol|mapa|multimem|stmatrix|tensormap"},
   {"90a", "wgmma"},
   {"90a|100f|110f|120f", "setmaxnreg"},
-  {"100", "clusterlaunchcontrol"},
+  {"100", "clusterlaunchcontrol|fabric"},
+  {"107f", "spcompress|spdecompress|trace"},
   {kTensorMemory, "tcgen05"},
 
   // Arithmetic.
@@ -61,6 +63,12 @@ constexpr auto kRules = std::to_array<Rule>({
   {"90", "fma", "oob"},
   {"100", "add|fma|mul|sub", "f32x2|f32.f16|f32.bf16"},
   {"100", "max|min", "", 4},
+  {"100a|103a", "add|fma|mul|sub", "e4m3x4|e5m2x4"},
+  {"107f|120f", "add|max|min|neg|sub", "u8x4|s8x4"},
+  {"107f|120f", "add", "sat u32|u16x2|s16x2"},
+  {"107f", "set", "u8x4|s8x4|u16x2|s16x2"},
+  {"107f", "add|fma|mul|sub", "f32x2 f16x2|bf16x2"},
+  {"107f", "mul", "f16x2 bf16x2"},
 
   // Conversion.
   {"70", "cvt", "satfinite"},
@@ -73,7 +81,11 @@ constexpr auto kRules = std::to_array<Rule>({
   {"90", "cvt", "tf32 rn|rz"},
   {"100", "cvt", "tf32 rn|rz satfinite"},
   {kBlackwell, "cvt", "e2m1x2|e2m3x2|e3m2x2|ue8m0x2"},
-  {"100a|103a", "cvt", "rs"},
+  {kBlackwell, "cvt", "bf16x2 e4m3x2|e5m2x2"},
+  {kSpecificBlackwell, "cvt", "s2f6x2"},
+  {"100a|103a|107a", "cvt", "rs"},
+  {"107f", "cvt", "ue5m3x2|pzo|scaled::n1::ue8m0"},
+  {"107f", "cvt", "rz e4m3x2|e5m2x2|e2m1x2|e2m3x2|e3m2x2"},
 
   // Memory.
   {"60", "atom|red", "f64|f16x2|cta|gpu|sys"},
@@ -86,7 +98,9 @@ constexpr auto kRules = std::to_array<Rule>({
   {"80", "prefetch", "L2::evict_last|L2::evict_normal"},
   {"90", "atom|barrier|cvta|fence|isspacep|ld|mbarrier|red|st", "cluster|shared::cluster"},
   {"90", "atom|red", "bf16|bf16x2|b128|v2|v4|v8"},
-  {"90", "prefetch", "tensormap"},
+  {"90", "atom|red", "noftz f32"},
+  {"90", "ld", "proxy::readonly"},
+  {"90", "prefetch", "tensormap|valid_addr"},
   {"100", "ld|st", "L2::evict_normal|L2::evict_first|L2::evict_last|bulk"},
   {"100", "ld|st", "v8 b32|s32|u32|f32"},
   {"100", "ld|st", "v4 b64|s64|u64|f64"},
@@ -94,7 +108,9 @@ constexpr auto kRules = std::to_array<Rule>({
   // Synchronisation, and asynchronous operations.
   {"60", "membar", "proxy"},
   {"90", "fence|membar", "mbarrier_init|async|async::generic|tensormap::generic"},
-  {"90", "mbarrier", "expect_tx|complete_tx|try_wait|relaxed"},
+  {"90", "fence", "alias acquire|release"},
+  {"90", "mbarrier", "expect_tx|complete_tx|try_wait|relaxed|layout::v0|layout::v1"},
+  {"90", "mbarrier", "phase_type::primary|phase_type::conditional"},
   {"90", "mbarrier", "arrive|arrive_drop !noComplete", 3},
   {"90", "cp", "bulk"},
   {"90", "red|st", "async"},
@@ -103,7 +119,10 @@ constexpr auto kRules = std::to_array<Rule>({
   {"100", "cp", "cp_mask|tile::gather4|im2col::w"},
   {"100f", "redux", "f32"},
   {kTensorMemory, "cp", "tile::scatter4|im2col::w::128|cta_group::1|cta_group::2"},
+  {kTensorMemory, "cp", "tile::gather4|im2col::w !shared::cta"},
   {kBlackwell, "tensormap", "swizzle_atomicity"},
+  {kBlackwell, "clusterlaunchcontrol", "multicast::cluster::all"},
+  {"107f", "cp|mbarrier", "multicast::cluster::32b"},
 
   // Matrices.
   {"72", "wmma", "s8|u8|s32"},
@@ -113,8 +132,11 @@ constexpr auto kRules = std::to_array<Rule>({
   {"80", "mma", "!m8n8k4|m16n8k8|m8n8k16|m8n8k32|m8n8k128"},
   {"89", "mma", "e4m3|e5m2"},
   {"90", "mma", "f64 !m8n8k4"},
-  {"120f", "mma", "kind::f8f6f4|block_scale|e2m1|e2m3|e3m2"},
-  {kBlackwell, "ldmatrix|stmatrix", "!m8n8"},
+  {kBlackwell, "mma", "kind::f8f6f4"},
+  {"120f", "mma", "block_scale|e2m1|e2m3|e3m2"},
+  {"120a|121a", "mma", "sp::ordered_metadata kind::mxf4|kind::mxf4nvf4"},
+  {kBlackwell, "ldmatrix|stmatrix", "!m8n8|s4"},
+  {"90a|100f|110f|120f", "ldmatrix", "s4"},
 });
 
 /// The targets, and how the names of special registers start.
@@ -124,6 +146,7 @@ constexpr auto kSpecialRegisters = std::to_array<std::pair<std::string_view, std
   {"90", "%nclusterid"},
   {"90", "%is_explicit_cluster"},
   {"90", "%aggr_smem_size"},
+  {"100", "%locality_domain_"},
 });
 // clang-format on
 

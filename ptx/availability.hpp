@@ -11,7 +11,7 @@
 namespace warpstep::ptx {
 
 /// The newest `.version` whose instructions are all known here.
-inline constexpr unsigned kKnownVersion = 90;
+inline constexpr unsigned kKnownVersion = 95;
 
 [[nodiscard]] bool is_opcode(std::string_view opcode);
 

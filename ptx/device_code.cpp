@@ -63,6 +63,8 @@ std::vector<CodeImage> code_images(Bytes container) {
   } else if (as_text(container).starts_with("\xed\x43\x4e\x7f") ||
              as_text(container).starts_with("BC\xc0\xde")) {
     image.kind = CodeImage::Kind::lto;
+  } else if (as_text(container).starts_with("\x7fTileIR")) {
+    image.kind = CodeImage::Kind::tile;
   } else {
     // Whatever else it is, the PTX parser says best what is wrong with it.
     image.kind = CodeImage::Kind::ptx;

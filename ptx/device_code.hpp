@@ -17,7 +17,7 @@ using Bytes = std::span<const std::byte>;
 
 /// One entry of a fat binary, or a lone cubin or PTX text. It points into the caller's bytes.
 struct CodeImage {
-  enum class Kind : std::uint8_t { ptx, cubin, lto, other };
+  enum class Kind : std::uint8_t { ptx, cubin, lto, tile, other };
   enum class Compression : std::uint8_t { none, zstd, lz4 };
   Kind kind = Kind::other;
   Compression compression = Compression::none;

@@ -17,6 +17,7 @@ enum class Problem : std::uint8_t {
   no_device_code,
   machine_code_only,
   lto_only,
+  tile_kernels,
   /// All the PTX is newer than `--arch`, or specific to another GPU.
   other_architecture,
   stripped_runtime,
@@ -30,7 +31,8 @@ enum class Problem : std::uint8_t {
   no_host_debug_information,
 };
 
-/// A few sentences on one line: what is wrong with `file`, and what to change for nvcc and CMake.
+/// A few sentences on one line: what is wrong with `file`, and what to change for the
+/// compiler that made it.
 [[nodiscard]] std::string explain(Problem problem, std::string_view file);
 
 /// Why `choose_ptx` found nothing among these images.

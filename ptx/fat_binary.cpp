@@ -29,6 +29,8 @@ CodeImage::Kind kind_of(const EntryHeader& entry) {
       return CodeImage::Kind::cubin;
     case kLtoKind:
       return CodeImage::Kind::lto;
+    case kTileKind:
+      return CodeImage::Kind::tile;
     default:
       return CodeImage::Kind::other;
   }

@@ -37,6 +37,7 @@ static_assert(sizeof(EntryHeader) == 64);
 inline constexpr std::uint16_t kPtxKind = 1;
 inline constexpr std::uint16_t kCubinKind = 2;
 inline constexpr std::uint16_t kLtoKind = 8;
+inline constexpr std::uint16_t kTileKind = 0x80;
 
 inline constexpr std::uint64_t kDebugFlag = 0x2;
 inline constexpr std::uint64_t kLz4Flag = 0x2000;

@@ -35,6 +35,11 @@ Names defined_functions(const Unit& unit) {
     return names;
   }
   for (const CodeImage& image : unit.images) {
+    if (image.kind == CodeImage::Kind::tile) {
+      // nvcc gives a file that has no tile kernels this one.
+      if (decompress(image).find("__$dummy_kernel") != std::string::npos) return {};
+      names.emplace("a tile kernel");
+    }
     if (image.kind != CodeImage::Kind::cubin) continue;
     const std::string bytes = decompress(image);
     const ElfFile cubin(std::as_bytes(std::span(bytes)));
@@ -139,8 +144,9 @@ class InventoryTaker {
                            std::ranges::any_of(functions, [&](const std::string& function) {
                              return relocatable_functions_.contains(function);
                            });
-      const bool is_empty = functions.empty() &&
-                            (unit.module || why_no_ptx(unit.images) == Problem::machine_code_only);
+      const Problem problem = why_no_ptx(unit.images);
+      const bool is_unread = problem == Problem::lto_only || problem == Problem::other_architecture;
+      const bool is_empty = functions.empty() && (unit.module || !is_unread);
       if (relocatable) relocatable_functions_.insert(functions.begin(), functions.end());
       if (repeats || is_empty || is_device_runtime(functions)) continue;
       inventory_.units.push_back(std::move(unit));

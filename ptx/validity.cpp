@@ -12,25 +12,10 @@ namespace {
 
 /// The first `.version` that knows a target; 0 for a target that is not listed.
 unsigned first_version(model::Target target) {
-  constexpr auto kVersions = std::to_array<std::pair<unsigned, unsigned>>({{50, 40},
-                                                                           {52, 41},
-                                                                           {53, 42},
-                                                                           {60, 50},
-                                                                           {61, 50},
-                                                                           {62, 50},
-                                                                           {70, 60},
-                                                                           {72, 61},
-                                                                           {75, 63},
-                                                                           {80, 70},
-                                                                           {86, 71},
-                                                                           {87, 74},
-                                                                           {89, 78},
-                                                                           {90, 78},
-                                                                           {100, 86},
-                                                                           {103, 88},
-                                                                           {110, 90},
-                                                                           {120, 87},
-                                                                           {121, 88}});
+  constexpr auto kVersions = std::to_array<std::pair<unsigned, unsigned>>(
+      {{50, 40}, {52, 41},  {53, 42},  {60, 50},  {61, 50},  {62, 50},  {70, 60},
+       {72, 61}, {75, 63},  {80, 70},  {86, 71},  {87, 74},  {88, 90},  {89, 78},
+       {90, 78}, {100, 86}, {103, 88}, {107, 94}, {110, 90}, {120, 87}, {121, 88}});
   constexpr std::array kByPortability = {0U, 88U, 80U};
   const auto* row =
       std::ranges::find(kVersions, target.number, &std::pair<unsigned, unsigned>::first);
@@ -46,7 +31,8 @@ std::optional<std::string> size_problem(const Body& body, const Instruction& sta
   const std::string_view name = statement.name;
   if (std::ranges::find(kUniform, statement.opcode()) == kUniform.end()) return std::nullopt;
   const std::optional<Type> type = type_named(name.substr(name.rfind('.') + 1));
-  const bool is_mixed = name.find(".wide") != name.npos || name.find(".f32.") != name.npos;
+  const bool is_mixed = name.find(".wide") != name.npos || name.find(".f32.") != name.npos ||
+                        name.find(".f32x2.") != name.npos;
   if (!type || is_mixed) return std::nullopt;
   for (const Operand& operand : statement.operands) {
     if (operand.kind != Operand::Kind::reg) continue;

@@ -29,6 +29,8 @@ std::string describe(const ptx::CodeImage& image) {
       return "machine code for " + to_string(image.target);
     case ptx::CodeImage::Kind::lto:
       return "link-time code";
+    case ptx::CodeImage::Kind::tile:
+      return "Tile IR";
     default:
       return "unknown code";
   }

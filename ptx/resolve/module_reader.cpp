@@ -20,6 +20,12 @@ unsigned leading_number(std::string_view text) {
   return value;
 }
 
+/// For a directive after a function's parameters.
+bool changes_nothing(std::string_view word) {
+  return word == ".pragma" || word == ".maxnctapersm" || word == ".language" ||
+         word == ".minperctamemory" || word.starts_with(".abi_preserve");
+}
+
 class ModuleReader {
  public:
   explicit ModuleReader(Module& module)
@@ -239,7 +245,7 @@ class ModuleReader {
       bounds.blocks_are_clusters = true;
     } else if (word == ".noreturn") {
       function.never_returns = true;
-    } else if (word != ".pragma" && word != ".maxnctapersm" && !word.starts_with(".abi_preserve")) {
+    } else if (!changes_nothing(word)) {
       source_.fail(word, fmt::format("warpstep does not support '{}' after a function's "
                                      "parameters; is a ';' or a body missing?",
                                      word));

@@ -19,11 +19,27 @@ constexpr auto kVectorSpecials =
                                      "%nclusterid", "%cluster_ctaid", "%cluster_nctaid"});
 
 /// How the names of the other special registers begin.
-constexpr auto kScalarSpecials = std::to_array<std::string_view>(
-    {"%laneid", "%warpid", "%nwarpid", "%smid", "%nsmid", "%gridid", "%lanemask_", "%clock", "%pm",
-     "%envreg", "%globaltimer", "%is_explicit_cluster", "%cluster_ctarank", "%cluster_nctarank",
-     "%reserved_smem_offset_", "%total_smem_size", "%aggr_smem_size", "%dynamic_smem_size",
-     "%current_graph_exec"});
+constexpr auto kScalarSpecials = std::to_array<std::string_view>({"%laneid",
+                                                                  "%warpid",
+                                                                  "%nwarpid",
+                                                                  "%smid",
+                                                                  "%nsmid",
+                                                                  "%gridid",
+                                                                  "%lanemask_",
+                                                                  "%clock",
+                                                                  "%pm",
+                                                                  "%envreg",
+                                                                  "%globaltimer",
+                                                                  "%is_explicit_cluster",
+                                                                  "%cluster_ctarank",
+                                                                  "%cluster_nctarank",
+                                                                  "%reserved_smem_offset_",
+                                                                  "%total_smem_size",
+                                                                  "%aggr_smem_size",
+                                                                  "%dynamic_smem_size",
+                                                                  "%current_graph_exec",
+                                                                  "%locality_domain_",
+                                                                  "%perctamemory"});
 
 constexpr std::string_view kComponents = "xyzw";
 

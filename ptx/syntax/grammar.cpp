@@ -23,6 +23,7 @@ constexpr Token prefix(Syntax::operation, scan_prefix_operator);
 constexpr Token infix(Syntax::operation, scan_infix_operator);
 constexpr Token opcode(Syntax::opcode, scan_name);
 constexpr Token skimmed(Syntax::skimmed, scan_braced);
+constexpr Token foreign_source(Syntax::skimmed, scan_source_section);
 constexpr Token table(Syntax::table, scan_table);
 constexpr Mark comma(',');
 
@@ -67,9 +68,9 @@ constexpr auto parameters = Group(Syntax::parameters,
 constexpr auto names = (identifier | Expected("a name")) % comma;
 constexpr auto pragma = word(".pragma") >> ((string | Expected("a string")) % comma) >> semicolon;
 constexpr auto file = word(".file") >> needed_number >> +string >> *(comma >> needed_number);
-constexpr auto location = word(".loc") >> +number
+constexpr auto location = (word(".loc") | word(".loc_intermediate")) >> +number
     >> *(comma >> identifier >> -((identifier | word(".debug_str")) >> -Mark('+')) >> *number);
-constexpr auto tuning = Group(Syntax::directive, pragma | (keyword >> -(number % comma)));
+constexpr auto tuning = Group(Syntax::directive, pragma | (keyword >> -((number | string) % comma)));
 
 // Bodies.
 constexpr auto prototype = word(".callprototype") >> -parameters >> identifier >> -parameters >> *tuning;
@@ -94,7 +95,8 @@ constexpr auto section = Group(Syntax::section,
     >> (skimmed | Expected("a section whose braces match")));
 constexpr auto module_directive = Group(Syntax::directive,
     ((word(".version") | word(".address_size")) >> needed_number)
-    | (word(".target") >> names) | (word(".alias") >> names >> semicolon) | file | pragma);
+    | (word(".target") >> names) | (word(".alias") >> names >> semicolon) | file | pragma
+    | (word(".nv_intermediate_source_section") >> (foreign_source | Expected("code blocks in braces"))));
 constexpr auto top_level = (module_directive | section | function | declaration
                         | Expected("a PTX directive such as .version, .entry or .global")) >> *Mark(';');
 

@@ -5,6 +5,7 @@
 #include <limits>
 #include <optional>
 
+#include <algorithm>
 #include "text/text.hpp"
 
 namespace warpstep::ptx {
@@ -145,6 +146,19 @@ const char* scan_braced(const char* at) {
     const char* after = *next == '"' ? scan_string(next) : scan_comment(next);
     if (after == next && *next == '"') after = next + std::strcspn(next, "\n");
     next = after == next ? next + 1 : after;
+  }
+  return at;
+}
+
+const char* scan_source_section(const char* at) {
+  if (*at != '{') return at;
+  std::size_t depth = 0;
+  for (const char* next = at; next != nullptr && *next != '\0';) {
+    if (*next == '{') ++depth;
+    if (*next == '}' && --depth == 0) return next + 1;
+    const std::string_view word(next, scan_keyword(next));
+    next = word == ".source_begin" ? std::strstr(next, ".source_end")
+                                   : scan_blank(next + std::max<std::size_t>(word.size(), 1));
   }
   return at;
 }

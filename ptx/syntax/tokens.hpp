@@ -29,6 +29,8 @@ const char* scan_prefix_operator(const char* at);
 const char* scan_infix_operator(const char* at);
 /// From an opening brace to its partner, looking at nothing but braces, comments and strings.
 const char* scan_braced(const char* at);
+/// The same, where any text may stand between `.source_begin` and `.source_end`.
+const char* scan_source_section(const char* at);
 /// `{1, 2, ...}` on one line, with many plain decimal numbers that fit in 64 bits.
 const char* scan_table(const char* at);
 

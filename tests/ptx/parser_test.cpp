@@ -50,6 +50,18 @@ TEST_CASE("constant expressions follow the manual") {
   CHECK(std::bit_cast<double>(constant("1e-2 * .5 + 2.").bits) == 1e-2 * .5 + 2.);
 }
 
+TEST_CASE("what PTX 9.4 says of other languages is passed over") {
+  const auto module = module_of(R"(
+    .entry k() .language "cuda c++", 7 { .loc 1 5 0
+      .loc_intermediate 2 9 1
+      ret; }
+    .nv_intermediate_source_section { .code_block { .ir_name: "TileIR" .sourceFileName: 2
+      .source_begin any }}} "text /* .source_end } }
+    .global .u32 after;)");
+  CHECK(module->body(0).instructions.size() == 1);
+  CHECK(module->variables.at(0).name == "after");
+}
+
 TEST_CASE("every operand shape is resolved") {
   const auto module = module_of(R"(
     .global .u32 table[8];

@@ -31,6 +31,19 @@ def test_names_the_flag_to_change(warpstep, nvcc, flags, status, phrases):
         assert phrase in result.stdout
 
 
+def test_tile_kernels_hold_no_ptx(warpstep, nvcc, tmp_path):
+    bare = tmp_path / "kernel.tilebc"
+    bare.write_bytes(b"\x7fTileIR\0" + bytes(24))
+    # The kind of its one entry becomes that of Tile IR.
+    data = bytearray(nvcc.text(KERNEL, "-fatbin", MACHINE_CODE).read_bytes())
+    data[16] = 0x80
+    (tmp_path / "kernel.fatbin").write_bytes(data)
+    for path in tmp_path.iterdir():
+        result = warpstep("inspect", path)
+        assert (result.returncode, "has tile kernels" in result.stdout) == (1, True)
+        assert "nvcc:" not in result.stdout
+
+
 @pytest.mark.parametrize("mode", ["none", "speed", "size"])
 def test_reads_each_compression(warpstep, nvcc, mode):
     result = warpstep("inspect", nvcc.text(KERNEL, "-fatbin", f"--compress-mode={mode}"))
