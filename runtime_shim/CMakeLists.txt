@@ -30,7 +30,8 @@ warpstep_call_list(entry/runtime_calls.txt runtime_calls.inc)
 warpstep_call_list(entry/driver_calls.txt driver_calls.inc)
 
 warpstep_program_library(warpstep_audit libwarpstep_audit.so entry/audit.c entry/c_library.c
-                         entry/intercept.c entry/static_runtime.c entry/static_tls.c entry/symbols.c)
+                         entry/intercept.c entry/static_runtime.c entry/static_tls.c entry/symbols.c
+                         entry/unknown_calls.c)
 target_link_options(warpstep_audit PRIVATE LINKER:-z,now)
 
 file(GLOB client_sources CONFIGURE_DEPENDS api/*.cpp client/*.cpp compilers/*.cpp wire/*.cpp

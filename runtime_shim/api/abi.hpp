@@ -44,6 +44,22 @@ struct Copy3D {
   CopyKind kind;
 };
 
+struct BatchCopyEnd {
+  enum Type : int { kPointer = 1, kArray };
+  Type type;
+  /// Or an array.
+  Pointer pointer;
+  /// In an array the position. Else the elements of a row, the rows of a slice, and a hint.
+  Extent place;
+};
+
+struct BatchCopy3D {
+  BatchCopyEnd from, to;
+  Extent extent;
+  int order;
+  unsigned flags;
+};
+
 struct PeerCopy3D {
   CopyEnd from;
   int from_device;
@@ -138,7 +154,9 @@ struct LaunchAttribute {
     kCompletionEvent = 12,
     kDeviceUpdatable = 13,
     kLinkScheduling = 16,
-    kLastId = kLinkScheduling,
+    kClusterMode = 17,
+    kSharedMode = 18,
+    kLastId = kSharedMode,
   };
   Id id;
   alignas(8) std::array<std::byte, 64> value;
@@ -163,7 +181,7 @@ struct LaunchConfig {
 struct FunctionAttributes {
   std::size_t shared, constant, local;
   /// In the order of kRuntimeFunctionAttributes.
-  std::array<int, 13> values;
+  std::array<int, 15> values;
 };
 
 struct KernelNode {

@@ -16,6 +16,9 @@
 
 namespace warpstep::client {
 
+/// Of CUDA, as the driver reports it.
+inline constexpr int kNewestRelease = 13050;
+
 /// `names` are separated by spaces. `NAME@12` is for that runtime alone. The variants for the
 /// per-thread default stream are implied.
 struct Call {

@@ -102,6 +102,12 @@ void retain_primary(Context*& context, int device) {
   ++context->retained;
 }
 
+/// The runtime's execution contexts are the driver's; only green ones can be made or destroyed.
+void get_execution_context(Context*& context, int device) {
+  context = &primary(device);
+  hold_for_runtime(*context);
+}
+
 void release_primary(int device) {
   Context& context = primary(device);
   require(context.retained != 0, Status::invalid_context);
@@ -174,11 +180,12 @@ Calls context_calls() {
       call<pop>("cuCtxPopCurrent cuCtxPopCurrent_v2"),
       call<set_current>("cuCtxSetCurrent"),
       call<get_current>("cuCtxGetCurrent"),
-      call<get_device>("cuCtxGetDevice_v2"),
-      call<get_id>("cuCtxGetId"),
+      call<get_device>("cudaExecutionCtxGetDevice cuCtxGetDevice_v2"),
+      call<get_id>("cudaExecutionCtxGetId cuCtxGetId"),
       call<get_api_version>("cuCtxGetApiVersion"),
       call<get_flags>("cudaGetDeviceFlags cuCtxGetFlags"),
       call<set_flags>("cudaSetDeviceFlags cuCtxSetFlags"),
+      call<get_execution_context>("cudaDeviceGetExecutionCtx"),
       call<retain_primary>("cuDevicePrimaryCtxRetain"),
       call<release_primary>("cuDevicePrimaryCtxRelease cuDevicePrimaryCtxRelease_v2"),
       call<reset_primary>("cuDevicePrimaryCtxReset cuDevicePrimaryCtxReset_v2"),
@@ -186,9 +193,9 @@ Calls context_calls() {
       call<get_primary_state>("cuDevicePrimaryCtxGetState"),
       call<set_primary_flags>("cuDevicePrimaryCtxSetFlags cuDevicePrimaryCtxSetFlags_v2"),
       call<synchronize_current>("cudaDeviceSynchronize cudaThreadSynchronize cuCtxSynchronize"),
-      call<synchronize_given>("cuCtxSynchronize_v2"),
-      call<record_event>("cuCtxRecordEvent"),
-      call<wait_for_event>("cuCtxWaitEvent"),
+      call<synchronize_given>("cudaExecutionCtxSynchronize cuCtxSynchronize_v2"),
+      call<record_event>("cudaExecutionCtxRecordEvent cuCtxRecordEvent"),
+      call<wait_for_event>("cudaExecutionCtxWaitEvent cuCtxWaitEvent"),
       call<enable_peer>("cuCtxEnablePeerAccess"),
       call<disable_peer>("cuCtxDisablePeerAccess"),
       call<enable_peer_device>("cudaDeviceEnablePeerAccess"),

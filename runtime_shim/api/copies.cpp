@@ -231,6 +231,21 @@ void copy_batch(const Address* to, const Address* from, const size_t* sizes, siz
     enqueue(stream, directed<CopyKind::inferred>(to[i], from[i], sizes[i]));
 }
 
+void copy_with_attributes(Address to, Address from, size_t size, const std::byte& attributes,
+                          Stream& stream) {
+  copy_batch(&to, &from, &size, 1, &attributes, nullptr, 1, stream);
+}
+
+void copy_boxes(size_t count, const abi::BatchCopy3D& first, std::uint64_t flags, Stream& stream) {
+  require(flags == 0 && !stream.is_legacy);
+  for (const abi::BatchCopy3D& copy : std::span(&first, count))
+    enqueue(stream, copy_operation(copy));
+}
+
+void copy_one_box(const abi::BatchCopy3D& copy, std::uint64_t flags, Stream& stream) {
+  copy_boxes(1, copy, flags, stream);
+}
+
 template <unsigned element_size>
 wire::Fill fill_rows(Address to, size_t pitch, unsigned value, size_t width, size_t height) {
   return fill_operation({to, pitch, value, element_size, width, height});
@@ -295,6 +310,9 @@ Calls copy_calls() {
       in_stream<from_row>("cuMemcpyAtoHAsync_v2"),
       blocking<between_rows>("cuMemcpyAtoA_v2"),
       call<copy_batch>("cudaMemcpyBatchAsync@13 cuMemcpyBatchAsync_v2"),
+      call<copy_with_attributes>("cudaMemcpyWithAttributesAsync cuMemcpyWithAttributesAsync"),
+      call<copy_boxes>("cudaMemcpy3DBatchAsync@13 cuMemcpy3DBatchAsync_v2"),
+      call<copy_one_box>("cudaMemcpy3DWithAttributesAsync cuMemcpy3DWithAttributesAsync"),
       blocking<fill<1>>("cudaMemset cuMemsetD8_v2"),
       in_stream<fill<1>>("cudaMemsetAsync cuMemsetD8Async"),
       blocking<fill<2>>("cuMemsetD16_v2"),

@@ -1,4 +1,5 @@
-// The release of CUDA that brought each driver function, as driver 580 answers. The rest are older.
+// The release of CUDA that brought each driver function, as driver 580 answers, and after 13.0 as
+// the toolkit's headers say. The rest are older.
 // clang-format off
 {2010,  " cuModuleLoadDataEx "},
 {2020,  " cuDriverGetVersion cuFuncGetAttribute cuMemHostAlloc cuMemHostGetDevicePointer"
@@ -162,4 +163,21 @@
         " cuDeviceGetP2PAtomicCapabilities cuMemDiscardAndPrefetchBatchAsync"
         " cuMemDiscardBatchAsync cuMemGetDefaultMemPool cuMemGetMemPool cuMemPrefetchBatchAsync"
         " cuMemSetMemPool cuMemcpy3DBatchAsync_v2 cuMemcpyBatchAsync_v2 "},
+{13010, " cuDevSmResourceSplit cuGraphExecGetId cuGraphGetId cuGraphNodeGetContainingGraph"
+        " cuGraphNodeGetLocalId cuGraphNodeGetToolsId cuLaunchHostFunc_v2 cuMulticastBindAddr_v2"
+        " cuMulticastBindMem_v2 cuStreamBeginCaptureToCig cuStreamEndCaptureToCig"
+        " cuStreamGetDevResource "},
+{13020, " cuCoredumpDeregisterCompleteCallback cuCoredumpDeregisterStartCallback"
+        " cuCoredumpRegisterCompleteCallback cuCoredumpRegisterStartCallback cuFuncGetParamCount"
+        " cuGraphNodeGetParams cuKernelGetParamCount cuMemcpy3DWithAttributesAsync"
+        " cuMemcpyWithAttributesAsync "},
+{13030, " cuLogicalEndpointAddDevice cuLogicalEndpointBindAddr cuLogicalEndpointBindMem"
+        " cuLogicalEndpointCreate cuLogicalEndpointDestroy cuLogicalEndpointExport"
+        " cuLogicalEndpointGetLimits cuLogicalEndpointIdRelease cuLogicalEndpointIdReserve"
+        " cuLogicalEndpointImport cuLogicalEndpointQuery cuLogicalEndpointUnbind"
+        " cuStreamBeginRecaptureToGraph "},
+{13040, " cuCheckpointOperationComplete cuDeviceGetCliqueCount cuDeviceGetCliqueInfo"
+        " cuDeviceGetFabricClusterUuid cuGraphAddNode_v3 cuGraphNodeSetParams_v2"
+        " cuMemGetLocationInfo "},
+{13050, " cuFabricCpyBatchAsync cuTensorMapSetAllocationClass "},
 // clang-format on

@@ -11,8 +11,6 @@
 namespace warpstep::client {
 namespace {
 
-constexpr int kNewestRelease = 13000;
-
 int release_of(const std::string& name) {
   struct Release {
     int number;

@@ -44,7 +44,7 @@ Status take_last_error() {
   return status;
 }
 
-void get_driver_version(int& version) { version = 13000; }
+void get_driver_version(int& version) { version = kNewestRelease; }
 void get_runtime_version(int& version) {
   version = this_thread().call.runtime_version == 12 ? 12090 : 13000;
 }

@@ -27,6 +27,8 @@ enum class FunctionAttribute : int {
   cluster_z,
   allows_large_clusters,
   cluster_policy,
+  updates_graph_nodes,
+  shared_mode,
 };
 using enum FunctionAttribute;
 
@@ -34,9 +36,9 @@ using enum FunctionAttribute;
 constexpr std::uint32_t kNominalRegisters = 32;
 
 constexpr std::array kRuntimeFunctionAttributes = {
-    most_threads,        registers,      ptx_version,          binary_version, caches_in_l1,
-    most_dynamic_shared, carveout,       needs_cluster,        cluster_x,      cluster_y,
-    cluster_z,           cluster_policy, allows_large_clusters};
+    most_threads,        registers,      ptx_version,           binary_version,      caches_in_l1,
+    most_dynamic_shared, carveout,       needs_cluster,         cluster_x,           cluster_y,
+    cluster_z,           cluster_policy, allows_large_clusters, updates_graph_nodes, shared_mode};
 
 std::uint64_t initial_value(Function& function, FunctionAttribute attribute) {
   const wire::KernelFacts& facts = function.info().facts;
@@ -70,7 +72,7 @@ std::uint64_t initial_value(Function& function, FunctionAttribute attribute) {
     case cluster_z:
       return limits.required_cluster[static_cast<int>(attribute) - static_cast<int>(cluster_x)];
     default:
-      require(attribute >= most_threads && attribute <= cluster_policy);
+      require(attribute >= most_threads && attribute <= shared_mode);
       return 0;
   }
 }
@@ -114,6 +116,8 @@ bool can_set(const model::KernelLimits& compiled, FunctionAttribute attribute, i
       return compiled.required_cluster == model::Dimensions{};
     case cluster_policy:
       return value <= kLastClusterPolicy;
+    case shared_mode:
+      return value <= Portability::kLastSharedMode;
     default:
       return attribute == allows_large_clusters;
   }
@@ -121,6 +125,8 @@ bool can_set(const model::KernelLimits& compiled, FunctionAttribute attribute, i
 
 void set_device_attribute(Function& function, FunctionAttribute attribute, int value, int device) {
   checked_device(device);
+  // The runtime numbers this one otherwise.
+  if (is_runtime_call() && attribute == updates_graph_nodes) attribute = shared_mode;
   require(can_set(function.info().facts.limits, attribute, value));
   function.attributes[{device, static_cast<int>(attribute)}] = value;
 }
@@ -155,6 +161,10 @@ void get_parameter(Function& function, std::size_t index, std::size_t* offset, s
   require(index < parameters.size());
   give(offset, parameters[index].address);
   give(size, parameters[index].size);
+}
+
+void count_parameters(Function& function, std::size_t& count) {
+  count = function.info().parameters.size();
 }
 
 int resident_blocks(Function& function, int threads, std::size_t dynamic_shared) {
@@ -226,7 +236,7 @@ void count_clusters(int& clusters, Function& function,
 
 }  // namespace
 
-model::KernelLimits limits_of(Function& function) {
+model::KernelLimits limits_of(Function& function, Portability asked) {
   model::KernelLimits limits = function.info().facts.limits;
   const auto value = [&, device = context_for_queries().device](FunctionAttribute attribute) {
     return static_cast<unsigned>(value_of(function, attribute, device));
@@ -235,6 +245,15 @@ model::KernelLimits limits_of(Function& function) {
   limits.most_dynamic_shared = value(most_dynamic_shared);
   limits.allows_large_clusters = value(allows_large_clusters) != 0;
   limits.carveout_percent = std::min(value(carveout), 100U);
+  if (asked.cluster != Portability::kAsSet)
+    limits.allows_large_clusters = asked.cluster != Portability::kPortable;
+  if (asked.shared == Portability::kAsSet) asked.shared = static_cast<int>(value(shared_mode));
+  if (asked.shared != Portability::kAsSet) {
+    limits.most_dynamic_shared =
+        asked.shared == Portability::kPortable
+            ? static_cast<unsigned>(initial_value(function, most_dynamic_shared))
+            : model::most_dynamic_shared(service().gpu(), limits);
+  }
   return limits;
 }
 
@@ -254,6 +273,7 @@ Calls function_calls() {
       call<get_module>("cuFuncGetModule cuKernelGetLibrary"),
       call<get_handle>("__cudaGetKernel cudaGetKernel cudaGetFuncBySymbol cuKernelGetFunction"),
       call<get_parameter>("cudaFuncGetParamInfo cuFuncGetParamInfo cuKernelGetParamInfo"),
+      call<count_parameters>("cudaFuncGetParamCount cuFuncGetParamCount cuKernelGetParamCount"),
       call<get_occupancy>("cudaOccupancyMaxActiveBlocksPerMultiprocessor "
                           "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags "
                           "cuOccupancyMaxActiveBlocksPerMultiprocessor "

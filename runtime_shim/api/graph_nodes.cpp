@@ -187,11 +187,20 @@ T& details(abi::NodeParameters& node, size_t offset = 0) {
   return *reinterpret_cast<T*>(node.details.data() + offset);
 }
 
+constexpr size_t kCopyOffset = 16;
+
+/// From CUDA 13.1 on, an execution context may follow the runtime's description.
+KernelOp kernel_in_context(abi::NodeParameters& node) {
+  KernelOp operation = kernel(details<abi::KernelNode>(node));
+  const void* context = details<const void*>(node, sizeof(abi::KernelNode));
+  if (context != nullptr) operation.context = &object<Context>(context);
+  return operation;
+}
+
 Operation any(abi::NodeParameters& node) {
-  constexpr size_t kCopyOffset = 16;
   switch (node.type) {
     case NodeType::kernel:
-      return is_runtime_call() ? kernel(details<abi::KernelNode>(node))
+      return is_runtime_call() ? kernel_in_context(node)
                                : driver_kernel(details<abi::DriverKernelNode>(node));
     case NodeType::copy:
       return is_runtime_call() ? box(details<abi::Copy3D>(node, kCopyOffset))
@@ -219,12 +228,17 @@ Operation any(abi::NodeParameters& node) {
   }
 }
 
+void** show_bodies(Node& node) {
+  const std::vector<Graph*> bodies = inner_graphs(node.operation);
+  node.shown_pointers.assign(bodies.begin(), bodies.end());
+  return node.shown_pointers.data();
+}
+
 void add_any(Node*& node, Graph& graph, Node* const* after, size_t count,
              abi::NodeParameters& parameters) {
   Forms<any>::add(node, graph, after, count, parameters);
   if (parameters.type != NodeType::conditional) return;
-  for (Graph* body : inner_graphs(node->operation)) node->shown_pointers.push_back(body);
-  details<abi::ConditionalNode>(parameters).bodies = node->shown_pointers.data();
+  details<abi::ConditionalNode>(parameters).bodies = show_bodies(*node);
 }
 
 void add_any_with_edges(Node*& node, Graph& graph, Node* const* after, const EdgeData* edges,
@@ -300,6 +314,41 @@ void get_allocation(Node& node, abi::AllocateNode& out) {
   out = {.pool = {1, 0, {abi::Location::kDevice, allocated->device}},
          .size = range.size,
          .address = range.address};
+}
+
+void get_any(Node& node, abi::NodeParameters& out) {
+  out = {node_type(node), {}, {}};
+  switch (out.type) {
+    case NodeType::kernel:
+      return get_kernel(node, details<abi::KernelNode>(out));
+    case NodeType::copy:
+      if (!is_runtime_call()) unsupported("cuGraphNodeGetParams for a copy");
+      return get_copy(node, details<abi::Copy3D>(out, kCopyOffset));
+    case NodeType::memset:
+      return get_fill(node, details<abi::Memset>(out));
+    case NodeType::host:
+      return get_host(node, details<HostOp>(out));
+    case NodeType::graph:
+      return get_child(node, details<Graph*>(out));
+    case NodeType::wait_event:
+      return get_event<WaitEventOp>(node, details<Event*>(out));
+    case NodeType::record_event:
+      return get_event<RecordEventOp>(node, details<Event*>(out));
+    case NodeType::allocate:
+      return get_allocation(node, details<abi::AllocateNode>(out));
+    case NodeType::free:
+      return get_freed(node, details<Address>(out));
+    case NodeType::conditional: {
+      const auto& [condition, kind, bodies] = held<ConditionalOp>(node);
+      details<abi::ConditionalNode>(out) = {condition, static_cast<int>(kind),
+                                            static_cast<unsigned>(bodies.size()),
+                                            show_bodies(node)};
+      return;
+    }
+    default:
+      if (out.type != NodeType::empty)
+        unsupported("the parameters of a node that waits for a value");
+  }
 }
 
 void check_attribute(Node& node, int id) {
@@ -393,8 +442,10 @@ Calls graph_node_calls() {
       add<free_operation>("cudaGraphAddMemFreeNode cuGraphAddMemFreeNode"),
       call<get_freed>("cudaGraphMemFreeNodeGetParams cuGraphMemFreeNodeGetParams"),
       call<add_any>("cudaGraphAddNode@12 cuGraphAddNode"),
-      call<add_any_with_edges>("cudaGraphAddNode@13 cudaGraphAddNode_v2 cuGraphAddNode_v2"),
-      set<any>("cudaGraphNodeSetParams cuGraphNodeSetParams"),
+      call<add_any_with_edges>(
+          "cudaGraphAddNode@13 cudaGraphAddNode_v2 cuGraphAddNode_v2 cuGraphAddNode_v3"),
+      set<any>("cudaGraphNodeSetParams cuGraphNodeSetParams cuGraphNodeSetParams_v2"),
+      call<get_any>("cudaGraphNodeGetParams cuGraphNodeGetParams"),
       set_in_exec<any>("cudaGraphExecNodeSetParams cuGraphExecNodeSetParams"),
       call<get_type>("cudaGraphNodeGetType cuGraphNodeGetType"),
       call<set_enabled>("cudaGraphNodeSetEnabled cuGraphNodeSetEnabled"),

@@ -29,6 +29,15 @@ void find_in_clone(Node*& twin, const Node& original, const Graph& clone) {
 
 void destroy_graph(Graph& graph) { destroy(graph); }
 
+void get_id(const Graph& graph, unsigned& id) { id = graph.id; }
+void get_exec_id(const GraphExec& exec, unsigned& id) { id = exec.graph->id; }
+void get_owner(const Node& node, Graph*& graph) { graph = node.graph; }
+
+template <class Id>
+void get_node_id(const Node& node, Id& id) {
+  id = static_cast<Id>(node.id);
+}
+
 void remove_edge(Node& from, Node& to, EdgeData /*data*/) {
   require(!to.graph->has_memory_nodes, Status::not_supported);
   require(std::erase(to.dependencies, &from) != 0);
@@ -173,6 +182,11 @@ Calls graph_calls() {
       call<clone_graph>("cudaGraphClone cuGraphClone"),
       call<find_in_clone>("cudaGraphNodeFindInClone cuGraphNodeFindInClone"),
       call<destroy_graph>("cudaGraphDestroy cuGraphDestroy"),
+      call<get_id>("cudaGraphGetId cuGraphGetId"),
+      call<get_exec_id>("cudaGraphExecGetId cuGraphExecGetId"),
+      call<get_owner>("cudaGraphNodeGetContainingGraph cuGraphNodeGetContainingGraph"),
+      call<get_node_id<unsigned>>("cudaGraphNodeGetLocalId cuGraphNodeGetLocalId"),
+      call<get_node_id<std::uint64_t>>("cudaGraphNodeGetToolsId cuGraphNodeGetToolsId"),
       call<destroy_node>("cudaGraphDestroyNode cuGraphDestroyNode"),
       call<get_nodes>("cudaGraphGetNodes cuGraphGetNodes"),
       call<get_roots>("cudaGraphGetRootNodes cuGraphGetRootNodes"),
@@ -195,7 +209,8 @@ Calls graph_calls() {
           "cuGraphRemoveDependencies_v2"),
       call<write_dot>("cudaGraphDebugDotPrint cuGraphDebugDotPrint"),
       call<create_condition>("cudaGraphConditionalHandleCreate"),
-      call<create_condition_in>("cuGraphConditionalHandleCreate"),
+      call<create_condition_in>(
+          "cudaGraphConditionalHandleCreate_v2 cuGraphConditionalHandleCreate"),
   };
 }
 

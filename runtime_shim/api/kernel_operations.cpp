@@ -58,10 +58,11 @@ wire::Bytes pack(const std::vector<wire::Range>& layout, void** arguments, void*
 
 }  // namespace
 
-KernelOp kernel_operation(Function& function, wire::Shape shape, void** arguments, void** extra) {
+KernelOp kernel_operation(Function& function, wire::Shape shape, void** arguments, void** extra,
+                          Portability portability) {
   current_context();
   const wire::KernelInfo& info = function.info();
-  model::KernelLimits limits = limits_of(function);
+  model::KernelLimits limits = limits_of(function, portability);
   if (shape.cluster == Dimensions{}) shape.cluster = limits.required_cluster;
   if (depends_on_registers(limits, shape)) limits.registers = function.usage().registers;
   if (const auto refusal = check_launch(service().gpu(), limits, shape)) {

@@ -41,10 +41,10 @@ void check_stream(const Function& function, const Stream& stream) {
 }
 
 void launch_in(Stream& stream, Function& function, const wire::Shape& shape, void** arguments,
-               void** extra, bool overlaps = false) {
+               void** extra, bool overlaps = false, Portability portability = {}) {
   try {
     check_stream(function, stream);
-    KernelOp kernel = kernel_operation(function, shape, arguments, extra);
+    KernelOp kernel = kernel_operation(function, shape, arguments, extra, portability);
     kernel.context = stream.context;
     enqueue(stream, std::move(kernel), overlaps);
   } catch (const Refusal&) {
@@ -104,17 +104,20 @@ void launch_configured(const abi::LaunchConfig<SharedBytes>& config, Function& f
   const std::span attributes(config.attributes, config.attribute_count);
   wire::Shape shape = shape_of(config.grid, config.block, config.dynamic_shared);
   bool overlaps = false;
+  Portability portability;
   for (const abi::LaunchAttribute& attribute : attributes) {
     require(attribute.id >= 0 && attribute.id <= attribute.kLastId);
     apply(attribute, shape);
     int value = 0;
     std::memcpy(&value, attribute.value.data(), sizeof value);
     if (attribute.id == attribute.kProgrammaticSerialization) overlaps = value != 0;
+    if (attribute.id == attribute.kClusterMode) portability.cluster = value;
+    if (attribute.id == attribute.kSharedMode) portability.shared = value;
     // It fires once the kernel has started, and so orders nothing that the kernel does.
     if (attribute.id == attribute.kCompletionEvent && !stream.captured.capture)
       enqueue(stream, RecordEventOp{&event_in(attribute)});
   }
-  launch_in(stream, function, shape, arguments, extra, overlaps);
+  launch_in(stream, function, shape, arguments, extra, overlaps, portability);
   for (const abi::LaunchAttribute& attribute : attributes) record_launch_event(attribute, stream);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime_shim/api/abi.hpp"
+#include "runtime_shim/api/functions.hpp"
 #include "runtime_shim/client/module.hpp"
 #include "runtime_shim/client/operation.hpp"
 
@@ -11,6 +12,7 @@ namespace warpstep::client {
 [[nodiscard]] CopyOp copy_operation(Address to, Address from, std::size_t size, abi::CopyKind kind);
 [[nodiscard]] CopyOp copy_operation(const abi::Copy3D& copy);
 [[nodiscard]] CopyOp copy_operation(const abi::DriverCopy3D& copy);
+[[nodiscard]] CopyOp copy_operation(const abi::BatchCopy3D& copy);
 [[nodiscard]] CopyOp copy_to_symbol(const void* symbol, Address from, std::size_t size,
                                     std::size_t offset, abi::CopyKind kind);
 [[nodiscard]] CopyOp copy_from_symbol(Address to, const void* symbol, std::size_t size,
@@ -22,7 +24,7 @@ namespace warpstep::client {
 
 /// The arguments come one by one, or packed in `extra`.
 [[nodiscard]] KernelOp kernel_operation(Function& function, wire::Shape shape, void** arguments,
-                                        void** extra);
+                                        void** extra, Portability portability = {});
 [[nodiscard]] wire::Shape shape_of(abi::Dim3 grid, abi::Dim3 block, std::size_t dynamic_shared);
 void apply(const abi::LaunchAttribute& attribute, wire::Shape& shape);
 

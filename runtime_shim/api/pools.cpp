@@ -96,8 +96,25 @@ std::size_t size_of(int attribute) {
   return attribute < Pool::kThreshold ? sizeof(int) : sizeof(std::uint64_t);
 }
 
+/// The attributes that say how the pool was created.
+void get_property(const Pool& pool, int attribute, std::byte& result) {
+  enum : int { kType = 9, kHandleTypes, kLocationId, kLocationType, kMostBytes, kDecompresses };
+  require(attribute <= kDecompresses);
+  const bool is_pinned = pool.kind == MemoryKind::pinned;
+  const std::array<std::uint64_t, 6> values = {
+      pool.kind == MemoryKind::managed ? 2U : 1U,
+      static_cast<unsigned>(pool.handle_types),
+      static_cast<unsigned>(pool.device),
+      static_cast<unsigned>(is_pinned ? abi::Location::kHost : abi::Location::kDevice),
+      pool.most_bytes,
+      0};
+  std::memcpy(&result, &values.at(static_cast<std::size_t>(attribute - kType)),
+              attribute == kMostBytes ? sizeof(std::uint64_t) : sizeof(int));
+}
+
 void get_attribute(Pool& pool, int attribute, std::byte& result) {
   refuse_unsafe_call();
+  if (attribute > Pool::kMostUsed) return get_property(pool, attribute, result);
   const std::uint64_t value = pool.get(attribute);
   std::memcpy(&result, &value, size_of(attribute));
 }

@@ -13,13 +13,16 @@ namespace {
 
 constexpr int kHighestPriority = -5;
 
-void create_with_priority(Stream*& stream, unsigned flags, int priority) {
-  Context& context = current_context();
+void create_in(Stream*& stream, Context& context, unsigned flags, int priority) {
   require(flags <= Stream::kNonBlocking);
   stream = &create<Stream>(&context);
   stream->id = new_stream_id();
   stream->flags = flags;
   stream->priority = std::clamp(priority, kHighestPriority, 0);
+}
+
+void create_with_priority(Stream*& stream, unsigned flags, int priority) {
+  create_in(stream, current_context(), flags, priority);
 }
 
 void create_with_flags(Stream*& stream, unsigned flags) { create_with_priority(stream, flags, 0); }
@@ -155,6 +158,7 @@ Calls stream_calls() {
       call<create_plain>("cudaStreamCreate"),
       call<create_with_flags>("cudaStreamCreateWithFlags cuStreamCreate"),
       call<create_with_priority>("cudaStreamCreateWithPriority cuStreamCreateWithPriority"),
+      call<create_in>("cudaExecutionCtxStreamCreate"),
       call<destroy_stream>("cudaStreamDestroy cuStreamDestroy cuStreamDestroy_v2"),
       call<get_priority_range>("cudaDeviceGetStreamPriorityRange cuCtxGetStreamPriorityRange"),
       call<get_priority>("cudaStreamGetPriority cuStreamGetPriority"),
@@ -168,7 +172,8 @@ Calls stream_calls() {
       call<copy_attributes>("cudaStreamCopyAttributes cuStreamCopyAttributes"),
       call<await_stream<Patience::until_done>>("cudaStreamSynchronize cuStreamSynchronize"),
       call<await_stream<Patience::none>>("cudaStreamQuery cuStreamQuery"),
-      call<launch_host_function>("cudaLaunchHostFunc cuLaunchHostFunc"),
+      call<launch_host_function>(
+          "cudaLaunchHostFunc cudaLaunchHostFunc_v2 cuLaunchHostFunc cuLaunchHostFunc_v2"),
       call<add_callback>("cudaStreamAddCallback cuStreamAddCallback"),
       call<wait_for_value<std::uint32_t>>("cuStreamWaitValue32 cuStreamWaitValue32_v2"),
       call<wait_for_value<std::uint64_t>>("cuStreamWaitValue64 cuStreamWaitValue64_v2"),

@@ -110,6 +110,24 @@ CopyOp copy_operation(Address to, Address from, std::size_t size, CopyKind kind)
                       {nullptr, {from, size}, {}, reads_device(kind)}, {size});
 }
 
+CopyOp copy_operation(const abi::BatchCopy3D& copy) {
+  const auto array_of = [](const abi::BatchCopyEnd& end) -> const void* {
+    require(end.type == end.kPointer || end.type == end.kArray);
+    return end.type == end.kArray ? pointer_to(end.pointer) : nullptr;
+  };
+  const std::size_t element =
+      std::max(element_size(array_of(copy.to)), element_size(array_of(copy.from)));
+  const auto plain = [&](const abi::BatchCopyEnd& end) -> abi::CopyEnd {
+    if (end.type == end.kArray) return {array_of(end), end.place, {}};
+    const std::size_t pitch = (end.place.x != 0 ? end.place.x : copy.extent.x) * element;
+    return {
+        nullptr, {}, {end.pointer, pitch, pitch, end.place.y != 0 ? end.place.y : copy.extent.y}};
+  };
+  require(copy.extent.x != 0 && copy.extent.y != 0 && copy.extent.z != 0);
+  return copy_operation(
+      abi::Copy3D{plain(copy.from), plain(copy.to), copy.extent, CopyKind::inferred});
+}
+
 CopyOp copy_operation(const abi::Copy3D& copy) {
   const std::size_t element = std::max(element_size(copy.to.array), element_size(copy.from.array));
   return copy_between(end_of(copy.to, writes_device(copy.kind)),

@@ -54,16 +54,18 @@ void bind_context(Context* context) {
   if (context != nullptr) stack.push_back(context);
 }
 
+void hold_for_runtime(Context& primary) {
+  if (!primary.is_active) reload_managed_variables(primary);
+  primary.is_active = true;
+  primary.is_held_by_runtime = true;
+}
+
 Context& active_context() {
   require_initialized();
   if (bound_context() == nullptr && is_runtime_call()) bind_context(&primary_context(0));
   Context* context = bound_context();
   require(context != nullptr, Status::invalid_context);
-  if (context->is_primary && is_runtime_call()) {
-    if (!context->is_active) reload_managed_variables(*context);
-    context->is_active = true;
-    context->is_held_by_runtime = true;
-  }
+  if (context->is_primary && is_runtime_call()) hold_for_runtime(*context);
   require(context->is_active, Status::context_destroyed);
   return *context;
 }

@@ -74,6 +74,8 @@ int checked_device(int device);
 /// Null if this thread has none.
 [[nodiscard]] Context* bound_context();
 void bind_context(Context* context);
+/// Makes it active, as the runtime does when it first uses a device.
+void hold_for_runtime(Context& primary);
 /// The context for this call, which the runtime creates if need be.
 Context& active_context();
 /// The same, for a call that fails after a fault.

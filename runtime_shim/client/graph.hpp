@@ -61,6 +61,9 @@ struct Graph : Object {
     std::shared_ptr<void> hold;
   };
 
+  inline static std::uint32_t count = 0;
+
+  const std::uint32_t id = ++count;
   std::vector<std::unique_ptr<Node>> nodes;
   std::vector<Condition> conditions;
   std::vector<Reference> references;

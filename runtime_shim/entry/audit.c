@@ -5,7 +5,6 @@
 // entry.h). The client library is loaded by the first call.
 #include <dlfcn.h>
 #include <elf.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <link.h>
 #include <stdbool.h>
@@ -15,7 +14,6 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runtime_shim/entry/c_library.h"
@@ -24,6 +22,7 @@
 #include "runtime_shim/entry/replacements.h"
 #include "runtime_shim/entry/static_runtime.h"
 #include "runtime_shim/entry/static_tls.h"
+#include "runtime_shim/entry/unknown_calls.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -103,14 +102,12 @@ static void take_over_c_library(const char* path, const SymbolTable* exports, El
   _exit(kCannotServe);
 }
 
-static void take_over_file(const char* path, Elf64_Addr base, bool is_program, Lmid_t space) {
-  const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return;
-  struct stat status;
-  const size_t size = fstat(descriptor, &status) == 0 ? (size_t)status.st_size : 0;
-  char* file = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-  close(descriptor);
-  if (file == MAP_FAILED) return;
+static void take_over_file(const char* path, const struct link_map* object, bool is_program, Lmid_t space) {
+  const MappedFile mapped = map_file(path);
+  if (!mapped.bytes) return;
+  char* file = mapped.bytes;
+  const size_t size = mapped.size;
+  const Elf64_Addr base = object->l_addr;
   if (is_starting && !is_program) make_room_for_tls(file);
   const char* name = base_name(path);
   const SymbolTable exports = symbol_table(file, size, SHT_DYNSYM);
@@ -123,6 +120,7 @@ static void take_over_file(const char* path, Elf64_Addr base, bool is_program, L
     if (is_compiler(name)) intercept_compiler(file, &exports, base, load_and_call_compiler);
     take_over_runtime(path, file, size, base, is_program);
   }
+  adopt_unknown_calls(object, &mapped, dispatcher);
   munmap(file, size);
 }
 
@@ -153,16 +151,17 @@ EXPORTED unsigned la_objopen(struct link_map* map, Lmid_t lmid, uintptr_t* cooki
   if (*base_name(map->l_name) == '\0') {
     // Started as `ld.so PROGRAM`, the process's executable is the loader.
     const bool is_direct = getauxval(AT_BASE) != 0;
-    take_over_file(is_direct ? "/proc/self/exe" : (char*)getauxval(AT_EXECFN), map->l_addr, true,
+    take_over_file(is_direct ? "/proc/self/exe" : (char*)getauxval(AT_EXECFN), map, true,
                    lmid);
   } else if (map->l_addr != getauxval(AT_SYSINFO_EHDR)) {
     // The kernel's own code has a name, but is not the file of that name.
-    take_over_file(map->l_name, map->l_addr, false, lmid);
+    take_over_file(map->l_name, map, false, lmid);
   }
   return 0;
 }
 
 EXPORTED void la_activity(uintptr_t* cookie, unsigned flag) {
+  if (flag == LA_ACT_CONSISTENT) settle_unknown_calls();
   // The cookie is the first object of a namespace, and only the program has no name.
   if (flag == LA_ACT_CONSISTENT && *((struct link_map*)*cookie)->l_name == '\0')
     is_starting = false;

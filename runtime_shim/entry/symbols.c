@@ -1,7 +1,21 @@
 #include "runtime_shim/entry/symbols.h"
 
+#include <fcntl.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+MappedFile map_file(const char* path) {
+  const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return (MappedFile){0};
+  struct stat status;
+  const size_t size = fstat(descriptor, &status) == 0 ? (size_t)status.st_size : 0;
+  char* bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+  close(descriptor);
+  return (MappedFile){bytes == MAP_FAILED ? NULL : bytes, size};
+}
 
 static bool lies_within(size_t offset, size_t size, size_t file_size) {
   return offset <= file_size && size <= file_size - offset;

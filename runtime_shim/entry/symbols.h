@@ -11,6 +11,15 @@ typedef struct {
   size_t names_size;
 } SymbolTable;
 
+typedef struct {
+  /// Null if it cannot be read.
+  char* bytes;
+  size_t size;
+} MappedFile;
+
+/// For reading. The caller unmaps it.
+MappedFile map_file(const char* path);
+
 /// `type` is SHT_SYMTAB or SHT_DYNSYM. The table is empty if it is missing or damaged.
 SymbolTable symbol_table(const char* file, size_t size, Elf64_Word type);
 

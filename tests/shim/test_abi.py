@@ -11,6 +11,7 @@ STRUCTS = """
 PitchedPointer= cudaPitchedPtr pitch:pitch height:ysize
 Copy3D= cudaMemcpy3DParms from.memory:srcPtr to.array:dstArray to.position:dstPos kind:kind
 PeerCopy3D= cudaMemcpy3DPeerParms from_device:srcDevice to.array:dstArray extent:extent
+BatchCopy3D= cudaMemcpy3DBatchOp from.pointer:src.op.ptr.ptr to.place:dst.op.array.offset flags:flags
 DriverCopy2D= CUDA_MEMCPY2D from.type:srcMemoryType to.device:dstDevice width:WidthInBytes
 DriverCopy3D= CUDA_MEMCPY3D from.pitch:srcPitch to.type:dstMemoryType extent:WidthInBytes
 DriverCopy3D= CUDA_MEMCPY3D_PEER from.context:srcContext to.height:dstHeight

@@ -74,6 +74,9 @@ def test_clang_build_runs(warpstep, nvcc, compiler):
     flags = [f"--cuda-path={toolkit}", "--cuda-gpu-arch=sm_90", "--cuda-include-ptx=all"]
     flags += ["-Wno-unknown-cuda-version", f"-L{toolkit}/lib64", "-lcudart_static"]
     assert_greets(warpstep("run", "--", compiler(newest).text(HELLO, *flags)))
+    flags.remove("--cuda-include-ptx=all")
+    said = warpstep("run", "--", compiler(newest).text(HELLO, *flags)).stderr
+    assert ("clang: add --cuda-include-ptx=all" in said, "nvcc" in said) == (True, False)
 
 
 @pytest.mark.skipif("NVCC12" not in os.environ, reason="NVCC12 does not name CUDA 12's nvcc")

@@ -69,7 +69,7 @@ void give_text(const char* text, char& to, unsigned size) {
 // Those of a driver for CUDA 13.0.
 void get_driver_version(char& to, unsigned size) { give_text("580.65.06", to, size); }
 void get_library_version(char& to, unsigned size) { give_text("13.580.65.06", to, size); }
-void get_cuda_version(int& version) { version = 13000; }
+void get_cuda_version(int& version) { version = 13050; }
 
 using Text = std::array<char, 48>;
 
