@@ -50,6 +50,18 @@ void warpstep_store(StandInRun* run, const StandInView* view, const void* packed
   take_step(*run, [&] { run->store(*view, static_cast<const std::byte*>(packed)); });
 }
 
+void warpstep_spoil(StandInRun* run, const StandInView* view, const void* packed) {
+  const std::size_t earlier = run->outputs.size();
+  warpstep_store(run, view, packed);
+  for (auto& [store, size] : std::span(run->outputs).subspan(earlier)) {
+    store.unwritten = {{0, store.bytes.size()}};
+  }
+}
+
+void warpstep_give(StandInRun* run, const void* bytes, std::uint64_t size) {
+  run->given.append(static_cast<const char*>(bytes), size);
+}
+
 void warpstep_mistake(const char* call, const char* message, const char* fix) {
   this_thread().call = {.name = call, .caller = __builtin_return_address(0), .stand_in = call};
   run_call([&] { report_mistake(message, fix); });

@@ -13,6 +13,12 @@
 #include "runtime_shim/client/session.hpp"
 #include "runtime_shim/client/thread.hpp"
 
+// The linker's names for the bounds of this library's code.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming, cert-dcl*)
+extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[];
+extern "C" [[gnu::visibility("hidden")]] const char __etext[];
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming, cert-dcl*)
+
 namespace warpstep::client {
 namespace {
 
@@ -32,6 +38,10 @@ _Unwind_Reason_Code visit_frame(_Unwind_Context* frame, void* argument) {
   int interrupted = 0;
   const Address address = _Unwind_GetIPInfo(frame, &interrupted);
   if (address == 0) return _URC_END_OF_STACK;
+  // A stand-in's calls have the client's own frames between them and the program's.
+  if (walk.depth != 0 && address >= address_of(__ehdr_start) && address < address_of(__etext)) {
+    return _URC_NO_REASON;
+  }
   if (walk.depth != 0 || (walk.first == 0 ? interrupted != 0 : address == walk.first)) {
     // A return address may already belong to the line after the call.
     walk.stack[walk.depth++] = interrupted != 0 ? address : address - 1;

@@ -23,11 +23,13 @@ void check_reach(const StandInView& view, int device, wire::Misuse::Kind access)
   const bool fits =
       allocation != nullptr && hull.size <= allocation->address + allocation->size - hull.address;
   CallInfo& call = this_thread().call;
-  const CallInfo whole = call;
-  const std::string argument = fits ? "" : std::string(call.name) + ", argument " + view.name;
-  if (!fits) call = {.name = call.name, .caller = call.caller, .stand_in = argument.c_str()};
+  const wire::SiteId whole = call.site;
+  if (!fits && service().settings().capture_sites) {
+    const std::string argument = std::string(call.name) + ", argument " + view.name;
+    call.site = site_from(address_of(call.caller), argument.c_str());
+  }
   check_range(hull, access);
-  call = whole;
+  call.site = whole;
   if (access_of(*allocation, device) == kNoAccess) {
     report_mistake("is given memory of another device, to which it has no peer access",
                    "Keep the arguments on the stream's device, or enable peer access.");
@@ -41,14 +43,16 @@ Address address_within(const std::vector<wire::Range>& runs, std::uint64_t offse
   return run->address + offset;
 }
 
-bool touch_the_same(const StandInRun& a, const StandInRun& b) {
+bool do_the_same(const StandInRun& a, const StandInRun& b) {
   const auto same_runs = [](const auto& x, const auto& y) { return x.store.runs == y.store.runs; };
-  return a.fetched == b.fetched && std::ranges::equal(a.outputs, b.outputs, same_runs);
+  return a.given == b.given && a.fetched == b.fetched &&
+         std::ranges::equal(a.outputs, b.outputs, same_runs);
 }
 
 void mark_differences(StandInRun& first, const std::vector<StandInRun>& repetitions) {
   for (std::size_t index = 0; index < first.outputs.size(); ++index) {
     auto& [store, size] = first.outputs[index];
+    if (!store.unwritten.empty()) continue;
     for (std::uint64_t at = 0; at < store.bytes.size(); at += size) {
       const auto differs = [&, &bytes = store.bytes, size = size](const StandInRun& other) {
         return std::memcmp(&bytes[at], &other.outputs[index].store.bytes[at], size) != 0;
@@ -78,7 +82,7 @@ void follow_unwritten(const StandIn& work, StandInRun& first, Address unwritten)
   for (const std::byte filler : kFillers) {
     StandInRun& again =
         repetitions.emplace_back(StandInRun{first.queue, first.call, first.device, &first, filler});
-    if (!compute(work, again) || !touch_the_same(first, again)) {
+    if (!compute(work, again) || !do_the_same(first, again)) {
       return service().tell(
           wire::Misuse{wire::Misuse::Kind::unwritten, {unwritten, 1}, first.call.site});
     }

@@ -59,4 +59,6 @@ struct StandInRun {
   std::vector<warpstep::wire::Range> fetched;
   std::optional<warpstep::Address> first_unwritten;
   std::vector<Output> outputs;
+  /// The bytes of the results that went to the host.
+  std::string given;
 };

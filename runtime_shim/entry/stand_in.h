@@ -53,6 +53,10 @@ int warpstep_stand_in(void* stream, const StandIn* work);
 bool warpstep_fetch(StandInRun* run, const StandInView* view, void* packed);
 /// `packed` is copied. The stores are queued once `compute` has returned true.
 void warpstep_store(StandInRun* run, const StandInView* view, const void* packed);
+/// The same for what a GPU leaves in no certain state: the elements become unwritten.
+void warpstep_spoil(StandInRun* run, const StandInView* view, const void* packed);
+/// Notes a result that goes to the host, and so must not depend on unwritten bytes.
+void warpstep_give(StandInRun* run, const void* bytes, uint64_t size);
 
 /// Reports an `api-error` at the caller's line: `call` followed by `message`.
 void warpstep_mistake(const char* call, const char* message, const char* fix);

@@ -9,6 +9,7 @@ extern "C" {
 int cublasCreate_v2(void**);
 int cublasDestroy_v2(void*);
 int cublasSetStream_v2(void*, cudaStream_t);
+int cublasSetWorkspace_v2(void*, void*, size_t);
 int cublasSetPointerMode_v2(void*, int);
 int cublasSgemm_v2(void*, int, int, int, int, int, const float*, const float*, int, const float*, int,
                    const float*, float*, int);
@@ -18,6 +19,7 @@ int cublasStrsv_v2(void*, int, int, int, int, const float*, int, float*, int);
 int cublasSgeqrfBatched(void*);
 int cufftPlan1d(int*, int, int, int);
 int cufftExecC2C(int, float*, float*, int);
+int cufftExecC2R(int, float*, float*);
 int curandCreateGenerator(void**, int);
 int curandSetStream(void*, cudaStream_t);
 int curandGenerateUniform(void*, float*, size_t);
@@ -90,6 +92,12 @@ int main(int, char** words) {
     cufftPlan1d(&plan, N * N, 0x29, 1);
     status = cufftExecC2C(plan, a, b, -1);  // short_signal
   }
+  if (is("spent_input") || is("real_output")) {
+    int plan;
+    cufftPlan1d(&plan, N, 0x2c, 1);
+    cufftExecC2R(plan, a, b);
+    branch_on<<<1, 1>>>(is("spent_input") ? a : b);
+  }
   if (is("many_numbers")) {
     void* generator;
     curandCreateGenerator(&generator, 100);
@@ -110,6 +118,16 @@ int main(int, char** words) {
     multiply(N - 1, a, &zero, c);
     set_row<<<1, N, 0, other>>>(c, is("race") ? N - 2 : N - 1);
   }
+  if (is("one_workspace") || is("two_workspaces")) {
+    float *workspace = filled(0), *spare = filled(0);
+    cublasSetWorkspace_v2(blas, workspace, 256);
+    multiply(N, a, &zero, c);
+    cublasSetStream_v2(blas, other);
+    multiply(N, a, &zero, blank);  // with the default workspace
+    cublasSetWorkspace_v2(blas, is("one_workspace") ? workspace : spare, 256);
+    multiply(N, a, &zero, blank);
+  }
+  if (is("unwritten_dot")) cublasSdot_v2(blas, N, blank, 1, a, 1, &dot);  // unwritten_dot
   if (is("other_triangle")) {
     set_upper<<<1, N, 0, other>>>(a);
     cublasStrsv_v2(blas, 0, 0, 0, N, a, N, c, 1);

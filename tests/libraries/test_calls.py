@@ -51,7 +51,13 @@ def test_mistake_names_its_line(check, name, kind, text):
 
 @pytest.mark.parametrize(
     ("name", "kind", "mark"),
-    [("race", "race", "multiplies"), ("unwritten", "uninitialized", "branches")],
+    [
+        ("race", "race", "multiplies"),
+        ("spent_input", "uninitialized", "branches"),
+        ("one_workspace", "race", "multiplies"),
+        ("unwritten_dot", "uninitialized", "unwritten_dot"),
+        ("unwritten", "uninitialized", "branches"),
+    ],
 )
 def test_checks_see_through_a_product(check, name, kind, mark):
     done, findings = check(name)
@@ -64,6 +70,8 @@ def test_checks_see_through_a_product(check, name, kind, mark):
     [
         ("padding", "status 0\n"),
         ("other_triangle", "status 0\n"),
+        ("two_workspaces", "status 0\n"),
+        ("real_output", "status 0\n"),
         ("halo", "status 0\n"),
         ("overwritten", "status 0\n"),
         ("dot_waits", "128\nstatus 0\n"),

@@ -29,6 +29,9 @@ struct CallInfo {
   /// Whether this is the form with 64-bit sizes.
   bool is_wide = false;
   const Statuses* statuses = nullptr;
+  /// As use_workspace leaves them.
+  std::uint64_t workspace = 0;
+  Index workspace_bytes = 0;
 };
 
 /// The call that this thread is making.

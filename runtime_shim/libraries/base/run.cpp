@@ -6,6 +6,8 @@
 namespace warpstep::libraries {
 namespace {
 
+constexpr std::size_t kUsedWorkspace = 16;
+
 Grid grid_of(const Operand& of) {
   if (of.is_row_major()) {
     return {of.name, of.address, of.type, {of.rows, of.columns}, {of.row_stride, of.column_stride}};
@@ -17,7 +19,12 @@ bool compute(StandInRun* run, void* closure, bool is_repetition) {
   const Work& work = *static_cast<const Work*>(closure);
   this_call() = work.call;
   try {
-    work.compute(Run(run, is_repetition));
+    const Run own(run, is_repetition);
+    work.compute(own);
+    if (const Index size = work.call.workspace_bytes; size != 0) {
+      own.spoil({"the workspace", work.call.workspace, Type::i8, {size}, {1}},
+                Matrix(Type::i8, size));
+    }
     return true;
   } catch (...) {
     return false;
@@ -25,6 +32,12 @@ bool compute(StandInRun* run, void* closure, bool is_repetition) {
 }
 
 }  // namespace
+
+void use_workspace(Address address, std::size_t size) {
+  this_call().workspace = address;
+  this_call().workspace_bytes =
+      address != 0 ? static_cast<Index>(std::min(size, kUsedWorkspace)) : 0;
+}
 
 void submit(Stream stream, Work* work) {
   const StandIn stand_in{this_call().name, compute,
@@ -78,10 +91,11 @@ void Run::read(const Operand& operand, std::byte* packed) const {
 }
 
 void Run::write(const Operand& operand, const std::byte* packed) const {
-  if (operand.is_empty() || (operand.is_on_host && is_repetition_)) return;
+  if (operand.is_empty()) return;
   if (operand.is_on_host) {
-    std::memcpy(reinterpret_cast<void*>(operand.address), packed,
-                operand.rows * size_of(operand.type));
+    const std::size_t size = operand.rows * size_of(operand.type);
+    if (run_ != nullptr) warpstep_give(run_, packed, size);
+    if (!is_repetition_) std::memcpy(reinterpret_cast<void*>(operand.address), packed, size);
     return;
   }
   const Grid grid = grid_of(operand);
@@ -161,6 +175,11 @@ void Run::store(const Grid& grid, const Matrix& values) const {
   const StandInView view = view_of(grid);
   warpstep_store(run_, &view,
                  values.type() == grid.type ? values.data() : values.converted(grid.type).data());
+}
+
+void Run::spoil(const Grid& grid, const Matrix& values) const {
+  const StandInView view = view_of(grid);
+  warpstep_spoil(run_, &view, values.converted(grid.type).data());
 }
 
 }  // namespace warpstep::libraries

@@ -46,6 +46,9 @@ class Run {
   void store_value(const Operand& operand, Number value) const;
   void store_integers(const Operand& operand, std::span<const Index> values) const;
 
+  /// For a result that the host gets otherwise than as an operand.
+  void give(Index count) const { warpstep_give(run_, &count, sizeof count); }
+
   /// These two move packed elements of the operand's own type.
   void read(const Operand& operand, std::byte* packed) const;
   void write(const Operand& operand, const std::byte* packed) const;
@@ -53,6 +56,8 @@ class Run {
   /// The result is row-major, with a row for each index of the first dimension.
   [[nodiscard]] Matrix fetch(const Grid& grid, Type type) const;
   void store(const Grid& grid, const Matrix& values) const;
+  /// As warpstep_spoil.
+  void spoil(const Grid& grid, const Matrix& values) const;
 
  private:
   [[nodiscard]] StandInView view_of(const Grid& grid) const;
@@ -71,6 +76,10 @@ struct Work {
 
   CallInfo call = this_call();
 };
+
+/// The rest of this call's work writes to a workspace that the program has given, unless that is
+/// null. Its first bytes stand for all, which is enough to show two streams sharing it.
+void use_workspace(Address address, std::size_t size);
 
 /// Takes ownership.
 void submit(Stream stream, Work* work);

@@ -11,6 +11,12 @@ struct BlasHandle : Handle {
   static constexpr char kKind[] = "cuBLAS handle";
   /// What only tunes the real library, by its place in helpers.cpp's list.
   std::array<int, 4> settings{};
+  /// From cublasSetWorkspace.
+  Address workspace = 0;
+  std::size_t workspace_bytes = 0;
+
+  /// For products and reductions, which a GPU may compute in parts.
+  void use_workspace() const { libraries::use_workspace(workspace, workspace_bytes); }
 };
 
 /// The type that the call's name gives: f32 in cublasSgemm, c32 in cublasIcamax and cublasScnrm2.

@@ -55,7 +55,15 @@ void set_setting(Setting setting, BlasHandle& handle, int value) {
   handle.settings[setting] = value;
 }
 
-void set_workspace(BlasHandle& /*handle*/) {}
+void set_workspace(BlasHandle& handle, Address address, std::size_t size) {
+  handle.workspace = address;
+  handle.workspace_bytes = size;
+}
+
+void set_stream(BlasHandle& handle, Stream stream) {
+  handle.stream = stream;
+  set_workspace(handle, 0, 0);
+}
 
 void copy_matrix(bool is_async, Int rows, Int columns, Int size, Address from, Int from_leading,
                  Address to, Int to_leading, Stream stream) {
@@ -107,7 +115,7 @@ Calls blas_helper_calls() {
   return {
       call<Common::create>("Create_v2"),
       call<destroy<BlasHandle>>("Destroy_v2"),
-      call<Common::set_stream>("SetStream_v2"),
+      call<set_stream>("SetStream_v2"),
       call<Common::get_stream>("GetStream_v2"),
       call<Common::set_pointer_mode>("SetPointerMode_v2"),
       call<Common::get_pointer_mode>("GetPointerMode_v2"),

@@ -87,6 +87,7 @@ void dot_ex(bool conjugates, const BlasHandle& handle, Int n, Address x, Type ty
   const Operand row = elements("x", x, type, n, incx).after(operation);
   const Operand column = elements("y", y, type, n, incy);
   const Operand out = handle.scalar("result", result, type);
+  handle.use_workspace();
   enqueue(handle.stream, out.is_on_host, [=](const Run& run) {
     Matrix sum(widest(type), 1);
     multiply(1, run.fetch(row, sum.type()), run.fetch(column, sum.type()), 0, sum);
@@ -124,6 +125,7 @@ double place_of_extreme(const Matrix& x) {
 void reduce(Reduction reduction, const BlasHandle& handle, const Operand& x, Address result,
             Type type) {
   const Operand out = handle.scalar("result", result, type);
+  handle.use_workspace();
   enqueue(handle.stream, out.is_on_host,
           [=](const Run& run) { run.store_value(out, reduction(run.fetch(x, widest(x.type)))); });
 }

@@ -34,6 +34,7 @@ struct Product {
 
 void start(const BlasHandle& handle, const Product& product) {
   if (checked_size("the batch", product.count) != 0 && !product.c.first.is_empty()) {
+    handle.use_workspace();
     enqueue(handle.stream, product);
   }
 }

@@ -232,7 +232,9 @@ void execute(int handle, Address input, Address output, int direction) {
   const Grid to =
       shape.grid("the output", output, shape.types.output, shape.output, input == output);
   enqueue(plan.stream, [=, sizes = shape.sizes](const Run& run) {
-    run.store(to, fourier_transform(kind, sizes, run.fetch(from, Type::c64)));
+    const Matrix signal = run.fetch(from, Type::c64);
+    if (kind == to_real && input != output) run.spoil(from, signal);
+    run.store(to, fourier_transform(kind, sizes, signal));
   });
 }
 

@@ -186,7 +186,7 @@ void check_handle(const void* handle) {
 void matmul(const void* handle, const Matmul* description, Address alpha, Address a,
             const Layout* a_layout, Address b, const Layout* b_layout, Address beta, Address c,
             const Layout* c_layout, Address d, const Layout* d_layout, const void* /*algorithm*/,
-            Address /*workspace*/, std::size_t /*workspace_size*/, Stream stream) {
+            Address workspace, std::size_t workspace_size, Stream stream) {
   check_handle(handle);
   const Problem problem = problem_of(description, {a, a_layout}, {b, b_layout},
                                      {c, c_layout != nullptr ? c_layout : d_layout}, {d, d_layout});
@@ -205,6 +205,7 @@ void matmul(const void* handle, const Matmul* description, Address alpha, Addres
   const Factor by = scalar("alpha", alpha, type, mode != host, count);
   const Factor keep = scalar("beta", beta, type, mode == device);
   if (mode != device && Run().value(keep) != 0) check_given("C", reinterpret_cast<void*>(c));
+  use_workspace(workspace, workspace_size);
   enqueue(stream, Product{problem, epilogue, by, keep});
 }
 

@@ -76,6 +76,7 @@ void to_sparse(bool only_analyses, const SparseHandle& handle, const DenseMatrix
       return run.store(b.values.first, gather(dense, entries));
     }
     if (b.format != Format::coo) store_offsets(run, b.outer.first, b.base, lines);
+    run.give(std::ssize(entries));
     if (!run.is_repetition()) counted->set_nonzeros(std::ssize(entries));
   });
 }

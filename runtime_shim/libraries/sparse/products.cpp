@@ -15,6 +15,7 @@ enum class Step : std::uint8_t { size, prepare, compute };
 bool computes(Step step, void* last) {
   if (step == Step::size)
     Argument<std::size_t&>::from(static_cast<std::size_t*>(last)) = kBufferBytes;
+  if (step == Step::compute) use_workspace(reinterpret_cast<Address>(last), kBufferBytes);
   return step == Step::compute;
 }
 
@@ -224,8 +225,10 @@ void spgemm(Step step, const SparseHandle& handle, Operation on_a, Operation on_
     require(size != nullptr);
     if (buffer == 0) *size = kBufferBytes;
     if (buffer == 0 || step == Step::size) return;
+    use_workspace(buffer, kBufferBytes);
     return enqueue(handle.stream, true, [&](const Run& run) {
       const Index count = std::ssize(multiply_sparse(run, a, b).entries);
+      run.give(count);
       if (!run.is_repetition()) c.set_nonzeros(count);
     });
   }
