@@ -9,13 +9,16 @@ constexpr std::uint64_t granules(std::uint64_t count, std::uint64_t granule) {
   return (count + granule - 1) / granule;
 }
 
+std::uint64_t warp_registers(unsigned registers) {
+  constexpr std::uint64_t kRegisterGranule = 8;
+  return granules(std::max(registers, 1U), kRegisterGranule) * kRegisterGranule * kWarpThreads;
+}
+
 /// The register file is in quarters, and all of a warp's registers lie in one.
 unsigned warps_with_registers(unsigned registers) {
   constexpr unsigned kQuarters = 4;
-  constexpr std::uint64_t kRegisterGranule = 8;
-  const std::uint64_t per_warp =
-      granules(std::max(registers, 1U), kRegisterGranule) * kRegisterGranule * kWarpThreads;
-  return static_cast<unsigned>(kMultiprocessorRegisters / kQuarters / per_warp) * kQuarters;
+  return static_cast<unsigned>(kMultiprocessorRegisters / kQuarters / warp_registers(registers)) *
+         kQuarters;
 }
 
 /// The least shared memory that a multiprocessor can be set to have, of at least `bytes`.
@@ -28,10 +31,7 @@ std::uint64_t carveout_for(const Multiprocessor& multiprocessor, std::uint64_t b
 }
 
 std::uint64_t blocks_with_shared(const Multiprocessor& multiprocessor, unsigned carveout_percent,
-                                 std::uint64_t bytes) {
-  const std::uint64_t granule = multiprocessor.shared_granule;
-  const std::uint64_t each =
-      granules(bytes + multiprocessor.reserved_shared_bytes, granule) * granule;
+                                 std::uint64_t each) {
   if (each == 0) return multiprocessor.blocks;
   const std::uint64_t preferred =
       std::uint64_t{multiprocessor.shared_bytes} * carveout_percent / 100;
@@ -55,17 +55,26 @@ std::uint64_t most_dynamic_shared(const DeviceModel& gpu, const KernelLimits& ke
   return std::min(most - std::min(most, kernel.static_shared), kernel.most_dynamic_shared);
 }
 
+BlockNeeds needs_of(const DeviceModel& gpu, const KernelLimits& kernel, std::uint64_t threads,
+                    std::uint64_t dynamic_shared) {
+  const std::uint64_t warps = granules(threads, kWarpThreads);
+  const std::uint64_t granule = gpu.multiprocessor.shared_granule;
+  const std::uint64_t shared =
+      kernel.static_shared + dynamic_shared + gpu.multiprocessor.reserved_shared_bytes;
+  return {warps, warps * warp_registers(kernel.registers), granules(shared, granule) * granule};
+}
+
 unsigned blocks_per_multiprocessor(const DeviceModel& gpu, const KernelLimits& kernel,
                                    std::uint64_t threads, std::uint64_t dynamic_shared) {
   if (threads == 0 || threads > most_block_threads(kernel)) return 0;
   if (dynamic_shared > most_dynamic_shared(gpu, kernel)) return 0;
   const Multiprocessor& multiprocessor = gpu.multiprocessor;
+  const BlockNeeds needs = needs_of(gpu, kernel, threads, dynamic_shared);
   const unsigned warps =
       std::min(multiprocessor.threads / kWarpThreads, warps_with_registers(kernel.registers));
-  return static_cast<unsigned>(
-      std::min<std::uint64_t>({multiprocessor.blocks, warps / granules(threads, kWarpThreads),
-                               blocks_with_shared(multiprocessor, kernel.carveout_percent,
-                                                  kernel.static_shared + dynamic_shared)}));
+  return static_cast<unsigned>(std::min<std::uint64_t>(
+      {multiprocessor.blocks, warps / needs.warps,
+       blocks_with_shared(multiprocessor, kernel.carveout_percent, needs.shared_bytes)}));
 }
 
 }  // namespace warpstep::model

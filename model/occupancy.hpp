@@ -32,6 +32,15 @@ struct KernelLimits {
 [[nodiscard]] unsigned most_block_threads(const KernelLimits& kernel);
 [[nodiscard]] std::uint64_t most_dynamic_shared(const DeviceModel& gpu, const KernelLimits& kernel);
 
+/// What one block takes of a multiprocessor.
+struct BlockNeeds {
+  std::uint64_t warps = 0;
+  std::uint64_t registers = 0;
+  std::uint64_t shared_bytes = 0;
+};
+[[nodiscard]] BlockNeeds needs_of(const DeviceModel& gpu, const KernelLimits& kernel,
+                                  std::uint64_t threads, std::uint64_t dynamic_shared);
+
 /// 0 if not even one fits.
 [[nodiscard]] unsigned blocks_per_multiprocessor(const DeviceModel& gpu, const KernelLimits& kernel,
                                                  std::uint64_t threads,

@@ -4,6 +4,8 @@
 
 #include "interpreter/device/transfers.hpp"
 #include "interpreter/execution/executor.hpp"
+#include "model/placement.hpp"
+#include "ptx/machine_code/resources.hpp"
 
 namespace warpstep {
 namespace {
@@ -100,6 +102,36 @@ std::uint64_t take_turn(Grid& grid) {
   return cluster;
 }
 
+model::BlockNeeds needs_of(const Grid& grid) {
+  const Launch& launch = grid.launch();
+  const ptx::KernelResources* resources = launch.kernel.resources();
+  return needs_of(
+      grid.program->gpu,
+      {resources != nullptr ? resources->registers : 0, grid.program->static_shared_bytes},
+      launch.block.volume(), launch.dynamic_shared_bytes);
+}
+
+/// Whether the blocks of other launches leave room for `blocks` of this one.
+bool has_room_beside_others(const Machine& machine, const Grid& grid, std::uint64_t blocks) {
+  const std::uint64_t all = machine.state.resident.size() - grid.resident_blocks + blocks;
+  if (all == blocks || all <= machine.options.gpu.multiprocessors) return true;
+  // A block may wait for an earlier one, which the seed has put later in the window.
+  if (machine.environment.random_schedule != nullptr && grid.resident_blocks != 0 &&
+      blocks <= grid.shuffle_window * grid.launch().cluster.volume()) {
+    return true;
+  }
+  model::Placement placement(machine.options.gpu);
+  const int ordinal = grid.launch().kernel.module->ordinal;
+  for (const auto& [id, other] : machine.state.grids) {
+    if (id == grid.id || other.resident_blocks == 0 ||
+        other.launch().kernel.module->ordinal != ordinal) {
+      continue;
+    }
+    placement.add(needs_of(other), other.resident_blocks);
+  }
+  return placement.add(needs_of(grid), blocks);
+}
+
 /// For a launch that has begun: whether each of its blocks has ended or let dependent grids start.
 bool has_triggered(const DeviceState& state, WorkId id) {
   const auto found = state.grids.find(id);
@@ -139,10 +171,12 @@ void begin_work(Machine& machine, WorkId id) {
   machine.end_work(id);
 }
 
-bool can_start_cluster(Grid& grid) {
+bool can_start_cluster(const Machine& machine, Grid& grid) {
   const Launch& launch = grid.launch();
+  const std::uint64_t blocks = grid.resident_blocks + launch.cluster.volume();
   return grid.finished_blocks + grid.resident_blocks < launch.grid.volume() &&
-         (launch.cooperative || has_room_for(grid, grid.resident_blocks + launch.cluster.volume()));
+         (launch.cooperative || has_room_for(grid, blocks)) &&
+         has_room_beside_others(machine, grid, blocks);
 }
 
 void start_next_cluster(Machine& machine, Grid& grid) {

@@ -11,7 +11,7 @@ namespace warpstep {
 void begin_work(Machine& machine, WorkId id);
 
 /// Whether the grid has blocks that have not started, and a GPU would have room for more.
-[[nodiscard]] bool can_start_cluster(Grid& grid);
+[[nodiscard]] bool can_start_cluster(const Machine& machine, Grid& grid);
 void start_next_cluster(Machine& machine, Grid& grid);
 /// Counts a cluster that has not started as finished, and gives its linear index. Under seed 0 it
 /// takes none that the GPU would have started at once.

@@ -123,7 +123,8 @@ bool Scheduler::start_something() {
   std::array<std::pair<WorkId, Grid*>, kMostChoices> choices;
   std::size_t count = 0;
   for (auto entry = state_.grids.begin(); entry != state_.grids.end() && count < wanted; ++entry) {
-    if (can_start_cluster(entry->second)) choices[count++] = {entry->first, &entry->second};
+    if (can_start_cluster(machine_, entry->second))
+      choices[count++] = {entry->first, &entry->second};
   }
   const std::set<WorkId>& ready = state_.queue.ready();
   for (auto id = ready.begin();

@@ -7,6 +7,7 @@
 #include "interpreter/checks/blocking/stalls.hpp"
 #include "interpreter/device/device.hpp"
 #include "interpreter/execution/inspection.hpp"
+#include "ptx/demangle.hpp"
 #include "text/text.hpp"
 
 namespace warpstep::checks {
@@ -214,6 +215,16 @@ void Deadlocks::on_deadlock() {
     const std::uint64_t unstarted =
         grid.launch().grid.volume() - grid.finished_blocks - grid.resident_blocks;
     if (unstarted == 0 || groups.empty() || !groups.front().polls || is_in_unit) continue;
+    const auto is_others = [&, id = id](const Block& block) {
+      return block.grid != 0 && block.grid != id;
+    };
+    if (const auto others = std::ranges::count_if(device_.blocks(), is_others); others != 0) {
+      finding.message +=
+          fmt::format("; the GPU is full, so {} of {} cannot start beside {} of other launches",
+                      counted(unstarted, "block"), ptx::short_name(grid.program->name()), others);
+      finding.fix += " Kernels that wait for each other must fit on the GPU together.";
+      break;
+    }
     finding.message +=
         fmt::format("; the GPU is full with {} of this launch, so {} more cannot start",
                     counted(grid.resident_blocks, "block"), unstarted);

@@ -164,3 +164,19 @@ KERNEL_CASE(failed_assert, 2, 64) {
 KERNEL_CASE(reaches_a_trap, 1, 32) {
   if (*data + threadIdx.x == (Fixed ? 32 : 31)) __trap();  // here
 }
+
+__global__ void await_other_kernel(volatile int* flag) {
+  while (*flag == 0) {
+  }
+}
+__global__ void release_other_kernel(volatile int* flag) { *flag = 1; }
+
+// case no_room_for_the_other_kernel: deadlock | release_other_kernel cannot start beside 132
+// fix: fit on the GPU together
+CASE(no_room_for_the_other_kernel) {
+  constexpr int kShared = 200 << 10;
+  int* flag = zeros();
+  cudaFuncSetAttribute(await_other_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kShared);
+  await_other_kernel<<<132, 1, kShared, new_stream()>>>(flag);
+  release_other_kernel<<<1, 1, Fixed ? 20 << 10 : 40 << 10, new_stream()>>>(flag);
+}
