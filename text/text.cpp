@@ -52,6 +52,11 @@ std::string_view without_byte_order_mark(std::string_view text) {
   return text.starts_with(kMark) ? text.substr(kMark.size()) : text;
 }
 
+bool has_any(std::string_view text, std::initializer_list<std::string_view> marks) {
+  return std::ranges::any_of(marks,
+                             [&](std::string_view mark) { return text.find(mark) != text.npos; });
+}
+
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 std::string counted(std::uint64_t count, std::string_view noun) {

@@ -24,6 +24,7 @@ template <class Number = std::uint64_t, class... Format>
 [[nodiscard]] std::string join(const std::vector<std::string>& parts, std::string_view separator);
 [[nodiscard]] std::string_view trimmed(std::string_view text);
 [[nodiscard]] std::string_view without_byte_order_mark(std::string_view text);
+[[nodiscard]] bool has_any(std::string_view text, std::initializer_list<std::string_view> marks);
 /// The last part of a path.
 [[nodiscard]] std::string_view base_name(std::string_view path);
 

@@ -32,9 +32,10 @@ void add_unchecked(const Tally& tally, const Options& options, Exit exit, Report
     report.cut_short.insert(cause::kUnfinished);
   }
   // Where there are findings, the same accesses mostly are among them.
-  if (report.findings.empty() && !tally.doubts.empty()) {
-    for (const std::string& doubt : tally.doubts) say(doubt);
-    report.cut_short.insert(cause::kHistory);
+  for (const auto& [doubt, why] : tally.doubts) {
+    if (!report.findings.empty()) break;
+    say(doubt);
+    report.cut_short.insert(why);
   }
   if (tally.processes != 0 || options.check.allows_no_cuda || !report.cut_short.empty()) return;
   say(fmt::format(

@@ -150,7 +150,10 @@ void Monitor::finish(bool look_for_leaks) {
   session_.update([&](Tally& tally) {
     tally.findings.push_back(checker_->findings());
     tally.switch_count = std::max(tally.switch_count, device->switch_count());
-    for (const std::string& doubt : checker_->doubts()) tally.doubts.insert(doubt);
+    for (const std::string& doubt : checker_->doubts()) tally.doubts[doubt] = cause::kHistory;
+    for (const std::string& doubt : checker_->resource_doubts()) {
+      tally.doubts[doubt] = cause::kUnsupported;
+    }
     ++tally.processes;
     tally.launches += launches_;
     tally.kernels.insert(kernels_.begin(), kernels_.end());

@@ -33,8 +33,8 @@ struct Tally {
   bool unsupported = false;
   /// A sentence for each process that left work undone, with no fault or deadlock to blame.
   std::set<std::string> unfinished;
-  /// As Checker::doubts.
-  std::set<std::string> doubts;
+  /// What the checkers could not tell, each with its `cause`.
+  std::map<std::string, const char*> doubts;
 };
 
 class Session {

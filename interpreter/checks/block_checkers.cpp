@@ -48,6 +48,8 @@ namespace {
   }
   if (access.mode.order != Order::weak && may_race && access.mode.agent == Agent::thread) {
     checkers.threads.on_strong_access(warp, access, touch.is_host_visible);
+    if (BlockEnds& ends = checkers.races.block_ends(); !ends.is_idle())
+      ends.on_strong_access(warp, access);
   }
 }
 
@@ -84,7 +86,12 @@ void BlockCheckers::on_other_sync(const WarpContext& warp, const SyncEvent& even
       values.open_barrier(*warp.block, event.barrier);
       break;
     case SyncEvent::Kind::frame_begin:
+      bounds.begin_frame(warp, event);
       return values.begin_frame(warp, event.lanes, event.address, event.size);
+    case SyncEvent::Kind::cluster_open:
+    case SyncEvent::Kind::cluster_leave:
+      if (!races.block_ends().is_idle()) races.block_ends().on_sync(warp, event);
+      break;
     default:
       break;
   }
@@ -93,6 +100,9 @@ void BlockCheckers::on_other_sync(const WarpContext& warp, const SyncEvent& even
 
 void BlockCheckers::on_async(const WarpContext& warp, const AsyncEvent& event) {
   threads.on_async(warp, event, event.kind == AsyncEvent::Kind::issue ? sites.id_at(warp) : 0);
+  if (event.kind == AsyncEvent::Kind::wait && !races.block_ends().is_idle()) {
+    races.block_ends().on_flag_read(event.barrier_block, event.barrier);
+  }
   if (follows_values) values.on_async(warp, event);
 }
 

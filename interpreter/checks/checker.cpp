@@ -50,6 +50,12 @@ std::vector<Finding> Checker::take_news() { return shadow_->blocks_.reporter.tak
 
 std::vector<std::string> Checker::doubts() const { return shadow_->blocks_.races.doubts(); }
 
+std::vector<std::string> Checker::resource_doubts() const {
+  return shadow_->resources_.sentences();
+}
+
+void Checker::excuse_registers(const Kernel& kernel) { shadow_->resources_.excuse(kernel); }
+
 void Checker::on_finding(std::function<void(const Finding&, const Occasion&)> listener) {
   shadow_->options_.on_finding = std::move(listener);
 }
@@ -62,6 +68,15 @@ std::vector<GuardedRange> Checker::guarded_ranges() const {
 bool Checker::host_access(Address address, std::uint64_t size, bool is_write, HostSite site) {
   return shadow_->blocks_.races.on_host_access(
       address, size, is_write ? AccessKind::store : AccessKind::load, site);
+}
+
+bool Checker::host_saw_trigger(WorkId launch) {
+  WorkOrder& works = shadow_->blocks_.works;
+  const WorkInfo* work = works.find(launch);
+  if (work == nullptr || !work->has_triggered) return false;
+  works.publish_to_host(work->at_trigger);
+  works.publish_to_host(work->fenced_for_host);
+  return true;
 }
 
 void Checker::report_unwritten_use(Address address, HostSite site) {
@@ -109,11 +124,10 @@ std::vector<std::pair<Address, std::uint64_t>> Checker::unwritten(Address addres
   const Address start = region->object->address;
   const Address end = std::min(address + size, start + region->object->size);
   region->catch_up(address - start, end - address);
-  for (Address at = address; at < end; ++at) {
-    if (region->defined.undefined(at - start, 1) == 0) continue;
-    if (parts.empty() || parts.back().first + parts.back().second != at) parts.emplace_back(at, 0);
-    ++parts.back().second;
-  }
+  region->defined.for_each_undefined(address - start, end - address,
+                                     [&](std::uint64_t offset, std::uint64_t length) {
+                                       parts.emplace_back(start + offset, length);
+                                     });
   return parts;
 }
 

@@ -13,7 +13,8 @@
 
 namespace warpstep {
 class Device;
-}
+struct Kernel;
+}  // namespace warpstep
 
 namespace warpstep::checks {
 
@@ -84,6 +85,11 @@ class Checker {
   /// A sentence for each place that could not be checked for races.
   [[nodiscard]] std::vector<std::string> doubts() const;
 
+  /// The same for each kernel that a GPU may lack the registers or the stack for.
+  [[nodiscard]] std::vector<std::string> resource_doubts() const;
+  /// The program has asked for the kernel's occupancy, and so would fit its launches to any GPU.
+  void excuse_registers(const Kernel& kernel);
+
   /// Replaces Options::on_finding.
   void on_finding(std::function<void(const Finding&, const Occasion&)> listener);
 
@@ -92,6 +98,9 @@ class Checker {
   [[nodiscard]] std::vector<GuardedRange> guarded_ranges() const;
   /// The host touches bytes in such a range. Returns whether that races, be it for the first time.
   bool host_access(Address address, std::uint64_t size, bool is_write, HostSite site);
+  /// The host has waited for the programmatic event of a launch that has ended. False if that fired
+  /// only with its end.
+  bool host_saw_trigger(WorkId launch);
   /// What a stand-in does, beyond the values that it stores, depends on this unwritten byte.
   void report_unwritten_use(Address address, HostSite site);
   /// Every use of this stream-ordered allocation must come after `work`.

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "interpreter/device/device.hpp"
+#include "interpreter/execution/misuse.hpp"
 
 namespace warpstep::checks {
 namespace {
@@ -78,7 +79,18 @@ void ShadowObserver::on_host_sync(WorkId id) {
   if (blocks_.works.all_settled()) blocks_.threads.forget_flags();
 }
 
+void ShadowObserver::on_grid_begin(const Grid& grid) {
+  if (is_enabled_) resources_.on_grid_begin(grid);
+}
+
+void ShadowObserver::on_misuse(WarpContext& warp, const Misuse& misuse) {
+  if (misuse.kind == Misuse::Kind::stack_may_overflow && options_.kinds.has(Kind::stack_overflow)) {
+    resources_.on_deep_stack(*warp.grid);
+  }
+}
+
 void ShadowObserver::on_fault(const Fault& fault) {
+  blocks_.races.block_ends().clear();
   was_cut_short_ = true;
   const bool is_bad_address =
       fault.kind == Fault::Kind::illegal_address || fault.kind == Fault::Kind::misaligned_address;
@@ -91,11 +103,13 @@ void ShadowObserver::on_deadlock() { was_cut_short_ = true; }
 
 void ShadowObserver::on_block_begin(const Grid& grid, Block& block) {
   blocks_.begin_block(grid, block, trace_bit());
+  resources_.on_block_begin(grid, block, device_.blocks());
   if (!is_debugged_ || !blocks_.follows_values) return;
   for (Warp& warp : block.warps) trace_bit().set(warp);
 }
 
 void ShadowObserver::on_block_end(const Grid& /*grid*/, Block& block) {
+  if (block.cluster.size() > 1) blocks_.races.block_ends().end_block(block);
   blocks_.threads.end_block(block);
 }
 

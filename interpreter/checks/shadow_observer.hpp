@@ -2,6 +2,7 @@
 // each byte.
 #pragma once
 
+#include "interpreter/checks/errors/resource_doubts.hpp"
 #include "interpreter/checks/races/transfers.hpp"
 #include "interpreter/checks/shadow_fork.hpp"
 
@@ -22,6 +23,8 @@ class ShadowObserver final : public Observer {
   void on_work_begin(WorkId id, const Work& work) override;
   void on_work_end(WorkId id, const Work& work) override;
   void on_host_sync(WorkId id) override;
+  void on_grid_begin(const Grid& grid) override;
+  void on_misuse(WarpContext& warp, const Misuse& misuse) override;
   void on_fault(const Fault& fault) override;
   void on_deadlock() override;
   void on_block_begin(const Grid& grid, Block& block) override;
@@ -47,6 +50,7 @@ class ShadowObserver final : public Observer {
   /// The program did not get to clean up, so what is left is no leak.
   bool was_cut_short_ = false;
 
+  ResourceDoubts resources_;
   Allocations allocations_;
   BlockCheckers blocks_{device_, options_, allocations_};
   std::vector<std::shared_ptr<ShadowFork>> forks_;

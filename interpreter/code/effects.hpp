@@ -209,6 +209,7 @@ enum class PointerFlow : std::uint8_t {
   selected,    // operand 1 or operand 2
   loaded,      // 8 bytes from the address in operand 1
   stored,      // the last operand goes to the address in operand 0, by a store that is not volatile
+  allocated,   // the start of new room on the stack
 };
 
 /// What a PTX statement does as a whole, for analyses of a function's text. Optimised code has no

@@ -5,6 +5,7 @@
 
 #include "interpreter/code/program.hpp"
 #include "ptx/demangle.hpp"
+#include "text/text.hpp"
 
 namespace warpstep {
 namespace {
@@ -35,11 +36,6 @@ const ptx::Location* location_of(const ptx::Body& body, const ptx::Instruction& 
     }
   }
   return nullptr;
-}
-
-bool has_any(std::string_view file, std::initializer_list<std::string_view> marks) {
-  return std::any_of(marks.begin(), marks.end(),
-                     [&](std::string_view mark) { return file.find(mark) != file.npos; });
 }
 
 /// Wrappers of single instructions, and the like: they say little of what a kernel was doing.

@@ -12,6 +12,7 @@ namespace warpstep {
 struct Misuse {
   /// `other` is given in brackets.
   enum class Kind : std::uint8_t {
+    stack_may_overflow,  // no misuse for certain: a GPU's frames may be larger. It has no party
     mbarrier_uninitialized,
     mbarrier_invalidated,    // [the mbarrier.inval]
     mbarrier_overwritten,    // [the mbarrier.init]

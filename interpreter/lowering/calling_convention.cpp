@@ -6,6 +6,7 @@
 #include "interpreter/instructions/core/moves.hpp"
 #include "interpreter/instructions/core/stack.hpp"
 #include "interpreter/lowering/passes.hpp"
+#include "ptx/machine_code/register_bound.hpp"
 #include "ptx/machine_code/resources.hpp"
 
 namespace warpstep {
@@ -78,9 +79,13 @@ void stack_frames(Draft& draft) {
 }
 
 /// ptxas adds saved registers to a frame, and may drop variables from it. Without its figures, the
-/// variables are the best guess.
-std::int32_t frame_on_gpu(const FunctionDraft& function, const ptx::KernelResources* resources) {
+/// variables are the best guess, and with all that may be saved they give a bound.
+std::int32_t frame_on_gpu(const FunctionDraft& function, const ptx::KernelResources* resources,
+                          bool is_bound) {
   std::uint64_t bytes = function.info->frame_size;
+  if (is_bound && !function.info->definition.function().is_kernel) {
+    bytes += ptx::saved_bytes_bound(*function.info->body);
+  }
   if (resources != nullptr) {
     const auto found = resources->frames.find(function.info->definition.function().name);
     bytes = found != resources->frames.end() ? found->second : 0;
@@ -90,7 +95,8 @@ std::int32_t frame_on_gpu(const FunctionDraft& function, const ptx::KernelResour
 
 /// Makes each function count its frame while it runs. With `alloca` the stack pointer is counted
 /// too, so a function adds only what its frame on a GPU has beyond its frame here.
-void count_stack(Draft& draft, const ptx::KernelResources* resources, bool has_alloca) {
+void count_stack(Draft& draft, const ptx::KernelResources* resources, bool has_alloca,
+                 bool is_bound) {
   const Value used = draft.add_value({Width::word, Storage::global});
   const std::optional<Value> top = has_alloca ? std::optional(draft.stack_pointer()) : std::nullopt;
   const auto reserved = static_cast<std::uint32_t>(
@@ -98,17 +104,18 @@ void count_stack(Draft& draft, const ptx::KernelResources* resources, bool has_a
   for (FunctionDraft& function : draft.functions) {
     const auto here =
         has_alloca ? round_up(function.info->frame_size, function.frame_alignment) : 0;
-    const std::int32_t bytes = frame_on_gpu(function, resources) - static_cast<std::int32_t>(here);
+    const std::int32_t bytes =
+        frame_on_gpu(function, resources, is_bound) - static_cast<std::int32_t>(here);
     if (bytes == 0 && here == 0 && !function.uses_alloca) continue;
     expand_each(function, [&](Operation operation, std::vector<Operation>& code) {
       if (operation.effects.control == Control::ret) {
-        code.push_back(charge_stack_operation(used, std::nullopt, {-bytes, reserved}));
+        code.push_back(charge_stack_operation(used, std::nullopt, {-bytes, reserved}, is_bound));
       }
       const bool moves_top = !operation.results.empty() && operation.results.front() == top;
       code.push_back(std::move(operation));
-      if (moves_top) code.push_back(charge_stack_operation(used, top, {0, reserved}));
+      if (moves_top) code.push_back(charge_stack_operation(used, top, {0, reserved}, is_bound));
     });
-    prepend(function, {charge_stack_operation(used, top, {bytes, reserved})});
+    prepend(function, {charge_stack_operation(used, top, {bytes, reserved}, is_bound)});
   }
   prepend(draft.functions.front(),
           {copy_operation(draft.isa, used, draft.constant(0, Width::word))});
@@ -163,7 +170,10 @@ void place_frames(Draft& draft, const CallGraph& calls) {
   const ptx::KernelResources* resources =
       is_open || has_indirect_calls ? draft.program.kernel.resources() : nullptr;
   const bool is_counted = is_open || (resources != nullptr && resources->stack_bytes == 0);
-  if (is_counted) count_stack(draft, resources, has_alloca);
+  if (is_counted) count_stack(draft, resources, has_alloca, false);
+  if ((is_open || has_indirect_calls) && resources == nullptr) {
+    count_stack(draft, nullptr, has_alloca, true);
+  }
   needs_stack ? stack_frames(draft) : fix_frames(draft, calls);
   if (is_counted) draft.program.known_stack_bytes = 0;
 }

@@ -65,4 +65,10 @@ unsigned register_bound(std::span<const Body* const> bodies) {
   return kForItself + (peaks[0] + peaks[1]) * 3 / 2;
 }
 
+unsigned saved_bytes_bound(const Body& body) {
+  // The return address, a frame pointer, convergence barriers and padding.
+  constexpr unsigned kForItself = 32;
+  return kForItself + 4 * (peak_of(body) * 3 / 2);
+}
+
 }  // namespace warpstep::ptx

@@ -50,13 +50,26 @@ void wait_in_stream(Stream& stream, Event& event, unsigned flags) {
   enqueue(stream, WaitEventOp{&event});
 }
 
+/// Such an event tells the host of the work before its launch, and of little that the launch does.
+bool await_early_event(const Event& event, Patience patience) {
+  const WorkId launch = event.work;
+  const WorkId before = event.before;
+  if (!event.fires_at_start) {
+    const Raised unseen(this_thread().waits_unseen);
+    if (!wait_for({launch}, patience).finished) return false;
+    service().tell(wire::SawTrigger{launch});
+  }
+  return wait_for({before}, patience).finished;
+}
+
 template <Patience patience>
 Status await_event(Event& event) {
   refuse_after_fault();
   refuse_captured_event(event);
   refuse_unsafe_call();
   const WorkId work = newest_record(event);
-  const bool finished = work == 0 || wait_for({work}, patience).finished;
+  const bool finished = event.is_early ? await_early_event(event, patience)
+                                       : work == 0 || wait_for({work}, patience).finished;
   return finished ? Status::success : Status::not_ready;
 }
 

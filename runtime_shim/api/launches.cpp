@@ -83,6 +83,20 @@ Event& event_in(const abi::LaunchAttribute& attribute) {
   return object<Event>(pointer_to(handle));
 }
 
+/// For a programmatic event of the kernel that is about to be launched.
+void mark_launch(const abi::LaunchAttribute& attribute, Stream& stream) {
+  struct {
+    Address event;
+    int flags;
+    int fires_at_start;
+  } value{};
+  std::memcpy(&value, attribute.value.data(), sizeof value);
+  Event& event = event_in(attribute);
+  enqueue(stream, RecordEventOp{&event});
+  event.before = event.work;
+  event.fires_at_start = value.fires_at_start != 0;
+}
+
 /// For the kernel that was just launched.
 void record_launch_event(const abi::LaunchAttribute& attribute, Stream& stream) {
   if (stream.captured.capture && attribute.id == attribute.kCompletionEvent)
@@ -116,6 +130,8 @@ void launch_configured(const abi::LaunchConfig<SharedBytes>& config, Function& f
     // It fires once the kernel has started, and so orders nothing that the kernel does.
     if (attribute.id == attribute.kCompletionEvent && !stream.captured.capture)
       enqueue(stream, RecordEventOp{&event_in(attribute)});
+    if (attribute.id == attribute.kProgrammaticEvent && !stream.captured.capture)
+      mark_launch(attribute, stream);
   }
   launch_in(stream, function, shape, arguments, extra, overlaps, portability);
   for (const abi::LaunchAttribute& attribute : attributes) record_launch_event(attribute, stream);

@@ -52,6 +52,9 @@ struct Event : Object {
   WorkId work = 0;
   /// That work is a launch, which fires the event before it ends.
   bool is_early = false;
+  /// For such an event: a marker just before the launch, and whether the event fires as it starts.
+  WorkId before = 0;
+  bool fires_at_start = false;
   CapturePoint captured;
   struct {
     /// It was created with cudaEventInterprocess.

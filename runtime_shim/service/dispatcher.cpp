@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "interpreter/checks/checker.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::service {
 namespace {
@@ -33,6 +34,14 @@ std::uint64_t bytes_in(const std::vector<wire::Range>& runs) {
   std::uint64_t bytes = 0;
   for (const wire::Range& run : runs) bytes += run.size;
   return bytes;
+}
+
+/// Python packages such as CuPy and PyTorch keep what the program frees, and Python does not
+/// destroy all objects at its end. conda has PyTorch's libraries beside the system's; ctypes calls
+/// by libffi.
+bool keeps_pool(std::string_view object) {
+  return has_any(
+      object, {"/site-packages/", "/dist-packages/", "/libc10_cuda", "/libtorch_cuda", "/libffi"});
 }
 
 Status status_of(const Fault& fault, const Device& device) {
@@ -142,8 +151,8 @@ WorkId Dispatcher::submit(Device& device, wire::Submit submission) {
   Translator translator{modules_, sharer_};
   Translator::Action action = std::visit(translator, submission.work);
   if (const auto* launch = std::get_if<Launch>(&action)) {
-    if (!std::get<wire::Launch>(submission.work).follows_occupancy) {
-      modules_.doubt_registers(device, *launch);
+    if (checker_ != nullptr && std::get<wire::Launch>(submission.work).follows_occupancy) {
+      checker_->excuse_registers(launch->kernel);
     }
     reach_.prepare(device, launch->kernel.module->ordinal);
   }
@@ -228,6 +237,11 @@ void Dispatcher::finish_host_call(Device& device, WorkId client_id) {
   if (!device.is_finished(device_id(client_id))) device.finish_host_call(device_id(client_id));
 }
 
+void Dispatcher::describe_allocation(Address address, HostSite site, WorkId after) {
+  checker_->allocate_in_order(address, after);
+  if (keeps_pool(frames_.caller(site))) checker_->excuse_leak(address);
+}
+
 void Dispatcher::on_fault(const Fault& fault) { last_fault_ = status_of(fault, *device_); }
 
 void Dispatcher::on_work_begin(WorkId id, const Work& work) {
@@ -235,10 +249,7 @@ void Dispatcher::on_work_begin(WorkId id, const Work& work) {
     const auto& [range, ordinal] = allocate.mapped();
     device_->allocate(
         {.size = range.size, .ordinal = ordinal, .site = work.site, .address = range.address});
-    if (checker_ != nullptr) checker_->allocate_in_order(range.address, id);
-    if (checker_ != nullptr && excused_sites_.contains(work.site)) {
-      checker_->excuse_leak(range.address);
-    }
+    if (checker_ != nullptr) describe_allocation(range.address, work.site, id);
   }
   if (const auto call = waiting_calls_.extract(id)) {
     ready_calls_.push_back({call.mapped(), work.after});

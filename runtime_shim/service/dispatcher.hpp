@@ -5,10 +5,10 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "interpreter/device/device.hpp"
+#include "runtime_shim/service/host_frames.hpp"
 #include "runtime_shim/service/modules.hpp"
 #include "runtime_shim/service/reach.hpp"
 #include "runtime_shim/service/sharer.hpp"
@@ -18,7 +18,8 @@ namespace warpstep::service {
 /// Use it only while holding the device.
 class Dispatcher : public Observer {
  public:
-  Dispatcher(Modules& modules, const Sharer& sharer) : modules_(modules), sharer_(sharer) {}
+  Dispatcher(Modules& modules, const Sharer& sharer, HostFrames& frames)
+      : modules_(modules), sharer_(sharer), frames_(frames) {}
 
   /// Returns work that should run before the next request is read, or 0.
   [[nodiscard]] WorkId submit(Device& device, wire::Submit submission);
@@ -38,8 +39,8 @@ class Dispatcher : public Observer {
   [[nodiscard]] bool host_call_is_due() const { return calls_begun_ != 0; }
 
   void use_checker(checks::Checker* checker) { checker_ = checker; }
-  /// For the memory that a graph allocates when it is launched there.
-  void excuse_leaks_at(HostSite site) { excused_sites_.insert(site); }
+  /// Tells the checker, which must be there. Every use must come `after` that work, unless it is 0.
+  void describe_allocation(Address address, HostSite site, WorkId after);
   [[nodiscard]] Reach& reach() { return reach_; }
 
   void on_fault(const Fault& fault) override;
@@ -58,6 +59,7 @@ class Dispatcher : public Observer {
 
   Modules& modules_;
   const Sharer& sharer_;
+  HostFrames& frames_;
   Device* device_ = nullptr;
   checks::Checker* checker_ = nullptr;
   Reach reach_;
@@ -68,7 +70,6 @@ class Dispatcher : public Observer {
 
   std::map<WorkId, std::shared_ptr<Exchange::Parcel>> downloads_;
   std::map<WorkId, wire::OrderedAllocate> allocations_;
-  std::set<HostSite> excused_sites_;
   std::map<WorkId, std::uint32_t> timed_markers_;
   struct Timer {
     WorkId marker = 0;

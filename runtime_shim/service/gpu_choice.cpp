@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ptx/inventory.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::service {
 namespace {
@@ -14,9 +15,7 @@ namespace {
 /// CuPy's own kernels have PTX for the newest GPU alone, and it compiles the user's for the device.
 /// PyTorch's, and those of the libraries that it brings, never run, and take seconds to unpack.
 bool is_framework(std::string_view path) {
-  return std::ranges::any_of(
-      std::array{"-packages/cupy", "/libtorch_", "/libnccl.", "/libnvshmem_"},
-      [&](const char* mark) { return path.find(mark) != path.npos; });
+  return has_any(path, {"-packages/cupy", "/libtorch_", "/libnccl.", "/libnvshmem_"});
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "ptx/demangle.hpp"
+#include "text/text.hpp"
 
 namespace warpstep::service {
 namespace {
@@ -100,9 +101,8 @@ void drop_launch_stubs(std::vector<SourcePlace>& places) {
 
 /// warpstep's own libraries; and under Python, ctypes and PyTorch's, which take seconds to read.
 bool is_plumbing(std::string_view object, bool is_under_python) {
-  const auto has = [&](std::string_view mark) { return object.find(mark) != object.npos; };
-  return object.empty() || has("/lib/warpstep/") ||
-         (is_under_python && (has("/lib-dynload/") || has("/libtorch") || has("/libc10")));
+  return object.empty() || has_any(object, {"/lib/warpstep/"}) ||
+         (is_under_python && has_any(object, {"/lib-dynload/", "/libtorch", "/libc10"}));
 }
 
 /// Only the files on this disk: the standard search would also ask a debuginfod server.

@@ -11,7 +11,6 @@
 #include "ptx/elf.hpp"
 #include "ptx/fat_binary.hpp"
 #include "ptx/inventory.hpp"
-#include "ptx/machine_code/register_bound.hpp"
 #include "ptx/mapped_file.hpp"
 #include "runtime_shim/service/linking.hpp"
 #include "text/text.hpp"
@@ -201,35 +200,6 @@ wire::KernelUsage Modules::find_usage(const wire::FindUsage& request) const {
   const ptx::KernelResources* resources = kernel(request.module, request.kernel).resources();
   if (resources == nullptr) return {};
   return {resources->registers, resources->stack_bytes};
-}
-
-void Modules::doubt_registers(Device& device, const Launch& launch) {
-  const ptx::Function& function = launch.kernel.entry.function();
-  const model::LaunchShape shape = shape_of(launch);
-  model::KernelLimits limits = limits_of(function, 0);
-  if (!depends_on_registers(limits, shape) || launch.kernel.resources() != nullptr) return;
-  const std::shared_ptr<const Program> program = device.program(launch.kernel);
-  unsigned& bound = entries_.at(launch.kernel.module->id).register_bounds[&function];
-  if (bound == 0) {
-    std::vector<const ptx::Body*> bodies;
-    for (const FunctionInfo& each : program->functions) bodies.push_back(each.body);
-    bound = std::min({ptx::register_bound(bodies), model::kMostThreadRegisters,
-                      function.bounds.max_registers.value_or(model::kMostThreadRegisters)});
-  }
-  limits.static_shared = program->static_shared_bytes;
-  limits.registers = bound;
-  const model::DeviceModel& gpu = device.options().gpu;
-  // The compiler makes a kernel fit its own bounds.
-  while (limits.most_threads > model::threads_with_registers(limits.registers)) --limits.registers;
-  using Cause = model::LaunchRefusal::Cause;
-  const auto refusal = model::check_launch(gpu, limits, shape);
-  if (!refusal || (refusal->cause != Cause::registers && refusal->cause != Cause::cooperation))
-    return;
-  remarks_.cannot_check.push_back(fmt::format(
-      "cannot tell whether a GPU has the registers for {} with {} threads a block: there is no "
-      "machine code to count them in; build for sm_{}, put ptxas on the PATH, or give the kernel "
-      "__launch_bounds__",
-      ptx::short_name(function.name), launch.block.volume(), gpu.capability));
 }
 
 std::vector<std::string> Modules::kernel_names(wire::ModuleId id) const {

@@ -27,8 +27,6 @@ class Modules {
   void unload(Device& device, wire::ModuleId id);
   [[nodiscard]] wire::KernelInfo find_kernel(Device& device, const wire::FindKernel& request);
   [[nodiscard]] wire::KernelUsage find_usage(const wire::FindUsage& request) const;
-  /// Remarks on a launch that a GPU may refuse for its registers, if their count is unknown.
-  void doubt_registers(Device& device, const Launch& launch);
   [[nodiscard]] std::vector<std::string> kernel_names(wire::ModuleId id) const;
 
   [[nodiscard]] LoadedModule& at(wire::ModuleId id) { return entries_.at(id).module; }
@@ -39,8 +37,6 @@ class Modules {
     LoadedModule module;
     /// Why one of its units had no PTX.
     std::optional<ptx::Problem> problem;
-    /// For the kernels whose count is unknown.
-    std::map<const ptx::Function*, unsigned> register_bounds;
   };
 
   [[nodiscard]] wire::Loaded load_units(Device& device, const wire::Load& request);

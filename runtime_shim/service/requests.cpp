@@ -25,23 +25,9 @@ MemoryKind device_kind(wire::MemoryKind kind) {
   }
 }
 
-/// Python packages such as CuPy and PyTorch keep what the program frees, and Python does not
-/// destroy all objects at its end. conda has PyTorch's libraries beside the system's; ctypes calls
-/// by libffi.
-bool keeps_pool(std::string_view object) {
-  constexpr std::array<std::string_view, 5> kMarks = {"/site-packages/", "/dist-packages/",
-                                                      "/libc10_cuda", "/libtorch_cuda", "/libffi"};
-  return std::ranges::any_of(kMarks, [&](auto mark) { return object.find(mark) != object.npos; });
-}
-
 }  // namespace
 
 void ServedProcess::handle(wire::Submit& request) {
-  if (std::holds_alternative<wire::OrderedAllocate>(request.work) &&
-      keeps_pool(frames_.caller(request.site))) {
-    const SharedDevice::Use device = device_->use();
-    dispatcher_.excuse_leaks_at(request.site);
-  }
   has_work_ = true;
   const WorkId goal = dispatcher_.submit(*device_->use(), std::move(request));
   if (goal != 0) run_towards(goal);
@@ -68,6 +54,12 @@ void ServedProcess::handle(const wire::Wait& request) {
   endpoint_.reply(mailbox_, wire::encode(progress));
 }
 
+void ServedProcess::handle(const wire::SawTrigger& request) {
+  const SharedDevice::Use device = device_->use();
+  const WorkId id = dispatcher_.device_id(request.launch);
+  if (checker_ == nullptr || !checker_->host_saw_trigger(id)) device->note_host_sync(id);
+}
+
 void ServedProcess::handle(const wire::NextHostCall& /*request*/) { host_call_mailbox_ = mailbox_; }
 
 void ServedProcess::handle(const wire::HostCallDone& request) {
@@ -92,12 +84,11 @@ wire::Allocated ServedProcess::handle(const wire::Allocate& request) {
                                      : device->allocate(wanted);
   if (allocation == nullptr) return {};
   if (request.alias_of != 0) sharer_.add_mapping(*allocation, request.alias_of);
-  if (checker_ != nullptr && keeps_pool(frames_.caller(request.site))) {
-    checker_->excuse_leak(allocation->address);
+  if (checker_ != nullptr) {
+    dispatcher_.describe_allocation(allocation->address, request.site,
+                                    dispatcher_.device_id(request.after));
   }
-  if (checker_ != nullptr && request.after != 0) {
-    checker_->allocate_in_order(allocation->address, dispatcher_.device_id(request.after));
-  }
+  if (allocation->file_offset) touched_pages_.add(*allocation, device->memory().shared_file());
   return {allocation->address, allocation->file_offset.value_or(0)};
 }
 
@@ -145,6 +136,7 @@ void ServedProcess::handle(const wire::Initialize& request) {
 void ServedProcess::handle(const wire::Free& request) {
   const SharedDevice::Use device = device_->use();
   const Allocation* allocation = device->memory().find(request.address);
+  touched_pages_.remove(request.address);
   if (allocation != nullptr) device->free(allocation->address, request.site);
 }
 

@@ -99,6 +99,7 @@ class ServedProcess final : public Process {
   void handle(wire::Submit& request);
   void handle(const wire::Wait& request);
   void handle(const wire::NextHostCall& request);
+  void handle(const wire::SawTrigger& request);
   void handle(const wire::HostCallDone& request);
   void handle(const wire::Initialize& request);
   void handle(const wire::Free& request);
@@ -140,10 +141,10 @@ class ServedProcess final : public Process {
   std::set<std::string> complaints_;
   Modules modules_;
   Sharer sharer_{surroundings_.exports, pid_};
-  Dispatcher dispatcher_{modules_, sharer_};
+  HostFrames frames_;
+  Dispatcher dispatcher_{modules_, sharer_, frames_};
   TouchedPages touched_pages_{pid_};
   RefusedLaunches refused_launches_;
-  HostFrames frames_;
   HostThreads threads_;
   HostView view_;
   std::shared_ptr<SharedDevice> device_;

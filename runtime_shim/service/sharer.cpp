@@ -22,7 +22,7 @@ std::set<std::string> Sharer::leave() {
 
 const std::shared_ptr<checks::SharedBytes>& Sharer::bytes_of(Pages& pages, std::uint64_t size) {
   if (!pages.shared && start_checks()) {
-    pages.shared = checks::make_shared_bytes(size, pages.was_unmapped);
+    pages.shared = checks::make_shared_bytes(size, pages.written);
     for (const Address view : pages.views) checks_->add_view(view, pages.shared, false);
   }
   return pages.shared;
@@ -44,7 +44,7 @@ wire::ExportId Sharer::lend(Device& device, const wire::ExportMemory& request) {
     return id;
   }
   if (start_checks()) {
-    memory.shared = checks::make_shared_bytes(size, false);
+    memory.shared = checks::make_shared_bytes(size, {});
     checks_->add_view(address, memory.shared, true);
   }
   exports_.offer(id, std::move(memory));
@@ -71,11 +71,25 @@ void Sharer::add_mapping(const Allocation& view, Address pages) {
   Pages& shown = pages_[pages];
   if ((shown.shared || !shown.views.empty()) && start_checks()) {
     checks_->add_view(view.address, bytes_of(shown, view.size), false);
-  } else if (checker_ != nullptr && shown.was_unmapped) {
-    checker_->assume_written(view.address, view.size);
+  } else if (checker_ != nullptr) {
+    for (const auto& [offset, size] : shown.written)
+      checker_->assume_written(view.address + offset, size);
   }
   shown.views.insert(view.address);
   views_[view.address] = pages;
+}
+
+// The checkers hear of the free after this.
+void Sharer::keep_written(Pages& pages, const Allocation& view) {
+  if (checker_ == nullptr || pages.shared) return;
+  auto gaps = checker_->unwritten(view.address, view.size);
+  gaps.emplace_back(view.address + view.size, 0);
+  pages.written.clear();
+  Address from = view.address;
+  for (const auto& [start, size] : gaps) {
+    if (start != from) pages.written.emplace_back(from - view.address, start - from);
+    from = start + size;
+  }
 }
 
 void Sharer::on_free(const Allocation& allocation, HostSite /*site*/, WarpContext* /*warp*/) {
@@ -83,7 +97,7 @@ void Sharer::on_free(const Allocation& allocation, HostSite /*site*/, WarpContex
   if (const auto lent = lent_.extract(address)) exports_.withdraw(lent.mapped());
   if (const auto view = views_.extract(address)) {
     pages_[view.mapped()].views.erase(address);
-    pages_[view.mapped()].was_unmapped = true;
+    keep_written(pages_[view.mapped()], allocation);
   }
   if (pages_.erase(address) != 0 && shares_memory_) exports_.sweep();
 }

@@ -53,13 +53,14 @@ class Sharer : public Observer {
   struct Pages {
     std::shared_ptr<checks::SharedBytes> shared;
     std::set<Address> views;
-    /// A view has gone, and with it what the checkers knew of its bytes.
-    bool was_unmapped = false;
+    /// Without `shared`: what had been written when the last view went, as offsets and sizes.
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> written;
   };
 
   /// False where nothing is checked.
   bool start_checks();
   const std::shared_ptr<checks::SharedBytes>& bytes_of(Pages& pages, std::uint64_t size);
+  void keep_written(Pages& pages, const Allocation& view);
   void finish(EventRecord& record, WorkId work);
   /// The work will never run, and nobody must wait for it.
   void drop_records();

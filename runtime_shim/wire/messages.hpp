@@ -191,6 +191,11 @@ struct Wait {
   WARPSTEP_FIELDS(work, patience, is_alone, is_unseen)
 };
 
+/// Follows an unseen Wait for a launch, where the host has waited only for its programmatic event.
+struct SawTrigger {
+  WorkId launch = 0;
+};
+
 struct DueHostCall {
   WorkId work = 0;
   /// The fault, if one has dropped it.
@@ -517,11 +522,11 @@ struct Exiting {
 struct More {};
 
 using Request =
-    std::variant<Submit, Wait, Mirrored, NewExport, ExportMemory, PublishRecord, FindRecord,
-                 NextHostCall, HostCallDone, NanosecondsBetween, Allocate, Permit, Initialize, Free,
-                 Misuse, Mistake, SettleLaunches, Load, Vet, Unload, FindKernel, FindUsage,
-                 ListKernels, SetHeapSize, Recover, DefineSite, FindBusyMemory, HostAccess,
-                 DebugPoint, Report, TakeFindings, DescribePool, Exiting, More>;
+    std::variant<Submit, Wait, SawTrigger, Mirrored, NewExport, ExportMemory, PublishRecord,
+                 FindRecord, NextHostCall, HostCallDone, NanosecondsBetween, Allocate, Permit,
+                 Initialize, Free, Misuse, Mistake, SettleLaunches, Load, Vet, Unload, FindKernel,
+                 FindUsage, ListKernels, SetHeapSize, Recover, DefineSite, FindBusyMemory,
+                 HostAccess, DebugPoint, Report, TakeFindings, DescribePool, Exiting, More>;
 
 struct Envelope {
   std::uint32_t mailbox = 0;

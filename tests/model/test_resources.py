@@ -54,6 +54,67 @@ def test_a_launch_that_may_lack_registers_is_no_pass(warpstep, nvcc):
     assert (done.returncode, "heavy with 1024 threads" in doubt) == (CANNOT, True)
 
 
+NEEDS = f"""
+#define main unused
+#include "{HERE}/limits.cu"
+#undef main
+#include <cstdlib>
+__device__ __noinline__ int depth(int n) {{ return n == 0 ? 0 : (depth(n - 1) * n) ^ n; }}
+__global__ void dive(unsigned* out, int n) {{ *out = depth(n); }}
+__global__ void meet(unsigned* count) {{
+  if (threadIdx.x != 0) return;
+  for (atomicAdd(count, 1); *static_cast<volatile unsigned*>(count) != gridDim.x;) {{
+  }}
+}}
+int main(int, char** words) {{
+  unsigned* out;
+  cudaMalloc(&out, 4), cudaMemset(out, 0, 4);
+  dive<<<1, 1>>>(out, atoi(words[1])), cudaMemset(out, 0, 4);
+  meet<<<atoi(words[2]), 256>>>(out);
+  cudaFree(out);
+}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("depth", "blocks", "doubt"),
+    [
+        (8, 400, None),
+        (100, 1, "the stack for the calls of dive"),
+        (1, 1000, "blocks of meet at once"),
+    ],
+)
+def test_a_run_that_may_lack_stack_or_room_is_no_pass(warpstep, nvcc, depth, blocks, doubt):
+    program = nvcc.text(NEEDS, "-arch=compute_90")
+    done = warpstep("check", "--", program, depth, blocks, env=NO_PTXAS)
+    assert done.returncode == (CANNOT if doubt else 0), done.stderr
+    assert (doubt or "no findings") in done.stderr
+
+
+FROM_THE_DEVICE = f"""
+#define main unused
+#include "{HERE}/limits.cu"
+#undef main
+__global__ void parent(unsigned* out) {{ heavy<<<1, 1024>>>(out, 1); }}
+int main() {{
+  unsigned* out;
+  cudaMalloc(&out, 4096);
+  parent<<<1, 1>>>(out);
+  cudaFree(out);
+}}
+"""
+
+
+def test_nor_is_such_a_launch_of_a_ptx_file_or_by_the_device(warpstep, nvcc):
+    launch = ["--kernel=heavy", "--grid=1", "--block=1024", "--arg=zeros:4096", "--arg=1"]
+    program = nvcc.text(FROM_THE_DEVICE, "-arch=compute_90", "-rdc=true")
+    for target in ([*launch, nvcc(HERE / "limits.cu", "-ptx")], ["--", program]):
+        done = warpstep("check", *target, env=NO_PTXAS)
+        assert (done.returncode, "registers for heavy" in done.stderr) == (CANNOT, True), (
+            done.stderr
+        )
+
+
 def test_ptxas_gets_the_programs_own_limit(warpstep, nvcc, with_ptxas):
     program = nvcc(HERE / "limits.cu", "-arch=compute_90", "-maxrregcount=64")
     assert "heavy: at most 1024" in warpstep("run", "--", program, env=with_ptxas).stdout

@@ -1,5 +1,6 @@
 // What the host has given pinned and managed memory, and what a copy has given the device by when.
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <vector>
@@ -33,6 +34,14 @@ void add_and_free(int* memory, int* place) {
 CASE(touched_page) {
   int* sums = managed();
   sums[70 * kPage] = 0;
+  add_and_free(sums, sums + (errs ? 71 : 70) * kPage);
+}
+
+// As swapping does, this takes the page out of the program's tables and keeps its bytes.
+CASE(evicted_page) {
+  int* sums = managed();
+  sums[70 * kPage] = 0;
+  EXPECT(madvise(sums + 70 * kPage, sizeof(int) * kPage, MADV_DONTNEED) == 0);
   add_and_free(sums, sums + (errs ? 71 : 70) * kPage);
 }
 

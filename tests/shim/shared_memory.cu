@@ -257,6 +257,27 @@ CASE(mapped_twice) {
   unmap({one, other});
 }
 
+CASE(mapped_again) {
+  const auto pages = new_pages();
+  int* values = map(pages);
+  number<<<1, N - errs>>>(values);
+  unmap({values});
+  unmap({map(pages)});
+  values = map(pages);
+  twice<<<1, N>>>(values);
+  unmap({values});
+}
+
+CASE(mapped_again_twice) {
+  const auto pages = new_pages();
+  int* values = map(pages);
+  number<<<1, N - errs>>>(values);
+  unmap({values});
+  int *one = map(pages), *other = map(pages);
+  twice<<<1, N>>>(other);
+  unmap({one, other});
+}
+
 CASE(mapped_and_written) {
   const auto pages = new_pages();
   int* values = map(pages);

@@ -9,6 +9,7 @@ from tests.shim.findings import marked_line, sole_finding
 SOURCE = Path(__file__).with_name("host_writes.cu")
 UNWRITTEN = [
     "touched_page",
+    "evicted_page",
     "filled_by_a_system_call",
     "filled_by_the_device",
     "copied_from_pinned_memory",

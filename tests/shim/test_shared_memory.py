@@ -16,6 +16,8 @@ MISTAKES = {
     "mapped_twice": "race",
     "written_by_the_lender": "uninitialized",
     "mapped_and_written": "uninitialized",
+    "mapped_again": "uninitialized",
+    "mapped_again_twice": "uninitialized",
     "freed_last": "use-after-free",
 }
 

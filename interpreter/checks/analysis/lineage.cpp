@@ -66,6 +66,8 @@ class StatementLineage {
         return source(3);
       case PointerFlow::selected:
         return either(source(1), source(2));
+      case PointerFlow::allocated:
+        return {Sort::allocated, {}, 0, &statement_};
       case PointerFlow::scaled:
         return other(false);
       default:

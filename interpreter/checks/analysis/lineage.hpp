@@ -15,6 +15,7 @@ struct Lineage {
     number,
     symbol,     // an address in `symbol`
     member,     // an address in the part of local `symbol` that starts at `offset`
+    allocated,  // an address in the room that `statement` has taken on the stack
     parameter,  // an address in what the 8 bytes at `offset` in parameter `symbol` point to
     loaded,     // the same for the bytes that `statement` loads from memory
     returned,   // the same for the result of the call that is `statement`

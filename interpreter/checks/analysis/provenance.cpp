@@ -71,6 +71,11 @@ std::optional<Provenance> ProvenanceAnalysis::of_access(const Program& program, 
   Provenance found = trail.links.back();
   if (found.lineage.kind < Sort::symbol || found.lineage.kind > Sort::loaded) return std::nullopt;
   if (found.lineage.kind == Sort::loaded) found.load = number_of(trail.frames);
+  const bool has_returned = trail.frames.size() > stack.size() ||
+                            stack[stack.size() - trail.frames.size()]->function != found.function;
+  if (has_returned) return found;
+  found.calls_out =
+      std::ranges::count(stack.first(stack.size() - trail.frames.size()), nullptr, &Origin::caller);
   return found;
 }
 

@@ -9,12 +9,15 @@
 
 namespace warpstep::checks {
 
-/// A symbol or member, a parameter of the kernel, or a load.
+/// A symbol or member, an `alloca`, a parameter of the kernel, or a load.
 struct Provenance {
   const FunctionInfo* function = nullptr;
   Lineage lineage;
   /// For a load: its number, which stands for the calls that lead to it too.
   std::uint32_t load = 0;
+  /// How many calls that were not inlined lie between `function` and the access. Nothing if it has
+  /// returned.
+  std::optional<unsigned> calls_out;
 };
 
 /// A stack starts with a memory access, and goes on with the calls that led to it.

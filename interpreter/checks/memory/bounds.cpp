@@ -114,6 +114,8 @@ Bounds::Expectation& Bounds::expectation(std::uint32_t site) {
   if (kind == Lineage::Kind::loaded) {
     expected.from_load = provenance->load;
     expected.load_offset = offset;
+  } else if (kind == Lineage::Kind::allocated) {
+    if (provenance->calls_out) expected.stacked = {statement, *provenance->calls_out};
   } else if (kind == Lineage::Kind::parameter) {
     if (function.definition.function().is_kernel) {
       expected.argument_offset = function.parameters[symbol.index].offset + offset;
@@ -126,6 +128,9 @@ Bounds::Expectation& Bounds::expectation(std::uint32_t site) {
     const ptx::Variable& variable = function.body->variables[symbol.index];
     if (variable.space == Space::shared) expected.shared = &variable;
     if (variable.space == Space::local) expected.local = local_object(*provenance);
+    if (variable.space == Space::local && !expected.local && provenance->calls_out) {
+      expected.stacked = {&function, *provenance->calls_out, object_in_frame(*provenance)};
+    }
   }
   return expected;
 }
@@ -141,7 +146,8 @@ void Bounds::aim(CachedObject& cached, const WarpContext& warp, const MemoryAcce
   // Other agents' addresses are not the operands of the running instruction.
   if (access.mode.agent != Agent::thread || !reporter_.wants(Kind::out_of_bounds)) return;
   Expectation& expected = expectation(site);
-  if (expected.own_load != 0 || (expected.from_load != 0 && cached.mode.space == Space::global)) {
+  if (expected.own_load != 0 || (expected.from_load != 0 && cached.mode.space == Space::global) ||
+      (expected.stacked && cached.mode.space == Space::local)) {
     cached.loaded = &expected;
   }
   if (cached.mode.space == Space::local && expected.local) {
@@ -218,6 +224,33 @@ void Bounds::on_argument_load(const WarpContext& warp, const MemoryAccess& acces
   if (access.mode.size < sizeof(Address) || !reporter_.wants(Kind::out_of_bounds)) return;
   const std::uint32_t load = expectation(sites_.id_at(warp)).own_load;
   if (load != 0) pointers_.record(warp, access, load);
+}
+
+void Bounds::follow_lanes(const CachedObject& cached, const WarpContext& warp, MemoryAccess& access,
+                          std::uint32_t site) {
+  const std::optional<Stacked>& stacked = cached.loaded->stacked;
+  if (stacked && cached.mode.space == Space::local) follow_stack(*stacked, warp, access, site);
+  follow_loaded_pointers(cached, warp, access, site);
+}
+
+void Bounds::follow_stack(const Stacked& stacked, const WarpContext& warp, MemoryAccess& access,
+                          std::uint32_t site) {
+  const Lanes<StackFrames::Room>* rooms = frames_.find(warp, stacked.owner, stacked.calls_out);
+  const auto bounds_for = [&](unsigned lane) {
+    const auto [begin, end] = (*rooms)[lane];
+    if (!stacked.variable) return std::pair<Address, std::uint64_t>(begin, end - begin);
+    return std::pair(begin + stacked.variable->address, stacked.variable->size);
+  };
+  LaneMask strays = 0;
+  for (const unsigned lane : EachLane{rooms != nullptr ? access.lanes : 0}) {
+    const auto [start, size] = bounds_for(lane);
+    const std::uint64_t offset = access.address(lane) - start;
+    if (offset > size || access.mode.size > size - offset) strays |= lane_bit(lane);
+  }
+  if (strays == 0) return;
+  Object meant = stacked.variable.value_or(Object{Space::local});
+  std::tie(meant.address, meant.size) = bounds_for(lowest_lane(strays));
+  report_strays({.object = &meant, .mode = access.mode}, warp, access, site, strays);
 }
 
 void Bounds::follow_loaded_pointers(const CachedObject& cached, const WarpContext& warp,

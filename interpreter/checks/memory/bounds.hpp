@@ -2,6 +2,7 @@
 #pragma once
 
 #include "interpreter/checks/memory/loaded_pointers.hpp"
+#include "interpreter/checks/memory/stack_frames.hpp"
 #include "interpreter/checks/reporting/memory_place.hpp"
 
 namespace warpstep::checks {
@@ -12,6 +13,7 @@ class Bounds {
       : allocations_(allocations), shared_(shared), sites_(sites), reporter_(reporter) {}
 
   void begin_block(const Block& block) { pointers_.begin_block(block); }
+  void begin_frame(const WarpContext& warp, const SyncEvent& event) { frames_.record(warp, event); }
   /// A load from the kernel's arguments, by an address that it has computed.
   void on_argument_load(const WarpContext& warp, const MemoryAccess& access);
 
@@ -21,7 +23,7 @@ class Bounds {
                                                          Touch& touch) {
     CachedObject& cached = cached_for(warp, access, site);
     if (cached.loaded != nullptr) [[unlikely]] {
-      follow_loaded_pointers(cached, warp, access, site);
+      follow_lanes(cached, warp, access, site);
       if (access.lanes == 0) return false;
     }
     if (!cached.is_plain) return false;
@@ -46,9 +48,17 @@ class Bounds {
   [[nodiscard]] const Object* local_object_at(std::uint32_t site);
 
  private:
+  /// A variable in a frame that has no fixed place, or else all that an `alloca` gives.
+  struct Stacked {
+    /// As StackFrames::find takes them.
+    const void* owner = nullptr;
+    unsigned calls_out = 0;
+    std::optional<Object> variable;
+  };
   /// What a site's pointer is known to be made from.
   struct Expectation {
     std::optional<Object> local;
+    std::optional<Stacked> stacked;
     const ptx::Variable* shared = nullptr;
     Address variable = 0;
     std::optional<std::uint64_t> argument_offset;
@@ -69,7 +79,7 @@ class Bounds {
     std::uint64_t last = 0;
     /// Where `base` lies in the region.
     std::uint64_t skip = 0;
-    /// Set if the site loads a pointer, or uses one that was loaded.
+    /// Set if the site loads a pointer, or uses one that was loaded or is on the stack.
     Expectation* loaded = nullptr;
     Region* region = nullptr;
     const Object* object = nullptr;
@@ -117,6 +127,11 @@ class Bounds {
   bool move_in_global(CachedObject& cached, const WarpContext& warp, Address address);
   /// Holds `cached` to the global object that starts at a pointer, if there is one.
   void anchor(CachedObject& cached, const WarpContext& warp, Address pointer);
+  /// For the objects that differ from lane to lane.
+  void follow_lanes(const CachedObject& cached, const WarpContext& warp, MemoryAccess& access,
+                    std::uint32_t site);
+  void follow_stack(const Stacked& stacked, const WarpContext& warp, MemoryAccess& access,
+                    std::uint32_t site);
   void follow_loaded_pointers(const CachedObject& cached, const WarpContext& warp,
                               MemoryAccess& access, std::uint32_t site);
   void report_strays(const CachedObject& cached, const WarpContext& warp, MemoryAccess& access,
@@ -139,6 +154,7 @@ class Bounds {
   ZeroedArray<CachedObject> cached_objects_;
   std::unordered_map<std::uint32_t, Expectation> expectations_;
   LoadedPointers pointers_;
+  StackFrames frames_;
   Object stack_{ptx::Space::local};
   WorkId stray_work_ = 0;
   std::uint64_t strays_ = 0;

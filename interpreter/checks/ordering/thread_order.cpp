@@ -40,9 +40,13 @@ void ThreadOrder::end_block(const Block& block) {
   std::erase(work.resident_blocks, state.number);
   if (state.has_awaited_grids && !block.has_triggered)
     work.at_trigger.join(works_.awaited_by(work).streams());
-  if (!state.learnt_from_other_work) return;
-  state.order.sync_block();
-  work.learnt.join(state.order.known());
+  if (state.learnt_from_other_work) work.learnt.join(known_at_end(block));
+}
+
+VectorClock ThreadOrder::known_at_end(const Block& block) {
+  BlockOrder& order = blocks_[block.slot]->order;
+  order.sync_block();
+  return order.known();
 }
 
 VectorClock ThreadOrder::released_by(BlockOrder& order, unsigned warp, LaneMask lanes,
@@ -100,6 +104,8 @@ void ThreadOrder::on_sync(const WarpContext& warp, const SyncEvent& event) {
 void ThreadOrder::on_fence(const WarpContext& warp, const SyncEvent& event) {
   using enum SyncEvent::Restriction;
   BlockOrder& order = blocks_[warp.block->slot]->order;
+  if (event.scope == Scope::system && releases(event.order) && warp.grid->program->has(Sync::grids))
+    blocks_[warp.block->slot]->work->fenced_for_host.join(release(warp, event.lanes));
   if (event.restriction == none)
     return order.fence(warp.warp->index, event.lanes, event.order, event.scope);
   order.fence(warp.warp->index, event.lanes, event.order, event.scope,
@@ -108,8 +114,10 @@ void ThreadOrder::on_fence(const WarpContext& warp, const SyncEvent& event) {
 
 void ThreadOrder::on_grid_dependency(const WarpContext& warp, const SyncEvent& event) {
   BlockState& state = *blocks_[warp.block->slot];
-  if (event.kind == SyncEvent::Kind::trigger)
+  if (event.kind == SyncEvent::Kind::trigger) {
+    state.work->has_triggered = true;
     return state.work->at_trigger.join(release(warp, event.lanes).streams());
+  }
   state.has_awaited_grids = true;
   state.order.acquire(warp.warp->index, event.lanes, works_.awaited_by(*state.work));
 }

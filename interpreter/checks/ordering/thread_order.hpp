@@ -19,6 +19,8 @@ class ThreadOrder {
   /// Where the async proxy is in use, a barrier does not order all accesses to shared memory.
   void begin_block(const Grid& grid, const Block& block, bool uses_async_proxy);
   void end_block(const Block& block);
+  /// What any thread of a block that has ended knew.
+  [[nodiscard]] VectorClock known_at_end(const Block& block);
   void on_sync(const WarpContext& warp, const SyncEvent& event);
   /// `site` is the issuing instruction's, for AsyncEvent::Kind::issue.
   void on_async(const WarpContext& warp, const AsyncEvent& event, std::uint32_t site);

@@ -40,6 +40,9 @@ struct WorkInfo {
   VectorClock from_host;
   /// The work that had finished when its blocks let dependent grids start.
   VectorClock at_trigger;
+  /// Some block has done so before its end. A host that hears of that sees what was fenced for it.
+  bool has_triggered = false;
+  VectorClock fenced_for_host;
 
   /// What is known once it has finished.
   [[nodiscard]] VectorClock after() const;

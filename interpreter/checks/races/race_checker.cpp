@@ -23,7 +23,8 @@ RaceChecker::RaceChecker(const Device& device, const Options& options, Allocatio
       sites_(sites),
       works_(works),
       threads_(threads),
-      reports_(options, sites, reporter, works) {
+      reports_(options, sites, reporter, works),
+      block_ends_(reporter, works, threads) {
   clocked_.works = &works;
   clocked_.is_strict = options.strict;
   clocked_.shuffles_lanes = device.options().schedule.seed != 0;
@@ -170,9 +171,8 @@ void RaceChecker::prepare_shared(const WarpContext& warp, const MemoryAccess& ac
   Region& region = *touch.region;
   if (region.epoch != threads_.shared_epoch(access.block)) begin_epoch(warp, access, region);
   if (!region.collisions.empty()) reports_.settle_collisions(warp, access.mode.kind, touch);
-  if (access.block != warp.block->slot && !threads_.is_landing() &&
-      device_.blocks()[access.block].live_warps == 0) {
-    reports_.report_ended_owner(warp, access, touch, device_.blocks()[access.block]);
+  if (access.block != warp.block->slot && !threads_.is_landing()) {
+    block_ends_.on_remote_access(warp, access, clocked_.access, *region.object);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "interpreter/checks/ordering/thread_order.hpp"
+#include "interpreter/checks/races/block_ends.hpp"
 #include "interpreter/checks/races/dropped_values.hpp"
 #include "interpreter/checks/races/race_reports.hpp"
 
@@ -81,6 +82,7 @@ class RaceChecker {
   /// A sentence for each place where a race can be neither shown nor ruled out.
   [[nodiscard]] std::vector<std::string> doubts() const;
   [[nodiscard]] const RaceReports& reports() const { return reports_; }
+  [[nodiscard]] BlockEnds& block_ends() { return block_ends_; }
 
  private:
   [[gnu::always_inline]] void describe_load(const WarpContext& warp) {
@@ -121,6 +123,7 @@ class RaceChecker {
   WorkOrder& works_;
   ThreadOrder& threads_;
   RaceReports reports_;
+  BlockEnds block_ends_;
   DroppedValues dropped_;
   ClockedAccess clocked_;
   std::vector<Conflict> conflicts_;

@@ -249,20 +249,4 @@ void RaceReports::report_early_use(const Access& access, const Object& object) {
   });
 }
 
-void RaceReports::report_ended_owner(const WarpContext& warp, const MemoryAccess& access,
-                                     const Touch& touch, const Block& owner) {
-  if (!reporter_.wants(Kind::race)) return;
-  const unsigned lane = lowest_lane(touch.pattern.lanes);
-  reporter_.report({Kind::race, {sites_.id_at(warp)}}, {warp.ref(), lane}, [&] {
-    const MemoryPlace where{touch.region->object, access.address(lane), access.mode.size};
-    Finding finding{
-        .message = fmt::format("{} of {} races with the end of block {}, which owns it",
-                               name_of(access.mode.kind), where.text(), to_string(owner.index)),
-        .sites = {reporter_.device_site(describe(access.mode), warp, lane)},
-        .fix = "Synchronise the cluster before its blocks end."};
-    where.annotate(finding, reporter_);
-    return finding;
-  });
-}
-
 }  // namespace warpstep::checks

@@ -20,9 +20,6 @@ class RaceReports {
                     bool same_value);
   /// An access to a stream-ordered allocation that the allocation does not come before.
   void report_early_use(const Access& access, const Object& object);
-  /// An access to the shared memory of a block that has ended.
-  void report_ended_owner(const WarpContext& warp, const MemoryAccess& access, const Touch& touch,
-                          const Block& owner);
 
   /// Without a lane, the site names no thread.
   [[nodiscard]] Site site_of(const Access& access, std::optional<unsigned> lane,

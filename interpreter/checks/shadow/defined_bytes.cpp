@@ -59,6 +59,28 @@ bool DefinedBytes::all(const AccessPattern& pattern) const {
   return result;
 }
 
+void DefinedBytes::for_each_undefined(
+    std::uint64_t offset, std::uint64_t length,
+    const std::function<void(std::uint64_t, std::uint64_t)>& visit) const {
+  if (all() || length == 0) return;
+  if (undefined_ == size_) return visit(offset, length);
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  in_pieces(length, [&](std::uint64_t done, unsigned count) {
+    std::uint64_t at = offset + done;
+    for (std::uint64_t mask = undefined(at, count); mask != 0;) {
+      const int gap = std::countr_zero(mask);
+      const int run = std::countr_one(mask >> gap);
+      at += gap;
+      if (at != end && begin != end) visit(begin, end - begin);
+      if (at != end) begin = at;
+      end = at += run;
+      mask >>= gap + run;
+    }
+  });
+  if (begin != end) visit(begin, end - begin);
+}
+
 void DefinedBytes::spell_out() {
   if (undefined_ != 0 && undefined_ != size_) return;
   const bool is_fresh = bits_.empty();

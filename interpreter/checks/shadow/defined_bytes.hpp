@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "interpreter/checks/base/access_pattern.hpp"
 #include "interpreter/checks/base/zeroed_array.hpp"
@@ -21,6 +22,9 @@ class DefinedBytes {
   [[nodiscard]] bool all(const AccessPattern& pattern) const;
   /// Bit n is set if byte `offset + n` is undefined.
   [[nodiscard]] std::uint64_t undefined(std::uint64_t offset, unsigned length) const;
+  /// Visits the offset and length of each run of undefined bytes in a range.
+  void for_each_undefined(std::uint64_t offset, std::uint64_t length,
+                          const std::function<void(std::uint64_t, std::uint64_t)>& visit) const;
 
   void define(std::uint64_t offset, std::uint64_t length);
   void define(const AccessPattern& pattern);

@@ -126,7 +126,15 @@ std::optional<Object> local_object(const Provenance& provenance) {
       function.body->variables[lineage.symbol.index].space != ptx::Space::local) {
     return std::nullopt;
   }
-  const Address start = *function.fixed_frame + function.variables[lineage.symbol.index].offset;
+  Object object = object_in_frame(provenance);
+  object.address += *function.fixed_frame;
+  return object;
+}
+
+Object object_in_frame(const Provenance& provenance) {
+  const FunctionInfo& function = *provenance.function;
+  const Lineage& lineage = provenance.lineage;
+  const Address start = function.variables[lineage.symbol.index].offset;
   Object object{ptx::Space::local, start, function.body->variables[lineage.symbol.index].size};
   if (lineage.kind != Lineage::Kind::member) return object;
 

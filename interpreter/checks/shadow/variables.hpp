@@ -17,6 +17,8 @@ void describe_variable(Object& object, const ptx::Variable& variable, const ptx:
 /// The local variable that a pointer was made from; nothing for any other pointer, and where
 /// the frame has no fixed place.
 [[nodiscard]] std::optional<Object> local_object(const Provenance& provenance);
+/// The same in any frame, with its address counted from the frame's.
+[[nodiscard]] Object object_in_frame(const Provenance& provenance);
 
 /// The source's name for a pointer parameter that holds this address, or else its number from 1.
 struct ArgumentName {

@@ -31,7 +31,9 @@ using Knowledge = std::map<Timeline, WorkId>;
 
 /// One for all processes. It is safe to use from their threads.
 [[nodiscard]] std::shared_ptr<Ledger> make_ledger();
-[[nodiscard]] std::shared_ptr<SharedBytes> make_shared_bytes(std::uint64_t size, bool is_written);
+/// `written` has offsets and sizes.
+[[nodiscard]] std::shared_ptr<SharedBytes> make_shared_bytes(
+    std::uint64_t size, const std::vector<std::pair<std::uint64_t, std::uint64_t>>& written);
 
 /// One process's part. Whoever holds the device may call it.
 class SharedMemory {

@@ -353,10 +353,12 @@ class ViewChecker final : public SharedMemory, Observer, OtherWriter {
 
 std::shared_ptr<Ledger> make_ledger() { return std::make_shared<Ledger>(); }
 
-std::shared_ptr<SharedBytes> make_shared_bytes(std::uint64_t size, bool is_written) {
+std::shared_ptr<SharedBytes> make_shared_bytes(
+    std::uint64_t size, const std::vector<std::pair<std::uint64_t, std::uint64_t>>& written) {
   auto shared = std::make_shared<SharedBytes>();
   shared->size = size;
-  shared->written.reset(size, is_written);
+  shared->written.reset(size, false);
+  for (const auto& [offset, length] : written) shared->written.define(offset, length);
   return shared;
 }
 

@@ -101,6 +101,7 @@ class MisuseChecker final : public Observer {
   }
 
   void on_misuse(WarpContext& warp, const Misuse& misuse) override {
+    if (misuse.kind == Misuse::Kind::stack_may_overflow) return;
     const Rule& rule = *std::find_if(kRules.begin(), kRules.end(),
                                      [&](const Rule& each) { return each.misuse == misuse.kind; });
     Reporter& reporter = context_.reporter;

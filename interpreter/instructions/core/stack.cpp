@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "interpreter/execution/misuse.hpp"
 #include "interpreter/execution/warp_context.hpp"
 #include "interpreter/instructions/function_builder.hpp"
 
@@ -66,7 +67,7 @@ void begin_fixed_frame(WarpContext& warp, const Instruction& in) {
 }
 
 /// Result: the new count. Sources: the old one, and perhaps the stack pointer.
-template <bool CountsStackPointer>
+template <bool CountsStackPointer, bool IsBound>
 void charge_stack(WarpContext& warp, const Instruction& in) {
   const auto [bytes, reserved] = in.mode<StackCharge>();
   const auto limit = static_cast<std::int32_t>(
@@ -85,6 +86,7 @@ void charge_stack(WarpContext& warp, const Instruction& in) {
     past |= needed(lane) > limit ? kLaneBits[lane] : 0;
   }
   if ((past & active) == 0) return;
+  if (IsBound) return report(warp, {Misuse::Kind::stack_may_overflow});
   const unsigned lane = lowest_lane(past & active);
   warp.fault(Fault::Kind::stack_overflow, lane,
              fmt::format("stack overflow: the thread needs {} bytes, and cudaLimitStackSize is {}",
@@ -105,6 +107,7 @@ void decode_alloca(Decoder& decoder) {
     decoder.reject("its alignment is no power of two, or is too large");
   }
   const Value top = stack_pointer(decoder);
+  decoder.passes_pointers(PointerFlow::allocated);
   decoder
       .emit(straight<push>, Effects::action(UndefinedBits::none).with_roles(0, 1),
             {top, decoder.destination(0, type), decoder.temporary(Width::wide)},
@@ -145,13 +148,15 @@ Operation fixed_frame_operation(std::uint32_t address, std::uint32_t size) {
       .with_mode(std::array{address, size});
 }
 
-Operation charge_stack_operation(Value used, std::optional<Value> stack_pointer,
-                                 StackCharge charge) {
-  Operation operation{
-      .run = stack_pointer ? straight<charge_stack<true>> : straight<charge_stack<false>>,
-      .effects = Effects::query(UndefinedBits::none),
-      .results = {used},
-      .sources = {used}};
+Operation charge_stack_operation(Value used, std::optional<Value> stack_pointer, StackCharge charge,
+                                 bool is_bound) {
+  constexpr std::array kHandlers = {
+      straight<charge_stack<false, false>>, straight<charge_stack<false, true>>,
+      straight<charge_stack<true, false>>, straight<charge_stack<true, true>>};
+  Operation operation{.run = kHandlers[(stack_pointer ? 2 : 0) + (is_bound ? 1 : 0)],
+                      .effects = Effects::query(UndefinedBits::none),
+                      .results = {used},
+                      .sources = {used}};
   if (stack_pointer) operation.sources.push_back(*stack_pointer);
   return operation.with_mode(charge);
 }

@@ -22,9 +22,10 @@ struct StackCharge {
 };
 
 /// Adds to `used`, each lane's count of the stack that it would have on a GPU, and faults if that
-/// is past the launch's limit. The `stack_pointer`, if one is given, counts too.
+/// is past the launch's limit. The `stack_pointer`, if one is given, counts too. A count that
+/// `is_bound` may be too high, so then observers are only told.
 [[nodiscard]] Operation charge_stack_operation(Value used, std::optional<Value> stack_pointer,
-                                               StackCharge charge);
+                                               StackCharge charge, bool is_bound);
 
 [[nodiscard]] std::span<const InstructionSpec> stack_instructions();
 

@@ -212,3 +212,25 @@ CASE(texture_of_fresh_data) {
 KERNEL_CASE(counter_reset_by_the_last_thread, 4, 64) {
   if (atomicAdd(data, 1) == gridDim.x * blockDim.x - 1) *data = 0;
 }
+
+template <bool Fences>
+__global__ void produce_for_host(int* data) {
+  data[threadIdx.x] = 1;
+  if (Fences) __threadfence_system();
+  cudaTriggerProgrammaticLaunchCompletion();
+}
+
+// case host_reads_after_programmatic_event: race | the host has not waited for
+// fix: Synchronise
+CASE(host_reads_after_programmatic_event) {
+  int* data;
+  cudaMallocHost(&data, kBytes);
+  cudaLaunchAttribute attribute{cudaLaunchAttributeProgrammaticEvent};
+  cudaEventCreateWithFlags(&attribute.val.programmaticEvent.event, cudaEventDisableTiming);
+  produce<<<1, 32>>>(data + 32);
+  launch_with(attribute, nullptr, produce_for_host<Fixed>, data);
+  cudaEventSynchronize(attribute.val.programmaticEvent.event);
+  printf("%d\n", data[32]);
+  printf("%d\n", data[0]);  // here
+  cudaFreeHost(data);
+}

@@ -96,6 +96,35 @@ __global__ void outlive_peer(int* out) {
 }
 CASE(peer_has_ended) { launch_cluster(outlive_peer<Fixed>, allocate()); }
 
+// case owner_may_end_first: race | the end of block
+// fix: Synchronise the cluster
+template <bool Fixed>
+__global__ void visit_later_block(int* out) {
+  __shared__ int value;
+  const cg::cluster_group cluster = cg::this_cluster();
+  if (threadIdx.x == 0) value = 1;
+  cluster.sync();
+  if (cluster.block_rank() == 1) out[blockIdx.x * 32 + threadIdx.x] = *cluster.map_shared_rank(&value, 0);  // here
+  // This keeps the owner for longer, and orders nothing.
+  for (int turn = 0; cluster.block_rank() == 0 && turn < 100; ++turn) {
+    if (*static_cast<volatile int*>(out + 999) != 0) break;
+  }
+  if (Fixed) asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;");
+}
+CASE(owner_may_end_first) { launch_cluster(visit_later_block<Fixed>, zeros()); }
+
+// case owner_reads_the_flag: none
+__global__ void wait_for_visitor(int*) {
+  __shared__ int flag;
+  const cg::cluster_group cluster = cg::this_cluster();
+  if (threadIdx.x == 0) flag = 0;
+  cluster.sync();
+  atomicAdd(cluster.map_shared_rank(&flag, cluster.block_rank() ^ 1), 1);
+  while (*static_cast<volatile int*>(&flag) != blockDim.x) {
+  }
+}
+CASE(owner_reads_the_flag) { launch_cluster(wait_for_visitor, zeros()); }
+
 // case one_grid_sync_too_few: race
 // fix: grid.sync()
 template <bool Fixed>

@@ -78,3 +78,52 @@ __global__ void copy_each(int* out, const int* in) {
   out[threadIdx.x] = in[threadIdx.x];  // here
 }
 CASE(both_sides_overrun) { copy_each<<<1, Fixed ? 32 : 33>>>(allocate(128), zeros(128)); }
+
+// case overrun_into_the_callers_frame: out-of-bounds | starts 4 bytes before
+// fix: Compare the index
+__device__ __noinline__ int sum_levels(int level, int index) {
+  volatile int slots[8];
+  for (int i = 0; i < 8; ++i) slots[i] = level;
+  const int below = level == 0 ? 0 : sum_levels(level - 1, index);
+  return below + slots[level == 0 ? index : 0];  // here
+}
+KERNEL_CASE(overrun_into_the_callers_frame, 1, 32) {
+  data[threadIdx.x] = sum_levels(1 + threadIdx.x % 3, data[99] - !Fixed);
+}
+
+// case overrun_of_a_callers_array: out-of-bounds | ends 4 bytes past
+// fix: Compare the index
+__device__ __noinline__ void mark_levels(int* marks, int level) {
+  volatile int own[4];
+  own[level % 4] = level;
+  marks[level] = own[level % 4];  // here
+  if (level != 0) mark_levels(marks, level - 1);
+  own[level % 4] = 0;
+}
+KERNEL_CASE(overrun_of_a_callers_array, 1, 32) {
+  int marks[4];
+  mark_levels(marks, data[99] + (Fixed ? 3 : 4));
+  data[threadIdx.x] = marks[data[99]];
+}
+
+// case overrun_of_an_alloca: out-of-bounds | ends 4 bytes past
+// fix: Compare the index
+KERNEL_CASE(overrun_of_an_alloca, 1, 32) {
+  const int count = 4 * (1 + threadIdx.x % 2 + data[99]);
+  volatile int* first = static_cast<int*>(alloca(count * sizeof(int)));
+  volatile int* second = static_cast<int*>(alloca(count * sizeof(int)));
+  second[0] = 1;
+  first[count - Fixed] = 2;  // here
+  data[threadIdx.x] = second[0];
+}
+
+// case allocas_of_a_loop: none
+KERNEL_CASE(allocas_of_a_loop, 1, 32) {
+  volatile int *latest = nullptr, *before = nullptr;
+  for (int turn = 0; turn < 3 + data[99]; ++turn) {
+    before = latest;
+    latest = static_cast<int*>(alloca(16 + data[99]));
+    latest[0] = before != nullptr ? before[0] + 1 : 0;
+  }
+  data[threadIdx.x] = latest[0] + before[0];
+}
