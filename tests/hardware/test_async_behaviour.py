@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.hardware.probes.copies import BARRIER, ON_BARRIER, start_barrier, wait
-from tests.hardware.probes.kernel import kernel
+from tests.hardware.probes.copies import BARRIER, COMMIT_AND_WAIT, ON_BARRIER, start_barrier, wait
+from tests.hardware.probes.kernel import fill_shared, kernel
 
 PROGRAMS = Path(__file__).parent / "programs"
 HOPPER = ("-gencode", "arch=compute_90a,code=compute_90a", "-lineinfo")
@@ -74,6 +74,17 @@ def test_a_store_that_nobody_waits_for_lands_when_its_block_ends(launch):
     body = """st.shared.u32 [%shared], 5;
         cp.async.bulk.global.shared::cta.bulk_group [%out], [%shared], 16;"""
     assert launch(body)[1] == 5
+
+
+@pytest.mark.parametrize(("source", "status"), [("0", 0), ("16", 66)])
+def test_lanes_that_store_to_one_place_race_if_their_sources_differ(
+    warpstep, tmp_path, source, status
+):
+    body = f"""{fill_shared(512)} mad.lo.u32 %word0, %thread, {source}, %shared;
+        cp.async.bulk.global.shared::cta.bulk_group [%out], [%word0], 16; {COMMIT_AND_WAIT}"""
+    (path := tmp_path / "probe.ptx").write_text(kernel(body))
+    arguments = ("--arg", "zeros:512", "--arg", "zeros:16", "--arg", "0")
+    assert warpstep("check", path, "--grid", 1, "--block", 32, *arguments).returncode == status
 
 
 def test_a_wrong_byte_count_is_a_deadlock(launch):

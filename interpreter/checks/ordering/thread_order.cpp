@@ -161,6 +161,9 @@ void ThreadOrder::on_cluster_barrier(const WarpContext& warp, const SyncEvent& e
     order.acquire(index, event.lanes, phases.complete);
   } else {
     phases.current.join(released_by(order, index, event.lanes, event.order, Scope::cluster));
+    // CUB leaves out fence.mbarrier_init where the cluster is one block.
+    if (!is_strict_ && !releases(event.order) && warp.block->cluster.size() <= 1)
+      phases.current.join(order.release(index, event.lanes).only_as(View::mbarrier_init));
   }
 }
 

@@ -49,6 +49,20 @@ void add_completion(Decoder& decoder, BulkForm& form, Values& sources, std::size
   decoder.at_block_exit(land_everything);
 }
 
+LaneMask issuing_lanes(const WarpContext& warp, const Instruction& in, const BulkForm& form,
+                       bool reduces) {
+  if (form.signals() || reduces) return warp.active;
+  unsigned last = lowest_lane(warp.active);
+  LaneMask lanes = lane_bit(last);
+  for (const unsigned lane : EachLane{warp.active}) {
+    const auto differs = [&](Register source) {
+      return warp.warp->get(source, lane) != warp.warp->get(source, last);
+    };
+    if (std::ranges::any_of(in.info->sources(), differs)) lanes |= lane_bit(last = lane);
+  }
+  return lanes;
+}
+
 void send(WarpContext& warp, const Instruction& in, unsigned lane, const BulkForm& form,
           Payload payload) {
   payload.agent = Agent::bulk_copy;

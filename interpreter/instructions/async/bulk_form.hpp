@@ -32,6 +32,11 @@ void take_prefetch_hints(Decoder& decoder);
 void add_completion(Decoder& decoder, BulkForm& form, Values& sources, std::size_t barrier,
                     std::size_t skipped = 0);
 
+/// The active lanes, less those that repeat the store of the lane before. CUTLASS has a whole warp
+/// issue each store, and the same bytes to the same place are one write.
+[[nodiscard]] LaneMask issuing_lanes(const WarpContext& warp, const Instruction& in,
+                                     const BulkForm& form, bool reduces);
+
 /// Issues one lane's copy, to every block that it goes to.
 void send(WarpContext& warp, const Instruction& in, unsigned lane, const BulkForm& form,
           Payload payload);

@@ -144,7 +144,8 @@ void add_masked_pieces(Payload& payload, Address to, Address from, std::uint64_t
 
 void copy_in_bulk(WarpContext& warp, const Instruction& in) {
   const auto& copy = in.detail<BulkCopy>();
-  for (const unsigned lane : EachLane{warp.active}) {
+  for (const unsigned lane :
+       EachLane{issuing_lanes(warp, in, copy.form, copy.reduction.has_value())}) {
     // The size must be a multiple of 16, and an H100 drops whatever is over.
     const std::uint64_t size = warp.get(in, 2, lane) / kChunk * kChunk;
     if (size > warp.block->shared.size()) {

@@ -147,7 +147,10 @@ void copy_box(WarpContext& warp, const Instruction& in, unsigned lane) {
 }
 
 void copy_boxes(WarpContext& warp, const Instruction& in) {
-  for (const unsigned lane : EachLane{warp.active}) copy_box(warp, in, lane);
+  const auto& copy = in.detail<TensorCopy>();
+  for (const unsigned lane :
+       EachLane{issuing_lanes(warp, in, copy.form, copy.reduction.has_value())})
+    copy_box(warp, in, lane);
 }
 
 /// Takes the dimensions and the mode.
