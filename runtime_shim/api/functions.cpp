@@ -252,7 +252,7 @@ model::KernelLimits limits_of(Function& function, Portability asked) {
     limits.most_dynamic_shared =
         asked.shared == Portability::kPortable
             ? static_cast<unsigned>(initial_value(function, most_dynamic_shared))
-            : model::most_dynamic_shared(service().gpu(), limits);
+            : model::most_dynamic_shared(service().gpu(), function.info().facts.limits);
   }
   return limits;
 }

@@ -102,7 +102,8 @@ static void take_over_c_library(const char* path, const SymbolTable* exports, El
   _exit(kCannotServe);
 }
 
-static void take_over_file(const char* path, const struct link_map* object, bool is_program, Lmid_t space) {
+static void take_over_file(const char* path, const struct link_map* object, bool is_program,
+                           Lmid_t space) {
   const MappedFile mapped = map_file(path);
   if (!mapped.bytes) return;
   char* file = mapped.bytes;
@@ -151,8 +152,7 @@ EXPORTED unsigned la_objopen(struct link_map* map, Lmid_t lmid, uintptr_t* cooki
   if (*base_name(map->l_name) == '\0') {
     // Started as `ld.so PROGRAM`, the process's executable is the loader.
     const bool is_direct = getauxval(AT_BASE) != 0;
-    take_over_file(is_direct ? "/proc/self/exe" : (char*)getauxval(AT_EXECFN), map, true,
-                   lmid);
+    take_over_file(is_direct ? "/proc/self/exe" : (char*)getauxval(AT_EXECFN), map, true, lmid);
   } else if (map->l_addr != getauxval(AT_SYSINFO_EHDR)) {
     // The kernel's own code has a name, but is not the file of that name.
     take_over_file(map->l_name, map, false, lmid);

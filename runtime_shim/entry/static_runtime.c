@@ -63,7 +63,8 @@ static void write_unknown_stubs(const SymbolTable* table, Elf64_Addr base, const
     char* code = (char*)(base + symbol->st_value);
     if (code < runtime->lowest || code > runtime->highest || !may_get_stub(table, symbol)) continue;
     const char* name = symbol_name(table, symbol);
-    const Entry* entry = is_runtime_call(name) ? NULL : unknown_entry(name, runtime->version, dispatch);
+    const Entry* entry =
+        is_runtime_call(name) ? NULL : unknown_entry(name, runtime->version, dispatch);
     if (entry) write_stub(code, entry);
   }
 }

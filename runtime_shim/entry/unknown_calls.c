@@ -72,7 +72,8 @@ static void adopt(Import import, const Entry* entry, Elf64_Addr base) {
   char* stub = mmap(NULL, kPageSize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (!entry || stub == MAP_FAILED) return;
   write_stub(stub, entry);
-  Import* kept = mprotect(stub, kPageSize, PROT_READ | PROT_EXEC) == 0 ? malloc(sizeof import) : NULL;
+  Import* kept =
+      mprotect(stub, kPageSize, PROT_READ | PROT_EXEC) == 0 ? malloc(sizeof import) : NULL;
   if (!kept) return;
   import.name = entry->name;
   import.next = imports;
@@ -107,7 +108,8 @@ void adopt_unknown_calls(const struct link_map* object, const MappedFile* file,
     const char* name = symbol_name(&table, symbol);
     const long version = version_if_unknown(name, runtime, needs_driver);
     Import import = {.original = *symbol};
-    if (version >= 0 && !is_defined_earlier(object, name) && locate(&import, file, symbol, object->l_addr)) {
+    if (version >= 0 && !is_defined_earlier(object, name) &&
+        locate(&import, file, symbol, object->l_addr)) {
       adopt(import, unknown_entry(name, version, dispatch), object->l_addr);
     }
   }

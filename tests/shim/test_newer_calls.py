@@ -58,5 +58,7 @@ def test_another_librarys_function_is_left_alone(warpstep, compiler, is_earlier)
 
 
 def test_the_calls_since_13_0(warpstep, nvcc):
-    done = warpstep("check", "--", nvcc(Path(__file__).with_name("newer_calls.cu"), "-cudart", "shared"))
+    done = warpstep(
+        "check", "--", nvcc(Path(__file__).with_name("newer_calls.cu"), "-cudart", "shared")
+    )
     assert (done.returncode, done.stdout) == (0, ""), done.stderr

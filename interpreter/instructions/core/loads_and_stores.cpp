@@ -134,9 +134,11 @@ void emit_with_gaps(Decoder& decoder, const Form& form, const ptx::Operand& wher
   const Value address = decoder.temporary(Width::wide);
   decoder.emit_copy(address, decoder.address(where, form.mode.space));
   AccessMode mode = form.mode;
-  mode.size = mode.alignment = static_cast<std::uint8_t>(form.size);
+  mode.size = static_cast<std::uint16_t>(form.size);
   for (unsigned i = 0; i < form.count; ++i) {
     if (elements[i].kind == ptx::Operand::Kind::sink) continue;
+    mode.alignment =
+        static_cast<std::uint8_t>(1U << std::countr_zero(i * form.size | form.mode.size));
     Addressing addressing{static_cast<std::int32_t>(i * form.size), mode.space};
     addressing.size_shift = std::countr_zero(form.size);
     const Value data = mode.kind == AccessKind::load ? decoder.destination(elements[i], form.type)
@@ -219,13 +221,12 @@ void clear_in_bulk(WarpContext& warp, const Instruction& in) {
     if (in.mode<Space>() == Space::generic && space_of(address) != Space::shared) {
       warp.fault(Fault::Kind::illegal_address, lane, "st.bulk needs shared memory", address);
     }
-    if (size % kUnit != 0 || size > warp.block->shared.size()) {
-      warp.fault(
-          Fault::Kind::illegal_instruction, lane,
-          fmt::format("st.bulk of {} bytes: that must be a multiple of 8, and fit in shared memory",
-                      size));
+    if (size % kUnit != 0) {
+      warp.fault(Fault::Kind::misaligned_address, lane,
+                 fmt::format("st.bulk of {} bytes, which is not a multiple of 8", size), address);
     }
-    for (std::uint64_t at = 0; at < size; at += kLongest) {
+    // One that is too long has left shared memory by then.
+    for (std::uint64_t at = 0; at < std::min(size, warp.block->shared.size() + 1); at += kLongest) {
       const AccessMode mode{.space = in.mode<Space>(),
                             .kind = AccessKind::store,
                             .alignment = kUnit,
