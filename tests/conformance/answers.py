@@ -21,6 +21,12 @@ VERSION = 1
 DEFAULT_PATH = Path(__file__).with_name("h100.answers.xz")
 
 
+def path_for(capability: int) -> Path:
+    return (
+        DEFAULT_PATH if capability == 90 else DEFAULT_PATH.with_name(f"sm_{capability}.answers.xz")
+    )
+
+
 @dataclass(frozen=True)
 class Answer:
     checksum: int

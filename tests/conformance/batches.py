@@ -82,8 +82,8 @@ class Batch:
         return offsets
 
     def ptx(self) -> str:
-        debug = self.forms[0].debug
-        lines = [".version 8.2", ".target sm_90" + (", debug" if debug else ""), PROLOGUE]
+        debug, version = self.forms[0].debug, max(form.version for form in self.forms)
+        lines = [f".version {version}", ".target sm_90" + (", debug" if debug else ""), PROLOGUE]
         for form, offset in zip(self.forms, self.offsets(), strict=False):
             lines += scope(form, offset)
         return "\n".join([*lines, "ret;", "}", DEBUG_SECTIONS if debug else ""])

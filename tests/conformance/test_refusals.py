@@ -1,4 +1,4 @@
-"""Arithmetic that sm_90 lacks, or that is malformed, is refused by name and place when reached."""
+"""Arithmetic that is malformed is refused by name and place when reached."""
 
 import pytest
 
@@ -17,15 +17,13 @@ ret;
 @pytest.mark.parametrize(
     "statement",
     [
-        "add.rn.f32x2 x, x, x",
-        "add.rn.f32.f16 r, h, r",
-        "fma.rn.f32.bf16 r, h, h, r",
-        "min.f32 r, r, r, r",
-        "cvt.rs.f16x2.f32 r, r, r, r",
-        "cvt.rn.satfinite.e2m3x2.f32 h, r, r",
-        "cvt.rn.satfinite.e4m3x2.bf16x2 h, r",
+        "add.rn.f32x2 x, x",
+        "add.rn.f32.f64 r, x, r",
+        "cvt.rs.f16x2.f32 r, r, r",
+        "cvt.rn.e2m3x2.f32 h, r, r",
+        "cvt.rn.f32.e2m1x2 r, h",
         "cvt.s32.f32 r, r",
-        "add.sat.u32 r, r, r",
+        "add.sat.u64 x, x, x",
         "add.ftz.f64 x, x, x",
         "mul.s32 r, r, r",
         "mul.wide.u64 x, x, x",

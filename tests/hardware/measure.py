@@ -7,6 +7,7 @@ On an H100, --record writes the answers that the tests compare with.
 import argparse
 import hashlib
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -15,25 +16,37 @@ from pathlib import Path
 
 from tests.support.gpu import CudaError, Gpu
 
-from .probes import copies, matrix, surfaces, tensors, textures, warpgroup
+from .probes import blackwell, copies, matrix, surfaces, tensors, textures, warpgroup
 
 FAMILIES = {
     module.__name__.rpartition(".")[2]: module.probes
-    for module in (copies, matrix, surfaces, tensors, textures, warpgroup)
+    for module in (blackwell, copies, matrix, surfaces, tensors, textures, warpgroup)
 }
 ANSWERS = Path(__file__).parent / "answers"
+INVALID_PTX, NEWER_PTX = 218, 222
+
+
+class NativeGpu(Gpu):
+    """On a GPU after sm_90, it gives each probe the target that has all of that GPU's features."""
+
+    def launch(self, ptx: str, blocks: int, threads: int, *arguments: int | bytes) -> None:
+        if (capability := self.capability()) > 90:
+            ptx = re.sub(r"\.target sm_90a?", f".target sm_{capability}a", ptx)
+            ptx = re.sub(r"\.version 8\.\d", f".version {9.0 if capability == 110 else 8.8}", ptx)
+        super().launch(ptx, blocks, threads, *arguments)
 
 
 def work(family: str, indices: list[int]) -> None:
-    """Prints each probe's output. It stops at an error, which may have ruined the context."""
-    gpu, probes = Gpu(), list(FAMILIES[family]())
+    """Prints each probe's output. It stops at an error that may have ruined the context."""
+    gpu, probes = NativeGpu(), list(FAMILIES[family]())
     for index in indices:
         try:
             print(probes[index].run(gpu).hex(), flush=True)
         except CudaError as error:
             print(f"{probes[index].name}: {error}", file=sys.stderr)
-            print(f"error {error.status}")
-            return
+            print(f"error {error.status}", flush=True)
+            if error.status not in (INVALID_PTX, NEWER_PTX):
+                return
 
 
 def outputs(family: str, indices: list[int]) -> dict[int, str]:
@@ -70,7 +83,10 @@ def measure(family: str, match: str, jobs: int) -> dict[str, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "families", nargs="*", metavar="FAMILY", help=f"by default all: {', '.join(FAMILIES)}"
+        "families",
+        nargs="*",
+        metavar="FAMILY",
+        help=f"of {', '.join(FAMILIES)}; by default all but the first",
     )
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--record", action="store_true", help=f"write {ANSWERS}")
@@ -92,7 +108,7 @@ def main() -> None:
         device = Gpu().describe()
     except (OSError, CudaError) as error:
         sys.exit(f"this needs an sm_90 GPU and its driver, or `warpstep run`: {error}")
-    for family in options.families or FAMILIES:
+    for family in options.families or list(FAMILIES)[1:]:
         results = measure(family, options.match, options.jobs)
         table = "".join(f"{digest(output)}\t{name}\n" for name, output in results.items())
         if options.record:

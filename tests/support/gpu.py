@@ -38,6 +38,10 @@ class Gpu:
         self.call("cuDeviceGetName", name, len(name), 0)
         return f"{name.value.decode()}, driver API {self.create('cuDriverGetVersion')}"
 
+    def capability(self) -> int:
+        major, minor = (self.create("cuDeviceGetAttribute", number, 0) for number in (75, 76))
+        return 10 * major + minor
+
     def upload(self, data: bytes) -> int:
         address = self.create("cuMemAlloc_v2", len(data))
         self.call("cuMemcpyHtoD_v2", address, data, len(data))

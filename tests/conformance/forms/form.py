@@ -25,6 +25,7 @@ class Form:
     result: str
     inputs: tuple[str, ...]
     debug: bool = False
+    version: str = "8.2"
 
 
 def width(kind: str) -> int:

@@ -32,6 +32,7 @@ TYPES = [
     "tf32",
     "tf32.ftz",
 ]
+PACKED_TYPES = ["u4", "u4.padded", "u6.padded"]
 Ints = tuple[int, ...]
 
 
@@ -51,6 +52,7 @@ class Tensor:
     corners: tuple[Ints, Ints] | None = None
     padding: int = 32
     offset: int = 0
+    wide: str = ""  # "w" or "w::128", for those modes of im2col
 
     @property
     def element(self) -> str:
@@ -59,32 +61,44 @@ class Tensor:
     def all_steps(self) -> Ints:
         return self.steps or (1,) * len(self.extents)
 
-    def inner_bytes(self) -> int:
-        return 8 << self.interleave if self.interleave else bits_of(self.element) // 8
+    def inner_bits(self) -> int:
+        return 64 << self.interleave if self.interleave else bits_of(self.element)
 
     def box_bytes(self) -> int:
         if self.corners:
             return math.prod(self.box) * bits_of(self.element) // 8
         counts = [-(-size // step) for size, step in zip(self.box, self.all_steps(), strict=True)]
-        return math.prod(counts) * self.inner_bytes()
+        return math.prod(counts) * self.inner_bits() // 8
 
     def encode(self, gpu: Gpu, address: int) -> bytes:
-        strides, stride = [], self.inner_bytes()
+        strides, bits = [], self.inner_bits()
         for extent in self.extents[:-1]:
-            stride = -(-stride * extent // 32) * 32 + self.padding
-            strides.append(stride)
+            strides.append(-(-bits * extent // 256) * 32 + self.padding)
+            bits = 8 * strides[-1]
         room = ctypes.create_string_buffer(256)
         aligned = -(-ctypes.addressof(room) // 128) * 128
         head = (
             aligned,
-            TYPES.index(self.type),
+            (TYPES + PACKED_TYPES).index(self.type),
             len(self.extents),
             address + self.offset,
             array("Q", self.extents),
             array("Q", tuple(strides)),
         )
         tail = (array("I", self.all_steps()), self.interleave, self.swizzle, 0, self.fill)
-        if self.corners:
+        if self.corners and self.wide:
+            corners = (self.corners[0][0], self.corners[1][0])
+            mode = int(self.wide != "w")
+            gpu.call(
+                "cuTensorMapEncodeIm2colWide",
+                *head,
+                *corners,
+                *self.box,
+                *tail[:2],
+                mode,
+                *tail[2:],
+            )
+        elif self.corners:
             gpu.call(
                 "cuTensorMapEncodeIm2col",
                 *head,
