@@ -109,7 +109,10 @@ WorkId Device::goal_at_api_call() {
   return entries.lower_bound(oldest + random.below(entries.rbegin()->first - oldest + 1))->first;
 }
 
-void Device::note_host_sync(WorkId id) { parts_->observers.tell(&Observer::on_host_sync, id); }
+void Device::note_host_sync(WorkId id) {
+  parts_->state.queue.forget(id);
+  parts_->observers.tell(&Observer::on_host_sync, id);
+}
 void Device::finish_host_call(WorkId id) { parts_->end_work(id); }
 std::uint64_t Device::time() const { return parts_->state.time; }
 

@@ -10,6 +10,7 @@ void WorkQueue::sort_dependencies(WorkId id, Work& work) {
   std::vector<WorkId>& prerequisites = work.prerequisites;
   StreamEnd& stream = streams_[work.stream];
   const WorkId previous = std::exchange(stream.latest, id);
+  idle_streams_.erase(previous);
   const bool overlaps = std::erase(prerequisites, previous) != 0 && stream.launch != 0;
   const bool is_launch = std::holds_alternative<Launch>(work.action);
   if (!is_launch) {
@@ -96,10 +97,16 @@ WorkQueue::Finished WorkQueue::end(WorkId id) {
       --parent->second.children;
       candidates.push_back(parent->first);
     }
+    const StreamId stream = done.work->stream;
+    if (streams_.at(stream).latest == entry->first) idle_streams_[entry->first] = stream;
     finished.emplace_back(entry->first, std::move(done.work));
     entries_.erase(entry);
   }
   return finished;
+}
+
+void WorkQueue::forget(WorkId id) {
+  if (const auto idle = idle_streams_.extract(id)) streams_.erase(idle.mapped());
 }
 
 void WorkQueue::clear() {

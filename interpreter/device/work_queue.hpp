@@ -40,6 +40,8 @@ class WorkQueue {
   /// The work's own part is over. Returns what that finishes: it, unless it has children or
   /// prerequisites, and then any parents and early dependents that were waiting only for it.
   Finished end(WorkId id);
+  /// The host knows that it has finished, so nothing later needs to be told to follow it.
+  void forget(WorkId id);
   void clear();
 
   [[nodiscard]] const std::map<WorkId, Entry>& entries() const { return entries_; }
@@ -62,6 +64,8 @@ class WorkQueue {
   std::map<WorkId, Entry> entries_;
   std::set<WorkId> ready_;
   std::map<StreamId, StreamEnd> streams_;
+  /// The streams whose latest work has finished, by that work.
+  std::map<WorkId, StreamId> idle_streams_;
   std::uint64_t host_launches_ = 0;
 };
 

@@ -113,7 +113,9 @@ auto GlobalMemory::Segments::place_pooled(const AllocationRequest& request, Addr
     if (!pool || map_private(*pool, kGpuPage) == nullptr) return nullptr;
     // Nothing starts at the very edge, so that a small underrun passes as it mostly does on a GPU.
     address = round_up(*pool + kHostPage, std::max<std::uint64_t>(request.alignment, 1));
-    pool_end_ = *pool + kGpuPage;
+    // It was kept only to be filled.
+    const Segment* last = segment_at(std::exchange(pool_end_, *pool + kGpuPage) - 1);
+    if (last != nullptr && last->allocations == 0) segments_.erase(Address{last->range.address});
   }
   pool_next_ = address + room;
   return segment_at(address);
