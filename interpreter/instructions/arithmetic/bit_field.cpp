@@ -20,17 +20,34 @@ T low_bits(u32 count) {
 
 template <class T>
 u32 population(T a) {
+  if constexpr (sizeof(T) == 4) {
+    // Few CPUs count the bits of a vector, but all can add its bit fields.
+    a -= a >> 1 & 0x55555555;
+    a = (a & 0x33333333) + (a >> 2 & 0x33333333);
+    a = (a + (a >> 4)) & 0x0f0f0f0f;
+    a += a >> 8;
+    return (a + (a >> 16)) & 63;
+  }
   return std::popcount(a);
 }
 
 template <class T>
 u32 leading_zeros(T a) {
+  if constexpr (sizeof(T) == 4) {
+    // By the exponent of a float, which every vector unit has. With the bit below the highest
+    // clear, rounding cannot carry into it.
+    const auto half = static_cast<s32>((a & ~(a >> 1)) >> 1);
+    const u32 exponent = std::bit_cast<u32>(static_cast<float>(half)) >> 23;
+    return a < 2 ? 32 - a : 157 - exponent;
+  }
   return std::countl_zero(a);
 }
 
 template <class T>
 T reverse(T a) {
-  for (u32 run = kBitsIn<T> / 2; run != 0; run /= 2) {
+#pragma GCC unroll 6
+  for (int step = std::countr_zero(kBitsIn<T>) - 1; step >= 0; --step) {
+    const u32 run = 1U << step;
     const T low_runs = ~T{0} / ((T{1} << run) + 1);
     a = (a >> run & low_runs) | (a & low_runs) << run;
   }
@@ -41,8 +58,8 @@ T reverse(T a) {
 template <class T, bool kShiftAmount>
 u32 find_highest(T a) {
   const u32 above = leading_zeros<std::make_unsigned_t<T>>(a < T{0} ? ~a : a);
-  if (above == kBitsIn<T>) return kNotFound;
-  return kShiftAmount ? above : kBitsIn<T> - 1 - above;
+  const u32 position = kShiftAmount ? above : kBitsIn<T> - 1 - above;
+  return above == kBitsIn<T> ? kNotFound : position;
 }
 
 u32 find_nth_set(u32 mask, u32 base, s32 offset) {
@@ -135,7 +152,8 @@ void decode_bfind(Decoder& decoder) {
   const bool shift_amount = decoder.take("shiftamt");
   const Type type = take_word_type(decoder);
   const auto choose = [&]<class T>(T) {
-    return shift_amount ? per_lane<find_highest<T, true>> : per_lane<find_highest<T, false>>;
+    return shift_amount ? vectorized_for_words<T, find_highest<T, true>>()
+                        : vectorized_for_words<T, find_highest<T, false>>();
   };
   decoder.emit_computation(by_word(type, choose), {Type::u32, type});
 }

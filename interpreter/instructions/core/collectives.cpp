@@ -25,14 +25,22 @@ struct Pick {
   std::int32_t in_range;
 };
 
-/// Whether the whole warp is here and names itself, so that nobody waits and no mask is wrong. If
-/// so, observers are told.
-[[gnu::always_inline]] inline bool meet_as_whole_warp(WarpContext& warp, Slot masks) {
-  LaneMask common = warp.active;
-  for (const LaneMask mask : *warp.row<Lanes<LaneMask>>(masks)) common &= mask;
-  if (common != kAllLanes) return false;
-  if (warp.reports_sync) warp.notify(SyncEvent{.kind = kExchange, .lanes = kAllLanes});
+/// Whether the active lanes name themselves and no others, so that nobody waits and no mask is
+/// wrong. If so, observers are told.
+[[gnu::always_inline]] inline bool meet_at_once(WarpContext& warp, Slot slot,
+                                                SyncEvent::Kind kind = kExchange) {
+  const LaneMask lanes = warp.active;
+  const LaneMask* masks = warp.row<LaneMask>(slot);
+  LaneMask strays = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    strays |= (masks[lane] ^ lanes) & -static_cast<LaneMask>((lanes & kLaneBits[lane]) != 0);
+  if (strays != 0) return false;
+  if (warp.reports_sync) warp.notify(SyncEvent{.kind = kind, .lanes = lanes});
   return true;
+}
+
+[[gnu::always_inline]] inline bool meet_as_whole_warp(WarpContext& warp, Slot masks) {
+  return warp.active == kAllLanes && meet_at_once(warp, masks);
 }
 
 template <Shuffle Mode>
@@ -163,6 +171,50 @@ std::pair<Word, bool> match_any(const Instruction& /*in*/, const Lanes<std::uint
   return {lanes_offering(offers, members, offers[lane]), true};
 }
 
+/// Operands: as for exchange().
+template <class T>
+struct Matcher {
+  template <class Rows>
+  [[gnu::always_inline]] static const Instruction* run(WarpContext& warp, const Instruction& in) {
+    if (!meet_at_once(warp, in.slots[3])) return run_generally(warp, in);
+    const Word* words = warp.row<Word>(in.slots[2]);
+    alignas(64) Lanes<Word> peers;
+    peers.fill(warp.active);
+    for (unsigned part = 0; part < sizeof(T) / sizeof(Word); ++part) {
+      alignas(64) Lanes<Word> offers;
+      for (unsigned lane = 0; lane < kWarpSize; ++lane)
+        offers[lane] = words[lane * (sizeof(T) / sizeof(Word)) + part];
+      keep_equals<Rows>(offers, peers);
+    }
+    Word* results = warp.row<Word>(in.slots[0]);
+    warp.active == kAllLanes ? Rows::copy(results, peers.data())
+                             : Rows::merge(results, peers.data(), warp.active);
+    warp.predicate(in.slots[1]) |= warp.active;
+    return &in + 1;
+  }
+
+  /// Takes from each lane's peers those that offer something else.
+  template <class Rows>
+  [[gnu::always_inline]] static void keep_equals(const Lanes<Word>& offers, Lanes<Word>& peers) {
+    constexpr unsigned kLanes = Rows::kHasAvx512 ? 16 : Rows::kHasAvx2 ? 8 : 4;
+    using Vector [[gnu::vector_size(kLanes * sizeof(Word))]] = Word;
+#pragma GCC unroll 2
+    for (unsigned first = 0; first < kWarpSize; first += kLanes) {
+      const Vector own = *reinterpret_cast<const Vector*>(&offers[first]);
+      Vector equals = {};
+#pragma GCC unroll 32
+      for (unsigned other = 0; other < kWarpSize; ++other)
+        equals = own == offers[other] ? equals | kLaneBits[other] : equals;
+      *reinterpret_cast<Vector*>(&peers[first]) &= equals;
+    }
+  }
+
+  [[gnu::noinline]] static const Instruction* run_generally(WarpContext& warp,
+                                                            const Instruction& in) {
+    return exchange<match_any, true>(warp, in);
+  }
+};
+
 std::pair<Word, bool> match_all(const Instruction& /*in*/, const Lanes<std::uint64_t>& offers,
                                 LaneMask members, unsigned lane) {
   const bool all = lanes_offering(offers, members, offers[lane]) == members;
@@ -206,6 +258,8 @@ std::pair<Word, bool> elect(const Instruction& /*in*/, const Lanes<std::uint64_t
 }
 
 const Instruction* synchronize(WarpContext& warp, const Instruction& in) {
+  if (warp.reports_sync && meet_at_once(warp, in.slots[0], SyncEvent::Kind::warp_sync))
+    return &in + 1;
   return Rendezvous(warp, in).end(SyncEvent::Kind::warp_sync);
 }
 
@@ -281,7 +335,10 @@ void decode_match(Decoder& decoder) {
   const bool all = decoder.take("all");
   if (!all && !decoder.take("any")) decoder.reject("it names no mode");
   const Type type = decoder.take_type({Type::b32, Type::b64});
-  emit_collective(decoder, all ? exchange<match_all, true> : exchange<match_any, true>,
+  const HandlerSet& any =
+      type == Type::b32 ? for_each_isa<Matcher<Word>> : for_each_isa<Matcher<std::uint64_t>>;
+  emit_collective(decoder,
+                  all ? exchange<match_all, true> : any[static_cast<unsigned>(decoder.isa())],
                   all ? UndefinedBits::pooled : UndefinedBits::matched, both_results(decoder),
                   {decoder.source(1, type), member_mask(decoder, 2)});
 }
