@@ -20,7 +20,7 @@ inline bool is_zero(const EightWords& bits, PortableRows /*isa*/) {
 }
 
 /// Whether each key is `step` more than the one before, wrapping round.
-template <class Isa, class Key>
+template <class Isa, unsigned Count = kWarpSize, class Key>
 [[gnu::always_inline]] inline bool steps_by(const Key* keys, unsigned step) {
   using Vector [[gnu::vector_size(32)]] = std::make_unsigned_t<Key>;
   constexpr unsigned kLanes = sizeof(Vector) / sizeof(Key);
@@ -30,7 +30,7 @@ template <class Isa, class Key>
   Vector expected = lanes * step + static_cast<std::make_unsigned_t<Key>>(keys[0]);
   Vector strays = {};
 #pragma GCC unroll 8
-  for (unsigned lane = 0; lane < kWarpSize; lane += kLanes) {
+  for (unsigned lane = 0; lane < Count; lane += kLanes) {
     strays |= *reinterpret_cast<const Vector*>(keys + lane) ^ expected;
     expected += kLanes * step;
   }

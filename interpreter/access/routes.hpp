@@ -15,6 +15,8 @@ enum class Route : std::uint8_t {
   studied,
   /// Loads of neighbouring words through one address, which share one gather.
   grouped,
+  /// One register a lane, at one address in local memory.
+  local,
   /// One register a lane, at addresses that are consecutive, alike or near each other.
   row,
   /// Any lanes within one piece of memory, tested all at once.

@@ -43,13 +43,21 @@ struct RowTransfer : RowAccess<Isa, Kind, Form, T> {
     return spread(warp, in);
   }
 
+  /// One key rules out most of what is nearby and no row.
+  WARPSTEP_AVX2 static bool is_row(const Operands& at) {
+    return at.keys.address(kWarpSize / 2) - at.keys.address(0) == kWarpSize / 2 * sizeof(T) &&
+           at.is_row();
+  }
+
   WARPSTEP_AVX2 static const Instruction* run(WarpContext& warp, const Instruction& in) {
     if (warp.reports(Kind)) return kApart<Isa, run_carefully>(warp, in);
     if (warp.active != kAllLanes) return kApart<Isa, run_partly>(warp, in);
     const Operands at = operands(warp, in);
     if (!at.starts_nearby()) return scattered(warp, in);
-    if (!at.is_row())
-      return kLoads ? kApart<Isa, load_nearby>(warp, in) : kApart<Isa, run_unmapped>(warp, in);
+    if (!is_row(at)) {
+      const bool may_be_alike = kLoads && at.keys.row[1] == at.keys.row[0];
+      return may_be_alike ? kApart<Isa, load_nearby>(warp, in) : kApart<Isa, run_halves>(warp, in);
+    }
     T* const memory = at.memory(at.keys.address(0));
     if (Form != AddressForm::word) prefetch_later_row(memory);
     kLoads ? Isa::copy(row(warp, in), memory) : Isa::copy(memory, row(warp, in));
@@ -70,7 +78,8 @@ struct RowTransfer : RowAccess<Isa, Kind, Form, T> {
   /// For observers, and for some of the lanes.
   WARPSTEP_AVX2 static const Instruction* run_carefully(WarpContext& warp, const Instruction& in) {
     const Operands at = operands(warp, in);
-    if (!at.starts_nearby() || !at.is_row()) return spread(warp, in);
+    if (!at.starts_nearby()) return spread(warp, in);
+    if (!is_row(at)) return kApart<Isa, run_halves>(warp, in);
     T* const memory = at.memory(at.keys.address(0));
     const LaneMask lanes =
         warp.reports(Kind) ? at.report(warp, in, memory, at.row_offsets()) : warp.active;
@@ -84,6 +93,55 @@ struct RowTransfer : RowAccess<Isa, Kind, Form, T> {
     } else {
       // Others may be writing the neighbouring bytes of global memory.
       for (const unsigned lane : EachLane{lanes}) to[lane] = from[lane];
+    }
+    return &in + 1;
+  }
+
+  /// Each half of the warp has consecutive elements, as in a block that is 16 threads wide.
+  WARPSTEP_AVX2 static const Instruction* run_halves(WarpContext& warp, const Instruction& in) {
+    constexpr unsigned kHalf = kWarpSize / 2;
+    const Operands at = operands(warp, in);
+    const Address low = at.keys.address(0);
+    const Address high = at.keys.address(kHalf);
+    const auto is_run = [&](unsigned first) {
+      return at.holds(at.keys.address(first), kHalf) &&
+             (!is_indexed(Form) || at.keys.row[first + kHalf - 1] > at.keys.row[first]) &&
+             steps_by<Avx2Rows, kHalf>(at.keys.row + first, Operands::kKeyStep);
+    };
+    if (sizeof(T) != 4 || warp.active != kAllLanes || !is_run(0) || !is_run(kHalf)) {
+      if (warp.reports(Kind) || warp.active != kAllLanes) return spread(warp, in);
+      return kLoads ? kApart<Isa, load_nearby>(warp, in) : kApart<Isa, run_unmapped>(warp, in);
+    }
+    T* const cells = row(warp, in);
+    if (warp.reports(Kind)) {
+      SpreadRoom room;
+#pragma GCC unroll 4
+      for (unsigned lane = 0; lane < kWarpSize; lane += 8) {
+        *reinterpret_cast<EightWords*>(&room[lane]) =
+            *reinterpret_cast<const EightWords*>(at.row_offsets() + lane % kHalf) +
+            static_cast<Word>(lane < kHalf ? low : high);
+      }
+      const LaneMask lanes = at.report(warp, in, at.range.bytes, room.data());
+      if (lanes != kAllLanes) [[unlikely]] {
+        for (unsigned lane = kWarpSize; lane-- != 0;) {
+          T& element = *at.memory(room[lane]);
+          if (has_lane(lanes, lane)) kLoads ? cells[lane] = element : element = cells[lane];
+        }
+        return &in + 1;
+      }
+    }
+    // Where stores collide, the lower lane's stays.
+#pragma GCC unroll 2
+    for (const unsigned first : {kHalf, 0U}) {
+      T* const memory = at.memory(first == 0 ? low : high);
+      if (Form != AddressForm::word) prefetch_at(memory, 2 * sizeof(SixteenWords));
+      void* const to = kLoads ? cells + first : memory;
+      const void* const from = kLoads ? memory : cells + first;
+      if constexpr (Isa::kHasAvx512) {
+        *static_cast<SixteenWords*>(to) = *static_cast<const SixteenWords*>(from);
+      } else {
+        numeric::copy_vectors<sizeof(SixteenWords)>(to, from);
+      }
     }
     return &in + 1;
   }

@@ -43,6 +43,13 @@ void move_element(CellOf<T>& cell, std::byte* memory, CellOf<T> sign) {
   }
 }
 
+LaneMask mirror(LaneMask lanes) {
+  lanes = __builtin_bswap32(lanes);
+  lanes = (lanes >> 4 & 0x0f0f0f0f) | (lanes & 0x0f0f0f0f) << 4;
+  lanes = (lanes >> 2 & 0x33333333) | (lanes & 0x33333333) << 2;
+  return (lanes >> 1 & 0x55555555) | (lanes & 0x55555555) << 1;
+}
+
 /// Where stores collide, an H100 keeps the lowest lane of the last group that 128 bytes serve, so
 /// that one comes last.
 template <class Visit>
@@ -54,11 +61,9 @@ template <class Visit>
       for (unsigned done = 0; done < group; ++done) visit(first + group - 1 - done);
       continue;
     }
-    for (LaneMask left = lanes & (first_lanes(group) << first); left != 0;) {
-      const unsigned lane = highest_lane(left);
-      visit(lane);
-      left ^= lane_bit(lane);
-    }
+    // Finding the lowest bit again and again is several times quicker than finding the highest.
+    for (const unsigned mirrored : EachLane{mirror(lanes & (first_lanes(group) << first))})
+      visit(kWarpSize - 1 - mirrored);
   }
 }
 
