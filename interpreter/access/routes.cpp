@@ -1,6 +1,7 @@
 #include "interpreter/access/routes.hpp"
 
 #include "interpreter/access/grouped_loads.hpp"
+#include "interpreter/access/local_transfer.hpp"
 #include "interpreter/access/polling.hpp"
 #include "interpreter/access/row_transfer.hpp"
 #include "interpreter/access/spread.hpp"
@@ -24,6 +25,8 @@ Handler handler_of_route(VectorIsa isa, const AccessDetail& access, Addressing a
       return studied_handler(isa, kind);
     case Route::grouped:
       return grouped_load_handler(isa, addressing);
+    case Route::local:
+      return local_handler(isa, kind, addressing);
     case Route::row:
       return is_atomic ? row_update_handler(addressing) : row_handler(isa, kind, addressing);
     case Route::spread:
@@ -43,12 +46,13 @@ Route route_for(VectorIsa isa, const AccessDetail& access, Addressing addressing
   const bool is_one_register = addressing.count == 1 && size >= 4;
   const bool has_rows = isa != VectorIsa::portable;
   if (access.mode.kind == AccessKind::atomic) {
-    if (!is_one_register || access.function == nullptr) return Route::general;
+    if (!is_one_register) return Route::general;
     return has_rows && size == 4 && access.adds_integers ? Route::row : Route::spread;
   }
   if (addressing.is_studied) return Route::studied;
   if (addressing.is_grouped) return Route::grouped;
-  if (has_rows && is_one_register) return Route::row;
+  if (has_rows && is_one_register)
+    return addressing.space == ptx::Space::local ? Route::local : Route::row;
   return addressing.count <= 4 && size <= kLargestSpreadElement ? Route::spread : Route::general;
 }
 

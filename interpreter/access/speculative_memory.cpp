@@ -44,6 +44,11 @@ void load_shared(std::byte* to, std::byte* home) {
   std::memcpy(to, &value, sizeof value);
 }
 
+void load_line(std::byte* to, std::byte* home) {
+#pragma GCC unroll 16
+  for (std::size_t at = 0; at < kLineBytes; at += 8) load_shared<std::uint64_t>(to + at, home + at);
+}
+
 template <class T>
 void store_shared(std::byte* home, const std::byte* from) {
   T value;
@@ -87,11 +92,7 @@ struct SpeculativeMemory::Line {
   }
 
   void fetch() {
-    std::byte* const from = home;
-#pragma GCC unroll 16
-    for (std::size_t at = 0; at < kLineBytes; at += 8) {
-      load_shared<std::uint64_t>(&original[at], from + at);
-    }
+    load_line(original.data(), home);
     if (written == 0) {
       bytes = original;
       return;
@@ -102,9 +103,13 @@ struct SpeculativeMemory::Line {
   }
 
   [[nodiscard]] bool is_up_to_date() const {
-    if (relied_on == 0 || std::memcmp(home, original.data(), kLineBytes) == 0) return true;
+    if (relied_on == 0) return true;
+    // Other batches may be writing the line's other bytes.
+    std::array<std::byte, kLineBytes> now;  // NOLINT(*-member-init)
+    load_line(now.data(), home);
+    if (now == original) return true;
     for (std::size_t at = 0; at < kLineBytes; ++at) {
-      if (home[at] != original[at] && has_byte(relied_on, at)) return false;
+      if (now[at] != original[at] && has_byte(relied_on, at)) return false;
     }
     return true;
   }
@@ -130,11 +135,7 @@ struct SpeculativeMemory::Line {
 };
 
 SpeculativeMemory::SpeculativeMemory(const GlobalMemory& memory, AllocationUses& uses)
-    : memory_(memory),
-      uses_(uses),
-      lines_(new Line[kMostLines]),
-      deferred_(new Deferred[kMostDeferred]),
-      buckets_(kBuckets) {}
+    : memory_(memory), uses_(uses) {}
 
 SpeculativeMemory::~SpeculativeMemory() = default;
 
@@ -255,7 +256,22 @@ bool SpeculativeMemory::is_up_to_date() const {
                      [](const Line& line) { return line.is_up_to_date(); });
 }
 
-void SpeculativeMemory::commit() const {
+Footprint SpeculativeMemory::footprint() const {
+  Footprint all;
+  for (const Line& line : std::span(lines_.get(), line_count_)) {
+    const ByteMask bytes = line.written | line.relied_on;
+    const auto low = static_cast<std::uint64_t>(bytes);
+    const auto high = static_cast<std::uint64_t>(bytes >> 64);
+    const auto home = reinterpret_cast<std::uintptr_t>(line.home);
+    if (bytes == 0) continue;
+    all.add(home + (low != 0 ? std::countr_zero(low) : 64 + std::countr_zero(high)),
+            home + (high != 0 ? 64 + std::bit_width(high) : std::bit_width(low)),
+            line.written != 0);
+  }
+  return all;
+}
+
+void SpeculativeMemory::write_lines() const {
   constexpr std::size_t kAhead = 4;
   for (std::size_t i = 0; i < line_count_; ++i) {
     const Line& later = lines_[std::min(i + kAhead, line_count_ - 1)];
@@ -263,12 +279,20 @@ void SpeculativeMemory::commit() const {
     __builtin_prefetch(later.home + kLineBytes / 2, 1);
     lines_[i].commit();
   }
+}
+
+void SpeculativeMemory::apply_deferred() const {
   for (const Deferred& deferred : std::span(deferred_.get(), deferred_count_)) {
     deferred.apply(deferred.change.data());
   }
 }
 
 void SpeculativeMemory::clear() {
+  if (buckets_.empty()) {
+    lines_.reset(new Line[kMostLines]);
+    deferred_.reset(new Deferred[kMostDeferred]);
+    buckets_.resize(kBuckets);
+  }
   for (const Line& line : std::span(lines_.get(), indexed_count_)) *line.bucket = 0;
   line_count_ = indexed_count_ = deferred_count_ = searches_ = 0;
   if (std::exchange(has_sums_, false)) sums_.fill(nullptr);

@@ -10,6 +10,7 @@
 #include <mutex>
 #include <vector>
 
+#include "interpreter/access/footprint.hpp"
 #include "interpreter/code/instruction.hpp"
 #include "interpreter/execution/environment.hpp"
 #include "interpreter/memory/address_map.hpp"
@@ -44,6 +45,7 @@ class AllocationUses {
 class SpeculativeMemory {
  public:
   static constexpr std::size_t kLineBytes = 128;
+  static constexpr std::size_t kMostSums = 64;
 
   struct Opening {
     MappedRange range;
@@ -117,9 +119,15 @@ class SpeculativeMemory {
   /// How many lines and changes it has stored or looked up since clear().
   [[nodiscard]] std::size_t steps() const { return line_count_ + deferred_count_ + searches_; }
 
+  /// Of the lines, which the deferred changes have nothing to do with.
+  [[nodiscard]] Footprint footprint() const;
+
   /// These two are for one batch at a time, while others may be in use.
   [[nodiscard]] bool is_up_to_date() const;
-  void commit() const;
+  void apply_deferred() const;
+  /// Batches whose footprints are apart may do this at once.
+  void write_lines() const;
+  /// Call before the first use too. The thread that does so gets the memory.
   void clear();
 
  private:
@@ -159,7 +167,7 @@ class SpeculativeMemory {
   std::size_t deferred_count_ = 0;
   std::size_t searches_ = 0;
   /// Some of the sums that were deferred since any other kind of change.
-  std::array<RowSum*, 64> sums_{};
+  std::array<RowSum*, kMostSums> sums_{};
   bool has_sums_ = false;
   /// An open hash table of lines: 1 + the index of one, or 0.
   std::vector<std::uint16_t> buckets_;

@@ -28,6 +28,11 @@ T update_cell(std::byte* memory, bool is_host_memory, Update update) {
 }
 
 template <class T>
+T swapped(T old, T expected, T wanted) {
+  return old == expected ? wanted : old;
+}
+
+template <class T>
 void update_lane(WarpContext& warp, const Instruction& in, unsigned lane, Address address,
                  std::byte* memory) {
   const auto& atomic = in.detail<AccessDetail>();
@@ -48,7 +53,7 @@ void update_lane(WarpContext& warp, const Instruction& in, unsigned lane, Addres
     for (unsigned i = 0; i < count; ++i) {
       old[i] =
           update_cell<T>(memory + i * sizeof(T), is_host_memory, [&](T value) -> std::uint64_t {
-            if (atomic.function == nullptr) return value == operand(0) ? operand(1) : value;
+            if (atomic.function == nullptr) return swapped(value, operand(0), operand(1));
             return atomic.function(value, operand(i), space == Space::global);
           });
     }
@@ -137,6 +142,10 @@ struct Accumulation {
     const T* operands = warp.row<T>(in.slots[first + 1]);
     T* olds = first != 0 ? warp.row<T>(in.slots[0]) : nullptr;
     if (spread.use == AllocationUse::accumulated) {
+      if constexpr (AddsIntegers && sizeof(T) == 4) {
+        if (add_to_sums(*warp.environment->speculative_memory, in, spread, operands))
+          return &in + 1;
+      }
       auto& deferred = warp.environment->speculative_memory->defer<Deferred>();
       deferred.target = target;
       Isa::copy(deferred.operands.data(), operands);
@@ -149,6 +158,24 @@ struct Accumulation {
       update<false>(target, spread.offsets, operands, nullptr);
     }
     return &in + 1;
+  }
+
+  /// The counters of a small table are summed for the whole batch, which shortens its commit.
+  static bool add_to_sums(SpeculativeMemory& speculative, const Instruction& in,
+                          const Spread& spread, const T* operands) {
+    constexpr std::size_t kRowBytes = sizeof(Lanes<T>);
+    const MappedRange& table = speculative.opened(in.cache_slot, AllocationUse::accumulated);
+    if (table.size == 0 || table.size > SpeculativeMemory::kMostSums * kRowBytes) return false;
+    std::size_t row = SIZE_MAX;
+    T* sums = nullptr;
+    for (const unsigned lane : EachLane{spread.lanes}) {
+      const auto at = static_cast<std::size_t>(spread.bytes + spread.offsets[lane] - table.bytes);
+      if (std::exchange(row, at / kRowBytes) != at / kRowBytes)
+        sums =
+            speculative.deferred_sums(reinterpret_cast<T*>(table.bytes + row * kRowBytes)).data();
+      sums[at % kRowBytes / sizeof(T)] += operands[lane];
+    }
+    return true;
   }
 
   /// For global memory that is speculative, or that the program's threads share.
@@ -164,6 +191,35 @@ struct Accumulation {
                                    [&](T value) { return function(value, operands[lane], true); });
       if (olds != nullptr) olds[lane] = old;
     }
+  }
+};
+
+/// Compare-and-swap, whose lanes take effect in ascending order.
+template <class T>
+struct Swap {
+  template <class Isa>
+  [[gnu::always_inline]] static const Instruction* run(WarpContext& warp, const Instruction& in) {
+    const unsigned first = in.info->result_count;
+    Spread spread;
+    SpreadRoom room;
+    if (warp.environment->random_schedule != nullptr ||
+        !locate_any<Isa>(warp, in, &in.slots[first], sizeof(T), AllocationUse::written, spread,
+                         room)) {
+      return update_generally<T>(warp, in);
+    }
+    const T* expected = warp.row<T>(in.slots[first + 1]);
+    const T* wanted = warp.row<T>(in.slots[first + 2]);
+    T* olds = first != 0 ? warp.row<T>(in.slots[0]) : reinterpret_cast<T*>(warp.scratch[0].data());
+    const bool is_host_memory = is_host_visible(spread);
+    for (const unsigned lane : EachLane{spread.lanes}) {
+      std::byte* memory = spread.bytes + spread.offsets[lane];
+      if (spread.use == AllocationUse::written)
+        memory = warp.environment->speculative_memory->borrow(memory, sizeof(T), true);
+      olds[lane] = update_cell<T>(memory, is_host_memory, [&](T value) {
+        return swapped(value, expected[lane], wanted[lane]);
+      });
+    }
+    return &in + 1;
   }
 };
 
@@ -214,9 +270,11 @@ struct Count {
 };
 
 template <class T>
-Handler accumulation_handler(VectorIsa isa, bool adds_integers) {
-  return (adds_integers ? up_to_avx2<Accumulation<T, true>>
-                        : up_to_avx2<Accumulation<T, false>>)[static_cast<unsigned>(isa)];
+Handler spread_handler(VectorIsa isa, const AccessDetail& atomic) {
+  const HandlerSet& handlers = atomic.function == nullptr ? up_to_avx2<Swap<T>>
+                               : atomic.adds_integers     ? up_to_avx2<Accumulation<T, true>>
+                                                          : up_to_avx2<Accumulation<T, false>>;
+  return handlers[static_cast<unsigned>(isa)];
 }
 
 }  // namespace
@@ -227,8 +285,8 @@ Handler row_update_handler(Addressing addressing) {
 }
 
 Handler spread_update_handler(VectorIsa isa, const AccessDetail& atomic) {
-  return atomic.mode.size == 4 ? accumulation_handler<std::uint32_t>(isa, atomic.adds_integers)
-                               : accumulation_handler<std::uint64_t>(isa, atomic.adds_integers);
+  return atomic.mode.size == 4 ? spread_handler<std::uint32_t>(isa, atomic)
+                               : spread_handler<std::uint64_t>(isa, atomic);
 }
 
 Handler general_update_handler(Addressing addressing) {

@@ -9,7 +9,7 @@ namespace warpstep {
 
 /// For sums of 32-bit integers, with AVX2 or better.
 [[nodiscard]] Handler row_update_handler(Addressing addressing);
-/// For one operand of 4 or 8 bytes.
+/// For one register of 4 or 8 bytes.
 [[nodiscard]] Handler spread_update_handler(VectorIsa isa, const AccessDetail& atomic);
 [[nodiscard]] Handler general_update_handler(Addressing addressing);
 

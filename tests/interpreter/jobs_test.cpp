@@ -65,6 +65,19 @@ TEST_CASE("float atomics are added in the order of their blocks") {
   CHECK(sum.blocks_run_ahead == 2 * kBlocks);
 }
 
+TEST_CASE("sums in a small table keep their order with other atomics") {
+  const std::string ptx = kernel(
+      "mul.lo.u32 %r2, %t, %t;\nrem.u32 %r2, %r2, 201;\nmad.wide.u32 %rd1, %r2, 4, %out;\n"
+      "red.global.add.u32 [%rd1], %t;\nrem.u32 %r3, %t, 50;\nsetp.eq.u32 %p0, %r3, 0;\n"
+      "@%p0 red.global.xor.b32 [%rd1], %t;\n@!%p0 red.global.add.u32 [%rd1], 3;");
+  Bench serial(ptx, 201);
+  Bench parallel(ptx, 201, {.jobs = 4, .eager_jobs = true});
+  serial.run(kBlocks, kThreads);
+  parallel.run(kBlocks, kThreads);
+  CHECK(parallel.words() == serial.words());
+  CHECK(parallel.device.blocks_run_ahead() == kBlocks);
+}
+
 TEST_CASE("whole rows that are stored twice, or read back, keep the last value") {
   const Outcome rows = compared(
       "mul.wide.u32 %rd1, %r0, 256;\nmov.u32 %r2, %tid.x;\nsetp.ge.u32 %p0, %r2, 64;\n@%p0 ret;\n"

@@ -45,7 +45,9 @@ class Generator {
   std::string index(unsigned mask) {
     const std::string from =
         choose({"mov.u32 %r8, %t", "mov.u32 %r8, %t", "mov.u32 %r8, 5", "mov.u32 %r8, %ctaid.x",
-                "shr.u32 %r8, %t, 3", "xor.b32 %r8, %t, 3", "not.b32 %r8, %t", "mov.u32 %r8, %r3"});
+                "shr.u32 %r8, %t, 3", "xor.b32 %r8, %t, 3", "not.b32 %r8, %t", "mov.u32 %r8, %r3",
+                "shr.u32 %r8, %t, 4;\nmad.lo.u32 %r8, %r8, 24, %t",
+                "shr.u32 %r8, %t, 4;\nmad.lo.s32 %r8, %r8, -5, %t"});
     return fmt::format("{};\nand.b32 %r8, %r8, {};\n", from, mask);
   }
 
@@ -79,6 +81,9 @@ class Generator {
              fmt::format("cvt.u64.u32 %rd4, {};\nred{}.add.u64 {}, %rd4;\n", a, space, where);
     }
     const std::string where = address(text, space, 4);
+    if (random_.one_in(4))
+      return text + fmt::format("atom{}.cas.b32 {}, {}, {}, {};\n", space, a, where,
+                                choose({"0", "%r3"}), b);
     const std::string what = choose({"add.u32", "add.f32", "max.s32"});
     return text + (random_.one_in(2)
                        ? fmt::format("atom{}.{} {}, {}, {};\n", space, what, a, where, b)

@@ -60,8 +60,8 @@ void Batch::forget_memory() {
 
 bool Batch::run(const Grid& grid, std::uint64_t first, std::uint64_t count,
                 const std::function<bool()>& must_stop) {
-  memory_.clear();
   try {
+    memory_.clear();
     for (const auto& fork : forks_) fork->begin_batch();
     for (std::uint64_t number = first; number < first + count; ++number) {
       if (!run_one(grid, grid.block_in(number, 0), must_stop)) return abandon();
@@ -92,15 +92,15 @@ bool Batch::run_one(const Grid& grid, Dim3 index, const std::function<bool()>& m
   return true;
 }
 
-bool Batch::commit() {
-  if (!memory_.is_up_to_date()) return false;
+bool Batch::admit(bool may_be_stale) {
+  if (may_be_stale && !memory_.is_up_to_date()) return false;
   for (auto fork = forks_.begin(); fork != forks_.end(); ++fork) {
     if ((*fork)->prepare_merge()) continue;
     while (fork != forks_.begin()) (*--fork)->cancel_merge();
     return false;
   }
   for (const auto& fork : forks_) fork->merge();
-  memory_.commit();
+  memory_.apply_deferred();
   return true;
 }
 

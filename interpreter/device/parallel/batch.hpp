@@ -22,9 +22,13 @@ class Batch {
   /// device. `must_stop` is asked now and then.
   [[nodiscard]] bool run(const Grid& grid, std::uint64_t first, std::uint64_t count,
                          const std::function<bool()>& must_stop);
-  /// Once all earlier blocks have had their effect. False if these must run again.
-  [[nodiscard]] bool commit();
+  /// Once all earlier batches have been admitted, and have written what this one touches. False if
+  /// its blocks must run again. Unless it `may_be_stale`, they had done so before it started.
+  [[nodiscard]] bool admit(bool may_be_stale);
+  /// Once it is admitted.
+  void write() const { memory_.write_lines(); }
   /// Of the last run.
+  [[nodiscard]] Footprint footprint() const { return memory_.footprint(); }
   [[nodiscard]] std::size_t speculative_steps() const { return memory_.steps(); }
 
  private:

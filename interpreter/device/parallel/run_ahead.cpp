@@ -13,19 +13,22 @@ using namespace std::chrono_literals;
 constexpr std::uint64_t kNever = ~std::uint64_t{0};
 constexpr unsigned kBatchesPerThread = 3;
 /// Long enough to hide the hand-over, and short enough that its writes stay in the cache.
-constexpr auto kBatchTime = 25us;
+constexpr auto kBatchTime = 150us;
 /// The time that blocks are watched for, and the least that must be left to be worth waking
 /// threads.
 constexpr auto kFirstLook = 40us;
 constexpr auto kLeastWork = 400us;
 /// The program's calls, signals and --timeout are not served during a speculation.
-constexpr auto kUsualSpeculation = 8ms;
+constexpr auto kUsualSpeculation = 20ms;
 constexpr auto kLongestSpeculation = 250ms;
 /// For the first, and after one that gained nothing.
 constexpr auto kTrialSpeculation = 1ms;
 constexpr auto kLongestPause = 10s;
+/// So that trying costs a kernel that cannot gain less than a tenth.
+constexpr int kPauseForLoss = 16;
 /// Learning that a launch updates its arrays in place is no reason to stand back.
 constexpr unsigned kFreeWidenings = 8;
+constexpr std::size_t kMostRecords = 4096;
 
 /// Each batch has a block of its own, and some kernels' blocks take many megabytes.
 std::uint64_t affordable_threads(const Grid& grid) {
@@ -71,6 +74,10 @@ std::uint64_t RunAhead::try_blocks(const Grid& grid) {
       stand_back(grid.cursor, now, 4 * kLeastWork);
       return 0;
     }
+    if (now < record_->not_before) {
+      stand_back(grid.cursor, now, record_->not_before - now);
+      return 0;
+    }
   }
   const auto threads = static_cast<unsigned>(
       std::min({std::uint64_t{machine_.options.jobs}, left, affordable_threads(grid)}));
@@ -80,21 +87,23 @@ std::uint64_t RunAhead::try_blocks(const Grid& grid) {
     next_try_ = kNever;
     return 0;
   }
+  const bool is_first = batches_.size() < std::size_t{threads} * kBatchesPerThread;
   if (!prepare_batches(grid, std::size_t{threads} * kBatchesPerThread)) {
     drop_forks();
     next_try_ = 2 * grid.cursor + 1;
     return 0;
   }
-  const std::uint64_t count = run_speculation(grid, threads, Clock::now());
+  const std::uint64_t count = run_speculation(grid, threads, is_first);
   return count == 0 && next_try_ == grid.cursor ? try_blocks(grid) : count;
 }
 
 void RunAhead::begin_grid(const Grid& grid, Clock::time_point now) {
   uses_.clear();
   grid_ = grid.id;
-  block_time_ = pause_ = {};
+  block_time_ = {};
   widenings_ = 0;
-  is_gaining_ = false;
+  if (records_.size() > kMostRecords) records_.clear();
+  record_ = &records_[grid.program.get()];
   serial_since_ = now;
   serial_from_ = grid.cursor;
   const Launch& launch = grid.launch();
@@ -125,22 +134,24 @@ bool RunAhead::prepare_batches(const Grid& grid, std::size_t count) {
   return true;
 }
 
-std::uint64_t RunAhead::run_speculation(const Grid& grid, unsigned threads,
-                                        Clock::time_point start) {
+std::uint64_t RunAhead::run_speculation(const Grid& grid, unsigned threads, bool is_first) {
+  const Clock::time_point start = Clock::now();
   std::vector<std::vector<Batch*>> batches(threads);
   for (unsigned i = 0; i < threads * kBatchesPerThread; ++i) {
     batches_[i].forget_memory();
     batches[i % threads].push_back(&batches_[i]);
   }
   const Clock::duration length = std::clamp<Clock::duration>(
-      16 * block_time_, is_gaining_ ? kUsualSpeculation : kTrialSpeculation, kLongestSpeculation);
+      16 * block_time_, record_->is_gaining ? kUsualSpeculation : kTrialSpeculation,
+      kLongestSpeculation);
   Speculation speculation(
       grid,
       {.batch_time = machine_.options.eager_jobs ? 0us : kBatchTime,
        .block_time = block_time_,
        .last_start = start + length,
        .deadline = start + std::clamp<Clock::duration>(64 * length, kLongestSpeculation / 4,
-                                                       4 * kLongestSpeculation)},
+                                                       4 * kLongestSpeculation),
+       .has_admitter = record_->needs_admitter && threads > 2},
       std::move(batches));
   pool_.run(threads, [&](unsigned thread) { speculation.work(thread); });
   drop_forks();
@@ -153,22 +164,30 @@ std::uint64_t RunAhead::run_speculation(const Grid& grid, unsigned threads,
       std::max(block_time_ * static_cast<std::int64_t>(speculation.committed()),
                speculation.has_failed() ? 0ns : speculation.least_serial_time());
   const Clock::duration loss = now - start - serial_time;
-  is_gaining_ = loss < 0ns;
+  // Whether admitting takes twice a thread's share of the time. Tests go both ways in turn.
+  record_->needs_admitter = machine_.options.eager_jobs
+                                ? !record_->needs_admitter
+                                : speculation.admitting_time() * threads > 2 * (now - start);
+  record_->is_gaining = loss < 0ns;
+  Clock::duration& pause = record_->pause;
   const bool has_learnt = uses_.widen() && ++widenings_ <= kFreeWidenings;
-  if (has_learnt || (!speculation.has_failed() && (loss < 0ns || machine_.options.eager_jobs))) {
-    pause_ = {};
+  // The first also pays for the threads and their memory.
+  if (has_learnt ||
+      (!speculation.has_failed() && (loss < 0ns || is_first || machine_.options.eager_jobs))) {
+    if (loss < 0ns) pause = {};
     serial_since_ = now;
     next_try_ = serial_from_ = cursor;
   } else {
     // Without a failure, the system may just have held a thread up.
     const Clock::duration least =
-        speculation.has_failed()
-            ? 8 * loss
-            : 4 * kFirstLook + 4 * std::min<Clock::duration>(loss, kTrialSpeculation);
-    pause_ = loss < 0ns
-                 ? 0ns
-                 : std::clamp<Clock::duration>(std::max(least, 3 * pause_), 0ns, kLongestPause);
-    stand_back(cursor, now, pause_);
+        speculation.has_failed() || pause != 0ns
+            ? kPauseForLoss * loss
+            : 4 * kFirstLook + std::min<Clock::duration>(loss, kTrialSpeculation);
+    pause = loss < 0ns
+                ? 0ns
+                : std::clamp<Clock::duration>(std::max(least, 2 * pause), 0ns, kLongestPause);
+    record_->not_before = now + pause;
+    stand_back(cursor, now, pause);
   }
   blocks_run_ += speculation.committed();
   return speculation.committed();

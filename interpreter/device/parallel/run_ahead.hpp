@@ -33,12 +33,20 @@ class RunAhead {
  private:
   using Clock = Speculation::Clock;
 
+  /// What is carried over from a kernel's launch to its next.
+  struct Record {
+    Clock::duration pause{};
+    Clock::time_point not_before;
+    bool is_gaining = false;
+    bool needs_admitter = false;
+  };
+
   void begin_grid(const Grid& grid, Clock::time_point now);
   /// Lets blocks take their turns for about so long, which also measures them.
   void stand_back(std::uint64_t cursor, Clock::time_point now, Clock::duration time);
   void drop_forks();
   [[nodiscard]] bool prepare_batches(const Grid& grid, std::size_t count);
-  std::uint64_t run_speculation(const Grid& grid, unsigned threads, Clock::time_point start);
+  std::uint64_t run_speculation(const Grid& grid, unsigned threads, bool is_first);
 
   Machine& machine_;
   AllocationUses uses_;
@@ -52,8 +60,9 @@ class RunAhead {
   Clock::time_point serial_since_;
   std::uint64_t serial_from_ = 0;
   Clock::duration block_time_{};
-  Clock::duration pause_{};
-  bool is_gaining_ = false;
+  /// A key that is used again for another program does no harm.
+  std::map<const Program*, Record> records_;
+  Record* record_ = nullptr;
   unsigned widenings_ = 0;
 };
 

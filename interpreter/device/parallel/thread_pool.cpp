@@ -5,46 +5,60 @@
 namespace warpstep {
 
 ThreadPool::~ThreadPool() {
-  {
-    const std::lock_guard lock(mutex_);
-    is_dismissed_ = true;
-  }
-  job_posted_.notify_all();
+  std::unique_lock lock(mutex_);
+  is_dismissed_ = true;
+  job_posted_.raise();
+  job_left_.wait(lock, [this] { return starting_ == 0; });
+  lock.unlock();
   for (std::thread& thread : threads_) thread.join();
 }
 
 void ThreadPool::run(unsigned size, const std::function<void(unsigned)>& job) {
-  try {
-    while (threads_.size() + 1 < size) {
-      threads_.emplace_back(&ThreadPool::serve, this, static_cast<unsigned>(threads_.size() + 1));
-    }
-  } catch (const std::system_error&) {
-    // At the limit on threads, those that exist do the work.
-  }
   std::unique_lock lock(mutex_);
+  threads_.reserve(size);
   job_ = &job;
   size_ = size;
-  ++jobs_posted_;
+  job_posted_.raise();
   lock.unlock();
-  job_posted_.notify_all();
+  start_next_threads();
   job(0);
   lock.lock();
   job_ = nullptr;
   job_left_.wait(lock, [this] { return busy_ == 0; });
 }
 
-void ThreadPool::serve(unsigned number) {
+void ThreadPool::start_next_threads() {
   std::unique_lock lock(mutex_);
-  for (std::uint64_t seen = 0;; seen = jobs_posted_) {
-    job_posted_.wait(lock, [&] { return is_dismissed_ || jobs_posted_ != seen; });
-    if (is_dismissed_) return;
-    const auto* job = job_;
-    if (job == nullptr || number >= size_) continue;
-    ++busy_;
+  for (int more = 2; more != 0 && numbered_ < size_ && !is_dismissed_; --more) {
+    const unsigned number = numbered_++;
+    ++starting_;
     lock.unlock();
-    (*job)(number);
+    std::thread thread;
+    try {
+      thread = std::thread(&ThreadPool::serve, this, number);
+    } catch (const std::exception&) {
+      // At the limit on threads, those that exist do the work.
+    }
     lock.lock();
-    if (--busy_ == 0) job_left_.notify_one();
+    if (thread.joinable()) threads_.push_back(std::move(thread));
+    --starting_;
+    job_left_.raise();
+  }
+}
+
+void ThreadPool::serve(unsigned number) {
+  start_next_threads();
+  std::unique_lock lock(mutex_);
+  while (!is_dismissed_) {
+    const std::uint32_t seen = job_posted_.count();
+    if (const auto* job = job_; job != nullptr && number < size_) {
+      ++busy_;
+      lock.unlock();
+      (*job)(number);
+      lock.lock();
+      if (--busy_ == 0) job_left_.raise();
+    }
+    job_posted_.wait(lock, [&] { return job_posted_.count() != seen; });
   }
 }
 

@@ -1,11 +1,12 @@
 // Threads that are kept between jobs, since a launch may be over before a new one has started.
 #pragma once
 
-#include <condition_variable>
 #include <functional>
 #include <mutex>
 #include <thread>
 #include <vector>
+
+#include "interpreter/device/parallel/spinning.hpp"
 
 namespace warpstep {
 
@@ -22,15 +23,20 @@ class ThreadPool {
 
  private:
   void serve(unsigned number);
+  /// Each thread starts up to two more, so that the caller need not wait for all.
+  void start_next_threads();
 
-  std::mutex mutex_;
-  std::condition_variable job_posted_;
-  std::condition_variable job_left_;
+  Signal job_posted_;
+  Signal job_left_;
+  SpinLock mutex_;
   const std::function<void(unsigned)>* job_ = nullptr;
-  std::uint64_t jobs_posted_ = 0;
   unsigned size_ = 0;
   unsigned busy_ = 0;
   bool is_dismissed_ = false;
+  /// The numbers that have been given out, the caller's included.
+  unsigned numbered_ = 1;
+  /// The threads that are being started, and are not in `threads_` yet.
+  unsigned starting_ = 0;
   std::vector<std::thread> threads_;
 };
 
