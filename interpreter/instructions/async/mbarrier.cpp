@@ -87,8 +87,20 @@ class Barriers {
     settle(warp_, place(lane), bytes_[lane], state);
   }
   void tell(unsigned lane, Kind kind) {
-    announce(warp_, place(lane),
-             {.kind = kind, .lanes = lane_bit(lane), .order = mode_.order, .scope = mode_.scope});
+    tell_soon(lane, kind);
+    flush();
+  }
+  /// Neighbours at one mbarrier make one event, since each costs checkers a join of clocks.
+  void tell_soon(unsigned lane, Kind kind) {
+    if (untold_ != 0 && addresses_[lane] != addresses_[lowest_lane(untold_)]) flush();
+    untold_ |= lane_bit(lane);
+    untold_kind_ = kind;
+  }
+  void flush() {
+    const LaneMask lanes = std::exchange(untold_, 0);
+    if (lanes == 0) return;
+    announce(warp_, place(lowest_lane(lanes)),
+             {.kind = untold_kind_, .lanes = lanes, .order = mode_.order, .scope = mode_.scope});
   }
 
  private:
@@ -104,6 +116,8 @@ class Barriers {
   Lanes<Address> addresses_{};
   LanePointers bytes_{};
   Party party_;
+  LaneMask untold_ = 0;
+  Kind untold_kind_ = Kind::arrive;
 };
 
 void initialize(WarpContext& warp, const Instruction& in) {
@@ -145,7 +159,10 @@ void arrive(WarpContext& warp, const Instruction& in) {
   for (const unsigned lane : EachLane{warp.active}) {
     const std::uint64_t number = barriers.number(lane);
     const std::uint64_t count = mode.expects_bytes ? 1 : number;
-    if (count > barriers.state(lane).pending) land_copies_for(warp, barriers.place(lane));
+    if (count > barriers.state(lane).pending) {
+      barriers.flush();
+      land_copies_for(warp, barriers.place(lane));
+    }
     const BarrierState before = barriers.state(lane);
     if (count > before.pending) {
       warp.fault(
@@ -159,10 +176,12 @@ void arrive(WarpContext& warp, const Instruction& in) {
     after.expected -= mode.drops ? count : 0;
     after.bytes_due += mode.expects_bytes ? number : 0;
     barriers.note(lane, count, mode.expects_bytes ? number : 0);
-    barriers.tell(lane, Kind::arrive);
+    barriers.tell_soon(lane, Kind::arrive);
+    if (after.pending == 0) barriers.flush();
     barriers.update(lane, after);
     warp.set(in, 0, lane, before.bits());
   }
+  barriers.flush();
 }
 
 /// Unless it is `.noinc`, the coming arrival counts itself among those that are pending.
@@ -208,11 +227,12 @@ void test(WarpContext& warp, const Instruction& in) {
   for (const unsigned lane : EachLane{warp.active}) {
     if (is_over(lane)) {
       over |= lane_bit(lane);
-      barriers.tell(lane, Kind::wait);
+      barriers.tell_soon(lane, Kind::wait);
     } else {
       digest = mix_bits(digest + barriers.state(lane).bits() + barriers.place(lane).address());
     }
   }
+  barriers.flush();
   if (over != warp.active && !is_late) warp.note_poll(in, digest);
   LaneMask& result = warp.predicate(in.slot(0));
   result = (result & ~warp.active) | over;
