@@ -17,6 +17,7 @@ class DefinedBytes {
   /// Starts again, with every byte in one state.
   void reset(std::uint64_t size, bool defined);
 
+  [[nodiscard]] std::uint64_t count() const { return size_ - undefined_; }
   [[nodiscard]] bool all() const { return undefined_ == 0; }
   [[nodiscard]] bool all(std::uint64_t offset, std::uint64_t length) const;
   [[nodiscard]] bool all(const AccessPattern& pattern) const;
@@ -38,9 +39,17 @@ class DefinedBytes {
  private:
   /// Brings `bits_` up to date.
   void spell_out();
+  [[nodiscard]] bool is_whole(std::uint64_t offset) const;
+  /// Gives the page at this offset its bits, if it has none.
+  void split(std::uint64_t offset);
+  /// For bytes that lie in no whole page.
+  void define_bits(std::uint64_t offset, std::uint64_t length);
 
   /// One bit a byte, set where it is defined. Out of date while all bytes are in one state.
   ZeroedArray<std::uint8_t> bits_;
+  /// The pages of `bits_` that count as all set, so that a large fill takes no memory. Empty until
+  /// there is one.
+  ZeroedArray<bool> whole_pages_;
   std::uint64_t size_ = 0;
   std::uint64_t undefined_ = 0;
 };
