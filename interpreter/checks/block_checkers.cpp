@@ -10,7 +10,7 @@ namespace {
 
 [[gnu::always_inline]] inline void check_touch(BlockCheckers& checkers, WarpContext& warp,
                                                const MemoryAccess& access, std::uint32_t site,
-                                               const Touch& touch) {
+                                               Touch& touch) {
   if (checkers.log != nullptr && access.mode.space == ptx::Space::global) {
     if (!checkers.log->add(checkers.races.clocked(), touch)) throw BatchAbandoned();
     return;

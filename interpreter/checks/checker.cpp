@@ -65,6 +65,11 @@ std::vector<GuardedRange> Checker::guarded_ranges() const {
   return shadow_->blocks_.races.guarded_ranges();
 }
 
+std::optional<std::vector<GuardedRange>> Checker::added_guarded_ranges() const {
+  if (!shadow_->blocks_.reporter.wants(Kind::race)) return std::nullopt;
+  return shadow_->blocks_.races.added_guarded_ranges();
+}
+
 bool Checker::host_access(Address address, std::uint64_t size, bool is_write, HostSite site) {
   return shadow_->blocks_.races.on_host_access(
       address, size, is_write ? AccessKind::store : AccessKind::load, site);

@@ -96,6 +96,9 @@ class Checker {
   /// What work has touched that the host has not waited for, first the ranges that it only read.
   /// They may overlap. It is cheap when there is none.
   [[nodiscard]] std::vector<GuardedRange> guarded_ranges() const;
+  /// The ranges that have come since either was last called, if those share no page with the others
+  /// and nothing else has changed. If not, call guarded_ranges().
+  [[nodiscard]] std::optional<std::vector<GuardedRange>> added_guarded_ranges() const;
   /// The host touches bytes in such a range. Returns whether that races, be it for the first time.
   bool host_access(Address address, std::uint64_t size, bool is_write, HostSite site);
   /// The host has waited for the programmatic event of a launch that has ended. False if that fired

@@ -12,9 +12,8 @@ class ShadowFork::Listener final : public Observer {
   [[nodiscard]] Interest interest() const override { return {.sync = true, .memory = true}; }
   void begin_batch() override { checker_->log_.clear(); }
   [[nodiscard]] bool prepare_merge() override { return checker_->enter_log(grid_); }
-  void cancel_merge() override {
-    checker_->serial_.races.expect_again(grid_, checker_->log_.size());
-  }
+  void cancel_merge() override { checker_->expect_again(grid_, checker_->log_.size()); }
+  void merge() override { checker_->merge_inputs(grid_); }
 
   void on_block_begin(const Grid& grid, Block& block) override {
     own_.begin_block(grid, block, trace_bit());
@@ -58,23 +57,53 @@ std::unique_ptr<Observer> ShadowFork::follow(std::shared_ptr<ShadowFork> checker
   // What the grid comes after matters only in global memory, and must not be shared by threads.
   checker->own_.works = {};
   checker->own_.works.submit(grid.id, *grid.work, {});
+  const std::vector<Region*> regions = checker->serial_.races.regions_with_logs(grid);
+  std::vector<TouchLog::Input>& inputs = checker->log_.inputs;
+  inputs.resize(regions.size());
+  for (std::size_t index = 0; index < regions.size(); ++index)
+    inputs[index].region = regions[index];
   return std::make_unique<Listener>(std::move(checker), grid);
 }
 
-std::uint32_t ShadowFork::serial_site(const Grid& grid, std::uint32_t site) {
-  serial_sites_.reach(site);
-  std::uint32_t& id = serial_sites_[site];
-  if (id == 0) id = serial_.sites.id_of(grid, own_.sites[site].stack);
-  return id;
+void ShadowFork::number_sites(const Grid& grid) {
+  ReadLog::Sites& ids = *serial_sites_;
+  const bool is_same_program = std::exchange(numbered_, grid.program.get()) == grid.program.get();
+  auto site = static_cast<std::uint32_t>(is_same_program ? ids.size() : 1);
+  for (ids.resize(own_.sites.size() + 1); site < ids.size(); ++site) {
+    if (ids[site] == 0 && own_.sites[site].program == numbered_)
+      ids[site] = serial_.sites.id_of(grid, own_.sites[site].stack);
+  }
+}
+
+void ShadowFork::expect_again(const Grid& grid, std::uint64_t count) {
+  std::vector<Region*> uncounted;
+  for (const TouchLog::Input& input : log_.inputs) uncounted.push_back(input.region);
+  serial_.races.expect_again(grid, count, std::move(uncounted));
+}
+
+void ShadowFork::merge_inputs(const Grid& grid) {
+  for (auto& [region, reads] : log_.inputs) {
+    if (reads.bytes() != 0) RaceChecker::log_for(*region, grid, 0)->take_over(reads, serial_sites_);
+  }
 }
 
 bool ShadowFork::enter_log(const Grid& grid) {
+  for (const auto& [region, reads] : log_.inputs) {
+    if (reads.bytes() != 0 && RaceChecker::log_for(*region, grid, reads.bytes()) == nullptr)
+      return false;
+  }
+  number_sites(grid);
+  constexpr std::size_t kItemsAhead = 8;
   ClockedAccess clocked{.works = &serial_.works, .common = &serial_.works.find(grid.id)->before};
   for (std::size_t index = 0; index < log_.size(); ++index) {
     TouchLog::Item& item = log_[index];
-    const Touch touch{item.region, item.pattern.get()};
+    // Another core wrote the log.
+    const TouchLog::Item& later = log_[std::min(index + kItemsAhead, log_.size() - 1)];
+    for (std::size_t byte = 0; byte < sizeof later; byte += sizeof(CacheLine))
+      __builtin_prefetch(reinterpret_cast<const std::byte*>(&later) + byte);
+    Touch touch{item.region, item.pattern.get()};
     clocked.access = item.access;
-    clocked.access.site = serial_site(grid, item.access.site);
+    clocked.access.site = (*serial_sites_)[item.access.site];
     clocked.syncs = item.syncs;
     clocked.instruction = item.instruction;
     clocked.idle_lanes = item.idle_lanes;
@@ -84,11 +113,11 @@ bool ShadowFork::enter_log(const Grid& grid) {
     const bool follows_values = serial_.follows_values && !defined.all();
     const bool is_store = clocked.access.kind == AccessKind::store;
     if (follows_values && !is_store && !defined.all(touch.pattern)) {
-      serial_.races.expect_again(grid, index);
+      expect_again(grid, index);
       return false;
     }
     if (serial_.follows_accesses && !serial_.races.enter_early(grid, clocked, touch)) {
-      serial_.races.expect_again(grid, index + 1);
+      expect_again(grid, index + 1);
       return false;
     }
     if (follows_values && is_store) defined.define(touch.pattern);

@@ -28,14 +28,19 @@ class ShadowFork {
   /// False at the first touch that might be a finding. What has entered by then stays, and is
   /// skipped when the batch runs again.
   [[nodiscard]] bool enter_log(const Grid& grid);
-  [[nodiscard]] std::uint32_t serial_site(const Grid& grid, std::uint32_t site);
+  void expect_again(const Grid& grid, std::uint64_t count);
+  /// After enter_log(), once the batch is sure to count.
+  void merge_inputs(const Grid& grid);
+  void number_sites(const Grid& grid);
 
   Options options_;
   BlockCheckers own_;
   BlockCheckers& serial_;
   TouchLog log_;
   /// By the ids of `own_`; 0 until it is needed.
-  ZeroedArray<std::uint32_t> serial_sites_;
+  std::shared_ptr<ReadLog::Sites> serial_sites_ = std::make_shared<ReadLog::Sites>();
+  /// The program whose sites were last numbered.
+  const Program* numbered_ = nullptr;
 };
 
 }  // namespace warpstep::checks

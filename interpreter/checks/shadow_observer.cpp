@@ -71,11 +71,13 @@ void ShadowObserver::on_work_end(WorkId id, const Work& work) {
   if (const auto* wait = std::get_if<WaitValue>(&work.action)) {
     blocks_.threads.stream_reads_flag(*info, wait->address);
   }
+  blocks_.races.on_work_end(id);
   blocks_.works.end(id);
 }
 
 void ShadowObserver::on_host_sync(WorkId id) {
   blocks_.works.host_waited_for(id);
+  blocks_.races.on_host_sync();
   if (blocks_.works.all_settled()) blocks_.threads.forget_flags();
 }
 

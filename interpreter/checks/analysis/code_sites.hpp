@@ -49,6 +49,7 @@ class CodeSites {
     return id;
   }
   std::uint32_t id_of(const Grid& grid, const std::vector<const Instruction*>& stack);
+  [[nodiscard]] std::size_t size() const { return sites_.size(); }
   [[nodiscard]] const CodeSite& operator[](std::uint32_t id) const { return sites_[id - 1]; }
 
   [[nodiscard]] std::optional<Provenance> provenance(std::uint32_t id) {

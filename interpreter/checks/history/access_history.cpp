@@ -22,6 +22,8 @@ constexpr std::size_t kSpillsForEachLine = 24;
 /// So many cells settle at a time, while their rows are still in the cache.
 constexpr std::size_t kWaitingBatch = 3072;
 
+/// Shared memory is small, and its rows are soon written again.
+constexpr std::size_t kOpenRowsWithoutBudget = 1024;
 /// Lanes that make more runs than this are quicker taken one by one.
 constexpr unsigned kMostRuns = 4;
 
@@ -51,11 +53,33 @@ bool has_few_runs(LaneMask starts) {
   }
 }
 
+/// For lanes that all touch the same bytes, and cannot race with each other. False if they may race
+/// with anything else.
+bool record_alike(const Entry& entry, const AccessPattern& pattern, unsigned shift,
+                  Recording& recording, Checking* checking) {
+  const std::uint32_t granules = pattern.size >> shift;
+  const std::uint64_t first = pattern.first_offset() >> shift;
+  for (std::uint64_t index = first; checking != nullptr && index < first + granules; ++index) {
+    // What clears two lanes does not do so by being their own.
+    for (const unsigned lane : {lowest_lane(pattern.lanes), highest_lane(pattern.lanes)}) {
+      if (!checking->clears({index, 1, entry.cell + lane})) return false;
+    }
+  }
+  AccessPattern part = pattern;
+  for (std::uint32_t done = 0; done < granules; ++done, part.origin += std::uint64_t{1} << shift)
+    recording.record_scattered(part);
+  return true;
+}
+
 /// Lanes of any size, in any order.
 [[gnu::noinline]] void record_lanes(const Entry& entry, const AccessPattern& pattern,
                                     unsigned shift, Recording& recording, Checking* checking) {
   const std::uint32_t granules = pattern.size >> shift;
   if (granules == 1 && checking == nullptr) return recording.record_scattered(pattern);
+  if (!entry.may_collide && pattern.is_uniform() &&
+      record_alike(entry, pattern, shift, recording, checking)) {
+    return;
+  }
   if (checking != nullptr) checking->prefetch(pattern);
   for (const unsigned lane : EachLane{pattern.lanes}) {
     const std::uint64_t index = pattern.offset(lane) >> shift;
@@ -82,7 +106,10 @@ void mark_simultaneous(const Access& access, const AccessPattern& pattern,
 }  // namespace
 
 AccessHistory::AccessHistory(std::uint64_t bytes, MemoryBudget* budget)
-    : cells_(bytes), bytes_(bytes), budget_(budget), loan_(budget) {
+    : cells_(bytes, budget != nullptr ? Cells::kLeastOpenRows : kOpenRowsWithoutBudget),
+      bytes_(bytes),
+      budget_(budget),
+      loan_(budget) {
   find_room();
 }
 
@@ -98,7 +125,7 @@ void AccessHistory::forget() {
   held_ = 0;
   weakest_ = Strength::system;
   width_ = 0;
-  has_mixed_widths_ = false;
+  has_mixed_widths_ = has_conflicted_ = false;
   floor_ = table_.first_id();
 }
 
@@ -179,6 +206,8 @@ inline Entry AccessHistory::entry_for(const Access& access, Cell cell,
           .syncs = syncs,
           .writes = access.writes(),
           .is_strong = access.is_strong(),
+          .may_collide =
+              access.writes() && (!access.is_strong() || access.strength == Strength::is_volatile),
           .grain = assumptions_.grain,
           .may_saturate = may_saturate(access),
           .works = assumptions_.works};
@@ -237,6 +266,28 @@ void AccessHistory::record_deferred() {
   deferred_lane_count_ = 0;
 }
 
+// Another thread's access since that write would have conflicted, as this one has not synchronised.
+inline bool AccessHistory::owns_all(const ClockedAccess& clocked,
+                                    const AccessPattern& pattern) const {
+  const Access& access = clocked.access;
+  const Cell least = first_cell(floor_);
+  if (has_conflicted_ || pattern.is_consecutive || access.is_strong() ||
+      access.actor != Actor::thread || access.via != Via::generic ||
+      pattern.size != 1U << cells_.shift() || (pattern.alignment_bits & (pattern.size - 1)) != 0 ||
+      !cells_.is_plain(least)) {
+    return false;
+  }
+  const Cell last = cells_.common_to(cells_.writes.first, pattern, least);
+  return last != 0 && clocked.continues(table_.at(last)) && table_.at(last).time == access.time;
+}
+
+void AccessHistory::add_harmless(const ClockedAccess& clocked, const AccessPattern& pattern) {
+  const Cell cell = enter(clocked);
+  if (is_whole_line(pattern) && record_line(clocked, cell, pattern.origin >> cells_.shift(), true))
+    return;
+  check_and_record(clocked, cell, pattern, nullptr);
+}
+
 void AccessHistory::check_and_record(const ClockedAccess& clocked, Cell cell,
                                      const AccessPattern& pattern,
                                      std::vector<Conflict>* conflicts) {
@@ -246,9 +297,16 @@ void AccessHistory::check_and_record(const ClockedAccess& clocked, Cell cell,
     record_deferred();
   }
   if (conflicts == nullptr) return record(entry, pattern, nullptr);
+  if (owns_all(clocked, pattern)) {
+    Recording recording(cells_, table_, entry);
+    entry.writes ? recording.replace_scattered(pattern) : recording.record_scattered(pattern);
+    return tidy_overflow(entry);
+  }
   Checking checking(cells_, table_, clocked, floor_, *conflicts);
   record(entry, pattern, &checking);
-  if (!conflicts->empty()) mark_simultaneous(clocked.access, pattern, *conflicts);
+  if (conflicts->empty()) return;
+  has_conflicted_ = true;
+  mark_simultaneous(clocked.access, pattern, *conflicts);
 }
 
 void AccessHistory::add(const ClockedAccess& clocked, std::uint64_t offset, std::uint64_t length,
@@ -258,7 +316,9 @@ void AccessHistory::add(const ClockedAccess& clocked, std::uint64_t offset, std:
   if (!harmless) {
     record_deferred();
     Checking checking(cells_, table_, clocked, entry.floor, conflicts);
-    return record(entry, offset, length, &checking);
+    record(entry, offset, length, &checking);
+    has_conflicted_ |= !conflicts.empty();
+    return;
   }
   // A copy that is repeated in a stream stands for its earlier turns.
   while (!deferred_ranges_.empty()) {

@@ -38,6 +38,7 @@ class AccessHistory {
   /// For the accesses that follow.
   void set_assumptions(const Assumptions& assumptions);
 
+  [[nodiscard]] Grain grain() const { return assumptions_.grain; }
   [[nodiscard]] AccessId next_id() const { return table_.next_id(); }
   /// Whether it is over its share of memory. If so, call make_room() before the next access.
   [[nodiscard]] bool is_crowded() const {
@@ -76,7 +77,9 @@ class AccessHistory {
   }
   void add(const ClockedAccess& clocked, std::uint64_t offset, std::uint64_t length,
            std::vector<Conflict>& conflicts);
-  /// The same for one byte, without recording it.
+  /// For a read that is known to race with nothing that it does not come before.
+  void add_harmless(const ClockedAccess& clocked, const AccessPattern& pattern);
+  /// Compares an access to one byte, without recording it.
   void probe(const ClockedAccess& clocked, std::uint64_t offset, std::vector<Conflict>& conflicts);
 
  private:
@@ -174,6 +177,8 @@ class AccessHistory {
   }
 
   [[nodiscard]] Entry entry_for(const Access& access, Cell cell, const SyncTimes& syncs) const;
+  /// Whether each lane made the last write to its granule, and nobody else has been there since.
+  [[nodiscard]] bool owns_all(const ClockedAccess& clocked, const AccessPattern& pattern) const;
   /// Without `conflicts`, the access is harmless.
   void check_and_record(const ClockedAccess& clocked, Cell cell, const AccessPattern& pattern,
                         std::vector<Conflict>* conflicts);
@@ -204,6 +209,7 @@ class AccessHistory {
   Strength weakest_ = Strength::system;
   std::uint8_t width_ = 0;
   bool has_mixed_widths_ = false;
+  bool has_conflicted_ = false;
   ZeroedArray<DeferredLanes> deferred_lanes_;
   std::size_t deferred_lane_count_ = 0;
   std::vector<DeferredRange> deferred_ranges_;

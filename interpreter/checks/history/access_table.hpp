@@ -37,10 +37,12 @@ class AccessTable {
     }
     return first_cell(recent) + access.warp % kWarpsInAccess * kWarpSize;
   }
-  [[nodiscard]] Access at(Cell cell) const {
-    Access access = accesses_[id_of(cell) - first_id_];
-    access.warp += warp_of(cell);
-    return access;
+  [[nodiscard, gnu::always_inline]] Access at(Cell cell) const {
+    // Word by word, since a copy of an Access waits for a byte that was just stored in it.
+    using Words = std::array<std::uint64_t, 3>;
+    static_assert(offsetof(Access, warp) == 2 * sizeof(std::uint64_t));
+    const auto words = std::bit_cast<Words>(accesses_[id_of(cell) - first_id_]);
+    return std::bit_cast<Access>(Words{words[0], words[1], words[2] + warp_of(cell)});
   }
   [[nodiscard]] std::uint64_t position_of(Cell cell) const {
     return positions_.empty() ? 0 : positions_[id_of(cell) - first_id_];

@@ -103,6 +103,20 @@ void Cells::prefetch(const Track& track, const AccessPattern& pattern, LaneMask 
   }
 }
 
+Cell Cells::common_to(const Plane& plane, const AccessPattern& pattern, Cell least) const {
+  if (is_stale(plane, pattern.first_offset() >> shift_, least)) return 0;
+  const auto base_at = [&](unsigned lane) {
+    const std::uint64_t index = pattern.offset(lane) >> shift_;
+    return cell_in(plane.lines[index / kCellsInLine], index % kCellsInLine) - lane;
+  };
+  const Cell base = base_at(highest_lane(pattern.lanes));
+  if (base < least || lane_of(base) != 0) return 0;
+  for (const unsigned lane : EachLane{pattern.lanes}) {
+    if (base_at(lane) != base) return 0;
+  }
+  return base;
+}
+
 LaneMask Cells::set_where_stale(Plane& plane, const AccessPattern& pattern, LaneMask lanes,
                                 Cell cell, Cell least) {
   if (narrow_) return lanes;

@@ -53,7 +53,11 @@ struct Track {
 /// a smaller one is *stale*.
 class Cells {
  public:
-  explicit Cells(std::uint64_t bytes) : bytes_(bytes) {}
+  /// So many rows may be open at once before any is shared.
+  static constexpr std::size_t kLeastOpenRows = 64;
+
+  explicit Cells(std::uint64_t bytes, std::size_t most_open = kLeastOpenRows)
+      : bytes_(bytes), most_open_(most_open) {}
 
   /// Cells below this one will never matter again.
   void forget_below(Cell least);
@@ -76,7 +80,8 @@ class Cells {
   }
 
   /// Whether the whole line that holds `index` is known to be below `least`.
-  [[nodiscard]] static bool is_stale(const Plane& plane, std::uint64_t index, Cell least) {
+  [[nodiscard, gnu::always_inline]] static bool is_stale(const Plane& plane, std::uint64_t index,
+                                                         Cell least) {
     return plane.newest < least || plane.lines[index / kCellsInLine].base < least;
   }
   /// May be 0 in place of a cell below `least`.
@@ -92,6 +97,10 @@ class Cells {
     if (line.form != Line::run) return run_in_row(line, like, least);
     return {like.index, like.count, cell_in(line, like.index % kCellsInLine), line.place};
   }
+
+  /// If each lane's granule holds that lane's cell of one access, the cell of its lane 0; else, or
+  /// if that is stale, 0. The lanes have one granule each.
+  [[nodiscard]] Cell common_to(const Plane& plane, const AccessPattern& pattern, Cell least) const;
 
   void set(Plane& plane, std::uint64_t index, Cell cell) {
     if (narrow_ && set_narrowly(plane, index, cell)) return;
@@ -136,9 +145,8 @@ class Cells {
 
  private:
   static constexpr unsigned kLargestShift = 4;
-  static constexpr std::size_t kLeastOpenRows = 64;
 
-  [[nodiscard]] Cell cell_in(Line line, unsigned column) const {
+  [[nodiscard, gnu::always_inline]] Cell cell_in(Line line, unsigned column) const {
     if (line.form == Line::open) return rows_[line.place][column];
     if (line.form == Line::run) return line.base + (std::uint64_t{column} >> line.place);
     if (line.form == Line::narrow) return narrow_->at(rows_, line.place, column);
@@ -199,7 +207,7 @@ class Cells {
   RowPool rows_;
   /// Every open line, and some that no longer are.
   std::vector<Line*> opened_;
-  std::size_t most_open_ = kLeastOpenRows;
+  std::size_t most_open_;
   /// How many of those had been closed before, and how many cells all have been given since.
   std::size_t reopened_ = 0;
   std::uint64_t written_ = 0;

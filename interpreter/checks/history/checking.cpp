@@ -105,7 +105,13 @@ void Checking::check(const Overflow& more, std::uint64_t index, unsigned lane) {
 void Checking::check_others(std::uint64_t index, unsigned lane) {
   check_planes(cells_.strong_writes, index, lane);
   const Overflow& more = cells_.strong_writes.more;
-  if (more.newest() >= least_ && !is_observed(more.newest(), index, lane)) check(more, index, lane);
+  // Looking for an observer takes longer than finding that no spill can conflict.
+  const auto may_conflict = [&] {
+    const SpillList* list = more.list_of(index / kCellsInLine);
+    return !more.summaries().empty() || (list != nullptr && !open_spills(*list, false).empty());
+  };
+  if (more.newest() >= least_ && may_conflict() && !is_observed(more.newest(), index, lane))
+    check(more, index, lane);
   if (!writes_) return;
   check_planes(cells_.strong_reads, index, lane);
   check(cells_.strong_reads.more, index, lane);

@@ -69,12 +69,13 @@ class Checking {
   }
 
   [[gnu::always_inline]] void check(Cell cell, std::uint64_t index, unsigned lane) {
-    if (cell >= least_ && !has_lane(harmless_lanes(cell), lane_of(cell)))
+    if (cell < least_ || (lane_of(cell) == lane && clocked_.continues(table_.at(cell)))) return;
+    if (!has_lane(harmless_lanes(cell), lane_of(cell)))
       check_lanes(without_lane(cell), lane_bit(lane_of(cell)), index, lane);
   }
 
   LaneMask harmless_lanes(Cell cell) {
-    Verdict& verdict = verdicts_[(id_of(cell) + warp_of(cell)) % verdicts_.size()];
+    Verdict& verdict = verdicts_[(cell / kWarpSize + id_of(cell) * 4) % verdicts_.size()];
     if (verdict.cell != without_lane(cell)) {
       verdict = {without_lane(cell), clocked_.harmless_lanes(table_.at(cell))};
     }
@@ -108,7 +109,7 @@ class Checking {
   std::vector<Conflict>& conflicts_;
   Cell least_;
   bool writes_;
-  std::array<Verdict, 4> verdicts_;
+  std::array<Verdict, 8> verdicts_;
 };
 
 }  // namespace warpstep::checks

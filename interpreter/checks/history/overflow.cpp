@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "interpreter/base/random.hpp"
+
 namespace warpstep::checks {
 namespace {
 
@@ -26,6 +28,12 @@ struct Ranked {
   std::array<std::uint32_t, 7> key{};
   std::uint64_t age = 0;
   Spill spill;
+
+  [[nodiscard]] std::uint64_t hash() const {
+    std::uint64_t sum = 0;
+    for (const std::uint32_t word : key) sum = std::rotl(sum, 19) + word;
+    return mix_bits(sum);
+  }
 };
 
 /// Nothing for an access that can race no more.
@@ -65,19 +73,33 @@ void compact(SpillList& list, const AccessTable& table, const Retirement& is_ret
     if (const std::optional<Ranked> ranked = rank(spill, table, is_retired)) all.push_back(*ranked);
   }
   // A later cell is a later turn of a loop, which has seen more.
-  std::sort(all.begin(), all.end(), [](const Ranked& a, const Ranked& b) {
-    return std::tie(a.key, a.age, b.spill.cell) < std::tie(b.key, b.age, a.spill.cell);
-  });
+  const auto is_later = [](const Ranked* a, const Ranked* b) {
+    return std::tie(a->age, b->spill.cell) < std::tie(b->age, a->spill.cell);
+  };
+  std::vector<const Ranked*> latest_first;
+  latest_first.reserve(all.size());
+  for (auto ranked = all.rbegin(); ranked != all.rend(); ++ranked) latest_first.push_back(&*ranked);
+  if (!std::ranges::is_sorted(latest_first, is_later))
+    std::ranges::stable_sort(latest_first, is_later);
+
+  struct Covered {
+    const Ranked* by = nullptr;
+    std::uint32_t columns = 0;
+  };
+  std::vector<Covered> by_key(std::bit_ceil(2 * all.size()));
   std::vector<Spill> kept;
-  std::uint32_t covered = 0;
-  for (std::size_t index = 0; index < all.size(); ++index) {
-    if (index != 0 && all[index].key != all[index - 1].key) covered = 0;
-    Spill& spill = all[index].spill;
-    spill.columns &= ~std::exchange(covered, covered | spill.columns);
-    if (spill.columns != 0) kept.push_back(spill);
+  for (const Ranked* ranked : latest_first) {
+    std::size_t place = ranked->hash() & (by_key.size() - 1);
+    while (by_key[place].by != nullptr && by_key[place].by->key != ranked->key)
+      place = (place + 1) & (by_key.size() - 1);
+    Covered& covered = by_key[place];
+    const std::uint32_t left = ranked->spill.columns & ~covered.columns;
+    covered = {ranked, covered.columns | left};
+    if (left != 0) kept.emplace_back(ranked->spill).columns = left;
   }
-  std::stable_sort(kept.begin(), kept.end(),
-                   [](const Spill& a, const Spill& b) { return a.cell < b.cell; });
+  std::ranges::reverse(kept);
+  if (!std::ranges::is_sorted(kept, {}, &Spill::cell))
+    std::ranges::stable_sort(kept, {}, &Spill::cell);
   list.spills = std::move(kept);
   list.cleared = {};
 }

@@ -23,10 +23,10 @@ bool is_personal(const Access& access) {
 
 }  // namespace
 
-/// Whatever races with `old` races with this lane of `access` too.
-inline bool Recording::supersedes(const Access& access, unsigned lane, Cell old) const {
-  if (old < least_) return true;
-  const Access earlier = table_.at(old);
+/// Whatever races with a lane of `earlier` races with one of `access` too.
+[[gnu::always_inline]] inline bool Recording::supersedes(const Access& access,
+                                                         const Access& earlier,
+                                                         bool is_same_lane) const {
   if (access.is_strong() && (earlier.strength < access.strength || earlier.width != access.width ||
                              (earlier.kind != access.kind && access.kind == AccessKind::atomic))) {
     return false;
@@ -36,11 +36,12 @@ inline bool Recording::supersedes(const Access& access, unsigned lane, Cell old)
   if (earlier.actor != access.actor || earlier.via != access.via) return false;
   const bool is_later_in_warp = earlier.in_warp_of(access) && earlier.time <= access.time;
   if (access.actor != Actor::thread) return is_later_in_warp && access.via == Via::product;
-  return (is_later_in_warp && lane_of(old) == lane) ||
+  return (is_later_in_warp && is_same_lane) ||
          (access.via != Via::read_only && entry_.syncs.hides(earlier, access));
 }
 
-bool Recording::matters(const Access& dropped, const Access& kept, const Access& access) const {
+[[gnu::always_inline]] inline bool Recording::matters(const Access& dropped, const Access& kept,
+                                                      const Access& access) const {
   if (is_personal(access) && !is_retired(dropped, access)) return true;
   // Otherwise what comes after two threads comes after all of the least group that holds both.
   const bool is_coarse = entry_.grain != Grain::threads && access.strength != Strength::cluster;
@@ -48,33 +49,45 @@ bool Recording::matters(const Access& dropped, const Access& kept, const Access&
   return entry_.grain == Grain::lanes && distance(kept, access) == 0;
 }
 
-Recording::Choice Recording::choose(Cell cell, Cell latest, Cell other) const {
+Recording::Choice Recording::weigh(Cell cell, Cell latest, Cell other) const {
   const Access access = table_.at(cell);
-  const bool has_latest = !supersedes(access, lane_of(cell), latest);
-  const bool has_other = !supersedes(access, lane_of(cell), other);
+  const Access first = table_.at(latest >= least_ ? latest : cell);
+  const Access second = table_.at(other >= least_ ? other : cell);
+  const bool has_latest =
+      latest >= least_ && !supersedes(access, first, lane_of(latest) == lane_of(cell));
+  const bool has_other =
+      other >= least_ && !supersedes(access, second, lane_of(other) == lane_of(cell));
   if (!has_latest && !has_other) return {};
-  Choice choice{has_latest ? Choice::latest : Choice::other};
-  Access kept = table_.at(has_latest ? latest : other);
   const bool is_fine = entry_.grain == Grain::threads;
-  const auto worth = [&](const Access& earlier) {
+  const auto worth = [&](const Access& earlier) __attribute__((always_inline)) {
     if (!are_alike(earlier, access)) return 0U;
     return 1 + distance(earlier, access) + (is_fine && is_retired(earlier, access) ? 1 : 0);
   };
-  unsigned most = worth(kept);
+  bool keeps_latest = has_latest;
+  bool spills = false;
+  unsigned most = has_latest ? worth(first) : worth(second);
   if (has_latest && has_other) {
-    Access dropped = table_.at(other);
-    unsigned least = worth(dropped);
-    choice.spilt = Choice::other;
-    if (least > most) {
-      std::swap(kept, dropped);
-      std::swap(most, least);
-      std::swap(choice.kept, choice.spilt);
-    }
-    if (least != 0 && !matters(dropped, kept, access)) choice.spilt = Choice::neither;
+    unsigned least = worth(second);
+    keeps_latest = least <= most;
+    if (!keeps_latest) std::swap(most, least);
+    spills = least == 0 ||
+             (keeps_latest ? matters(second, first, access) : matters(first, second, access));
   }
-  // It is in another block, which in a fine-grained kernel is retired.
-  choice.saturates = entry_.may_saturate && most == (is_fine ? 4 : 3);
-  return choice;
+  const Choice::Which loser = keeps_latest ? Choice::other : Choice::latest;
+  return {.kept = keeps_latest ? Choice::latest : Choice::other,
+          .spilt = spills ? loser : Choice::neither,
+          // It is in another block, which in a fine-grained kernel is retired.
+          .saturates = entry_.may_saturate && most == (is_fine ? 4 : 3)};
+}
+
+inline Recording::Choice Recording::choose(Cell cell, Cell latest, Cell other) {
+  // Of a rival's lane, it matters only whether it is this one.
+  const auto key_of = [&](Cell rival) -> std::uint64_t {
+    return rival < least_ ? 0 : without_lane(rival) + (lane_of(rival) == lane_of(cell) ? 1 : 0);
+  };
+  const std::uint64_t rivals = key_of(latest) << 32 | key_of(other);
+  if (std::exchange(last_rivals_, rivals) != rivals) last_choice_ = weigh(cell, latest, other);
+  return last_choice_;
 }
 
 void Recording::mark(const Run& run, const Choice& choice) {
@@ -144,8 +157,19 @@ std::uint64_t Recording::record_head(Run run) {
 }
 
 void Recording::record_among_others(Run run) {
-  if (entry_.may_saturate && track_.saturated.has_any(run)) return record_one_by_one(run);
-  while (run.count != 0) run.drop(record_head(run));
+  const std::uint64_t saturated = entry_.may_saturate ? track_.saturated.columns_in(run) : 0;
+  while (run.count != 0) {
+    const std::uint64_t ahead = saturated >> run.index % kCellsInLine;
+    const std::uint64_t length =
+        (ahead & 1) != 0 ? std::countr_one(ahead) : std::countr_zero(ahead);
+    run.drop((ahead & 1) != 0 ? length : record_head(run.head(std::min(length, run.count))));
+  }
+}
+
+void Recording::replace_scattered(const AccessPattern& pattern) {
+  const LaneMask left =
+      cells_.set_where_stale(track_.first, pattern, pattern.lanes, entry_.cell, ~Cell{0});
+  for (const unsigned lane : EachLane{left}) record(pattern.offset(lane) >> cells_.shift(), lane);
 }
 
 void Recording::record_scattered(const AccessPattern& pattern) {

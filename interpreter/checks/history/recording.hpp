@@ -24,6 +24,8 @@ struct Entry {
   SyncTimes syncs;
   bool writes = false;
   bool is_strong = false;
+  /// Its own lanes race where they touch the same bytes.
+  bool may_collide = false;
   Grain grain = Grain::groups;
   bool may_saturate = false;
   /// Null where no access is ever retired, or by other work.
@@ -75,10 +77,12 @@ class Recording {
 
   /// For lanes of one granule each.
   void record_scattered(const AccessPattern& pattern);
+  /// The same for a weak write, whose lanes have different granules.
+  void replace_scattered(const AccessPattern& pattern);
 
  private:
   /// Which of two earlier cells stay beside a new one.
-  struct Choice {
+  struct alignas(4) Choice {
     enum Which : std::uint8_t { neither, latest, other };
     /// In the second plane, and in Track::more.
     Which kept = neither;
@@ -90,13 +94,16 @@ class Recording {
   void record_among_others(Run run);
   /// Returns how many of the run's granules it has dealt with.
   std::uint64_t record_head(Run run);
-  [[nodiscard]] bool supersedes(const Access& access, unsigned lane, Cell old) const;
+  [[nodiscard]] bool supersedes(const Access& access, const Access& earlier,
+                                bool is_same_lane) const;
   /// Whether something must be kept of `dropped`, where the three are alike.
   [[nodiscard]] bool matters(const Access& dropped, const Access& kept, const Access& access) const;
   [[nodiscard]] bool is_retired(const Access& earlier, const Access& access) const {
     return Retirement(entry_.works, access)(earlier);
   }
-  [[nodiscard]] Choice choose(Cell cell, Cell latest, Cell other) const;
+  [[nodiscard]] Choice weigh(Cell cell, Cell latest, Cell other) const;
+  /// The same, remembered: neighbouring lanes mostly meet the same two warps' accesses.
+  [[nodiscard]] Choice choose(Cell cell, Cell latest, Cell other);
   void displace(std::uint64_t index, Cell cell, Cell latest);
   void mark(const Run& run, const Choice& choice);
   void spill(const Run& run);
@@ -110,6 +117,8 @@ class Recording {
   Cell least_;
   bool replaces_;
   bool supplants_;
+  std::uint64_t last_rivals_ = ~std::uint64_t{0};
+  Choice last_choice_;
 };
 
 }  // namespace warpstep::checks

@@ -29,18 +29,21 @@ class Saturation {
   [[nodiscard]] bool has_all(const Run& run) const {
     return !lines_.empty() && (~lines_[run.index / kCellsInLine] & run.columns()) == 0;
   }
-  [[nodiscard]] bool has_any(const Run& run) const {
-    return !lines_.empty() && (lines_[run.index / kCellsInLine] & run.columns()) != 0;
+  [[nodiscard]] bool has_any(const Run& run) const { return columns_in(run) != 0; }
+  [[nodiscard]] std::uint32_t columns_in(const Run& run) const {
+    return lines_.empty() ? 0 : lines_[run.index / kCellsInLine] & run.columns();
   }
+
   /// Those of the lanes whose granule of 2^shift bytes it does not have.
   [[nodiscard]] LaneMask lanes_outside(const AccessPattern& pattern, LaneMask lanes,
                                        unsigned shift) const {
     if (lines_.empty()) return lanes;
-    LaneMask outside = 0;
+    LaneMask inside = 0;
     for (const unsigned lane : EachLane{lanes}) {
-      if (!has(pattern.offset(lane) >> shift)) outside |= lane_bit(lane);
+      const std::uint64_t index = pattern.offset(lane) >> shift;
+      inside |= (lines_[index / kCellsInLine] >> index % kCellsInLine & 1) << lane;
     }
-    return outside;
+    return lanes & ~inside;
   }
 
   void add(const Run& run, std::uint64_t line_count) {

@@ -10,8 +10,9 @@ LaneMask lanes_in(const VectorClock& clock, const Access& access) {
   if (clock.empty() || !access.in_kernel()) return 0;
   const TimelineId block = block_key(access.work, access.block);
   if (access.actor == Actor::thread) {
-    return clock.lanes_at(block, access.time) |
-           clock.lanes_at(warp_key(block, access.warp), access.time);
+    const LaneMask lanes = clock.lanes_at(block, access.time);
+    if (lanes == kAllLanes) return lanes;
+    return lanes | clock.lanes_at(warp_key(block, access.warp), access.time);
   }
   if (access.via == Via::product)
     return clock.lanes_at(product_key(block, access.warp), access.time);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <memory>
 
+#include "interpreter/execution/row_operations.hpp"
+
 namespace warpstep::checks {
 
 using Tree = boost::intrusive_ptr<const ClockNode>;
@@ -121,9 +123,8 @@ LaneMask VectorClock::lanes_at(TimelineId key, Time time) const {
   if (node == nullptr) return 0;
   if (!node->times) return node->time >= time ? node->lanes : 0;
   LaneMask lanes = 0;
-  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-    if ((*node->times)[lane] >= time) lanes |= lane_bit(lane);
-  }
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    lanes |= kLaneBits[lane] & -static_cast<LaneMask>((*node->times)[lane] >= time);
   return lanes;
 }
 

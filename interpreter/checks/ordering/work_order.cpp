@@ -76,11 +76,13 @@ void WorkOrder::end(WorkId id) {
   if (WorkInfo* parent = find(info->parent)) parent->learnt.join(info->after().streams());
   unfinished_.erase(id);
   finished_[info->stream].push_back(id);
+  ++events_since_sweep_;
 }
 
 void WorkOrder::host_waited_for(WorkId id) {
-  if (const WorkInfo* info = find(id)) host_.join(info->after());
-  drop_settled();
+  const WorkInfo* info = find(id);
+  if (info != nullptr) host_.join(info->after());
+  drop_settled(info != nullptr ? std::optional(info->stream) : std::nullopt);
 }
 
 VectorClock WorkOrder::awaited_by(const WorkInfo& work) const {
@@ -112,10 +114,20 @@ bool WorkOrder::is_retired(WorkId work, std::uint32_t block) const {
          std::find(resident.begin(), resident.end(), block) == resident.end();
 }
 
-void WorkOrder::drop_settled() {
+void WorkOrder::drop_settled(std::optional<StreamId> awaited) {
+  constexpr std::size_t kFewStreams = 64;
   // The host's clock only grows, so the oldest unfinished work was given the least of it.
   const VectorClock& common = unfinished_.empty() ? host_ : unfinished_.begin()->second->from_host;
-  for (auto stream = finished_.begin(); stream != finished_.end();) {
+  // Of many streams, all are looked at only as often as that is paid for.
+  auto stream = finished_.begin();
+  auto end = finished_.end();
+  if (finished_.size() > kFewStreams + 2 * std::size_t{++events_since_sweep_}) {
+    if (!awaited) return;
+    std::tie(stream, end) = finished_.equal_range(*awaited);
+  } else {
+    events_since_sweep_ = 0;
+  }
+  while (stream != end) {
     std::deque<WorkId>& ids = stream->second;
     while (!ids.empty() && works_.at(ids.front()).is_known_to(common)) {
       works_.erase(ids.front());

@@ -84,7 +84,8 @@ class WorkOrder {
   [[nodiscard]] VectorClock any_host_thread() const;
 
  private:
-  void drop_settled();
+  /// `awaited` is the stream that the host has just waited for.
+  void drop_settled(std::optional<StreamId> awaited);
 
   std::map<WorkId, WorkInfo> works_;
   std::map<WorkId, const WorkInfo*> unfinished_;
@@ -94,6 +95,8 @@ class WorkOrder {
   VectorClock callbacks_;
   std::optional<int> first_ordinal_;
   bool spans_devices_ = false;
+  /// The ends and waits since all streams were last looked at.
+  std::uint32_t events_since_sweep_ = 0;
 };
 
 }  // namespace warpstep::checks

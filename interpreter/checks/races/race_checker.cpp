@@ -11,6 +11,12 @@ namespace {
 
 constexpr std::uint64_t kLargestFlag = 8;
 constexpr std::size_t kMostHostSpans = 32;
+/// Of more, a visit mostly looks only at the latest so many.
+constexpr std::size_t kFewVisitors = 32;
+
+void put_reads_first(std::vector<GuardedRange>& ranges) {
+  std::ranges::stable_partition(ranges, [](const GuardedRange& range) { return !range.written; });
+}
 
 }  // namespace
 
@@ -82,17 +88,43 @@ std::vector<std::string> RaceChecker::doubts() const {
   return sentences;
 }
 
-void RaceChecker::visit(Region& region, const WorkInfo& work, Grain grain) {
+Assumptions RaceChecker::assumptions_for(AccessId ordered_below, Grain grain, bool alone) const {
+  return {.ordered_below = ordered_below,
+          .universal = works_.spans_devices() ? Strength::system : Strength::gpu,
+          .grain = grain,
+          .alone = alone,
+          .works = &works_};
+}
+
+bool RaceChecker::visit(Region& region, const WorkInfo& work, Grain grain) {
   std::vector<Visitor>& visitors = region.visitors;
-  std::erase_if(visitors, [&](const Visitor& other) { return works_.find(other.work) == nullptr; });
+  const auto is_settled = [&](const Visitor& other) { return works_.find(other.work) == nullptr; };
+  const auto is_before = [&](const Visitor& other) {
+    const WorkInfo* info = works_.find(other.work);
+    return other.work == work.id || info == nullptr || info->is_known_to(work.before);
+  };
+  const bool looks_at_all = visitors.size() <= kFewVisitors ||
+                            visitors.size() >= region.visitor_room ||
+                            is_before(visitors[visitors.size() / 2]);
+  const auto skipped =
+      static_cast<std::ptrdiff_t>(looks_at_all ? 0 : visitors.size() - kFewVisitors);
+  const auto erase_where = [&](auto test) {
+    visitors.erase(std::remove_if(visitors.begin() + skipped, visitors.end(), test),
+                   visitors.end());
+  };
+  erase_where(is_settled);
   if (!region.history) {
     region.history = std::make_unique<AccessHistory>(region.object->size, &allocations_.budget());
   }
-  if (visitors.empty()) region.history->forget();
+  if (visitors.empty()) {
+    region.history->forget();
+    region.pending.reset();
+  }
+  if (region.pending) review_pending(region, std::ranges::all_of(visitors, is_before));
 
   Visitor self{work.id, region.history->next_id(), region.history->next_id()};
-  std::erase_if(visitors, [&](const Visitor& other) {
-    if (other.work != work.id && !works_.find(other.work)->is_known_to(work.before)) return false;
+  erase_where([&](const Visitor& other) {
+    if (!is_before(other)) return false;
     if (other.work == work.id) self.first = other.first;
     self.first_inherited = std::min(self.first_inherited, other.first_inherited);
     for (const HostSpan& span : other.host_spans) {
@@ -101,16 +133,17 @@ void RaceChecker::visit(Region& region, const WorkInfo& work, Grain grain) {
     return true;
   });
   AccessId ordered_below = self.first;
-  for (const Visitor& other : visitors)
+  if (skipped != 0) ordered_below = std::min(ordered_below, visitors.front().first_inherited);
+  for (const Visitor& other : std::span(visitors).subspan(skipped))
     ordered_below = std::min(ordered_below, other.first_inherited);
-  region.history->set_assumptions(
-      {.ordered_below = ordered_below,
-       .universal = works_.spans_devices() ? Strength::system : Strength::gpu,
-       .grain = grain,
-       .alone = visitors.empty(),
-       .works = &works_});
+  const bool is_alone = visitors.empty();
+  region.history->set_assumptions(assumptions_for(ordered_below, grain, is_alone));
   region.visitor = work.id;
+  if (visitors.size() >= kFewVisitors)
+    visitors.front().first_inherited = std::min(ordered_below, self.first_inherited);
   visitors.push_back(std::move(self));
+  if (looks_at_all) region.visitor_room = 2 * visitors.size();
+  return is_alone && ordered_below == region.history->next_id();
 }
 
 void RaceChecker::check_is_allocated(const Region& region, const WorkInfo& work,
@@ -157,7 +190,7 @@ void RaceChecker::note_for_host(Region& region, const Access& access, std::uint6
   span->cover(offset, length);
   span->work = access.work;
   span->written = access.writes();
-  guarded_.insert(region.object->address);
+  guarded_.touched.insert(region.object->address);
 }
 
 void RaceChecker::report_conflicts(const WarpContext& warp, const MemoryAccess& access,
@@ -177,13 +210,16 @@ void RaceChecker::prepare_shared(const WarpContext& warp, const MemoryAccess& ac
 }
 
 bool RaceChecker::prepare_global(const Grid& grid, const Access& access, const Touch& touch) {
-  if (early_.count != 0 && early_.grid == grid.id) {
+  if (early_.count != 0 && early_.grid == grid.id &&
+      std::ranges::count(early_.uncounted, touch.region) == 0) {
     if (--early_.count == 0) conflicts_ = std::exchange(early_.conflicts, {});
     return false;
   }
   Region& region = *touch.region;
   if (region.visitor != grid.id) {
-    visit(region, *works_.find(grid.id), grain_of(grid));
+    const Grain grain = grain_of(grid);
+    if (visit(region, *works_.find(grid.id), grain) && ReadLog::takes(access) && !keeps_positions_)
+      open_pending(region, grid.id, grain);
     check_is_allocated(region, *works_.find(grid.id), access);
   }
   if (touch.is_host_visible && access.strength == Strength::weak) {
@@ -197,16 +233,18 @@ bool RaceChecker::prepare_global(const Grid& grid, const Access& access, const T
 
 std::uint64_t RaceChecker::position() const { return device_.position(); }
 
-bool RaceChecker::enter_early(const Grid& grid, const ClockedAccess& clocked, const Touch& touch) {
+bool RaceChecker::enter_early(const Grid& grid, const ClockedAccess& clocked, Touch& touch) {
   if (prepare_global(grid, clocked.access, touch)) enter(clocked, touch);
   if (conflicts_.empty()) return true;
   early_.conflicts = std::exchange(conflicts_, {});
   return false;
 }
 
-void RaceChecker::expect_again(const Grid& grid, std::uint64_t count) {
+void RaceChecker::expect_again(const Grid& grid, std::uint64_t count,
+                               std::vector<Region*> uncounted) {
   if (std::exchange(early_.grid, grid.id) != grid.id) early_.count = 0;
   early_.count += count;
+  early_.uncounted = std::move(uncounted);
 }
 
 void RaceChecker::on_transfer(const WorkInfo& work, AccessKind kind, Region& region,
@@ -227,6 +265,7 @@ void RaceChecker::on_transfer(const WorkInfo& work, AccessKind kind, Region& reg
     threads_.stream_writes_flag(work, region.object->address + offset);
   }
   if (region.object->is_host_visible()) note_for_host(region, clocked.access, offset, length);
+  if (region.pending) stop_putting_off(region, clocked.access);
   if (region.history->is_crowded()) make_room(region, clocked.access);
   region.history->add(clocked, offset, length, conflicts_);
   set_doubts_aside(clocked.access, region);
@@ -238,28 +277,63 @@ void RaceChecker::on_transfer(const WorkInfo& work, AccessKind kind, Region& reg
   conflicts_.clear();
 }
 
-std::vector<GuardedRange> RaceChecker::guarded_ranges() {
+std::vector<GuardedRange> RaceChecker::busy_ranges(const Region& region) const {
+  const auto is_busy = [&](WorkId id) {
+    const WorkInfo* work = works_.find(id);
+    return work != nullptr && !work->is_known_to(guarded_.host);
+  };
   std::vector<GuardedRange> ranges;
-  if (guarded_.empty()) return ranges;
-  const VectorClock host = works_.any_host_thread();
-  std::erase_if(guarded_, [&](Address address) {
-    const Region* region = allocations_.global_at(address);
-    if (region == nullptr) return true;
-    const std::size_t count = ranges.size();
-    for (const Visitor& visitor : region->visitors) {
-      const WorkInfo* work = works_.find(visitor.work);
-      if (work == nullptr || work->is_known_to(host)) continue;
-      for (const HostSpan& span : visitor.host_spans) {
-        const WorkInfo* own = works_.find(span.work);
-        if (own == nullptr || own->is_known_to(host)) continue;
-        ranges.push_back({address + span.begin, span.end - span.begin, span.written});
-      }
+  for (const Visitor& visitor : region.visitors) {
+    if (!is_busy(visitor.work)) continue;
+    for (const HostSpan& span : visitor.host_spans) {
+      if (is_busy(span.work))
+        ranges.push_back(
+            {region.object->address + span.begin, span.end - span.begin, span.written});
     }
-    return ranges.size() == count;
-  });
-  std::stable_partition(ranges.begin(), ranges.end(),
-                        [](const GuardedRange& range) { return !range.written; });
+  }
+  put_reads_first(ranges);
   return ranges;
+}
+
+std::vector<GuardedRange> RaceChecker::guarded_ranges() {
+  for (const Address address : std::exchange(guarded_.touched, {})) guarded_.regions[address];
+  guarded_.has_changed = false;
+  guarded_.host = works_.any_host_thread();
+  guarded_.generation = allocations_.generation();
+  std::vector<GuardedRange> ranges;
+  for (auto each = guarded_.regions.begin(); each != guarded_.regions.end();) {
+    const Region* region = allocations_.global_at(each->first);
+    std::vector<GuardedRange>& own = each->second;
+    own = region != nullptr ? busy_ranges(*region) : std::vector<GuardedRange>();
+    ranges.insert(ranges.end(), own.begin(), own.end());
+    each = own.empty() ? guarded_.regions.erase(each) : std::next(each);
+  }
+  put_reads_first(ranges);
+  return ranges;
+}
+
+std::optional<std::vector<GuardedRange>> RaceChecker::added_guarded_ranges() {
+  if (guarded_.has_changed || guarded_.generation != allocations_.generation() ||
+      !guarded_.host.is(works_.any_host_thread())) {
+    return std::nullopt;
+  }
+  const auto are_equal = [](const GuardedRange& a, const GuardedRange& b) {
+    return a.address == b.address && a.size == b.size && a.written == b.written;
+  };
+  std::vector<GuardedRange> added;
+  for (const Address address : guarded_.touched) {
+    const Region* region = allocations_.global_at(address);
+    // Registered memory may share a page with other memory that is guarded.
+    if (region == nullptr || region->object->kind == MemoryKind::registered) return std::nullopt;
+    std::vector<GuardedRange>& given = guarded_.regions[address];
+    const std::vector<GuardedRange> now = busy_ranges(*region);
+    if (std::ranges::equal(given, now, are_equal)) continue;
+    if (!given.empty()) return std::nullopt;
+    given = now;
+    added.insert(added.end(), now.begin(), now.end());
+  }
+  guarded_.touched.clear();
+  return added;
 }
 
 bool RaceChecker::on_host_access(Address address, std::uint64_t size, AccessKind kind,
@@ -274,6 +348,7 @@ bool RaceChecker::on_host_access(Address address, std::uint64_t size, AccessKind
   for (Address at = address; !races && at < address + size; ++at) {
     Region* region = allocations_.global_at(at);
     if (region == nullptr || !region->history) continue;
+    if (region->pending && kind != AccessKind::load) enter_pending(*region);
     region->history->probe(clocked, at - region->object->address, conflicts_);
     std::erase_if(conflicts_, [](const Conflict& each) { return each.earlier.is_strong(); });
     set_doubts_aside(clocked.access, *region);
@@ -286,10 +361,11 @@ bool RaceChecker::on_host_access(Address address, std::uint64_t size, AccessKind
   return races;
 }
 
-const Access* RaceChecker::unordered_use(const Region& region, const WorkInfo& work) const {
+const Access* RaceChecker::unordered_use(Region& region, const WorkInfo& work) {
   for (const Visitor& visitor : region.visitors) {
     const WorkInfo* other = works_.find(visitor.work);
     if (other == nullptr || other->is_known_to(work.before)) continue;
+    if (region.pending) enter_pending(region);
     if (const Access* access = region.history->latest_by(visitor.work)) return access;
   }
   return nullptr;

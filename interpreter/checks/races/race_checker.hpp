@@ -47,7 +47,7 @@ class RaceChecker {
     return self.site;
   }
   [[gnu::always_inline]] void on_touch(const WarpContext& warp, const MemoryAccess& access,
-                                       const Touch& touch) {
+                                       Touch& touch) {
     Region& region = *touch.region;
     bool is_new = true;
     if (access.mode.space == ptx::Space::shared) {
@@ -65,20 +65,29 @@ class RaceChecker {
 
   /// A touch of global memory by a block that ran ahead, now that its turn has come. False if it
   /// conflicts with anything, which only a running warp can report.
-  [[nodiscard]] bool enter_early(const Grid& grid, const ClockedAccess& clocked,
-                                 const Touch& touch);
-  /// The grid's last `count` such touches will be made again, and must not enter twice.
-  void expect_again(const Grid& grid, std::uint64_t count);
+  [[nodiscard]] bool enter_early(const Grid& grid, const ClockedAccess& clocked, Touch& touch);
+  /// The grid's last `count` such touches will be made again, and must not enter twice. Those of
+  /// the `uncounted` regions have not entered.
+  void expect_again(const Grid& grid, std::uint64_t count, std::vector<Region*> uncounted);
+  /// The regions whose reads the grid's next batches may log by themselves.
+  [[nodiscard]] std::vector<Region*> regions_with_logs(const Grid& grid);
+  /// Where so many bytes of those go; null if they must take their turn.
+  [[nodiscard]] static ReadLog* log_for(Region& region, const Grid& grid, std::uint64_t bytes);
+
+  void on_work_end(WorkId work);
+  /// Once the order of work has heard of it.
+  void on_host_sync();
 
   /// One row of a copy or a fill. `data` holds what a write is about to store, if that is at hand.
   void on_transfer(const WorkInfo& work, AccessKind kind, Region& region, std::uint64_t offset,
                    std::uint64_t length, const std::byte* data);
 
   [[nodiscard]] std::vector<GuardedRange> guarded_ranges();
+  [[nodiscard]] std::optional<std::vector<GuardedRange>> added_guarded_ranges();
   /// Reports the first byte that races, and returns whether there is one.
   bool on_host_access(Address address, std::uint64_t size, AccessKind kind, HostSite site);
   /// An access to the region that the work does not come after.
-  [[nodiscard]] const Access* unordered_use(const Region& region, const WorkInfo& work) const;
+  [[nodiscard]] const Access* unordered_use(Region& region, const WorkInfo& work);
   /// A sentence for each place where a race can be neither shown nor ruled out.
   [[nodiscard]] std::vector<std::string> doubts() const;
   [[nodiscard]] const RaceReports& reports() const { return reports_; }
@@ -94,18 +103,46 @@ class RaceChecker {
   [[nodiscard]] Grain grain_of(const Grid& grid);
   /// Takes those out of `conflicts_` that may be no races.
   void set_doubts_aside(const Access& access, const Region& region);
-  void visit(Region& region, const WorkInfo& work, Grain grain);
+  [[nodiscard]] Assumptions assumptions_for(AccessId ordered_below, Grain grain, bool alone) const;
+  /// Returns whether the work comes after all accesses so far.
+  bool visit(Region& region, const WorkInfo& work, Grain grain);
   /// For each work's first access to a region.
   void check_is_allocated(const Region& region, const WorkInfo& work, const Access& access);
   void make_room(Region& region, const Access& access);
   /// Leaves what the access races with in `conflicts_`.
-  [[gnu::always_inline]] void enter(const ClockedAccess& clocked, const Touch& touch) {
-    AccessHistory& history = *touch.region->history;
-    if (history.is_crowded()) make_room(*touch.region, clocked.access);
-    AccessPattern pattern = touch.pattern;
+  [[gnu::always_inline]] void enter(const ClockedAccess& clocked, Touch& touch) {
+    AccessPattern& pattern = touch.pattern;
+    const LaneMask lanes = pattern.lanes;
     pattern.lanes &= ~clocked.idle_lanes;
-    if (pattern.lanes != 0) history.add(clocked, pattern, conflicts_);
+    Region& region = *touch.region;
+    if (pattern.lanes != 0 && (!region.pending || !put_off(region, clocked, pattern))) {
+      AccessHistory& history = *region.history;
+      if (history.is_crowded()) make_room(region, clocked.access);
+      history.add(clocked, pattern, conflicts_);
+    }
+    pattern.lanes = lanes;
   }
+
+  // These are in pending.cpp.
+  [[gnu::always_inline]] bool put_off(Region& region, const ClockedAccess& clocked,
+                                      const AccessPattern& pattern) {
+    ReadLog* log = region.pending->log_with_room();
+    if (log != nullptr && ReadLog::takes(clocked.access)) {
+      log->add(clocked, pattern);
+      return true;
+    }
+    if (region.pending->is_open() || !clocked.access.writes())
+      stop_putting_off(region, clocked.access);
+    return false;
+  }
+  /// Before a visit.
+  void review_pending(Region& region, bool is_alone);
+  void open_pending(Region& region, WorkId work, Grain grain);
+  /// The region must be visited again afterwards.
+  void enter_pending(Region& region);
+  /// Before an access by the last visitor enters the history.
+  void stop_putting_off(Region& region, const Access& access);
+
   void prepare_shared(const WarpContext& warp, const MemoryAccess& access, const Touch& touch);
   /// False if the touch has entered the history already.
   [[nodiscard]] bool prepare_global(const Grid& grid, const Access& access, const Touch& touch);
@@ -114,6 +151,8 @@ class RaceChecker {
   void begin_epoch(const WarpContext& warp, const MemoryAccess& access, Region& region);
   void note_for_host(Region& region, const Access& access, std::uint64_t offset,
                      std::uint64_t length);
+  /// Those that it only read come first.
+  [[nodiscard]] std::vector<GuardedRange> busy_ranges(const Region& region) const;
 
   const Device& device_;
   const Options& options_;
@@ -131,10 +170,23 @@ class RaceChecker {
   struct {
     WorkId grid = 0;
     std::uint64_t count = 0;
+    std::vector<Region*> uncounted;
     std::vector<Conflict> conflicts;
   } early_;
+  /// The regions that unfinished launches have begun logs in, and all with reads pending.
+  std::multimap<WorkId, Address> open_logs_;
+  std::set<Address> with_pending_;
   /// Regions that the host can touch, and that may have visitors which it has not waited for.
-  std::set<Address> guarded_;
+  struct {
+    /// With their ranges as last given.
+    std::map<Address, std::vector<GuardedRange>> regions;
+    /// What has happened since: they have been touched, or anything else.
+    std::set<Address> touched;
+    bool has_changed = true;
+    /// As they were then.
+    VectorClock host;
+    std::uint64_t generation = 0;
+  } guarded_;
   /// By the later access's site.
   std::map<SiteRef, std::string> doubts_;
 };

@@ -110,7 +110,7 @@ void Transfers::exchange(const WorkInfo& info, const Exchange& exchange) {
 }
 
 void Transfers::free(const WorkInfo& info, Address address) {
-  const Region* region = allocations_.global_at(address);
+  Region* region = allocations_.global_at(address);
   const Access* use = region != nullptr ? races_.unordered_use(*region, info) : nullptr;
   if (use == nullptr || !reporter_.wants(Kind::use_after_free)) return;
   lifetimes_.report_early_free(*region->object, info.site, RaceReports::site_ref_of(*use),

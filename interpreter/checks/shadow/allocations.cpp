@@ -64,6 +64,7 @@ Region& Allocations::add(const Allocation& allocation, const Caller& caller) {
   region.defined.reset(allocation.size,
                        region.other_writer == nullptr && !starts_undefined(allocation.kind));
   region.history.reset();
+  region.pending.reset();
   return region;
 }
 

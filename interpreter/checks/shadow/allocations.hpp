@@ -40,6 +40,8 @@ class Allocations {
   void renew(Address address, std::uint64_t size, WorkId work);
 
   [[nodiscard]] MemoryBudget& budget() { return budget_; }
+  /// For reads that are pending.
+  [[nodiscard]] MemoryBudget& log_budget() { return log_budget_; }
 
   struct Global {
     Object object;
@@ -57,6 +59,7 @@ class Allocations {
   /// The work that began last, by whose view a finding names a buffer.
   WorkId running_ = 0;
   MemoryBudget budget_;
+  MemoryBudget log_budget_{std::uint64_t{64} << 20};
   std::unique_ptr<OtherWriter> host_pages_;
   std::map<Address, Global> globals_;
   std::map<Address, FreedObject> freed_;

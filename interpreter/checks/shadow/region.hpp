@@ -7,6 +7,7 @@
 #include <string>
 
 #include "interpreter/checks/history/access_history.hpp"
+#include "interpreter/checks/history/pending_reads.hpp"
 #include "interpreter/checks/shadow/defined_bytes.hpp"
 #include "interpreter/memory/global_memory.hpp"
 
@@ -127,11 +128,16 @@ struct Region {
   /// Null in global memory until the race checker first visits it.
   std::unique_ptr<AccessHistory> history;
 
+  /// Set only while the last visitor comes after all others.
+  std::unique_ptr<PendingReads> pending;
   /// Global memory: the work that the history is set for, which is the last of `visitors`.
   WorkId visitor = 0;
   /// For a stream-ordered allocation, its place in the stream.
   WorkId allocated_by = 0;
+  /// Of many, some may be needless, and the first has the least `first_inherited`.
   std::vector<Visitor> visitors;
+  /// At so many, all are looked at again.
+  std::size_t visitor_room = 0;
   /// Shared memory: ThreadOrder::shared_epoch at the last access.
   std::uint64_t epoch = 0;
   /// By offset.

@@ -2,15 +2,6 @@
 
 namespace warpstep::checks {
 
-bool TouchedBytes::all_defined() const {
-  if (region_ != nullptr) return region_->defined.all(pattern_);
-  if (!pattern_.is_uniform()) return false;
-  const LaneMask* bytes = local_ + pattern_.first_offset();
-  LaneMask defined = kAllLanes;
-  for (unsigned n = 0; n < pattern_.size; ++n) defined &= bytes[n];
-  return (pattern_.lanes & ~defined) == 0;
-}
-
 void TouchedBytes::define_local(std::uint64_t offset, LaneMask lanes) const {
   for (unsigned n = 0, size = pattern_.size; n < size; ++n) local_[offset + n] |= lanes;
 }

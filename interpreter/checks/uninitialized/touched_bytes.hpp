@@ -11,23 +11,47 @@ class Blames {
  public:
   static constexpr std::uint64_t kGranule = 4;
 
+  /// So many lanes have a byte of their own at each address.
+  explicit Blames(unsigned owners) : owners_(owners) {}
+
+  void clear() {
+    places_.clear();
+    blames_.clear();
+  }
+
   [[nodiscard]] bool empty() const { return blames_.empty(); }
+
   // In shared memory, the lane is always 0.
   [[nodiscard]] const Blame* find(Address address, unsigned lane) const {
-    const auto found = blames_.find(key(address, lane));
-    return found != blames_.end() ? &found->second : nullptr;
+    const std::uint64_t at = key(address, lane);
+    return at < places_.size() && places_[at] > 0 ? &blames_[places_[at] - 1] : nullptr;
   }
-  void set(Address address, unsigned lane, const Blame& blame) {
-    blames_[key(address, lane)] = blame;
+  void set(Address address, unsigned lane, Blame blame) {
+    const std::uint64_t at = key(address, lane);
+    if (at >= places_.size()) places_.resize(at + 1);
+    std::int32_t& place = places_[at];
+    place = std::abs(place);
+    if (place != 0) {
+      blames_[place - 1] = blame;
+    } else {
+      blames_.push_back(blame);
+      place = static_cast<std::int32_t>(blames_.size());
+    }
   }
-  void erase(Address address, unsigned lane) { blames_.erase(key(address, lane)); }
+  void erase(Address address, unsigned lane) {
+    const std::uint64_t at = key(address, lane);
+    if (at < places_.size()) places_[at] = -std::abs(places_[at]);
+  }
 
  private:
-  static std::uint64_t key(Address address, unsigned lane) {
-    return address / kGranule * kWarpSize + lane;
+  [[nodiscard]] std::uint64_t key(Address address, unsigned lane) const {
+    return address / kGranule * owners_ + lane;
   }
 
-  std::unordered_map<std::uint64_t, Blame> blames_;
+  unsigned owners_;
+  /// By key: 1 + the index of its blame, negated once that is erased; or 0.
+  std::vector<std::int32_t> places_;
+  std::vector<Blame> blames_;
 };
 
 class TouchedBytes {
@@ -38,7 +62,14 @@ class TouchedBytes {
       : region_(touch.region), pattern_(touch.pattern), local_(local), blames_(blames) {}
 
   /// A quick test, which may say no though they are.
-  [[nodiscard]] bool all_defined() const;
+  [[nodiscard, gnu::always_inline]] bool all_defined() const {
+    if (region_ != nullptr) return region_->defined.all(pattern_);
+    if (!pattern_.is_uniform()) return false;
+    const LaneMask* bytes = local_ + pattern_.first_offset();
+    LaneMask defined = kAllLanes;
+    for (unsigned n = 0; n < pattern_.size; ++n) defined &= bytes[n];
+    return (pattern_.lanes & ~defined) == 0;
+  }
   void define_all() const;
   /// Of a lane's first bytes, as many as fit in a mask.
   [[nodiscard]] std::uint64_t undefined(unsigned lane) const;

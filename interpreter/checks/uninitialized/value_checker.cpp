@@ -51,7 +51,7 @@ void ValueChecker::begin_block(const Block& block, TraceBit trace_bit) {
   if (block.slot >= blocks_.size()) blocks_.resize(block.slot + 1);
   BlockValues& state = blocks_[block.slot];
   state.warps.resize(block.warps.size());
-  if (!state.shared_blames.empty()) state.shared_blames = {};
+  state.shared_blames.clear();
   if (!state.votes.empty()) state.votes.clear();
   if (!state.carried.empty()) state.carried.clear();
   for (WarpValues& warp : state.warps) {
@@ -191,6 +191,12 @@ void ValueChecker::update(WarpContext& warp, const MemoryAccess& access, std::ui
   const bool may_be_narrow = rule == UndefinedBits::masked;
   const std::uint64_t undefined = bytes.undefined(lane);
   const bool is_undefined = may_be_narrow ? undefined == all : undefined != 0;
+  if (undefined == all && rule != UndefinedBits::transferred &&
+      warp.current->info->result_count == 0) {
+    // An earlier update has left the bytes as this one would.
+    const Blame* earlier = bytes.blame(lane, 0);
+    if (earlier != nullptr && earlier->computed) return;
+  }
   if (is_undefined) load(warp, access, site, bytes, lane);
   if (rule == UndefinedBits::transferred) {
     return stored.empty() ? bytes.assign(lane, 0) : store(warp, access, bytes, lane);

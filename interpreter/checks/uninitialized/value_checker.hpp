@@ -27,8 +27,14 @@ class ValueChecker {
 
   [[gnu::always_inline]] void on_touch(WarpContext& warp, const MemoryAccess& access,
                                        std::uint32_t site, const Touch& touch) {
-    if (touch.region != nullptr && access.mode.agent == Agent::thread &&
-        !trace_bit_.is_set(*warp.warp)) {
+    const bool is_plain = access.mode.agent == Agent::thread && !trace_bit_.is_set(*warp.warp);
+    if (is_plain && touch.region == nullptr && access.mode.kind == AccessKind::load) {
+      std::vector<LaneMask>& local = state_of(warp).local;
+      if (local.size() >= warp.warp->local_stride &&
+          TouchedBytes(touch, local.data(), nullptr).all_defined()) {
+        return;
+      }
+    } else if (is_plain && touch.region != nullptr) {
       DefinedBytes& defined = touch.region->defined;
       if (defined.all()) return;
       if (access.mode.kind == AccessKind::store) return defined.define(touch.pattern);

@@ -17,7 +17,7 @@ struct WarpValues {
   std::unordered_map<Address, Blame> stored_bytes;
   /// For each byte of local memory, the lanes in which it is defined.
   std::vector<LaneMask> local;
-  Blames local_blames;
+  Blames local_blames{kWarpSize};
 
   /// Whether the checker must hear of the warp's next instruction.
   [[nodiscard]] bool needs_tracing() const {
@@ -34,7 +34,7 @@ struct UndefinedVotes {
 
 struct BlockValues {
   std::vector<WarpValues> warps;
-  Blames shared_blames;
+  Blames shared_blames{1};
   /// By barrier.
   std::map<unsigned, UndefinedVotes> votes;
   /// By AsyncEvent::operation: the data sources of the st.async or red.async that is under way.
