@@ -161,14 +161,15 @@ void update_exposure(const Held& table) {
   is_exposed ? begin_exposure() : end_exposure();
 }
 
-void publish(const Held& table) {
+/// The first `known` guards have been published before.
+void publish(const Held& table, std::size_t known = 0) {
   const auto any = [&](bool Guard::*flag) {
-    return std::any_of(table->guards.begin(), table->guards.end(),
-                       [&](const Guard& guard) { return guard.*flag; });
+    return std::any_of(table->guards.begin() + static_cast<std::ptrdiff_t>(known),
+                       table->guards.end(), [&](const Guard& guard) { return guard.*flag; });
   };
   any_guard = !table->guards.empty();
-  any_partial = any(&Guard::is_partial);
-  any_borrowed = any(&Guard::is_borrowed);
+  any_partial = (known != 0 && any_partial) || any(&Guard::is_partial);
+  any_borrowed = (known != 0 && any_borrowed) || any(&Guard::is_borrowed);
   ++generation;
 }
 
@@ -205,6 +206,22 @@ void set_guards(std::span<const Guard> guards) {
   table->earlier.swap(table->guards);
   table->guards.assign(guards.begin(), guards.end());
   apply_guards(table);
+}
+
+void extend_guards(std::span<const Guard> more) {
+  if (more.empty() && !any_guard) return;
+  const Held table;
+  const std::size_t known = table->guards.size();
+  const bool has_openings = !table->openings.empty();
+  if (has_openings) table->earlier = table->guards;
+  table->guards.insert(table->guards.end(), more.begin(), more.end());
+  if (has_openings) return apply_guards(table);
+  publish(table, known);
+  for (const bool are_readable : {true, false}) {
+    for (const Guard& guard : more) {
+      if (may_read(guard) == are_readable) close(guard.pages, guard);
+    }
+  }
 }
 
 void drop_guards(wire::Range range) {

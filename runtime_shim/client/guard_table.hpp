@@ -27,6 +27,8 @@ struct Guard {
 
 /// Where guards overlap, the strictest one protects the page. No guard may hold `guards` itself.
 void set_guards(std::span<const Guard> guards);
+/// The same for those that are set and some more, on other pages, mostly in time for those alone.
+void extend_guards(std::span<const Guard> more);
 /// Those whose busy bytes lie in a range.
 void drop_guards(wire::Range range);
 /// For the child of a fork, which another thread may have left the lock held in.

@@ -23,6 +23,8 @@ bool is_stale = false;
 bool is_prepared = false;
 /// Work is still running, so all memory is guarded until the host touches some.
 bool is_provisional = false;
+/// The guards are those that the service last named, so it need only say what it adds.
+bool holds_last_reply = false;
 thread_local unsigned scopes = 0;
 std::atomic<bool> expects_borrowing;
 /// By the page's number. Pages may share an entry, and none is cleared.
@@ -114,7 +116,7 @@ void report_open_page() {
 
 void drop_all_guards() {
   set_guards({});
-  Roster::wants_all = false;
+  Roster::wants_all = holds_last_reply = false;
   is_stale = true;
 }
 
@@ -122,10 +124,17 @@ void renew(bool must_be_complete) {
   static std::uint64_t asked = 0;
   static std::uint64_t answered = 0;
   const std::uint64_t number = ++asked;
-  const wire::BusyMemory busy = service().await(wire::FindBusyMemory{must_be_complete});
+  // Replies to several threads may be used in another order than they were given in.
+  static unsigned under_way = 0;
+  if (under_way++ != 0) holds_last_reply = false;
+  const wire::BusyMemory busy =
+      service().await(wire::FindBusyMemory{must_be_complete, holds_last_reply});
+  --under_way;
   if (number < answered) return;  // another thread has had a newer answer meanwhile
   answered = number;
+  if (busy.is_complete && busy.is_addition && !holds_last_reply) return renew(must_be_complete);
   is_provisional = !busy.is_complete;
+  holds_last_reply = busy.is_complete && under_way == 0 && number == asked;
   if (is_provisional || !busy.ranges.empty()) install_guard_handlers();
   pull_mirrors();
   Plan plan;
@@ -140,7 +149,7 @@ void renew(bool must_be_complete) {
   if (plan.obstacle != nullptr) report_unwatched(plan.obstacle);
   const auto is_partial = [](const Guard& guard) { return guard.is_partial; };
   if (std::any_of(plan.guards.begin(), plan.guards.end(), is_partial)) trap_all_threads();
-  set_guards(plan.guards);
+  busy.is_addition && !is_provisional ? extend_guards(plan.guards) : set_guards(plan.guards);
   Roster::wants_all = has_partial_guards();
 }
 
@@ -176,6 +185,7 @@ void update_page_guards() {
 
 void drop_page_guards(wire::Range range) {
   drop_guards(range);
+  holds_last_reply = false;
   Roster::wants_all = has_partial_guards();
   is_stale = true;
 }

@@ -202,6 +202,7 @@ void ServedProcess::handle(wire::DefineSite& request) {
 void ServedProcess::handle(const wire::More& /*request*/) { endpoint_.send_more(mailbox_); }
 
 void ServedProcess::handle(const wire::FindBusyMemory& request) {
+  may_add_busy_memory_ &= request.holds_last_reply;
   // Only work that has run shows what it touches. A seed's own pace is left alone until the host
   // touches memory that the work could reach.
   const bool has_own_pace = surroundings_.options.device.schedule.seed != 0;
@@ -218,7 +219,10 @@ void ServedProcess::handle(const wire::FindBusyMemory& request) {
 void ServedProcess::reply_with_busy_memory(std::uint32_t mailbox, bool is_complete) {
   wire::BusyMemory busy{.is_complete = is_complete};
   if (checker_ != nullptr) {
-    for (const checks::GuardedRange& range : checker_->guarded_ranges()) {
+    const auto added =
+        std::exchange(may_add_busy_memory_, true) ? checker_->added_guarded_ranges() : std::nullopt;
+    busy.is_addition = added.has_value();
+    for (const checks::GuardedRange& range : added ? *added : checker_->guarded_ranges()) {
       busy.ranges.push_back({{range.address, range.size}, range.written});
     }
   }

@@ -147,6 +147,7 @@ class ServedProcess final : public Process {
   RefusedLaunches refused_launches_;
   HostThreads threads_;
   HostView view_;
+  bool may_add_busy_memory_ = false;
   std::shared_ptr<SharedDevice> device_;
   const model::DeviceModel& gpu_;
   ChannelEnd endpoint_;

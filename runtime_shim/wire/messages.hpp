@@ -456,13 +456,17 @@ struct BusyMemory {
   std::vector<BusyRange> ranges;
   /// If not, work is still running, and may yet touch anything.
   bool is_complete = true;
-  WARPSTEP_FIELDS(ranges, is_complete)
+  /// The ranges add to those of the last reply, and share no page with them.
+  bool is_addition = false;
+  WARPSTEP_FIELDS(ranges, is_complete, is_addition)
 };
 /// The host-visible memory that work has used and the host has not waited for.
 struct FindBusyMemory {
   using Reply = BusyMemory;
   /// Otherwise long work, which may be endless, is not waited for.
   bool must_be_complete = false;
+  /// If not, the next reply is no addition.
+  bool holds_last_reply = false;
 };
 struct HostAccess {
   /// Whether it races.

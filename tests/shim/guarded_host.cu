@@ -89,6 +89,20 @@ CASE(blocked_signals) {
   }).join();
 }
 
+CASE(first_of_many_busy_pages) {
+  Launched pages[40];
+  for (Launched& page : pages) page->idle[0] = 1;
+  if (errs) sink = pages[0]->busy[3];  // first_of_many_busy_pages
+}
+
+CASE(last_of_many_busy_pages) {
+  Launched waited_for[3];
+  OK(cudaDeviceSynchronize());
+  Launched pages[40];
+  EXPECT(waited_for[1]->busy[3] == 1);
+  if (errs) sink = pages[39]->busy[3];  // last_of_many_busy_pages
+}
+
 CASE(access_in_handler) {
   static Launched page;
   struct sigaction action = {};
