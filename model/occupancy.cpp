@@ -38,6 +38,13 @@ std::uint64_t blocks_with_shared(const Multiprocessor& multiprocessor, unsigned 
   return carveout_for(multiprocessor, std::max(preferred, each)) / each;
 }
 
+unsigned blocks_with_barriers(const DeviceModel& gpu, unsigned barriers) {
+  const unsigned most = gpu.multiprocessor.blocks;
+  if (gpu.capability < 90 || barriers == 0) return most;
+  const bool has_two_each = gpu.capability < 110 && gpu.capability != 101;
+  return std::min(most, most * (has_two_each ? 2 : 1) / barriers);
+}
+
 }  // namespace
 
 unsigned threads_with_registers(unsigned registers) {
@@ -73,7 +80,7 @@ unsigned blocks_per_multiprocessor(const DeviceModel& gpu, const KernelLimits& k
   const unsigned warps =
       std::min(multiprocessor.threads / kWarpThreads, warps_with_registers(kernel.registers));
   return static_cast<unsigned>(std::min<std::uint64_t>(
-      {multiprocessor.blocks, warps / needs.warps,
+      {blocks_with_barriers(gpu, kernel.barriers), warps / needs.warps,
        blocks_with_shared(multiprocessor, kernel.carveout_percent, needs.shared_bytes)}));
 }
 

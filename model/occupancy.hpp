@@ -19,6 +19,9 @@ struct KernelLimits {
   unsigned most_cluster_blocks = 0;
   bool needs_cluster = false;
 
+  /// Like its registers, from its machine code.
+  std::uint8_t barriers = 0;
+
   // What a program sets. A launch with no program has opted in to everything.
   std::uint64_t most_dynamic_shared = ~std::uint64_t{0};
   bool allows_large_clusters = true;

@@ -45,7 +45,8 @@ ElfFile::ElfFile(Bytes bytes) : elf_(open_in_memory(bytes), elf_end) {
                           section.sh_type <= SHT_LOPROC;
     sections_.push_back(
         {string_at(names, section.sh_name), elf_ndxscn(each), section.sh_link,
-         has_data ? slice(bytes, section.sh_offset, section.sh_size, kWhat) : Bytes()});
+         has_data ? slice(bytes, section.sh_offset, section.sh_size, kWhat) : Bytes(),
+         section.sh_flags});
   }
   // libelf takes a file that ends before its section headers for one that has none.
   if (sections_.empty()) throw damaged_file(kWhat);

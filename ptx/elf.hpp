@@ -21,6 +21,7 @@ class ElfFile {
     std::size_t index = 0;
     std::uint32_t link = 0;
     Bytes data;
+    std::uint64_t flags = 0;
   };
   struct Symbol {
     std::string_view name;

@@ -62,7 +62,8 @@ Schedule schedule_from(const Json& json) {
 Json json_of(const ptx::ResourceTable& table) {
   Json list = Json::array();
   for (const auto& [kernel, resources] : table) {
-    Json entry{{"kernel", kernel}, {"registers", resources.registers}};
+    Json entry{
+        {"kernel", kernel}, {"registers", resources.registers}, {"barriers", resources.barriers}};
     for (const auto& [function, bytes] : resources.frames) {
       entry["stack_frames"].push_back({{"function", function}, {"bytes", bytes}});
     }
@@ -76,6 +77,7 @@ ptx::ResourceTable resources_field(const Json& object, const char* name) {
   for (const Json& entry : list_field(object, name)) {
     ptx::KernelResources& resources = table[text_field(entry, "kernel")];
     resources.registers = number_field<std::uint32_t>(entry, "registers");
+    resources.barriers = number_field<std::uint8_t>(entry, "barriers");
     for (const Json& frame : list_field(entry, "stack_frames")) {
       resources.frames[text_field(frame, "function")] = number_field<std::uint32_t>(frame, "bytes");
     }

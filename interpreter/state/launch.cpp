@@ -9,9 +9,11 @@ using model::Dimensions;
 
 Dimensions to_dimensions(Dim3 size) { return {size.x, size.y, size.z}; }
 
-unsigned registers_of(const Kernel& kernel) {
-  const ptx::KernelResources* resources = kernel.resources();
-  return resources != nullptr ? resources->registers : 0;
+void add_usage(const Kernel& kernel, model::KernelLimits& limits) {
+  if (const ptx::KernelResources* resources = kernel.resources()) {
+    limits.registers = resources->registers;
+    limits.barriers = resources->barriers;
+  }
 }
 
 }  // namespace
@@ -52,13 +54,14 @@ std::optional<model::LaunchRefusal> check_launch(const model::DeviceModel& gpu,
   }
   const model::LaunchShape shape = shape_of(launch);
   model::KernelLimits limits = limits_of(function, static_shared);
-  if (depends_on_registers(limits, shape)) limits.registers = registers_of(launch.kernel);
+  if (depends_on_registers(limits, shape)) add_usage(launch.kernel, limits);
   return model::check_launch(gpu, limits, shape);
 }
 
 std::uint64_t most_resident_blocks(const model::DeviceModel& gpu, const Launch& launch,
                                    std::uint64_t static_shared) {
-  const model::KernelLimits limits{registers_of(launch.kernel), static_shared};
+  model::KernelLimits limits{.static_shared = static_shared};
+  add_usage(launch.kernel, limits);
   return std::uint64_t{gpu.multiprocessors} *
          blocks_per_multiprocessor(gpu, limits, launch.block.volume(), launch.dynamic_shared_bytes);
 }

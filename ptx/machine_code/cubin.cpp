@@ -18,11 +18,13 @@ void read_attributes(const Section& info, std::size_t symbol, KernelResources& r
   constexpr unsigned kSizedFormat = 4;
   constexpr unsigned kLeastStackSize = 0x12;
   constexpr unsigned kRegisterCount = 0x2f;
+  constexpr unsigned kBarrierCount = 0x4c;
   constexpr std::uint32_t kUnboundedStack = 0xffffffff;
   for (dwarf::Cursor cursor(info, 0); !cursor.at_end();) {
     const std::uint64_t format = cursor.fixed(1);
     const std::uint64_t attribute = cursor.fixed(1);
     const std::uint64_t size = cursor.fixed(2);
+    if (attribute == kBarrierCount) resources.barriers = static_cast<std::uint8_t>(size);
     if (format != kSizedFormat) continue;
     dwarf::Cursor record = cursor.part(size);
     if (attribute != kLeastStackSize && attribute != kRegisterCount) continue;
@@ -94,7 +96,15 @@ ResourceTable read_resources(Bytes cubin, std::string_view kernel) {
   const ElfFile::Section* info = elf.find_section(".nv.info");
   if (symbol == symbols.end() || info == nullptr) return {};
   KernelResources resources;
-  read_attributes(copy_of(*info), static_cast<std::size_t>(symbol - symbols.begin()), resources);
+  const auto index = static_cast<std::size_t>(symbol - symbols.begin());
+  read_attributes(copy_of(*info), index, resources);
+  // CUDA 12 has the barriers among the flags of the code's section, and 13 in a record.
+  if (const ElfFile::Section* code = elf.find_section(std::string(".text.").append(kernel))) {
+    resources.barriers = code->flags >> 20 & 0x1f;
+  }
+  if (const ElfFile::Section* own = elf.find_section(std::string(".nv.info.").append(kernel))) {
+    read_attributes(copy_of(*own), index, resources);
+  }
   read_frames(elf, symbols, kernel, resources);
   return {{std::string(kernel), std::move(resources)}};
 }

@@ -47,10 +47,13 @@ std::shared_ptr<const Resources> resources_by_assembling(std::shared_ptr<const M
                                                          std::string_view options,
                                                          const model::DeviceModel& gpu) {
   const model::Target target{gpu.capability, module->target.portability};
-  return resources_from(
-      [code = std::move(module), target, words = std::string(options)](std::string_view kernel) {
-        return assemble(*code, kernel, target, words);
-      });
+  return resources_from([code = std::move(module), target, words = std::string(options),
+                         whole = std::optional<std::string>()](std::string_view kernel) mutable {
+    // ptxas takes all of a debug module, whichever kernel it is asked for.
+    if (!code->is_debug) return assemble(*code, kernel, target, words);
+    if (!whole) whole = assemble(*code, {}, target, words);
+    return *whole;
+  });
 }
 
 }  // namespace warpstep::ptx

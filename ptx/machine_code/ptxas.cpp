@@ -90,8 +90,8 @@ std::string assemble(const Module& module, std::string_view kernel, model::Targe
     return {};
   }
   std::vector<std::string> words = {"ptxas", "/proc/self/fd/0", "--output-file=/proc/self/fd/1",
-                                    "--gpu-name=" + to_string(target),
-                                    std::string("--entry=").append(kernel)};
+                                    "--gpu-name=" + to_string(target)};
+  if (!kernel.empty()) words.push_back(std::string("--entry=").append(kernel));
   add_options(options, words);
   run(std::move(words), fileno(input.get()), fileno(output.get()));
   const MappedFile cubin("/proc/self/fd/" + std::to_string(fileno(output.get())));

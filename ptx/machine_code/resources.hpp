@@ -16,6 +16,8 @@ struct KernelResources {
   std::uint32_t stack_bytes = 0;
   /// The stack frame of the kernel, and of each function that was not inlined.
   std::map<std::string, std::uint32_t, std::less<>> frames;
+  /// One more than the highest number that it gives a barrier.
+  std::uint8_t barriers = 0;
 };
 
 /// By the kernel's name.

@@ -171,7 +171,7 @@ int resident_blocks(Function& function, int threads, std::size_t dynamic_shared)
   require(threads > 0);
   function.has_told_occupancy = true;
   model::KernelLimits limits = limits_of(function);
-  limits.registers = function.usage().registers;
+  function.add_usage(limits);
   return static_cast<int>(blocks_per_multiprocessor(
       service().gpu(), limits, static_cast<unsigned>(threads), dynamic_shared));
 }

@@ -64,7 +64,7 @@ KernelOp kernel_operation(Function& function, wire::Shape shape, void** argument
   const wire::KernelInfo& info = function.info();
   model::KernelLimits limits = limits_of(function, portability);
   if (shape.cluster == Dimensions{}) shape.cluster = limits.required_cluster;
-  if (depends_on_registers(limits, shape)) limits.registers = function.usage().registers;
+  if (depends_on_registers(limits, shape)) function.add_usage(limits);
   if (const auto refusal = check_launch(service().gpu(), limits, shape)) {
     refuse(status_of(refusal->cause), refusal->reason);
   }

@@ -113,6 +113,11 @@ const wire::KernelInfo& Function::info() {
   return *known;
 }
 
+void Function::add_usage(model::KernelLimits& limits) {
+  limits.registers = usage().registers;
+  limits.barriers = static_cast<std::uint8_t>(usage().barriers);
+}
+
 const wire::KernelUsage& Function::usage() {
   if (!known_usage) {
     const std::uint64_t id = info().facts.id;

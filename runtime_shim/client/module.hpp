@@ -24,6 +24,7 @@ struct Function : Object {
   const wire::KernelInfo& info();
   /// The first call may take as long as compiling the kernel.
   const wire::KernelUsage& usage();
+  void add_usage(model::KernelLimits& limits);
 
   Module& module;
   std::string name;

@@ -199,7 +199,8 @@ wire::KernelInfo Modules::find_kernel(Device& device, const wire::FindKernel& re
 wire::KernelUsage Modules::find_usage(const wire::FindUsage& request) const {
   const ptx::KernelResources* resources = kernel(request.module, request.kernel).resources();
   if (resources == nullptr) return {};
-  return {resources->registers, resources->stack_bytes};
+  return {static_cast<std::uint16_t>(resources->registers), resources->barriers,
+          resources->stack_bytes};
 }
 
 std::vector<std::string> Modules::kernel_names(wire::ModuleId id) const {

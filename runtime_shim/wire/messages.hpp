@@ -409,7 +409,8 @@ struct FindKernel {
 };
 /// From a kernel's machine code. `registers` is 0 where that cannot be known.
 struct KernelUsage {
-  std::uint32_t registers = 0;
+  std::uint16_t registers = 0;
+  std::uint16_t barriers = 0;
   std::uint32_t stack_bytes = 0;
 };
 /// It may run ptxas, so it is asked only where the answer matters.

@@ -18,6 +18,8 @@ __global__ void __maxnreg__(72) busy(float* out) {
   for (int i = 0; i < 90; i++) out[i] = values[89 - i];
 }
 
+__global__ void named() { asm volatile("bar.sync 6, 32;"); }
+
 /// Each block waits for the one before it, as a scan does, or for all the others.
 __global__ void wait_for(bool all) {
   static __device__ unsigned count;
@@ -29,14 +31,15 @@ __global__ void wait_for(bool all) {
 }
 
 /// How often the API's occupancy differs from that of NVIDIA's calculator.
-int disagreements(const void* kernel, const cudaDeviceProp& device) {
+int disagreements(const void* kernel, const cudaDeviceProp& device, int barriers = 1) {
   int count = 0;
   cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                        device.sharedMemPerBlockOptin);
   cudaFuncAttributes attributes;
   cudaFuncGetAttributes(&attributes, kernel);
   const cudaOccDeviceProp properties = device;
-  const cudaOccFuncAttributes function = attributes;
+  cudaOccFuncAttributes function = attributes;
+  function.numBlockBarriers = barriers;
   cudaOccDeviceState state;
   for (int carveout : {-1, 0, 7, 33, 60, 100}) {
     cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, carveout);
@@ -64,7 +67,7 @@ int main(int argc, char** argv) {
   cudaMallocManaged(&seen, 2 * sizeof *seen);
   cudaFuncSetAttribute(wait_for, cudaFuncAttributeMaxDynamicSharedMemorySize, most);
   if (asked("occupancy")) {
-    printf("%d %d\n", disagreements((void*)look, device), disagreements((void*)busy, device));
+    printf("%d %d\n", disagreements((void*)look, device), disagreements((void*)busy, device) + disagreements((void*)named, device, 7));
   } else if (asked("memory")) {
     void* block;
     printf("%d", cudaMalloc(&block, size_t{20} << 30));

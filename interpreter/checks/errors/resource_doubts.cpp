@@ -36,6 +36,7 @@ std::optional<model::KernelLimits> ResourceDoubts::worst_limits(const Grid& grid
     while (bound > 1 && limits.most_threads > model::threads_with_registers(bound)) --bound;
   }
   limits.registers = bound;
+  if (grid.program->has(Sync::named_barrier)) limits.barriers = kBarrierCount;
   return limits;
 }
 
