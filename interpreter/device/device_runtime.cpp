@@ -90,7 +90,8 @@ WorkId DeviceRuntime::submit(WarpContext& warp, Work work) {
 
 std::optional<Dim3> DeviceRuntime::cancel_cluster(WarpContext& warp) {
   Grid& grid = machine_.state.grids.at(warp.grid->id);
-  const std::optional<std::uint64_t> cluster = cancel_next_cluster(grid, warp.random());
+  const std::optional<std::uint64_t> cluster =
+      cancel_next_cluster(grid, grid.cluster_of(warp.block->index), warp.random());
   return cluster ? std::optional(grid.block_in(*cluster, 0)) : std::nullopt;
 }
 

@@ -96,10 +96,18 @@ bool has_room_for(Grid& grid, std::uint64_t blocks) {
   return blocks <= grid.capacity;
 }
 
-std::uint64_t take_turn(Grid& grid) {
-  std::uint64_t cluster = grid.cluster_at(grid.cursor++);
-  while (grid.started_early.erase(cluster) != 0) cluster = grid.cluster_at(grid.cursor++);
-  return cluster;
+std::uint64_t next_in_turn(Grid& grid) {
+  while (grid.started_early.erase(grid.cluster_at(grid.cursor)) != 0) ++grid.cursor;
+  return grid.cluster_at(grid.cursor);
+}
+
+/// The clusters that are left will start in the order of their indices.
+void stop_shuffling(Grid& grid) {
+  if (grid.cluster_stride == 1) return;
+  while (grid.cursor % grid.shuffle_window != 0)
+    grid.started_early.insert(grid.cluster_at(--grid.cursor));
+  grid.first_cluster = 0;
+  grid.cluster_stride = 1;
 }
 
 model::BlockNeeds needs_of(const Grid& grid) {
@@ -180,10 +188,12 @@ bool can_start_cluster(const Machine& machine, Grid& grid) {
 }
 
 void start_next_cluster(Machine& machine, Grid& grid) {
-  start_cluster(machine, grid, take_turn(grid));
+  const std::uint64_t cluster = next_in_turn(grid);
+  ++grid.cursor;
+  start_cluster(machine, grid, cluster);
 }
 
-std::optional<std::uint64_t> cancel_next_cluster(Grid& grid, Random* random) {
+std::optional<std::uint64_t> cancel_next_cluster(Grid& grid, std::uint64_t asker, Random* random) {
   constexpr std::uint64_t kFailureOdds = 4;
   const Launch& launch = grid.launch();
   const std::uint64_t size = launch.cluster.volume();
@@ -194,7 +204,10 @@ std::optional<std::uint64_t> cancel_next_cluster(Grid& grid, Random* random) {
   }
   std::uint64_t cluster = 0;
   if (random != nullptr) {
-    cluster = take_turn(grid);
+    stop_shuffling(grid);
+    cluster = next_in_turn(grid);
+    if (cluster < asker) return std::nullopt;
+    ++grid.cursor;
   } else {
     cluster = std::max({grid.cursor, grid.capacity / size,
                         grid.started_early.empty() ? 0 : *grid.started_early.rbegin() + 1});

@@ -14,8 +14,9 @@ void begin_work(Machine& machine, WorkId id);
 [[nodiscard]] bool can_start_cluster(const Machine& machine, Grid& grid);
 void start_next_cluster(Machine& machine, Grid& grid);
 /// Counts a cluster that has not started as finished, and gives its linear index. Under seed 0 it
-/// takes none that the GPU would have started at once.
-std::optional<std::uint64_t> cancel_next_cluster(Grid& grid, Random* random);
+/// takes none that the GPU would have started at once. The cluster `asker` gets only rising
+/// indices, as CUB's scan expects.
+std::optional<std::uint64_t> cancel_next_cluster(Grid& grid, std::uint64_t asker, Random* random);
 /// Makes the blocks of the cluster with this linear index resident.
 void start_cluster(Machine& machine, Grid& grid, std::uint64_t cluster);
 

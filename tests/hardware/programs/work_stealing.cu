@@ -31,8 +31,10 @@ __global__ void __cluster_dims__(kCluster) steal() {
     }
 #endif
     if (!ptx::clusterlaunchcontrol_query_cancel_is_canceled(response)) break;
+    const unsigned before = y * kWidth + x;
     x = ptx::clusterlaunchcontrol_query_cancel_get_first_ctaid_x<unsigned>(response) + rank;
     y = ptx::clusterlaunchcontrol_query_cancel_get_first_ctaid_y<unsigned>(response);
+    if (y * kWidth + x <= before) __trap();  // CUB's scan relies on rising indices
     __syncthreads();
   }
   meet();
