@@ -68,8 +68,8 @@ Exit run_target(const Options& options) {
 }
 
 Exit run_verb(const Options& options) {
-  if (options.debugger.print_script) {
-    fmt::print("{}\n", gdb_script_path());
+  if (options.debugger.print_script || options.debugger.print_vsix) {
+    fmt::print("{}\n", options.debugger.print_vsix ? vsix_path() : gdb_script_path());
     return {};
   }
   require_outputs(options);

@@ -41,6 +41,8 @@ struct Options {
   std::function<void(const std::string& why)> on_failure;
   /// Called from the server's thread when gdb kills a device that has no host program.
   std::function<void()> kill;
+  /// Called from the server's thread: the findings so far, as a JSON report.
+  std::function<std::string()> report;
 };
 
 }  // namespace warpstep::gdb

@@ -4,6 +4,9 @@
 
 #include <filesystem>
 
+#include "cli/report/json.hpp"
+#include "cli/system/exit.hpp"
+
 namespace warpstep::cli {
 namespace {
 
@@ -24,10 +27,27 @@ std::string host_for(std::string_view address) {
                                                      : fmt::format("[{}]", address);
 }
 
+std::filesystem::path shared_file(const char* name) {
+  const std::filesystem::path executable = std::filesystem::read_symlink("/proc/self/exe");
+  return executable.parent_path().parent_path() / "share/warpstep" / name;
+}
+
 }  // namespace
 
-void Debugger::on_finding(const SharedDevice& device, const checks::Occasion& occasion,
-                          std::string text) {
+gdb::Options Debugger::with_report(gdb::Options options) {
+  options.report = [this] {
+    const std::lock_guard lock(mutex_);
+    return to_json({.findings = findings_, .cut_short = {cause::kUnfinished}});
+  };
+  return options;
+}
+
+void Debugger::on_finding(const SharedDevice& device, const checks::Finding& finding,
+                          const checks::Occasion& occasion, std::string text) {
+  {
+    const std::lock_guard lock(mutex_);
+    findings_.push_back(finding);
+  }
   server_.alert(device, {std::move(text), occasion.warp, occasion.lane, occasion.other});
 }
 
@@ -59,9 +79,14 @@ void Debugger::process_ended(service::Process& process, bool /*in_good_order*/) 
   server_.device_ended(process.device());
 }
 
-std::string gdb_script_path() {
-  const std::filesystem::path executable = std::filesystem::read_symlink("/proc/self/exe");
-  return executable.parent_path().parent_path() / "share/warpstep/warpstep_gdb.py";
+std::string gdb_script_path() { return shared_file("warpstep_gdb.py"); }
+
+std::string vsix_path() {
+  const std::filesystem::path path = shared_file("warpstep.vsix");
+  if (std::filesystem::exists(path)) return path;
+  throw Refusal(
+      "this warpstep was built without its VS Code extension, which takes TypeScript's tsc; run "
+      "`scripts/setup build` in its source folder, and build it again");
 }
 
 std::vector<std::string> gdb_command(const std::string& gdb, std::string_view address,

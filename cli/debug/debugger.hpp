@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,13 +17,14 @@ namespace warpstep::cli {
 class Debugger : public service::Listener {
  public:
   /// Takes the port. Throws std::runtime_error.
-  explicit Debugger(gdb::Options options) : server_(std::move(options)) {}
+  explicit Debugger(gdb::Options options) : server_(with_report(std::move(options))) {}
 
   /// For program_started, serve_alone, device_ended and finish.
   [[nodiscard]] gdb::Server& server() { return server_; }
 
   /// Stops gdb, if one is attached to this device. Call it from inside the checker's callback.
-  void on_finding(const SharedDevice& device, const checks::Occasion& occasion, std::string text);
+  void on_finding(const SharedDevice& device, const checks::Finding& finding,
+                  const checks::Occasion& occasion, std::string text);
 
   service::DebuggerOrder module_loaded(service::Process& process,
                                        const service::LoadedModule& module) override;
@@ -33,11 +35,17 @@ class Debugger : public service::Listener {
   void process_ended(service::Process& process, bool in_good_order) override;
 
  private:
+  gdb::Options with_report(gdb::Options options);
+
+  std::mutex mutex_;
+  std::vector<checks::Finding> findings_;
   gdb::Server server_;
 };
 
 /// The file with the `cuda` commands.
 [[nodiscard]] std::string gdb_script_path();
+/// The extension for VS Code. Throws Refusal if this build lacks it.
+[[nodiscard]] std::string vsix_path();
 
 /// The command that starts `gdb` connected to a port of this machine, with the script loaded, and
 /// has it run `commands`.

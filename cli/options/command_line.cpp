@@ -102,7 +102,7 @@ void require_target(Options& options, const char* verb) {
     if (options.files.empty()) throw Refusal(fmt::format("name a file: warpstep {} FILE", verb));
     return;
   }
-  if (options.debugger.print_script) return;
+  if (options.debugger.print_script || options.debugger.print_vsix) return;
   recover_file(options);
   if (options.files.size() + (options.command.empty() ? 0 : 1) != 1) {
     throw Refusal(fmt::format(

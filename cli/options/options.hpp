@@ -72,6 +72,7 @@ struct DebuggerOptions {
   std::vector<std::string> gdb_commands;
   bool batch = false;
   bool print_script = false;
+  bool print_vsix = false;
 };
 
 /// The seeds whose remainder by `count` is `index`.

@@ -118,6 +118,9 @@ constexpr auto kOptions = std::to_array<OptionRow>({
     {"--script", nullptr, bit(Verb::gdb), kDebugger,
      "Print the path of the file with the `cuda` commands, and end",
      [](Options& o, Text) { o.debugger.print_script = true; }},
+    {"--vsix", nullptr, bit(Verb::gdb), kDebugger,
+     "Print the path of the extension for VS Code, and end",
+     [](Options& o, Text) { o.debugger.print_vsix = true; }},
 
     {"--kernel", "NAME", kRunning, kLaunch, "The kernel to launch or, in a program, to record",
      [](Options& o, Text text) { o.kernel = text; }},

@@ -124,7 +124,7 @@ void Monitor::hear(const checks::Finding& finding, const checks::Occasion& occas
   if (recorder_ && occasion.warp)
     recorder_->launch_failed(device_.blocks()[occasion.warp->block].grid);
   if (debugger_ == nullptr) return;
-  debugger_->on_finding(shared_, occasion,
+  debugger_->on_finding(shared_, finding, occasion,
                         shares_terminal() ? "" : to_text(finding, {&session_.sources}));
 }
 

@@ -66,5 +66,6 @@ std::string find_command(const Call& call);
 [[nodiscard]] std::pair<Viewer, std::size_t> frame_at(const Call& call);
 /// The `rbp` of a frame, then any registers' names: lines for `info registers`.
 std::string frame_registers_query(const Call& call);
+std::string overview_query(const Call& call);
 
 }  // namespace warpstep::gdb

@@ -1,4 +1,4 @@
-// All that needs the JSON library, which is slow to compile: the command table and `dump`.
+// The command table and `dump`. They share a file since the JSON library is slow to compile.
 #include "gdbstub/commands/json.hpp"
 
 #include <fcntl.h>

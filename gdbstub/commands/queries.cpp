@@ -64,6 +64,7 @@ std::pair<Viewer, std::size_t> frame_at(const Call& call) {
 std::string run_query(std::string_view line, Settings& settings, Controller* controller) {
   static const std::map<std::string_view, std::string (*)(const Call&)> kHandlers{
       {"conditions", conditions_query},
+      {"overview", overview_query},
       {"registers", frame_registers_query},
       {"slot", slot_query},
   };

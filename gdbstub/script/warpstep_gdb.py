@@ -13,10 +13,12 @@ def load_warpstep(folder: str) -> None:
         for part in (
             "commands",
             "arrays",
+            "clients",
             "conditions",
             "printers",
             "processes",
             "registers",
+            "views",
             "watches",
         ):
             importlib.import_module(f"warpstep_cuda.{part}")

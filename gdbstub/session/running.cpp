@@ -194,12 +194,14 @@ void Session::report_host_stop(std::string reply) {
     host_->skip_trap();
   }
   signal_was_made_up_ = false;
+  explanation_.clear();
   // gdb knows no reason for the trap that ends our own run to the start.
   const bool is_start = !has_begun() && text.starts_with("T05");
   send_stop(is_start ? "T05thread:" + thread_text(host_thread_) + ";" : std::move(reply));
 }
 
 void Session::report(const Stop& stop) {
+  explanation_ = stop.message;
   if (!stop.message.empty())
     debuggee_.notice += stop.message + (stop.message.ends_with('\n') ? "" : "\n");
   if (!stop.lane && !host_) {
@@ -236,6 +238,7 @@ void Session::send_stop(std::string reply) {
   if (has_begun()) print(std::exchange(debuggee_.notice, {}));
   link_.send(reply);
   last_stop_ = std::move(reply);
+  if (!call_) listed_since_stop_.clear();
   state_ = State::stopped;
 }
 

@@ -172,7 +172,17 @@ Session::Reply Session::monitor(Packet packet) {
 Session::Reply Session::query(Packet packet) {
   const auto line = from_hex(packet.arguments);
   if (!line) return Reply(kError);
-  return "=" + to_hex(run_query(*line, debuggee_.settings, controller_ ? &*controller_ : nullptr));
+  return "=" + to_hex(answer(*line));
+}
+
+std::string Session::answer(std::string_view query) {
+  if (query == "explanation") return explanation_;
+  if (query == "report") return options_.report ? options_.report() : "null";
+  if (query == "keep-threads") {
+    keeps_threads_ = true;
+    return {};
+  }
+  return run_query(query, debuggee_.settings, controller_ ? &*controller_ : nullptr);
 }
 
 void Session::print(std::string_view text) {

@@ -70,6 +70,7 @@ class Session {
   Reply file(Packet packet);
   Reply monitor(Packet packet);
   Reply query(Packet packet);
+  std::string answer(std::string_view query);
   Reply detach(Packet packet);
   Reply kill(Packet packet);
   void print(std::string_view text);
@@ -138,6 +139,8 @@ class Session {
   /// gdb has resumed every thread, and the device with them.
   bool everyone_runs_ = false;
   std::string last_stop_;
+  /// What the device said of it.
+  std::string explanation_;
   /// The last stop's signal is ours, and the host must not get it.
   bool signal_was_made_up_ = false;
   /// Our own breakpoint at `main`, on the way to the first stop.
@@ -154,6 +157,9 @@ class Session {
   std::int64_t host_thread_ = 0;
   std::string thread_document_;
   std::vector<std::string> thread_batches_;
+  /// An IDE takes a thread that it has seen to last until the program moves, whatever the focus.
+  bool keeps_threads_ = false;
+  std::set<LaneId> listed_since_stop_;
 
   std::set<Address> host_breakpoints_;
   std::set<Address> hidden_breakpoints_;

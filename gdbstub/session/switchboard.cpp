@@ -173,8 +173,8 @@ std::optional<std::string> Switchboard::answer(const std::string& packet) {
   if (name == "vFile") return files_.answer(packet, lines_);
 
   const std::int64_t named = multiprocess_ ? named_process(packet) : 0;
-  const bool follows_selection =
-      is_resumption(packet) || packet.starts_with("qRcmd,") || packet.starts_with("Hg");
+  const bool follows_selection = is_resumption(packet) || packet.starts_with("qRcmd,") ||
+                                 packet.starts_with("Hg") || name == "qwarpstep";
   const std::int64_t process = named > 0 ? named : (follows_selection ? selected_ : general_);
   const bool lets_go = packet.starts_with("D;") || packet.starts_with("vKill;");
   if (fork_ && !fork_->shares_memory) {

@@ -46,7 +46,10 @@ std::vector<LaneId> Session::list_lanes() {
   if (!controller_) return {};
   // The end of a call is no stop that the user sees.
   if (!call_ || !call_->is_under_way()) controller_->note_thread_list_read();
-  return controller_->listed_lanes();
+  std::vector<LaneId> lanes = controller_->listed_lanes();
+  listed_since_stop_.insert(lanes.begin(), lanes.end());
+  if (keeps_threads_) lanes.assign(listed_since_stop_.begin(), listed_since_stop_.end());
+  return lanes;
 }
 
 Session::Reply Session::select_thread(Packet packet) {

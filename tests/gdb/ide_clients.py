@@ -5,7 +5,6 @@ import os
 import re
 import select
 import subprocess
-from collections.abc import Sequence
 from typing import Any
 
 from tests.support.tools import Argument
@@ -98,9 +97,14 @@ class MachineInterface(Child):
         return self._stops.pop(0)
 
 
+class Refused(Exception):
+    """A DAP request has failed."""
+
+
 class DebugAdapter(Child):
-    def __init__(self, gdb: Argument, commands: Sequence[str]) -> None:
-        super().__init__(gdb, "-nx", "--interpreter=dap", *(f"-iex={line}" for line in commands))
+    def __init__(self, *command: Argument) -> None:
+        super().__init__(*command)
+        self.output = ""
         self._sequence = 0
         self._received: list[Message] = []
 
@@ -108,9 +112,15 @@ class DebugAdapter(Child):
         while not (found := [each for each in self._received if each.get(key) == value]):
             size = self.read(rb"Content-Length: (\d+)\r\n\r\n")[1]
             self._received.append(json.loads(self.read(rb".{%s}" % size)[0]))
+            if self._received[-1].get("event") == "output":
+                self.output += self._received[-1]["body"]["output"]
         self._received.remove(found[0])
-        assert found[0].get("success", True), found[0]
+        if not found[0].get("success", True):
+            raise Refused(found[0]["message"])
         return dict(found[0].get("body", {}))
+
+    def has_unread(self, event: str) -> bool:
+        return any(each.get("event") == event for each in self._received)
 
     def send(self, command: str, **arguments: object) -> int:
         self._sequence += 1

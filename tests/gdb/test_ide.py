@@ -164,6 +164,30 @@ def test_threads_stack_variables_watches_and_steps(start, name):
     assert ide.server.process.wait(60) == 0
 
 
+@pytest.mark.parametrize("name", ["attach in WSL", "attach over SSH"])
+def test_threads_outlast_a_change_of_warp(start, name):
+    """MIEngine goes on with the thread that it shows, whatever a console command has selected."""
+    ide = start(name)
+    mi = ide.mi
+    point = mi(f'-break-insert -f -c "i == 105" "{SOURCE}:{LINES["call"]}"')["bkpt"]["number"]
+    ide.move(ide.resume_command)
+    mi(f"-break-delete {point}")
+    held, variable = set(ide.threads), ide.variable("i")["name"]
+    for command in ("cuda thread 40", "cuda lane 3", "lanes threadIdx.x", "info cuda warps"):
+        mi(f'-interpreter-exec console "{command}"')
+    listed = mi("-thread-info")
+    assert len({each["id"] for each in listed["threads"]} - held) == 32
+    assert ide.variable("threadIdx.x", thread=listed["current-thread-id"])["value"] == "35"
+    assert all(mi(f"-stack-list-frames --thread {thread} 0 1")["stack"] for thread in held)
+    assert mi(f"-var-evaluate-expression {variable}")["value"] == "105"
+
+    assert ide.step("next")["reason"] == "end-stepping-range"
+    assert ide.variable("doubled")["value"] == "210"
+    assert set(ide.threads) == held
+    mi("-exec-continue")
+    assert mi.stop()["reason"] == "exited-normally"
+
+
 @pytest.mark.parametrize("way", ["-exec-interrupt", "SIGTRAP"])
 def test_pause_and_stop(start, way):
     """Over Visual Studio's own SSH transport, a pause is a signal to the program."""
@@ -185,9 +209,10 @@ def test_pause_and_stop(start, way):
 
 @pytest.mark.parametrize("gdb", ["newest"], indirect=True)
 def test_debug_adapter_protocol(warpstep, gdb, program):
+    script = warpstep("gdb", "--script").stdout.strip()
     with (
         Child(warpstep, "debug", "--port", "0", "--", program) as server,
-        DebugAdapter(gdb, ["set sysroot /"]) as dap,
+        DebugAdapter(gdb, "-nx", "--interpreter=dap", "-iex=set sysroot /", "-ix", script) as dap,
     ):
         port = server.read(rb"port (\d+);")[1].decode()
         dap("initialize", adapterID="gdb")
@@ -221,6 +246,16 @@ def test_debug_adapter_protocol(warpstep, gdb, program):
         assert frame["line"] == LINES["barrier"]
         watched = dap("evaluate", expression="tile[37]", frameId=frame["id"], context="watch")
         assert watched["result"] == "274"
+
+        # The client is told of the new thread, and the one that it held still answers.
+        dap("evaluate", expression="cuda thread 5", frameId=frame["id"], context="repl")
+        chosen = dap.event("stopped")["threadId"]
+        for number, index in ((chosen, "5"), (thread, "37")):
+            frame = dap("stackTrace", threadId=number)["stackFrames"][0]
+            assert dap("evaluate", expression="threadIdx.x", frameId=frame["id"])["result"] == index
+        dap("evaluate", expression="monitor focus thread 6", context="repl")
+        dap("evaluate", expression="info threads", context="repl")
+        assert dap("stackTrace", threadId=chosen)["stackFrames"]
 
         dap("setBreakpoints", source=source, breakpoints=[])
         dap("continue", threadId=thread)

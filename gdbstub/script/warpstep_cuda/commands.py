@@ -11,6 +11,7 @@ from typing import Any
 
 import gdb
 
+from .clients import announce_focus
 from .stub import WARP_SIZE, is_lane, monitor, selected_lane, thread_id
 
 
@@ -28,6 +29,7 @@ def select(reply: str) -> None:
     gdb.execute(f"thread {thread.num}", to_string=True)
     gdb.write(f"[Switching focus to {found[1]}]\n")
     gdb.execute("frame")
+    announce_focus()
 
 
 def number_of(variable: re.Match[str]) -> str:
