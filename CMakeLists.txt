@@ -22,6 +22,7 @@ add_subdirectory(gdbstub)
 add_subdirectory(runtime_shim)
 add_subdirectory(python)
 add_subdirectory(cli)
+add_subdirectory(vscode)
 add_subdirectory(packaging)
 include(PrecompiledHeaders)
 

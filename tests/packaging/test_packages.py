@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -55,6 +56,8 @@ def test_runs_checks_and_debugs(request, package, program):
     commands = ["break reverse.cu:8 if threadIdx.x == 40", "continue", "print tile[threadIdx.x]"]
     options = [f"--ex={command}" for command in commands]
     assert "$1 = 40" in installed("gdb", "--batch", *options, "--", program).stdout
+    vsix = Path(succeed(installed, "gdb", "--vsix").removesuffix("\n"))
+    assert "extension/adapter/main.js" in zipfile.ZipFile(vsix).namelist()
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,7 @@ def test_runs_and_debugs(scripts, program, tmp_path):
     assert succeed(installed, "run", "--", program, cwd=tmp_path) == "first = 63\n"
     commands = ["--ex=break reverse.cu:8", "--ex=continue", "--ex=info cuda kernels"]
     assert "(64,1,1)" in installed("gdb", "--batch", *commands, "--", program).stdout
+    assert Path(succeed(installed, "gdb", "--vsix").strip()).is_relative_to(scripts.parent)
 
 
 @pytest.mark.parametrize("launcher", [[], ["warpstep", "run", "--"]], ids=["alone", "served"])
