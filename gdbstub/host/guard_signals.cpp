@@ -56,6 +56,8 @@ std::optional<GuardSignal> guard_signal_in(
     const std::function<std::string(const std::string&)>& ask) {
   constexpr std::size_t kErrorOffset = 4;
   constexpr std::size_t kCodeOffset = 8;
+  constexpr std::size_t kAddressOffset = 16;
+  constexpr std::string_view kProgramCounter = "10";
   constexpr std::size_t kSystemCallOffset = 24;
   constexpr std::size_t kFlagsOffset = 17 * sizeof(std::uint64_t);
   GuardSignal signal{stop.starts_with('T') ? stop.substr(1, 2) : "", stop_field(stop, "thread")};
@@ -69,6 +71,13 @@ std::optional<GuardSignal> guard_signal_in(
   const std::uint64_t code = number_in(info, kCodeOffset, sizeof(int));
   if (code != kGuardsCode && (code != SEGV_PKUERR || signal.number != kSegmentationFault))
     return {};
+  // A function that gdb calls returns to the stack, which cannot be run.
+  const std::string place = from_hex(stop_field(stop, kProgramCounter)).value_or("");
+  if (signal.number == kSegmentationFault &&
+      number_in(info, kAddressOffset, sizeof(std::uint64_t)) ==
+          number_in(place, 0, sizeof(std::uint64_t))) {
+    return {};
+  }
   if (!is_trap) {
     signal.starts_step = signal.number == kSegmentationFault ||
                          is_stepped(number_in(info, kSystemCallOffset, sizeof(int)));

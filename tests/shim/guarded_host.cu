@@ -419,7 +419,7 @@ CASE(only_read_by_kernel) {
   memset(pinned, 0, 2 * N * sizeof(int));
   sum<<<1, N>>>(pinned, total);
   sink = pinned[0];
-  pinned[N] = 1;
+  pinned[N] = 1;  // a guarded place
   if (errs) pinned[N - 1] = 1;  // only_read_by_kernel
   OK(cudaFreeHost(pinned));
   OK(cudaFree(total));

@@ -121,3 +121,24 @@ def test_gdb_sees_none_of_the_watch_on_a_page_that_threads_wait_on(warpstep, pro
         "gdb", "--check", "--batch", "--ex=continue", "--", program, "mutex_on_the_page"
     )
     assert "exited normally" in done.stdout, done.stdout + done.stderr
+
+
+def test_gdb_calls_a_function_while_pages_are_guarded(warpstep, command):
+    steps = [
+        f"break guarded_host.cu:{marked_line(SOURCE, 'a guarded place')}",
+        "continue",
+        "print (int)getppid() > 0",
+        "continue",
+    ]
+    done = warpstep(
+        "gdb",
+        "--check",
+        "--batch",
+        *(f"--ex={step}" for step in steps),
+        "--",
+        *command,
+        "only_read_by_kernel",
+    )
+    assert "$1 = true" in done.stdout and "exited normally" in done.stdout, (
+        done.stdout + done.stderr
+    )
