@@ -70,11 +70,12 @@ BlockCheckers::BlockCheckers(const Device& device, Options& options, Allocations
       follows_accesses(options.kinds.has(Kind::race) || options.kinds.has(Kind::use_after_free)),
       reporter(options, sites),
       bounds(allocations, shared, sites, reporter),
-      races(device, options, allocations, sites, reporter, works, threads),
+      races(device, options, allocations, sites, reporter, works, threads, syncs),
       values(allocations, shared, sites, reporter, bounds) {}
 
 void BlockCheckers::begin_block(const Grid& grid, Block& block, TraceBit trace_bit) {
   threads.begin_block(grid, block, sites.facts(grid).uses_async_proxy);
+  syncs.begin_block(grid, block);
   shared.begin_block(grid, block);
   bounds.begin_block(block);
   values.begin_block(block, trace_bit);
@@ -95,11 +96,15 @@ void BlockCheckers::on_other_sync(const WarpContext& warp, const SyncEvent& even
     default:
       break;
   }
+  const Time before = syncs.now(warp);
   threads.on_sync(warp, event);
+  if (event.kind != SyncEvent::Kind::warp_exchange) syncs.on_sync(warp, event, before);
 }
 
 void BlockCheckers::on_async(const WarpContext& warp, const AsyncEvent& event) {
+  const Time before = syncs.now(warp);
   threads.on_async(warp, event, event.kind == AsyncEvent::Kind::issue ? sites.id_at(warp) : 0);
+  syncs.on_async(warp, event, before);
   if (event.kind == AsyncEvent::Kind::wait && !races.block_ends().is_idle()) {
     races.block_ends().on_flag_read(event.barrier_block, event.barrier);
   }

@@ -33,6 +33,7 @@ struct BlockCheckers {
   SharedRegions shared{sites};
   WorkOrder works;
   ThreadOrder threads{works, reporter.is_strict()};
+  SyncLog syncs{sites, threads};
   Bounds bounds;
   RaceChecker races;
   ValueChecker values;

@@ -13,6 +13,26 @@
 
 namespace warpstep::checks {
 
+/// A barrier or other synchronisation that a thread took part in.
+struct Passage {
+  /// "block barrier", "warp barrier", "fence".
+  std::string what;
+  /// In the user's code; empty where it is unknown.
+  SourcePlace place;
+  /// Counts the block's barriers for all its threads from 1; 0 for anything else.
+  std::uint64_t barrier = 0;
+  bool is_after_access = false;
+};
+
+/// The latest synchronisations of one side of a race, oldest first, when the race was found.
+struct Trail {
+  std::vector<Passage> passed;
+  /// None is left out since the thread began.
+  bool is_whole = false;
+  /// The other side is a thread of the same block, so a barrier's number means the same to both.
+  bool shares_block = false;
+};
+
 /// One party to a finding: an access, a waiting thread, an API call or an allocation.
 struct Site {
   /// What happened here: "4-byte write", "earlier 4-byte read", "allocated", "freed".
@@ -25,6 +45,8 @@ struct Site {
   std::string kernel;
   std::optional<Dim3> block;
   std::optional<Dim3> thread;
+  /// For a side of a race, if it is a thread whose block was still resident.
+  std::optional<Trail> trail;
 };
 
 struct Finding {

@@ -113,6 +113,7 @@ void ShadowObserver::on_block_begin(const Grid& grid, Block& block) {
 void ShadowObserver::on_block_end(const Grid& /*grid*/, Block& block) {
   if (block.cluster.size() > 1) blocks_.races.block_ends().end_block(block);
   blocks_.threads.end_block(block);
+  blocks_.syncs.end_block(block);
 }
 
 void ShadowObserver::on_sync(WarpContext& warp, const SyncEvent& event) {

@@ -22,14 +22,14 @@ void put_reads_first(std::vector<GuardedRange>& ranges) {
 
 RaceChecker::RaceChecker(const Device& device, const Options& options, Allocations& allocations,
                          CodeSites& sites, Reporter& reporter, WorkOrder& works,
-                         ThreadOrder& threads)
+                         ThreadOrder& threads, const SyncLog& syncs)
     : device_(device),
       options_(options),
       allocations_(allocations),
       sites_(sites),
       works_(works),
       threads_(threads),
-      reports_(options, sites, reporter, works),
+      reports_(options, sites, reporter, works, syncs),
       block_ends_(reporter, works, threads) {
   clocked_.works = &works;
   clocked_.is_strict = options.strict;

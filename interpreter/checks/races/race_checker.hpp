@@ -13,7 +13,8 @@ namespace warpstep::checks {
 class RaceChecker {
  public:
   RaceChecker(const Device& device, const Options& options, Allocations& allocations,
-              CodeSites& sites, Reporter& reporter, WorkOrder& works, ThreadOrder& threads);
+              CodeSites& sites, Reporter& reporter, WorkOrder& works, ThreadOrder& threads,
+              const SyncLog& syncs);
 
   /// Sets out who makes an access, for each touch of it. Returns the site that is to blame.
   [[gnu::always_inline]] std::uint32_t begin_access(const WarpContext& warp,

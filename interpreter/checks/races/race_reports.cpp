@@ -116,7 +116,7 @@ bool RaceReports::is_excused(const Access& later, const Access& earlier, bool sa
 }
 
 void RaceReports::report(const Access& later, const Conflict& conflict, const MemoryPlace& where,
-                         Occasion occasion, bool same_value) {
+                         Occasion occasion, bool same_value, bool is_running) {
   const Access& earlier = conflict.earlier;
   Site other;
   if (options_.record_positions && earlier.in_kernel() && earlier.has_thread()) {
@@ -142,6 +142,9 @@ void RaceReports::report(const Access& later, const Conflict& conflict, const Me
                         diagnosis.whose, same_value ? "; both write the same value" : ""),
         .sites = {site_of(later, conflict.lane, ""), site_of(earlier, conflict.earlier_lane, when)},
         .fix = std::string(diagnosis.fix)};
+    finding.sites[0].trail = syncs_.trail_of(later, conflict.lane, earlier, is_running);
+    finding.sites[1].trail =
+        syncs_.trail_of(earlier, conflict.earlier_lane, later, is_running && conflict.simultaneous);
     if (!is_in_one_launch) name_streams(finding, later, earlier);
     where.annotate(finding, reporter_);
     return finding;
@@ -206,7 +209,7 @@ void RaceReports::report_lanes(const WarpContext& warp, const MemoryAccess& acce
     if (choice != &conflict) continue;
     const MemoryPlace where{region.object, region.object->address + conflict.offset,
                             access.mode.size, &warp.launch()};
-    report(later, conflict, where, {warp.ref(), conflict.lane}, same_value);
+    report(later, conflict, where, {warp.ref(), conflict.lane}, same_value, true);
   }
 }
 

@@ -1,14 +1,16 @@
 // Turns conflicts into findings.
 #pragma once
 
+#include "interpreter/checks/races/sync_log.hpp"
 #include "interpreter/checks/reporting/memory_place.hpp"
 
 namespace warpstep::checks {
 
 class RaceReports {
  public:
-  RaceReports(const Options& options, CodeSites& sites, Reporter& reporter, const WorkOrder& works)
-      : options_(options), sites_(sites), reporter_(reporter), works_(works) {}
+  RaceReports(const Options& options, CodeSites& sites, Reporter& reporter, const WorkOrder& works,
+              const SyncLog& syncs)
+      : options_(options), sites_(sites), reporter_(reporter), works_(works), syncs_(syncs) {}
 
   /// The conflicts of a warp instruction's lanes.
   void report_lanes(const WarpContext& warp, const MemoryAccess& access, const Access& later,
@@ -30,8 +32,9 @@ class RaceReports {
 
  private:
   [[nodiscard]] bool is_excused(const Access& later, const Access& earlier, bool same_value) const;
+  /// `is_running`: the later access is being made now.
   void report(const Access& later, const Conflict& conflict, const MemoryPlace& where,
-              Occasion occasion, bool same_value);
+              Occasion occasion, bool same_value, bool is_running = false);
   /// The API call that submitted the access's work; 0 for the host's own access.
   [[nodiscard]] HostSite call_of(const Access& access) const;
   /// For a race between two items of work, or between one and the host.
@@ -41,6 +44,7 @@ class RaceReports {
   CodeSites& sites_;
   Reporter& reporter_;
   const WorkOrder& works_;
+  const SyncLog& syncs_;
 };
 
 }  // namespace warpstep::checks

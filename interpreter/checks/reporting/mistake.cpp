@@ -111,6 +111,7 @@ void Mistake::absorb_race(Finding& whole, Finding part, const RaceTraits& traits
     for (const Site& side : race.sides) {
       if (!named.insert(fold_place(side)).second) continue;
       whole.sites.push_back(side);
+      whole.sites.back().trail.reset();
       whole.sites.back().role =
           fmt::format("also {}{}{}", side.role, race.variable.empty() ? "" : " of ", race.variable);
     }
