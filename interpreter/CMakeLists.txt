@@ -3,6 +3,7 @@ find_package(hwy REQUIRED)
 # Each folder depends only on those before it.
 warpstep_library(warpstep_interpreter HOT
   FOLDERS base numeric memory textures code state execution access instructions lowering device
+          profile
   LINKS warpstep_ptx fmt::fmt Threads::Threads)
 target_link_libraries(warpstep_interpreter PRIVATE hwy::hwy)
 # Register files are bytes that handlers read as rows of any type. No handler looks at errno or

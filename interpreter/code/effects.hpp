@@ -190,6 +190,8 @@ struct Effects {
   bool changes_device = false;
   /// It is the library call that a failed assert makes.
   bool fails_assertion = false;
+  /// It is no part of the program, and only counts. That it reads a value is no use of that value.
+  bool is_probe = false;
 
  private:
   constexpr Effects(Inputs of_inputs, UndefinedBits rule) : inputs(of_inputs), undefined(rule) {}

@@ -70,8 +70,8 @@ std::shared_ptr<const Program> CodeStore::program(const Kernel& kernel) {
     return static_address(*kernel.module, unit, variable);
   };
   const std::shared_ptr<Program> program =
-      lower(kernel,
-            {options.fidelity, options.isa, place, options.gpu, !options.is_lenient, &waypoints_});
+      lower(kernel, {options.fidelity, options.isa, place, options.gpu, !options.is_lenient,
+                     &waypoints_, nullptr, instrumenter_});
   for (Instruction& in : program->code) {
     in.watched = in.starts_statement && watched_.contains(in.info->origin.statement);
   }

@@ -23,6 +23,7 @@ class CodeStore {
   }
 
   std::shared_ptr<const Program> program(const Kernel& kernel);
+  void instrument_with(Instrumenter* instrumenter) { instrumenter_ = instrumenter; }
   void watch(const ptx::Instruction& statement, bool watched);
   void set_waypoints(FunctionRef function, const Waypoints& waypoints);
 
@@ -40,6 +41,7 @@ class CodeStore {
   std::map<std::pair<const Unit*, const ptx::Variable*>, Address> statics_;
   std::set<const ptx::Instruction*> watched_;
   std::map<FunctionRef, Waypoints> waypoints_;
+  Instrumenter* instrumenter_ = nullptr;
 };
 
 }  // namespace warpstep

@@ -49,6 +49,10 @@ std::shared_ptr<const Program> Device::program(const Kernel& kernel) {
   return parts_->code.program(kernel);
 }
 
+void Device::instrument_with(Instrumenter* instrumenter) {
+  parts_->code.instrument_with(instrumenter);
+}
+
 GlobalMemory& Device::memory() { return parts_->memory; }
 const GlobalMemory& Device::memory() const { return parts_->memory; }
 

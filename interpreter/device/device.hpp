@@ -19,6 +19,8 @@
 
 namespace warpstep {
 
+class Instrumenter;
+
 enum class Progress : std::uint8_t {
   /// The goal has finished, or was dropped after a fault.
   done,
@@ -87,6 +89,8 @@ class Device {
   [[nodiscard]] const std::vector<std::shared_ptr<const LinkedModule>>& modules() const;
   /// Decodes the kernel on first use. Throws ptx::Error.
   std::shared_ptr<const Program> program(const Kernel& kernel);
+  /// For the kernels that are decoded from now on. It may be null.
+  void instrument_with(Instrumenter* instrumenter);
 
   // Memory. Reading and writing through memory() is unseen by observers: queue a Copy for the
   // program's own transfers.

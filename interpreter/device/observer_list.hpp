@@ -54,6 +54,7 @@ class ObserverList {
     environment.observers.clear();
     environment.sync_observers.clear();
     environment.memory_observers.clear();
+    environment.counters = {};
     environment.counts_statements = environment.reports_paths = false;
     // A seed may switch warps at any access.
     context_.reports_loads = context_.reports_writes = environment.random_schedule != nullptr;
@@ -64,6 +65,7 @@ class ObserverList {
       if (interest.sync) environment.sync_observers.push_back(observer);
       if (interest.memory || interest.global_writes)
         environment.memory_observers.push_back(observer);
+      if (interest.counters.values != nullptr) environment.counters = interest.counters;
       environment.reports_paths |= interest.paths;
       environment.counts_statements |= interest.instructions;
       context_.reports_loads |= interest.memory;

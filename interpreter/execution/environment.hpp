@@ -86,6 +86,8 @@ struct Environment {
   std::vector<Observer*> memory_observers;
   /// All that can hear: any of them may trace a warp.
   std::vector<Observer*> observers;
+  /// Probes count nothing while there are none.
+  Counters counters;
   /// Some of them want Interest::paths.
   bool reports_paths = false;
   /// Statements are counted, and stops are honoured.

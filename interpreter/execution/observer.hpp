@@ -75,6 +75,14 @@ struct MaskProblem {
   LaneMask others = 0;
 };
 
+/// The counters that probes add to, from number `first` on.
+struct Counters {
+  std::uint64_t* values = nullptr;
+  std::size_t first = 0;
+
+  friend bool operator==(const Counters&, const Counters&) = default;
+};
+
 /// The events that slow a warp down come only to those who ask.
 struct Interest {
   /// on_block_begin, on_block_end, on_sync, on_async, on_tensor and on_mask_problem.
@@ -88,6 +96,8 @@ struct Interest {
   /// before_instruction for watched instructions. It also makes the device count instructions, and
   /// stop when asked.
   bool instructions = false;
+  /// For the one observer that has put probes into the code. They need no events.
+  Counters counters;
 
   friend bool operator==(const Interest&, const Interest&) = default;
 };

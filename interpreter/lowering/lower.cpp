@@ -25,6 +25,7 @@ std::shared_ptr<Program> lower(const Kernel& kernel, const LoweringOptions& opti
   draft.checks_targets = options.checks_targets;
 
   decode_functions(draft);
+  if (options.instrumenter != nullptr) options.instrumenter->after_decoding(draft);
   if (options.waypoints != nullptr && options.fidelity == Fidelity::exact) {
     for (FunctionDraft& function : draft.functions) {
       const auto found = options.waypoints->find(function.info->definition);
@@ -35,6 +36,7 @@ std::shared_ptr<Program> lower(const Kernel& kernel, const LoweringOptions& opti
   place_frames(draft, calls);
   zero_unset_values(draft);
   if (options.fidelity == Fidelity::optimized) optimize(draft, calls);
+  if (options.instrumenter != nullptr) options.instrumenter->after_optimizing(draft);
   const CallGraph remaining_calls(draft);
   expand_calls(draft, remaining_calls);
   assemble(draft, remaining_calls, allocate_slots(draft, remaining_calls));

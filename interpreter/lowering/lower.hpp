@@ -10,6 +10,22 @@
 
 namespace warpstep {
 
+class Draft;
+
+/// Adds probes to code as it is lowered.
+class Instrumenter {
+ public:
+  Instrumenter() = default;
+  Instrumenter(const Instrumenter&) = delete;
+  Instrumenter& operator=(const Instrumenter&) = delete;
+  virtual ~Instrumenter() = default;
+
+  /// Each statement still has its operations, and each basic block its label.
+  virtual void after_decoding(Draft& draft) = 0;
+  /// What is added now cannot get in the optimiser's way. Exact code comes here too.
+  virtual void after_optimizing(Draft& draft) = 0;
+};
+
 struct LoweringOptions {
   Fidelity fidelity = Fidelity::exact;
   VectorIsa isa = VectorIsa::portable;
@@ -22,6 +38,7 @@ struct LoweringOptions {
   const std::map<FunctionRef, Waypoints>* waypoints = nullptr;
   /// Shared variables that this program has keep their places, so that the two can share a block.
   const Program* beside = nullptr;
+  Instrumenter* instrumenter = nullptr;
 };
 
 /// Decodes a kernel and all that it can call. Throws ptx::Error.

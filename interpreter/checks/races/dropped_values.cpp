@@ -16,6 +16,7 @@ constexpr std::size_t kLongestDetour = 1024;
 /// Whether it matters that a lane runs it, whatever becomes of its results.
 bool has_effect(const InstructionInfo& info) {
   const Effects& effects = info.effects;
+  if (effects.is_probe) return false;
   if (effects.control != Control::next) return !effects.is_branch();
   if (effects.is_private) return effects.sync != Sync::none;
   return effects.changes_device || effects.writes_memory() || info.result_count == 0 ||
