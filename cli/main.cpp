@@ -7,7 +7,9 @@
 #include "cli/inspect/inspect.hpp"
 #include "cli/launch/lone_launch.hpp"
 #include "cli/options/named_files.hpp"
+#include "cli/report/excerpts.hpp"
 #include "cli/report/json.hpp"
+#include "cli/report/profile_text.hpp"
 #include "cli/report/text.hpp"
 #include "cli/report/verb.hpp"
 #include "cli/system/console.hpp"
@@ -45,6 +47,8 @@ Outcome outcome_of(const Options& options) {
     const auto launch = options.command.empty() ? open_launch(options) : nullptr;
     Outcome outcome =
         (options.verb == Verb::explore ? explore : run_once)(options, launch.get(), signals);
+    if (!options.report.empty()) add_sources(sources_of(launch.get()), outcome.report);
+    if (outcome.report.lines) show(table_of(*outcome.report.lines));
     if (options.is_checked() || !outcome.report.findings.empty()) show(summary_of(outcome.report));
     return outcome;
   } catch (const std::exception& error) {

@@ -57,6 +57,12 @@ bool has_any(std::string_view text, std::initializer_list<std::string_view> mark
                              [&](std::string_view mark) { return text.find(mark) != text.npos; });
 }
 
+std::string cut_to(std::string_view text, std::size_t size) {
+  if (text.size() <= size) return std::string(text);
+  while (size > 0 && (static_cast<unsigned char>(text[size]) & 0xc0) == 0x80) --size;
+  return std::string(text.substr(0, size)) + "...";
+}
+
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 std::string counted(std::uint64_t count, std::string_view noun) {

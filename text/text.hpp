@@ -25,6 +25,8 @@ template <class Number = std::uint64_t, class... Format>
 [[nodiscard]] std::string_view trimmed(std::string_view text);
 [[nodiscard]] std::string_view without_byte_order_mark(std::string_view text);
 [[nodiscard]] bool has_any(std::string_view text, std::initializer_list<std::string_view> marks);
+/// Its first so many bytes and "...", if it is longer. No UTF-8 character is cut in two.
+[[nodiscard]] std::string cut_to(std::string_view text, std::size_t size);
 /// The last part of a path.
 [[nodiscard]] std::string_view base_name(std::string_view path);
 

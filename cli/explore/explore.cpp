@@ -155,6 +155,7 @@ class Explorer {
 
   bool judge(std::uint64_t seed, Trial& trial) {
     exploration_.add_output({seed, digest_of(trial.out)});
+    add_lines(trial.outcome.report, outcome_.report.lines);
     outcome_ = std::move(trial.outcome);
     if (failure_of(outcome_).empty()) return false;
     show_stream(seed, "stdout", trial.out);

@@ -88,7 +88,7 @@ struct ExploreOptions {
   std::uint64_t cut_runs = 100;
 };
 
-enum class ReportFormat : std::uint8_t { text, json, sarif };
+enum class ReportFormat : std::uint8_t { text, json, sarif, html, lcov };
 
 struct Options {
   Verb verb = Verb::run;
@@ -117,6 +117,7 @@ struct Options {
   ExploreOptions explore;
 
   std::string report;
+  bool profile = false;
   std::string trace;
   std::string record;
   /// Which launch to record, counted from 1: of `kernel` if that is given, else of all.

@@ -22,6 +22,8 @@ constexpr const char* kExploring = "Exploring";
 constexpr const char* kDebugger = "Debugging";
 constexpr const char* kLaunch = "A PTX file's launch";
 
+constexpr const char* kFormats = "text|json|sarif|html|lcov";
+
 constexpr auto kVerbs = std::to_array<VerbRow>({
     {Verb::run, "run", "Run as a GPU would"},
     {Verb::check, "check", "Run, and look for race, synchronisation and memory bugs"},
@@ -29,7 +31,7 @@ constexpr auto kVerbs = std::to_array<VerbRow>({
     {Verb::debug, "debug", "Wait for gdb's `target remote`"},
     {Verb::gdb, "gdb", "Debug, and start gdb connected"},
     {Verb::inspect, "inspect", "List a file's device code, and say whether it can run"},
-    {Verb::report, "report", "Merge reports, and write text, JSON or SARIF"},
+    {Verb::report, "report", "Merge reports, and write text, JSON, SARIF, HTML or lcov"},
 });
 
 using Text = std::string_view;
@@ -70,6 +72,9 @@ constexpr auto kOptions = std::to_array<OptionRow>({
 
     {"--report", "FILE", kRunning, kFiles, "The findings as JSON",
      [](Options& o, Text text) { o.report = text; }},
+    {"--profile", nullptr, kUnattended, kFiles,
+     "Count each device line's runs, lanes, sectors and bank conflicts, for stderr and the report",
+     [](Options& o, Text) { o.profile = true; }},
     {"--trace", "FILE", kUnattended, kFiles, "A timeline for Perfetto",
      [](Options& o, Text text) { o.trace = text; }},
     {"--record", "FILE", kUnattended, kFiles,
@@ -77,10 +82,10 @@ constexpr auto kOptions = std::to_array<OptionRow>({
      [](Options& o, Text text) { o.record = text; }},
     {"--launch", "N", kUnattended, kFiles, "The launch to record, counted from 1",
      [](Options& o, Text text) { o.recorded_launch = read_count(text, 1, UINT64_MAX); }},
-    {"--format", "text|json|sarif", bit(Verb::report), kFiles,
+    {"--format", kFormats, bit(Verb::report), kFiles,
      "What to write (default: by the output's extension, else text)",
      [](Options& o,
-        Text text) { o.format = static_cast<ReportFormat>(read_choice(text, "text|json|sarif")); }},
+        Text text) { o.format = static_cast<ReportFormat>(read_choice(text, kFormats)); }},
     {"-o,--output", "FILE", bit(Verb::report), kFiles, "Where to write it (default: stdout)",
      [](Options& o, Text text) { o.output = text; }},
 

@@ -10,12 +10,36 @@
 namespace warpstep::cli {
 namespace {
 
+using cli::json_of;
+
 constexpr unsigned kVersion = 1;
 
 void add_thread(Json& json, const checks::Site& site) {
   if (!site.kernel.empty()) json["kernel"] = site.kernel;
   if (site.block) json["block"] = json_of(*site.block);
   if (site.thread) json["thread"] = json_of(*site.thread);
+}
+
+Json json_of(const checks::Trail& trail) {
+  Json json{
+      {"passed", Json::array()}, {"whole", trail.is_whole}, {"same_block", trail.shares_block}};
+  for (const checks::Passage& passage : trail.passed) {
+    Json& entry = json["passed"].emplace_back(Json{{"what", passage.what}});
+    entry.update(json_of(passage.place));
+    if (passage.barrier != 0) entry["barrier"] = passage.barrier;
+    if (passage.is_after_access) entry["after"] = true;
+  }
+  return json;
+}
+
+std::optional<checks::Trail> trail_from(const Json& json) {
+  if (json.is_null()) return std::nullopt;
+  checks::Trail trail{{}, flag_field(json, "whole"), flag_field(json, "same_block")};
+  for (const Json& entry : list_field(json, "passed")) {
+    trail.passed.push_back({text_field(entry, "what"), place_from(entry),
+                            number_field(entry, "barrier"), flag_field(entry, "after")});
+  }
+  return trail;
 }
 
 /// The user's own frame comes first, for readers that look at only one.
@@ -30,6 +54,7 @@ void add_locations(Json& locations, const checks::Site& site, std::size_t site_n
   };
   const SourcePlace* user = user_place(site);
   add(user != nullptr ? *user : SourcePlace{}, site.user_frame);
+  if (site.trail) locations.back()["synchronization"] = json_of(*site.trail);
   for (std::size_t i = 0; i < site.frames.size(); ++i) {
     if (i != site.user_frame) add(site.frames[i], i);
   }
@@ -60,7 +85,8 @@ std::vector<checks::Site> sites_from(const Json& locations) {
       sites.push_back({.role = text_field(location, "role"),
                        .kernel = text_field(location, "kernel"),
                        .block = dim3_field(location, "block"),
-                       .thread = dim3_field(location, "thread")});
+                       .thread = dim3_field(location, "thread"),
+                       .trail = trail_from(field(location, "synchronization"))});
       if (place != SourcePlace{}) sites.back().frames.push_back(place);
     } else {
       checks::Site& current = sites.back();
@@ -142,6 +168,53 @@ Exploration exploration_from(const Json& json) {
   return exploration;
 }
 
+Json json_of(const profile::Profile& lines) {
+  Json list = Json::array();
+  for (const auto& [place, counts] : lines) {
+    Json& entry = list.emplace_back(
+        Json{{"file", place.file}, {"line", place.line}, {"kernel", place.kernel}});
+    for (const auto& [name, member] : profile::kCountFields) entry[name] = counts.*member;
+  }
+  return list;
+}
+
+profile::Profile lines_from(const Json& list) {
+  profile::Profile lines;
+  for (const Json& entry : list) {
+    profile::Counts& counts =
+        lines[{text_field(entry, "file"), number_field<std::uint32_t>(entry, "line"),
+               text_field(entry, "kernel")}];
+    for (const auto& [name, member] : profile::kCountFields)
+      counts.*member += number_field(entry, name);
+  }
+  return lines;
+}
+
+/// One entry for each stretch of consecutive lines.
+Json json_of(const Excerpts& sources) {
+  Json list = Json::array();
+  for (const auto& [file, lines] : sources) {
+    for (const auto& [number, text] : lines) {
+      if (!lines.contains(number - 1)) list.push_back({{"file", file}, {"first_line", number}});
+      list.back()["text"].push_back(text);
+    }
+  }
+  return list;
+}
+
+Excerpts sources_from(const Json& list) {
+  Excerpts sources;
+  for (const Json& entry : list) {
+    std::uint32_t number = number_field<std::int32_t>(entry, "first_line");
+    auto& lines = sources[text_field(entry, "file")];
+    for (const Json& text : list_field(entry, "text")) {
+      if (!text.is_string()) throw Refusal(R"("text" is not a list of strings)");
+      lines[number++] = text.get<std::string>();
+    }
+  }
+  return sources;
+}
+
 Report report_from(const Json& json) {
   const std::uint64_t version = number_field(json, "version");
   if (version > kVersion) {
@@ -160,6 +233,9 @@ Report report_from(const Json& json) {
   for (const Json& exploration : list_field(json, "explorations")) {
     report.explorations.push_back(exploration_from(exploration));
   }
+  if (const Json& lines = list_field(json, "lines"); !lines.is_null())
+    report.lines = lines_from(lines);
+  report.sources = sources_from(list_field(json, "sources"));
   return report;
 }
 
@@ -174,6 +250,8 @@ std::string to_json(const Report& report) {
   for (const Exploration& exploration : report.explorations) {
     json["explorations"].push_back(json_of(exploration));
   }
+  if (report.lines) json["lines"] = json_of(*report.lines);
+  if (!report.sources.empty()) json["sources"] = json_of(report.sources);
   return dump(json, 2) + "\n";
 }
 

@@ -31,6 +31,16 @@ void add_shard(Report& into, Report shard) {
   }
 }
 
+/// Where two reports saw different texts, their order must still make no difference.
+void add_excerpts(Excerpts& all, const Excerpts& part) {
+  for (const auto& [file, lines] : part) {
+    for (const auto& [number, text] : lines) {
+      std::string& kept = all[file].try_emplace(number, text).first->second;
+      kept = std::min(kept, text);
+    }
+  }
+}
+
 /// The result's order depends on the explorations' names alone.
 std::vector<Report> with_shards_joined(std::vector<Report> reports) {
   std::vector<Report> joined;
@@ -80,6 +90,10 @@ std::string lines_of(const checks::Finding& finding) {
   return sites.empty() ? key + finding.message : key;
 }
 
+void add_lines(Report& report, const std::optional<profile::Profile>& part) {
+  if (part) profile::add(report.lines ? *report.lines : report.lines.emplace(), *part);
+}
+
 Findings merge(std::vector<Findings> lists) {
   std::erase_if(lists, [](const Findings& list) { return list.empty(); });
   if (lists.size() == 1) return std::move(lists.front());
@@ -107,6 +121,10 @@ Findings merge(std::vector<Findings> lists) {
 
 Report merge(std::vector<Report> reports) {
   Report merged;
+  for (const Report& report : reports) {
+    add_lines(merged, report.lines);
+    add_excerpts(merged.sources, report.sources);
+  }
   std::vector<Findings> lists;
   for (Report& report : with_shards_joined(std::move(reports))) {
     lists.push_back(std::move(report.findings));

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "interpreter/checks/finding.hpp"
+#include "interpreter/profile/profile.hpp"
 
 namespace warpstep::cli {
 
@@ -64,11 +66,18 @@ inline constexpr const char* kFault = "fault";
 inline constexpr const char* kSignal = "signal";
 }  // namespace cause
 
+/// For each path, some of its lines by number.
+using Excerpts = std::map<std::string, std::map<std::uint32_t, std::string>>;
+
 struct Report {
   Findings findings;
   /// Each is a `cause`.
   std::set<std::string> cut_short;
   std::vector<Exploration> explorations;
+  /// With --profile.
+  std::optional<profile::Profile> lines;
+  /// The source around the lines that the rest names.
+  Excerpts sources;
 
   /// Whether the target came to its own end, which a fault or a crash is too.
   [[nodiscard]] bool saw_the_end() const {
@@ -86,6 +95,9 @@ struct Report {
 
 /// Equal for findings of one kind at the same lines.
 [[nodiscard]] std::string lines_of(const checks::Finding& finding);
+
+/// Adds the part's counts, if it has any.
+void add_lines(Report& report, const std::optional<profile::Profile>& part);
 
 /// Joins the findings of several processes or runs, and folds those at the same lines into one.
 /// The order of the lists makes no difference.

@@ -13,10 +13,6 @@ constexpr std::size_t kLongestQuote = 160;
 /// Besides the user's frame and the outermost.
 constexpr std::size_t kMostCallers = 3;
 
-std::string short_place(const SourcePlace& frame) {
-  return to_text({std::string(base_name(frame.file)), frame.line});
-}
-
 std::string frame_text(const checks::Site& site, std::size_t index) {
   const SourcePlace& frame = site.frames[index];
   const bool needs_path = index == site.user_frame || !is_library_file(frame.file);
@@ -26,14 +22,9 @@ std::string frame_text(const checks::Site& site, std::size_t index) {
 }
 
 std::string quoted_line(const SourcePlace& frame, const SourceFiles* sources) {
-  std::string line = sources != nullptr ? sources->line(frame.file, frame.line) : "";
+  const std::string line = sources != nullptr ? sources->line(frame.file, frame.line) : "";
   if (line.empty()) return line;
-  if (line.size() > kLongestQuote) {
-    std::size_t end = kLongestQuote;
-    while (end > 0 && (static_cast<unsigned char>(line[end]) & 0xc0) == 0x80) --end;  // in UTF-8
-    line.replace(end, std::string::npos, "...");
-  }
-  return fmt::format("       {} | {}\n", frame.line, printable(line));
+  return fmt::format("       {} | {}\n", frame.line, printable(cut_to(line, kLongestQuote)));
 }
 
 /// The callers worth a line: the user's if there are any, the nearest few and the outermost.

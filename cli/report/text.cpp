@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/report/profile_text.hpp"
 #include "cli/report/site_text.hpp"
 #include "cli/system/console.hpp"
 #include "cli/system/files.hpp"
@@ -45,7 +46,7 @@ std::string summary_line(const checks::Finding& finding) {
   std::string line = fmt::format("  {}", checks::name_of(finding.kind));
   for (const checks::Site& site : finding.sites) {
     if (const SourcePlace* place = user_place(site)) {
-      line += " at " + to_text({std::string(base_name(place->file)), place->line});
+      line += " at " + short_place(*place);
       break;
     }
   }
@@ -78,6 +79,8 @@ std::string outputs_text(const std::vector<Output>& outputs) {
       join(seeds, ", "));
 }
 
+}  // namespace
+
 std::string exploration_text(const Exploration& exploration) {
   std::string text;
   if (exploration.outputs.size() > 1) text += outputs_text(exploration.outputs);
@@ -96,10 +99,12 @@ std::string exploration_text(const Exploration& exploration) {
                             counted(tried, "schedule"));
 }
 
-}  // namespace
-
 std::string to_text(const SourcePlace& place) {
   return place.line == 0 ? place.file : fmt::format("{}:{}", place.file, place.line);
+}
+
+std::string short_place(const SourcePlace& place) {
+  return to_text({std::string(base_name(place.file)), place.line});
 }
 
 std::string heading_of(const checks::Site& site) {
@@ -138,6 +143,7 @@ std::string summary_of(const Report& report) {
 std::string to_text(const Report& report, const TextStyle& style) {
   std::string text;
   for (const checks::Finding& finding : report.findings) text += to_text(finding, style);
+  if (report.lines) text += table_of(*report.lines);
   return text + summary_of(report);
 }
 

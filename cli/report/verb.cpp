@@ -6,6 +6,9 @@
 #include <array>
 #include <climits>
 
+#include "cli/report/coverage.hpp"
+#include "cli/report/excerpts.hpp"
+#include "cli/report/html/page.hpp"
 #include "cli/report/json.hpp"
 #include "cli/report/suppressions.hpp"
 #include "cli/report/text.hpp"
@@ -22,6 +25,8 @@ ReportFormat format_of(const Options& options) {
   if (options.format) return *options.format;
   const std::string& file = options.output;
   if (file.ends_with(".sarif") || file.ends_with(".sarif.json")) return ReportFormat::sarif;
+  if (file.ends_with(".html") || file.ends_with(".htm")) return ReportFormat::html;
+  if (file.ends_with(".info") || file.ends_with(".lcov")) return ReportFormat::lcov;
   return file.ends_with(".json") ? ReportFormat::json : ReportFormat::text;
 }
 
@@ -31,7 +36,7 @@ std::string current_folder() {
   return path.data();
 }
 
-std::string formatted(const Report& report, const Options& options) {
+std::string formatted(Report& report, const Options& options) {
   const ReportFormat format = format_of(options);
   // A report may come from elsewhere, so the files that it names are not opened.
   if (format == ReportFormat::text) {
@@ -42,6 +47,11 @@ std::string formatted(const Report& report, const Options& options) {
     if (exploration.is_whole()) continue;
     say(fmt::format("only {} of the {} shards of {} were given", exploration.shards_done.size(),
                     exploration.shard_count, exploration.target));
+  }
+  if (format == ReportFormat::lcov) return to_lcov(report);
+  if (format == ReportFormat::html) {
+    add_sources_below(current_folder(), report);
+    return to_html(report);
   }
   return format == ReportFormat::json ? to_json(report) : to_sarif(report, current_folder());
 }
@@ -58,6 +68,7 @@ int merge_reports(const Options& options) {
   Report report = merge(std::move(reports));
   std::erase_if(report.findings,
                 [&](const auto& finding) { return suppressions.matches(finding); });
+  drop_unnamed_sources(report);
 
   const std::string text = formatted(report, options);
   if (!options.output.empty()) {

@@ -62,6 +62,10 @@ Outcome conclude(const Session& session, Ending ending) {
       {ending.exit, tally.switch_count, {tally.processes, tally.launches, tally.kernels.size()}},
       {merge(std::move(tally.findings))}};
   Report& report = outcome.report;
+  if (session.survey) {
+    report.lines = session.survey->lines();
+    profile::add(*report.lines, tally.lines);
+  }
   const bool are_saved = save_files(session);
   if (tally.unsupported || tally.faulted) {
     report.cut_short.insert(tally.unsupported ? cause::kUnsupported : cause::kFault);

@@ -49,6 +49,7 @@ Monitor::Monitor(Session& session, SharedDevice& shared, Device& device, std::st
                           Recorder::Sight{host_frames_, unwritten, std::move(may_touch), pools}));
   }
   if (session.trace) device.add_observer(tracer_.emplace(*session.trace, name_));
+  if (session.options.profile) profiler_.emplace(device);
   checker_.emplace(device, checker_options());
   if (debugger != nullptr && session.options.is_checked() &&
       session.options.check.kinds.has(checks::Kind::uninitialized)) {
@@ -147,7 +148,10 @@ void Monitor::finish(bool look_for_leaks) {
     device->remove_observer(*tracer_);
   }
   device->remove_observer(*this);
+  const profile::Profile lines = profiler_ ? profiler_->finish() : profile::Profile{};
+  profiler_.reset();
   session_.update([&](Tally& tally) {
+    profile::add(tally.lines, lines);
     tally.findings.push_back(checker_->findings());
     tally.switch_count = std::max(tally.switch_count, device->switch_count());
     for (const std::string& doubt : checker_->doubts()) tally.doubts[doubt] = cause::kHistory;
@@ -188,6 +192,11 @@ std::string Monitor::cut_short() {
   show_findings();
   if (recorder_) recorder_->launch_failed(0);
   return where_warps_stand(device_, name_);
+}
+
+void Monitor::on_load(const LinkedModule& module) {
+  if (!session_.survey) return;
+  for (const Unit& unit : module.units) session_.survey->add(*unit.ptx);
 }
 
 void Monitor::on_submit(WorkId id, const Work& work, WarpContext* /*warp*/) {

@@ -9,6 +9,7 @@
 #include "cli/session/session.hpp"
 #include "interpreter/checks/checker.hpp"
 #include "interpreter/device/shared_device.hpp"
+#include "interpreter/profile/profiler.hpp"
 
 namespace warpstep::cli {
 
@@ -42,6 +43,7 @@ class Monitor : public Observer {
   /// The run is being ended from outside. Returns where each warp stands.
   std::string cut_short();
 
+  void on_load(const LinkedModule& module) override;
   void on_submit(WorkId id, const Work& work, WarpContext* warp) override;
   void on_grid_begin(const Grid& grid) override;
   void on_work_end(WorkId id, const Work& work) override;
@@ -66,6 +68,7 @@ class Monitor : public Observer {
   Debugger* debugger_;
   std::optional<Recorder> recorder_;
   std::optional<Tracer> tracer_;
+  std::optional<profile::Profiler> profiler_;
   std::optional<checks::Checker> checker_;
   DeadlockWatch deadlock_;
   std::uint64_t launches_ = 0;

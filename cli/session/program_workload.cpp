@@ -11,6 +11,7 @@
 #include "cli/system/console.hpp"
 #include "cli/system/process_tree.hpp"
 #include "gdbstub/host/gdbserver.hpp"
+#include "runtime_shim/service/gpu_choice.hpp"
 #include "runtime_shim/service/service.hpp"
 #include "text/text.hpp"
 
@@ -78,6 +79,7 @@ class ProgramWorkload : public Workload, public service::Listener {
         std::bind_front(&service::Process::may_touch, &process), debugger_,
         [pid = process.pid()] { ::kill(pid, SIGKILL); });
     made->checker().use_host_pages(std::bind_front(&service::Process::touched_pages, &process));
+    survey_files_of(process);
     process.use_checker(session_.options.is_checked() ? &made->checker() : nullptr);
     Monitor& monitor = session_.add(std::move(made));
     const std::lock_guard lock(mutex_);
@@ -89,6 +91,7 @@ class ProgramWorkload : public Workload, public service::Listener {
     std::unique_lock lock(mutex_);
     const Monitor& monitor = *monitors_.at(&process);
     lock.unlock();
+    if (in_good_order) survey_files_of(process);
     process.use_checker(nullptr);
     session_.take(monitor)->finish(in_good_order);
     lock.lock();
@@ -132,6 +135,13 @@ class ProgramWorkload : public Workload, public service::Listener {
   }
 
  private:
+  /// A source file's code is loaded only when something of it is used.
+  void survey_files_of(const service::Process& process) {
+    if (!session_.survey) return;
+    for (const std::string& file : service::code_files_of(process.pid()))
+      session_.survey->add_file(file, session_.device_options.gpu);
+  }
+
   /// A process that the command put in the background may be on its way to its first CUDA call.
   bool awaits_background() {
     constexpr std::chrono::seconds kPatience(5);

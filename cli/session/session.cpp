@@ -32,6 +32,7 @@ Session::Session(const Options& run_options, const DeviceOptions& defaults,
       suppressions(options.check.suppression_files),
       wakeup_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   if (!wakeup_) refuse_for_errno("make an eventfd");
+  if (options.profile) survey.emplace();
   if (!options.trace.empty()) {
     trace.emplace();
     trace_file.emplace(options.trace);

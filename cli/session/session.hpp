@@ -10,6 +10,7 @@
 #include "cli/options/options.hpp"
 #include "cli/report/report.hpp"
 #include "cli/report/suppressions.hpp"
+#include "cli/session/code_survey.hpp"
 #include "cli/system/output_file.hpp"
 #include "cli/trace/trace.hpp"
 #include "interpreter/device/options.hpp"
@@ -35,6 +36,8 @@ struct Tally {
   std::set<std::string> unfinished;
   /// What the checkers could not tell, each with its `cause`.
   std::map<std::string, const char*> doubts;
+  /// Of the kernels that were launched.
+  profile::Profile lines;
 };
 
 class Session {
@@ -69,6 +72,7 @@ class Session {
   std::optional<OutputFile> trace_file;
   std::optional<Recording> recording;
   std::optional<OutputFile> capture_file;
+  std::optional<CodeSurvey> survey;
 
  private:
   Descriptor wakeup_;

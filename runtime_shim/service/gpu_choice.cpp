@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
-#include <string>
-#include <vector>
 
 #include "ptx/inventory.hpp"
 #include "text/text.hpp"
@@ -20,7 +18,7 @@ bool is_framework(std::string_view path) {
 
 }  // namespace
 
-model::DeviceModel gpu_for_process(pid_t pid) {
+std::vector<std::string> code_files_of(pid_t pid) {
   std::vector<std::string> files;
   std::ifstream maps("/proc/" + std::to_string(pid) + "/maps");
   for (std::string line; std::getline(maps, line);) {
@@ -30,7 +28,9 @@ model::DeviceModel gpu_for_process(pid_t pid) {
     if (!is_framework(path) && std::ranges::count(files, path) == 0)
       files.push_back(std::move(path));
   }
-  return ptx::gpu_for_files(files);
+  return files;
 }
+
+model::DeviceModel gpu_for_process(pid_t pid) { return ptx::gpu_for_files(code_files_of(pid)); }
 
 }  // namespace warpstep::service

@@ -1,3 +1,5 @@
+#include "cli/report/coverage.hpp"
+#include "cli/report/html/page.hpp"
 #include "cli/report/json.hpp"
 #include "cli/report/text.hpp"
 #include "cli/system/exit.hpp"
@@ -14,6 +16,8 @@ int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   }
   static_cast<void>(to_text(report, {}));
   static_cast<void>(to_sarif(report, "/"));
+  static_cast<void>(to_html(report));
+  if (report.lines) static_cast<void>(to_lcov(report));
   // Whatever warpstep writes, it must read again.
   static_cast<void>(parse_report(to_json(report), "rewritten"));
   return 0;
