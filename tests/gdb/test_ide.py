@@ -244,6 +244,8 @@ def test_debug_adapter_protocol(warpstep, gdb, program):
         assert dap.event("stopped")["threadId"] == thread
         frame = dap("stackTrace", threadId=thread)["stackFrames"][0]
         assert frame["line"] == LINES["barrier"]
+        assert dap("evaluate", expression="twice(4)", frameId=frame["id"])["result"] == "8"
+        assert dap.event("stopped")["reason"] == "function call"
         watched = dap("evaluate", expression="tile[37]", frameId=frame["id"], context="watch")
         assert watched["result"] == "274"
 

@@ -167,6 +167,8 @@ export class Driver {
     }
 
     const { stop } = current;
+    // gdb gives no reason where history runs out.
+    if (stop?.reason === "stopped" && line.startsWith("reverse-")) stop.reason = "no-history";
     const isCancelled = outcome instanceof Error && /^(cancelled|Quit)?$/.test(outcome.message);
     const wasInterrupted = stop
       ? stop.reason === "signal" && state.signal === "SIGINT"

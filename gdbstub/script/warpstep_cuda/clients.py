@@ -15,6 +15,11 @@ IS_DRIVEN = bool(
 # gdb has loaded these before any script, so its handlers of events run before ours.
 DAP_EVENTS: Any = sys.modules.get("gdb.dap.events")
 DAP_STATE: Any = sys.modules.get("gdb.dap.state")
+DAP_FORGETTERS = (
+    ("frames", "_clear_frame_ids"),
+    ("scopes", "clear_scopes"),
+    ("varref", "clear_vars"),
+)
 
 
 def select_thread(number: int) -> None:
@@ -58,11 +63,21 @@ def execute_with_global_numbers(command: str, plain: Any) -> None:
         plain(command)
 
 
+def keep_numbers_through_call(event: object) -> None:
+    """And it forgets the frames and variables that the client holds when a watch makes a call."""
+    for module, name in DAP_FORGETTERS:
+        if forget := getattr(sys.modules.get(f"gdb.dap.{module}"), name, None):
+            gdb.events.cont.disconnect(forget)
+            if isinstance(event, gdb.InferiorCallPostEvent):
+                gdb.events.cont.connect(forget)
+
+
 if IS_DRIVEN:
     keep_threads()
     gdb.events.stop.connect(keep_threads)
 if DAP_EVENTS is not None:
     gdb.events.new_thread.connect(correct_running)
+    gdb.events.inferior_call.connect(keep_numbers_through_call)
 if hasattr(DAP_STATE, "exec_and_log"):
     execute = DAP_STATE.exec_and_log
     DAP_STATE.exec_and_log = lambda command: execute_with_global_numbers(command, execute)
