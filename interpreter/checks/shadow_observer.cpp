@@ -117,6 +117,8 @@ void ShadowObserver::on_block_end(const Grid& /*grid*/, Block& block) {
 }
 
 void ShadowObserver::on_sync(WarpContext& warp, const SyncEvent& event) {
+  if (event.kind == SyncEvent::Kind::discard)
+    return allocations_.undefine(event.address, event.size);
   blocks_.on_sync(warp, event);
 }
 

@@ -41,6 +41,7 @@ struct SyncEvent {
     exit,
     diverge,      // `lanes` take a branch that other active lanes do not
     frame_begin,  // `lanes` enter a function whose frame is the `size` local bytes at `address`
+    discard,      // one lane gives up the values of the `size` global bytes at `address`
   };
   /// The only accesses that a fence orders.
   enum class Restriction : std::uint8_t { none, shared, global, mbarrier_init };

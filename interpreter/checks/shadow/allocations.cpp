@@ -144,6 +144,13 @@ const FreedObject* Allocations::change_pool(const Device& device, const PoolChan
   return freed_before;
 }
 
+void Allocations::undefine(Address address, std::uint64_t size) {
+  Region* region = global_at(address);
+  if (region == nullptr || !region->sees_all_writes) return;
+  const std::uint64_t offset = address - region->object->address;
+  region->defined.undefine(offset, std::min(size, region->object->size - offset));
+}
+
 void Allocations::renew(Address address, std::uint64_t size, WorkId work) {
   if (!pools_.has_renewals(address, size, work)) return;
   for (const Pools::Renewal& renewal : pools_.take_renewals(address, size, work)) {
@@ -156,8 +163,8 @@ void Allocations::renew(Address address, std::uint64_t size, WorkId work) {
       const std::uint64_t length = std::min(end - at, region->object->size - offset);
       if (renewal.is_written) {
         region->defined.define(offset, length);
-      } else if (region->sees_all_writes && !region->object->is_host_visible()) {
-        region->defined.undefine(offset, length);
+      } else {
+        undefine(at, length);
       }
       at += length;
     }

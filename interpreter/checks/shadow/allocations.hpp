@@ -23,6 +23,8 @@ class Allocations {
 
   /// The live allocation that holds the address.
   [[nodiscard]] Region* global_at(Address address);
+  /// Within one allocation, unless others may write it unseen.
+  void undefine(Address address, std::uint64_t size);
   /// Given a work, these two know of the pools' buffers as that work does.
   [[nodiscard]] const FreedObject* freed_at(Address address, WorkId work = 0) const;
   /// The live or freed object that a stray address was most likely meant for.

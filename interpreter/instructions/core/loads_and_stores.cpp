@@ -261,6 +261,27 @@ void decode_cache_control(Decoder& decoder) {
     decoder.take(modifier);
 }
 
+constexpr std::uint32_t kDiscardedBytes = 128;
+
+/// A GPU may keep the values too, so only the checkers hear of it.
+void discard(WarpContext& warp, const Instruction& in) {
+  if (!warp.reports_sync) return;
+  require_direct_memory(warp);
+  for (const unsigned lane : EachLane{warp.active}) {
+    warp.notify(SyncEvent{.kind = SyncEvent::Kind::discard,
+                          .lanes = lane_bit(lane),
+                          .address = warp.get(in, 0, lane),
+                          .size = kDiscardedBytes});
+  }
+}
+
+void decode_discard(Decoder& decoder) {
+  decode_cache_control(decoder);
+  decoder.expect_operands(2);
+  decoder.emit(straight<discard>, Effects::action(UndefinedBits::none).with_roles(1), {},
+               {decoder.address(decoder.operand(0), Space::global)});
+}
+
 void decode_createpolicy(Decoder& decoder) {
   decode_cache_control(decoder);
   for (const char* modifier : {"range", "fractional", "cvt"}) decoder.take(modifier);
@@ -280,7 +301,8 @@ constexpr std::array kInstructions = {
     InstructionSpec{"prefetch", decode_cache_control, "no effect"},
     InstructionSpec{"prefetchu", decode_cache_control, "no effect"},
     InstructionSpec{"applypriority", decode_cache_control, "no effect"},
-    InstructionSpec{"discard", decode_cache_control, "no effect: the bytes keep their values"},
+    InstructionSpec{"discard", decode_discard,
+                    "the bytes keep their values, and count as unwritten"},
     InstructionSpec{"createpolicy", decode_createpolicy, "gives a policy that has no effect"},
 };
 

@@ -186,3 +186,10 @@ KERNEL_CASE(loaded_and_dropped, 1, 32) {
   }
   data[threadIdx.x] = threadIdx.x < 20 ? sum : 0;
 }
+
+// case read_after_discard: uninitialized
+// fix: Fill the allocation
+KERNEL_CASE(read_after_discard, 1, 1) {
+  asm volatile("discard.global.L2 [%0], 128;" ::"l"(data + 32) : "memory");
+  if (data[Fixed ? 64 : 63] == 0) fresh[0] = 1;  // here
+}
