@@ -9,7 +9,8 @@ target_compile_definitions(warpstep_cli PRIVATE WARPSTEP_VERSION="${PROJECT_VERS
 # These are mostly CLI11's and JSON's templates, where optimising only lengthens the build.
 set_source_files_properties(options/command_line.cpp report/json.cpp report/json_fields.cpp
                             report/sarif.cpp
-                            capture/manifest.cpp PROPERTIES COMPILE_OPTIONS -O0)
+                            capture/json_parts.cpp capture/manifest.cpp capture/run_format.cpp
+                            PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(warpstep main.cpp)
 target_link_libraries(warpstep PRIVATE warpstep_cli)

@@ -5,7 +5,7 @@
 #include "cli/debug/debugger.hpp"
 #include "cli/explore/explore.hpp"
 #include "cli/inspect/inspect.hpp"
-#include "cli/launch/lone_launch.hpp"
+#include "cli/launch/standalone.hpp"
 #include "cli/options/named_files.hpp"
 #include "cli/report/excerpts.hpp"
 #include "cli/report/json.hpp"

@@ -12,8 +12,9 @@ target_include_directories(warpstep_gdbstub PRIVATE "${PROJECT_BINARY_DIR}")
 # These run while a kernel does. The rest waits for a person, and optimising it only slows the build.
 file(GLOB_RECURSE cold RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
 set(hot protocol/agent_expression.cpp image/code_map.cpp target/cell.cpp target/frames.cpp
-        target/history.cpp target/journal.cpp target/lane.cpp target/memory_view.cpp
-        target/points.cpp target/stop_observer.cpp
+        target/chances.cpp target/lane.cpp target/memory_view.cpp
+        target/points.cpp target/stop_observer.cpp trails/warp_trace.cpp trails/writes.cpp
+        values/arithmetic.cpp values/nan_watch.cpp values/step.cpp
         # These run for every function of a module, which may have thousands.
         symbols/events.cpp symbols/macros.cpp symbols/register_flow.cpp symbols/source_text.cpp
         symbols/track.cpp symbols/tree.cpp)

@@ -43,6 +43,9 @@ struct Options {
   std::function<void()> kill;
   /// Called from the server's thread: the findings so far, as a JSON report.
   std::function<std::string()> report;
+  /// Called from the server's thread when gdb is about to kill the program, and wants it run again.
+  /// It gets the path of gdb's executable, and on a second line any new arguments.
+  std::function<void(std::string request)> restart;
 };
 
 }  // namespace warpstep::gdb

@@ -69,7 +69,7 @@ HostAction Server::module_loaded(const Inferior& inferior, const NewModule& modu
     Debuggee* debuggee = worker_->claim(inferior);
     if (debuggee == nullptr) return;
     const Holding holding(*debuggee->target);
-    action.image = as_bytes(debuggee->target->add_module(module.code));
+    action.image = as_bytes(debuggee->target->add_modules({module.code}));
     debuggee->symbols.add(inferior.pid, module.origin, *module.code, module.shadows);
     const auto problem = stepping_problem(module);
     if (problem && worker_->options().source.view == Source::cuda) {
@@ -123,7 +123,7 @@ void Server::serve_alone(const Inferior& inferior) {
     if (debuggee == nullptr) return;
     Target& target = *debuggee->target;
     const Holding holding(target);
-    for (const auto& module : target.device.modules()) debuggee->image = target.add_module(module);
+    debuggee->image = target.add_modules(target.device.modules());
     try {
       debuggee->image_path = target.folder.store("device-code", debuggee->image);
     } catch (const std::system_error& error) {

@@ -3,9 +3,9 @@ find_package(hwy REQUIRED)
 # Each folder depends only on those before it.
 warpstep_library(warpstep_interpreter HOT
   FOLDERS base numeric memory textures code state execution access instructions lowering device
-          profile
+          timeline profile
   LINKS warpstep_ptx fmt::fmt Threads::Threads)
-target_link_libraries(warpstep_interpreter PRIVATE hwy::hwy)
+target_link_libraries(warpstep_interpreter PRIVATE hwy::hwy PkgConfig::containers)
 # Register files are bytes that handlers read as rows of any type. No handler looks at errno or
 # the floating-point flags, and promising that lets their loops be vectorised.
 target_compile_options(warpstep_interpreter

@@ -4,9 +4,10 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
-#include "cli/report/source_files.hpp"
+#include "cli/capture/run_capture.hpp"
 #include "interpreter/base/pool_change.hpp"
 #include "interpreter/code/source_place.hpp"
 #include "interpreter/device/options.hpp"
@@ -16,16 +17,8 @@
 
 namespace warpstep::cli {
 
-/// All of a capture's PTX, sources and memory that is not zero.
-inline constexpr std::uint64_t kMaxCaptureBytes = std::uint64_t{4} << 30;
-
 struct Capture {
-  struct Unit {
-    std::string name;
-    std::string ptx;
-    Address code_address = 0;
-    std::vector<Address> variable_addresses;
-  };
+  using Unit = CapturedUnit;
   struct Range {
     std::uint64_t offset = 0;
     std::uint64_t size = 0;
@@ -76,11 +69,10 @@ struct Capture {
   Sources sources;
 };
 
-/// Whether a file starts like a capture of any version, or like a piece of one.
-[[nodiscard]] bool looks_like_capture(std::string_view file);
-/// The file's bytes. Throws Refusal if it would be too large.
-[[nodiscard]] std::string encode(const Capture& capture);
+/// Throws Refusal if it is too large.
+void encode(const Capture& capture, const Sink& sink);
 /// `name` is for messages. Throws Refusal.
-[[nodiscard]] Capture decode_capture(std::string_view file, const std::string& name);
+[[nodiscard]] std::variant<Capture, RunCapture> decode_capture(std::string_view file,
+                                                               const std::string& name);
 
 }  // namespace warpstep::cli

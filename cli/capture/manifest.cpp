@@ -5,85 +5,13 @@
 #include <algorithm>
 #include <array>
 
-#include "cli/options/options.hpp"
-#include "cli/report/json_fields.hpp"
+#include "cli/capture/json_parts.hpp"
 #include "ptx/bytes.hpp"
-#include "text/text.hpp"
 
 namespace warpstep::cli {
 namespace {
 
-constexpr auto kMemoryKinds = std::to_array<std::pair<MemoryKind, std::string_view>>({
-    {MemoryKind::device, "device"},
-    {MemoryKind::array, "array"},
-    {MemoryKind::pinned, "pinned"},
-    {MemoryKind::managed, "managed"},
-    {MemoryKind::registered, "registered"},
-    {MemoryKind::variable, "variable"},
-    {MemoryKind::constant, "constant"},
-    {MemoryKind::heap, "heap"},
-    {MemoryKind::internal, "internal"},
-});
-
-Json json_of(const std::vector<SourcePlace>& frames) {
-  Json list = Json::array();
-  for (const SourcePlace& frame : frames) list.push_back(cli::json_of(frame));
-  return list;
-}
-
-std::vector<SourcePlace> frames_field(const Json& object, const char* name) {
-  std::vector<SourcePlace> frames;
-  for (const Json& frame : list_field(object, name)) frames.push_back(place_from(frame));
-  return frames;
-}
-
-Json json_of(const Schedule& schedule) {
-  Json json{{"seed", schedule.seed},
-            {"simt", schedule.simt == Simt::stack ? "stack" : "independent"},
-            {"first_launch", schedule.first_launch},
-            {"first_switch", schedule.first_switch}};
-  if (schedule.switches) json["switches"] = format_ranges(*schedule.switches);
-  return json;
-}
-
-Schedule schedule_from(const Json& json) {
-  Schedule schedule;
-  schedule.seed = number_field(json, "seed");
-  schedule.simt = text_field(json, "simt") == "stack" ? Simt::stack : Simt::independent;
-  schedule.first_launch = number_field(json, "first_launch");
-  schedule.first_switch = number_field(json, "first_switch");
-  if (const std::string switches = text_field(json, "switches"); !switches.empty()) {
-    schedule.switches = parse_ranges(switches, kMaxSwitches);
-    if (!schedule.switches) throw Refusal("its list of switches is malformed");
-  }
-  return schedule;
-}
-
-Json json_of(const ptx::ResourceTable& table) {
-  Json list = Json::array();
-  for (const auto& [kernel, resources] : table) {
-    Json entry{
-        {"kernel", kernel}, {"registers", resources.registers}, {"barriers", resources.barriers}};
-    for (const auto& [function, bytes] : resources.frames) {
-      entry["stack_frames"].push_back({{"function", function}, {"bytes", bytes}});
-    }
-    list.push_back(std::move(entry));
-  }
-  return list;
-}
-
-ptx::ResourceTable resources_field(const Json& object, const char* name) {
-  ptx::ResourceTable table;
-  for (const Json& entry : list_field(object, name)) {
-    ptx::KernelResources& resources = table[text_field(entry, "kernel")];
-    resources.registers = number_field<std::uint32_t>(entry, "registers");
-    resources.barriers = number_field<std::uint8_t>(entry, "barriers");
-    for (const Json& frame : list_field(entry, "stack_frames")) {
-      resources.frames[text_field(frame, "function")] = number_field<std::uint32_t>(frame, "bytes");
-    }
-  }
-  return table;
-}
+using cli::json_of;
 
 constexpr auto kPoolChanges = std::to_array<std::pair<PoolChange::Kind, std::string_view>>(
     {{PoolChange::Kind::add_heap, "heap"},
@@ -106,23 +34,6 @@ Capture::PoolStep pool_step_from(const Json& json) {
   if (kind == kPoolChanges.end()) throw Refusal("its list of pools is malformed");
   return {{kind->first, 0, number_field(json, "address"), number_field(json, "size")},
           frames_field(json, "frames")};
-}
-
-std::vector<std::string> added_checks_of(const Json& capture) {
-  // Whoever left the field out reported by default some of what is now strict.
-  if (field(capture, "added_checks").is_null()) return {"strict"};
-  std::vector<std::string> names;
-  for (const Json& name : list_field(capture, "added_checks")) {
-    if (!name.is_string()) throw Refusal("its list of checks is malformed");
-    names.push_back(name.get<std::string>());
-  }
-  return names;
-}
-
-int device_field(const Json& object) {
-  const std::uint64_t device = number_field(object, "device");
-  if (device >= kMaxDevices) throw Refusal("it names a device that cannot exist");
-  return static_cast<int>(device);
 }
 
 class Writer {

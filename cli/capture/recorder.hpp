@@ -1,124 +1,97 @@
-// Makes a capture of the launch that fails, or of a chosen one.
-//
-// That a launch fails is known only once it has changed memory. So while it runs, each page is put
-// aside before it is first written, and the capture is today's memory with those pages put back.
+// Makes a device's capture: of the launch that fails or was chosen, or of the whole run.
 #pragma once
 
-#include <functional>
-#include <map>
-#include <mutex>
-#include <optional>
-#include <set>
-#include <unordered_map>
+#include <chrono>
 
-#include "cli/capture/capture.hpp"
-#include "cli/system/output_file.hpp"
-#include "interpreter/execution/observer.hpp"
-
-namespace warpstep {
-class Device;
-}
+#include "cli/capture/launch_start.hpp"
+#include "cli/capture/reachable.hpp"
+#include "cli/capture/recording.hpp"
+#include "interpreter/checks/finding.hpp"
 
 namespace warpstep::cli {
 
-/// Whether a user's word names a kernel: by its linkage name, or as in the source.
-[[nodiscard]] bool names_kernel(std::string_view word, std::string_view linkage_name);
-
-/// The one capture of a run, which the recorders of all its processes compete for.
-class Recording {
- public:
-  /// A later reason replaces an earlier one.
-  enum class Reason : std::uint8_t { none, first, failed, chosen };
-
-  /// Only launches of `kernel` count, if it is given. `launch` counts them from 1.
-  Recording(std::string kernel_name, std::optional<std::uint64_t> launch_number,
-            const SourceFiles& source_files, std::vector<std::string> checks)
-      : kernel(std::move(kernel_name)),
-        launch(launch_number),
-        sources(source_files),
-        added_checks(std::move(checks)) {}
-
-  [[nodiscard]] bool wants(Reason reason) const;
-  void offer(Reason reason, std::string description, const std::function<Capture()>& make);
-  /// Says what it has written. Throws Refusal if there is nothing to write.
-  void save(const OutputFile& file) const;
-
-  const std::string kernel;
-  const std::optional<std::uint64_t> launch;
-  const SourceFiles& sources;
-  const std::vector<std::string> added_checks;
-
- private:
-  mutable std::mutex mutex_;
-  Reason reason_ = Reason::none;
-  std::string description_;
-  std::string file_;
-  std::string error_;
+/// With neither, the run was ended from outside.
+struct Mishap {
+  std::optional<checks::Finding> finding;
+  std::optional<Fault::Kind> fault;
 };
 
 /// Add it to the device before the checkers, so that it sees a page before they mark it written.
 class Recorder : public Observer {
  public:
-  using Span = std::pair<Address, std::uint64_t>;
-  struct Sight {
-    std::function<std::vector<SourcePlace>(HostSite)> host_frames;
-    /// The bytes of a span that nothing has written.
-    std::function<std::vector<Span>(Address, std::uint64_t)> unwritten;
-    /// As service::Process::may_touch.
-    std::function<bool(Address, int, bool)> may_touch;
-    std::function<std::vector<PoolChange>(WorkId)> pools;
-  };
+  /// Whether a capture of one launch has the mishap again, within a time.
+  using Repeats =
+      std::function<bool(const Capture&, const Mishap&, std::chrono::steady_clock::duration)>;
 
-  Recorder(Device& device, Recording& recording, Sight sight);
+  /// `has_whole_run`: the device's timeline has all of its inputs.
+  Recorder(Device& device, Recording& recording, Sight sight, Repeats repeats, bool has_whole_run)
+      : device_(device),
+        recording_(recording),
+        sight_(std::move(sight)),
+        repeats_(std::move(repeats)),
+        has_whole_run_(has_whole_run) {}
 
-  /// The running launch has gone wrong. `grid` is 0 where it is not known which.
-  void launch_failed(WorkId grid);
+  /// `grid` is 0 where it is not known which, and nothing where no kernel is to blame.
+  void note_mishap(std::optional<WorkId> grid, Mishap mishap);
+  /// What the checker has been told: see Checker::use_host_pages.
+  void note_host_pages(Address first, std::uint64_t touched);
+  /// The process has ended.
+  void finish();
 
-  [[nodiscard]] Interest interest() const override;
+  [[nodiscard]] Interest interest() const override { return {.memory = true}; }
   [[nodiscard]] std::unique_ptr<Observer> fork(const Grid& grid) override;
   void on_submit(WorkId id, const Work& work, WarpContext* warp) override;
   void on_grid_begin(const Grid& grid) override;
+  void on_work_begin(WorkId id, const Work& work) override;
   void on_work_end(WorkId id, const Work& work) override;
+  void on_fault(const Fault& fault) override;
   void on_access(WarpContext& warp, MemoryAccess& access) override;
   void on_allocate(const Allocation& allocation, WarpContext* warp) override;
   void on_free(const Allocation& allocation, HostSite site, WarpContext* warp) override;
 
  private:
   class Fork;
+  using Reason = Recording::Reason;
+  using Clock = std::chrono::steady_clock;
 
-  /// One allocation's part of a page, as it was.
-  struct Page {
-    std::string bytes;
-    std::vector<Span> unwritten;
-  };
-  /// What has changed since a launch began.
-  struct Start {
-    std::shared_ptr<const Work> work;
-    Schedule schedule;
-    std::string description;
-    /// By the address of their first byte.
-    std::unordered_map<Address, Page> pages;
-    std::set<Address> allocated_since;
-    std::vector<Capture::Buffer> freed_since;
-    WorkId id = 0;
+  struct Running {
+    LaunchStart start;
+    /// As TouchedAllocations counts.
+    std::uint64_t period = 0;
   };
 
   /// Whether it is a launch that could be recorded.
   [[nodiscard]] bool counts(const Work& work) const;
+  [[nodiscard]] WorkId host_launch_of(WorkId grid) const;
+  bool claim(Reason reason, WorkId launch);
   void put_aside(Address address, std::uint64_t size);
-  [[nodiscard]] Page page_at(const Allocation& allocation, Address first) const;
-  [[nodiscard]] Capture::Buffer buffer_at(const Start& start, const Allocation& allocation) const;
-  [[nodiscard]] Capture capture_at(const Start& start) const;
-  void offer(Recording::Reason reason, const Start& start);
+  /// Captures the launch that has been claimed, if it is still running.
+  void keep_launch();
+  [[nodiscard]] Recording::Result result();
+  [[nodiscard]] RunCapture whole_run() const;
 
   Device& device_;
   Recording& recording_;
   Sight sight_;
+  Repeats repeats_;
+  bool has_whole_run_;
+  Clock::time_point started_ = Clock::now();
   std::uint64_t launches_ = 0;
   WorkId chosen_ = 0;
-  std::map<WorkId, Start> running_;
-  /// A span that every running launch has put aside already.
-  Span last_page_;
+  std::map<WorkId, Running> running_;
+  TouchedAllocations touched_;
+  /// The checkers' forks ask too, on other threads.
+  std::mutex host_pages_mutex_;
+  std::map<Address, std::uint64_t> host_pages_;
+  /// The code that has been launched.
+  std::set<std::shared_ptr<const ptx::Module>> units_;
+
+  // What this device has claimed the capture for.
+  Reason reason_ = Reason::none;
+  WorkId claimed_launch_ = 0;
+  std::uint64_t entries_at_claim_ = 0;
+  Mishap mishap_;
+  Recording::Result launch_;
 };
 
 }  // namespace warpstep::cli

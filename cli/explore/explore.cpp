@@ -8,7 +8,7 @@
 
 #include "cli/explore/cut.hpp"
 #include "cli/explore/trial_runner.hpp"
-#include "cli/launch/lone_launch.hpp"
+#include "cli/launch/standalone.hpp"
 #include "cli/options/table.hpp"
 #include "cli/report/text.hpp"
 #include "cli/system/console.hpp"
@@ -66,7 +66,7 @@ void show_stream(std::uint64_t seed, const char* stream, std::string_view text) 
 
 class Explorer {
  public:
-  Explorer(const Options& options, LoneLaunch* launch, Signals& signals)
+  Explorer(const Options& options, Standalone* launch, Signals& signals)
       : options_(options), launch_(launch), runner_(launch, signals, options.jobs) {
     const Shard shard = options.explore.shard;
     exploration_ = {target_name(options), options.explore.schedules, shard.count, {shard.index}};
@@ -225,7 +225,7 @@ class Explorer {
   }
 
   const Options& options_;
-  LoneLaunch* launch_;
+  Standalone* launch_;
   TrialRunner runner_;
   Exploration exploration_;
   Outcome outcome_;
@@ -233,7 +233,7 @@ class Explorer {
 
 }  // namespace
 
-Outcome explore(const Options& options, LoneLaunch* launch, Signals& signals) {
+Outcome explore(const Options& options, Standalone* launch, Signals& signals) {
   return Explorer(options, launch, signals).run();
 }
 

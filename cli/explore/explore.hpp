@@ -6,6 +6,6 @@
 namespace warpstep::cli {
 
 /// Like run_once, for the lowest seed that fails.
-[[nodiscard]] Outcome explore(const Options& options, LoneLaunch* launch, Signals& signals);
+[[nodiscard]] Outcome explore(const Options& options, Standalone* launch, Signals& signals);
 
 }  // namespace warpstep::cli

@@ -49,7 +49,7 @@ struct Worker {
   MemoryFile result;
 };
 
-[[noreturn]] void work(const Options& options, LoneLaunch* launch, const MemoryFile& result) {
+[[noreturn]] void work(const Options& options, Standalone* launch, const MemoryFile& result) {
   Outcome outcome{{{kCannotStatus}}, {.cut_short = {cause::kUnsupported}}};
   try {
     std::signal(SIGTERM, SIG_DFL);
@@ -188,7 +188,7 @@ class TrialRunner::Search {
   std::map<std::uint64_t, Trial> finished_;
 };
 
-TrialRunner::TrialRunner(LoneLaunch* launch, Signals& signals, unsigned jobs)
+TrialRunner::TrialRunner(Standalone* launch, Signals& signals, unsigned jobs)
     : launch_(launch),
       signals_(signals),
       jobs_(jobs),

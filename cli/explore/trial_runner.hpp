@@ -34,7 +34,7 @@ class TrialRunner {
   using Judge = std::function<bool(std::uint64_t index, Trial& trial)>;
 
   /// `launch` is null for a program.
-  TrialRunner(LoneLaunch* launch, Signals& signals, unsigned jobs);
+  TrialRunner(Standalone* launch, Signals& signals, unsigned jobs);
 
   /// Hands the trials 0 to count-1 to `judge` in that order, however many run at once, and returns
   /// the index at which it said stop. A program runs one at a time until a run has written no file.
@@ -48,7 +48,7 @@ class TrialRunner {
  private:
   class Search;
 
-  LoneLaunch* launch_;
+  Standalone* launch_;
   Signals& signals_;
   unsigned jobs_;
   SharedInput input_;

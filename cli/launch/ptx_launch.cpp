@@ -6,7 +6,7 @@
 
 #include "cli/capture/recorder.hpp"
 #include "cli/launch/arguments.hpp"
-#include "cli/launch/lone_launch.hpp"
+#include "cli/launch/standalone.hpp"
 #include "cli/system/exit.hpp"
 #include "interpreter/checks/checker.hpp"
 #include "interpreter/device/device.hpp"
@@ -83,7 +83,7 @@ Launch shape_of(const LaunchOptions& options, const ptx::LaunchBounds& bounds) {
           .dynamic_shared_bytes = options.shared_bytes};
 }
 
-class PtxLaunch : public LoneLaunch {
+class PtxLaunch : public Standalone {
  public:
   PtxLaunch(const Options& options, std::string text)
       : module_(ptx::Module::parse(options.files.front(), std::move(text))),
@@ -97,7 +97,7 @@ class PtxLaunch : public LoneLaunch {
     return {.gpu = model::device_model_for(std::array{std::vector{module_->target}})};
   }
 
-  [[nodiscard]] Work stage(Device& device, checks::Checker& checker) override {
+  [[nodiscard]] std::unique_ptr<Host> stage(Device& device, checks::Checker& checker) override {
     Launch launch = shape_;
     launch.kernel.module = device.load(
         {module_}, 0, {}, ptx::resources_by_assembling(module_, "", device.options().gpu));
@@ -114,7 +114,8 @@ class PtxLaunch : public LoneLaunch {
         std::memcpy(slot, &addresses_[i], sizeof(Address));
       }
     }
-    return {.action = std::move(launch)};
+    device.submit({.action = std::move(launch)});
+    return std::make_unique<Host>(device);
   }
 
   [[nodiscard]] std::vector<Result> results(const Device& device) const override {
@@ -155,7 +156,7 @@ class PtxLaunch : public LoneLaunch {
 
 }  // namespace
 
-std::unique_ptr<LoneLaunch> open_ptx_launch(const Options& options, std::string text) {
+std::unique_ptr<Standalone> open_ptx_launch(const Options& options, std::string text) {
   return std::make_unique<PtxLaunch>(options, std::move(text));
 }
 

@@ -1,10 +1,10 @@
-// Puts a capture back on a device.
+// Puts a capture of one launch back on a device.
+#include "cli/launch/replay.hpp"
+
 #include <fmt/core.h>
 
 #include <cstring>
 
-#include "cli/capture/capture.hpp"
-#include "cli/launch/lone_launch.hpp"
 #include "cli/system/exit.hpp"
 #include "interpreter/checks/checker.hpp"
 #include "interpreter/device/device.hpp"
@@ -16,7 +16,7 @@ namespace {
 /// Sites above it stand for the buffers, in order.
 constexpr HostSite kLaunchSite = 1;
 
-class Replay : public LoneLaunch {
+class Replay : public Standalone {
  public:
   Replay(const Options& options, Capture capture)
       : options_(options), name_(options.files.front()), capture_(std::move(capture)) {}
@@ -48,10 +48,13 @@ class Replay : public LoneLaunch {
     return reach_.allows(address, device, writes);
   }
 
-  [[nodiscard]] Work stage(Device& device, checks::Checker& checker) override {
-    device.limits() = capture_.limits;
+  [[nodiscard]] std::unique_ptr<Host> stage(Device& device, checks::Checker& checker) override {
+    device.set_limits(capture_.limits);
     Launch launch = capture_.launch;
-    launch.kernel = load(device);
+    const auto module = load_captured(options_, device,
+                                      {capture_.units, placements_of(capture_.units),
+                                       capture_.device, capture_.capability, capture_.resources});
+    launch.kernel = kernel_in(module, capture_.kernel_unit, capture_.kernel, name_);
     checker.use_host_pages([](Address /*first_page*/) { return 0; });
     // While there is no memory under them, fresh buffers make nothing unwritten.
     auto site = static_cast<HostSite>(kLaunchSite + capture_.buffers.size());
@@ -67,33 +70,12 @@ class Replay : public LoneLaunch {
                      {devices(buffer.is_readable), devices(buffer.is_writable)}});
     }
     reach_.prepare(device, capture_.device);
-    return {.action = std::move(launch), .site = capture_.launched_at.empty() ? 0 : kLaunchSite};
+    device.submit(
+        {.action = std::move(launch), .site = capture_.launched_at.empty() ? 0 : kLaunchSite});
+    return std::make_unique<Host>(device);
   }
 
  private:
-  Kernel load(Device& device) const {
-    std::vector<std::shared_ptr<const ptx::Module>> units;
-    std::vector<Placement> placements;
-    for (const Capture::Unit& unit : capture_.units) {
-      units.push_back(ptx::Module::parse(unit.name, unit.ptx));
-      require_target(options_, *units.back());
-      placements.push_back({unit.code_address, unit.variable_addresses});
-    }
-    // The counts are those of the recorded GPU. A stranger's PTX is not handed to ptxas.
-    const bool is_same_gpu = device.options().gpu.capability == capture_.capability;
-    const auto recorded = [table = is_same_gpu ? capture_.resources : ptx::ResourceTable{}](
-                              std::string_view /*kernel*/) { return table; };
-    auto module = device.load(std::move(units), capture_.device, placements,
-                              std::make_shared<ptx::Resources>(recorded));
-    const Unit& unit = module->units[capture_.kernel_unit];
-    const auto index = unit.ptx->find_function(capture_.kernel);
-    if (!index || !unit.ptx->functions[*index].is_kernel ||
-        !unit.ptx->functions[*index].is_defined) {
-      throw Refusal(fmt::format("the capture {} is damaged: it lacks its kernel", name_));
-    }
-    return {std::move(module), {&unit, *index}};
-  }
-
   /// Loading has made the module's own variables, with their initial values.
   const Allocation& place(Device& device, const Capture::Buffer& buffer, HostSite site) const {
     const Allocation* allocation = device.memory().find(buffer.address);
@@ -141,12 +123,41 @@ class Replay : public LoneLaunch {
 
 }  // namespace
 
-std::unique_ptr<LoneLaunch> open_replay(const Options& options, std::string_view file) {
-  const std::string& name = options.files.front();
-  if (options.launch != LaunchOptions{}) {
-    throw Refusal(name + " is a capture, which has its own grid, block and arguments");
+std::unique_ptr<Standalone> replay_of(const Options& options, Capture capture) {
+  return std::make_unique<Replay>(options, std::move(capture));
+}
+
+std::vector<Placement> placements_of(const std::vector<CapturedUnit>& units) {
+  std::vector<Placement> placements;
+  placements.reserve(units.size());
+  for (const CapturedUnit& unit : units)
+    placements.push_back({unit.code_address, unit.variable_addresses});
+  return placements;
+}
+
+std::shared_ptr<const LinkedModule> load_captured(const Options& options, Device& device,
+                                                  const CapturedModule& module) {
+  std::vector<std::shared_ptr<const ptx::Module>> units;
+  for (const CapturedUnit& unit : module.units) {
+    units.push_back(ptx::Module::parse(unit.name, unit.ptx));
+    require_target(options, *units.back());
   }
-  return std::make_unique<Replay>(options, decode_capture(file, name));
+  // The counts are those of the recorded GPU. A stranger's PTX is not handed to ptxas.
+  const bool is_same_gpu = device.options().gpu.capability == module.capability;
+  const auto recorded = [table = is_same_gpu ? module.resources : ptx::ResourceTable{}](
+                            std::string_view /*kernel*/) { return table; };
+  return device.load(std::move(units), module.device, module.placements,
+                     std::make_shared<ptx::Resources>(recorded));
+}
+
+Kernel kernel_in(std::shared_ptr<const LinkedModule> module, std::uint32_t unit,
+                 const std::string& name, const std::string& file) {
+  const Unit* own = unit < module->units.size() ? &module->units[unit] : nullptr;
+  const auto index = own != nullptr ? own->ptx->find_function(name) : std::nullopt;
+  if (!index || !own->ptx->functions[*index].is_kernel || !own->ptx->functions[*index].is_defined) {
+    throw Refusal(fmt::format("the capture {} is damaged: it lacks its kernel", file));
+  }
+  return {std::move(module), {own, *index}};
 }
 
 }  // namespace warpstep::cli

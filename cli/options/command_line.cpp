@@ -115,8 +115,11 @@ void refuse_idle_options(const Options& options) {
   if (!options.command.empty() && options.launch != LaunchOptions{}) {
     throw Refusal("--grid, --block and --arg are for a PTX file; a program makes its own launches");
   }
-  if (options.record.empty() &&
-      (options.recorded_launch || (!options.command.empty() && !options.kernel.empty()))) {
+  if (options.records_whole_run && (options.command.empty() || !options.kernel.empty())) {
+    throw Refusal("--launch all records the whole run of a program after `--`, with no --kernel");
+  }
+  if (options.record.empty() && (options.recorded_launch || options.records_whole_run ||
+                                 (!options.command.empty() && !options.kernel.empty()))) {
     throw Refusal("--kernel and --launch choose the launch to record: add --record FILE");
   }
   if (!options.is_debuggable() &&

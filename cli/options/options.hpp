@@ -122,6 +122,10 @@ struct Options {
   std::string record;
   /// Which launch to record, counted from 1: of `kernel` if that is given, else of all.
   std::optional<std::uint64_t> recorded_launch;
+  bool records_whole_run = false;
+  /// In bytes.
+  std::optional<std::uint64_t> history_memory;
+  std::optional<std::uint64_t> history_disk;
 
   std::optional<ReportFormat> format;
   std::string output;

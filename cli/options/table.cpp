@@ -37,6 +37,13 @@ constexpr auto kVerbs = std::to_array<VerbRow>({
 using Text = std::string_view;
 using Use = OptionRow::Use;
 
+void read_recorded_launch(Options& options, Text text) {
+  options.records_whole_run = text == "all";
+  if (!options.records_whole_run) options.recorded_launch = read_count(text, 1, UINT64_MAX);
+}
+
+std::uint64_t read_mebibytes(Text text) { return read_count(text, 0, UINT32_MAX) << 20; }
+
 constexpr auto kOptions = std::to_array<OptionRow>({
     {"--seed", "N", kOneRun, kDevice, "The schedule: 0 (default) is index order, others are random",
      [](Options& o, Text text) { o.schedule.seed = read_count(text, 0, UINT64_MAX); }},
@@ -78,10 +85,15 @@ constexpr auto kOptions = std::to_array<OptionRow>({
     {"--trace", "FILE", kUnattended, kFiles, "A timeline for Perfetto",
      [](Options& o, Text text) { o.trace = text; }},
     {"--record", "FILE", kUnattended, kFiles,
-     "A capture of the failing launch, or of the one that --kernel and --launch choose",
+     "A capture of the failing launch or, where that is not enough, of the run up to it",
      [](Options& o, Text text) { o.record = text; }},
-    {"--launch", "N", kUnattended, kFiles, "The launch to record, counted from 1",
-     [](Options& o, Text text) { o.recorded_launch = read_count(text, 1, UINT64_MAX); }},
+    {"--launch", "N|all", kUnattended, kFiles, "The launch to record, from 1; or the whole run",
+     read_recorded_launch},
+    {"--history-memory", "MIB", kRunning, kFiles,
+     "Memory for going back in gdb, and for --record (default: 512); 0 keeps no history",
+     [](Options& o, Text text) { o.history_memory = read_mebibytes(text); }},
+    {"--history-disk", "MIB", kRunning, kFiles, "Temporary disk space for the same (default: 4096)",
+     [](Options& o, Text text) { o.history_disk = read_mebibytes(text); }},
     {"--format", kFormats, bit(Verb::report), kFiles,
      "What to write (default: by the output's extension, else text)",
      [](Options& o,

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <csignal>
+#include <utility>
 
 #include "cli/system/console.hpp"
 
@@ -16,8 +17,8 @@ constexpr std::uint16_t kDefaultPort = 1234;
 
 }  // namespace
 
-Debugging::Debugging(Session& session, const Sources* carried)
-    : session_(session), debugger_(server_options(carried)) {}
+Debugging::Debugging(Session& session, GdbProcess& gdb, const Sources* carried)
+    : session_(session), gdb_(gdb), debugger_(server_options(carried)) {}
 
 gdb::Options Debugging::server_options(const Sources* carried) {
   const Options& options = session_.options;
@@ -44,6 +45,10 @@ gdb::Options Debugging::server_options(const Sources* carried) {
     raise(has_failed_);
   };
   server.kill = [this, raise] { raise(was_killed_); };
+  server.restart = [this](std::string request) {
+    const std::lock_guard lock(restart_mutex_);
+    restart_ = std::move(request);
+  };
   return server;
 }
 
@@ -55,20 +60,24 @@ void Debugging::announce(std::uint16_t port) {
                   options.debugger.listen, port, port));
 }
 
+std::optional<std::string> Debugging::restart() {
+  const std::lock_guard lock(restart_mutex_);
+  if (!restart_) restart_ = gdb_.take_request();
+  return restart_;
+}
+
 std::optional<Exit> Debugging::poll() {
-  const DebuggerOptions& options = session_.options.debugger;
   if (has_failed_) return Exit{kCannotStatus};
-  if (was_killed_) return Exit{128 + SIGKILL};
-  if (is_ready_ && !gdb_ && session_.options.verb == Verb::gdb) {
+  if (was_killed_ || (restart() && !debugger_.server().has_gdb())) return Exit{128 + SIGKILL};
+  if (is_ready_ && session_.options.verb == Verb::gdb && !std::exchange(has_connected_gdb_, true)) {
     try {
-      gdb_.emplace(Command{gdb_command(options.gdb, options.listen, debugger_.server().port(),
-                                       options.gdb_commands, options.batch)});
+      gdb_.connect_to(debugger_.server().port());
     } catch (const Refusal& refusal) {
       say(fmt::format("{}; install gdb, or name one with --gdb", refusal.what()));
       return Exit{kCannotStatus};
     }
   }
-  return gdb_ ? gdb_->exit() : std::nullopt;
+  return has_gdb() ? gdb_.tree()->exit() : std::nullopt;
 }
 
 Exit Debugging::conclude(Exit exit, Signals& signals) {
@@ -76,15 +85,18 @@ Exit Debugging::conclude(Exit exit, Signals& signals) {
   if (!is_ready_ && !has_failed_ && session_.options.waits_for_gdb()) {
     say(fmt::format("there was nothing to debug: no process{} loaded device code",
                     process.empty() ? "" : " named " + process));
-    if (session_.options.verb == Verb::gdb) return {kCannotStatus};
+    if (session_.options.verb == Verb::gdb && !has_gdb()) return {kCannotStatus};
   }
-  if (!gdb_) return has_failed_ ? Exit{kCannotStatus} : exit;
-  while (true) {
-    if (const std::optional<Exit> gdb_exit = gdb_->exit()) {
-      gdb_->release();
+  if (!has_gdb()) return has_failed_ ? Exit{kCannotStatus} : exit;
+  if (!has_connected_gdb_) gdb_.disappoint();
+  while (!restart()) {
+    if (const std::optional<Exit> gdb_exit = gdb_.tree()->exit()) {
+      gdb_.tree()->release();
       return has_failed_ ? Exit{kCannotStatus} : *gdb_exit;
     }
-    std::array<pollfd, 2> events{{{signals.descriptor(), POLLIN}, {descriptor(), POLLIN}}};
+    std::array<pollfd, 3> events{{{signals.descriptor(), POLLIN},
+                                  {descriptor(), POLLIN},
+                                  {gdb_.request_descriptor(), POLLIN}}};
     ::poll(events.data(), events.size(), -1);
     const std::optional<Signal> signal = signals.take();
     if (!signal || signal->from_terminal) continue;
@@ -92,17 +104,18 @@ Exit Debugging::conclude(Exit exit, Signals& signals) {
       dismiss_gdb();
       return {.signal = signal->number};
     }
-    gdb_->signal(signal->number);
+    gdb_.tree()->signal(signal->number);
   }
+  return exit;
 }
 
 void Debugging::dismiss_gdb() {
   constexpr int kPatienceInMilliseconds = 500;
-  if (!gdb_) return;
-  gdb_->signal(SIGTERM);
+  if (!has_gdb()) return;
+  gdb_.tree()->signal(SIGTERM);
   pollfd end{descriptor(), POLLIN};
-  if (!gdb_->exit()) ::poll(&end, 1, kPatienceInMilliseconds);
-  gdb_->kill_all();
+  if (!gdb_.tree()->exit()) ::poll(&end, 1, kPatienceInMilliseconds);
+  gdb_.tree()->kill_all();
 }
 
 }  // namespace warpstep::cli

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include "cli/debug/debugger.hpp"
+#include "cli/launch/replay.hpp"
 #include "cli/report/text.hpp"
 #include "cli/session/standing.hpp"
 #include "cli/system/console.hpp"
+#include "interpreter/timeline/timeline.hpp"
 #include "ptx/demangle.hpp"
 #include "text/text.hpp"
 
@@ -39,14 +41,18 @@ Monitor::Monitor(Session& session, SharedDevice& shared, Device& device, std::st
         session.update([](Tally& tally) { tally.deadlocked = true; });
         end();
       }) {
+  const bool is_program = !session.options.command.empty();
+  if (is_program && (session.recording || debugger != nullptr)) {
+    Timeline::start(device, session.timeline_options(session.recording.has_value()));
+  }
   if (session.recording) {
     const auto unwritten = [this](Address at, std::uint64_t size) {
       return checker_->unwritten(at, size);
     };
     const auto pools = [this](WorkId work) { return checker_->pools_seen_by(work); };
-    device.add_observer(
-        recorder_.emplace(device, *session.recording,
-                          Recorder::Sight{host_frames_, unwritten, std::move(may_touch), pools}));
+    device.add_observer(recorder_.emplace(
+        device, *session.recording, Sight{host_frames_, unwritten, std::move(may_touch), pools},
+        std::bind_front(repeats, std::cref(session.options)), is_program));
   }
   if (session.trace) device.add_observer(tracer_.emplace(*session.trace, name_));
   if (session.options.profile) profiler_.emplace(device);
@@ -122,11 +128,22 @@ void Monitor::hear(const checks::Finding& finding, const checks::Occasion& occas
     is_holding_findings_ = true;
   }
   if (tracer_) tracer_->add_finding(finding);
-  if (recorder_ && occasion.warp)
-    recorder_->launch_failed(device_.blocks()[occasion.warp->block].grid);
+  if (recorder_) {
+    const auto grid =
+        occasion.warp ? std::optional(device_.blocks()[occasion.warp->block].grid) : std::nullopt;
+    recorder_->note_mishap(grid, {finding});
+  }
   if (debugger_ == nullptr) return;
   debugger_->on_finding(shared_, finding, occasion,
                         shares_terminal() ? "" : to_text(finding, {&session_.sources}));
+}
+
+void Monitor::use_host_pages(std::function<std::uint64_t(Address)> touched) {
+  checker_->use_host_pages([this, touched = std::move(touched)](Address first) {
+    const std::uint64_t pages = touched(first);
+    if (recorder_) recorder_->note_host_pages(first, pages);
+    return pages;
+  });
 }
 
 std::string Monitor::take_findings() {
@@ -142,7 +159,10 @@ void Monitor::finish(bool look_for_leaks) {
   show_findings();
   show_changed_findings();
   if (look_for_leaks) checker_->finish();
-  if (recorder_) device->remove_observer(*recorder_);
+  if (recorder_) {
+    recorder_->finish();
+    device->remove_observer(*recorder_);
+  }
   if (tracer_) {
     tracer_->finish();
     device->remove_observer(*tracer_);
@@ -190,7 +210,7 @@ bool Monitor::show_progress() {
 std::string Monitor::cut_short() {
   const Frozen frozen(shared_);
   show_findings();
-  if (recorder_) recorder_->launch_failed(0);
+  if (recorder_) recorder_->note_mishap(0, {});
   return where_warps_stand(device_, name_);
 }
 
@@ -220,7 +240,6 @@ void Monitor::on_fault(const Fault& fault) {
   if (!shares_terminal() || !debugger_->server().is_watching(shared_)) {
     say(fault.explanation.empty() ? fault.reason : fault.explanation);
   }
-  if (recorder_) recorder_->launch_failed(fault.work);
   // It drops all work, and the tally says why.
   unfinished_.clear();
   session_.update([&](Tally& tally) {
@@ -231,7 +250,7 @@ void Monitor::on_fault(const Fault& fault) {
 
 void Monitor::on_deadlock() {
   show_findings();
-  if (recorder_) recorder_->launch_failed(0);
+  if (recorder_) recorder_->note_mishap(0, {});
   deadlock_.suspect();
 }
 

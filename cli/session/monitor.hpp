@@ -5,6 +5,7 @@
 #include <chrono>
 #include <optional>
 
+#include "cli/capture/recorder.hpp"
 #include "cli/session/deadlock_watch.hpp"
 #include "cli/session/session.hpp"
 #include "interpreter/checks/checker.hpp"
@@ -17,8 +18,7 @@ class Debugger;
 
 class Monitor : public Observer {
  public:
-  using HostFrames = std::function<std::vector<SourcePlace>(HostSite)>;
-  using MayTouch = decltype(Recorder::Sight::may_touch);
+  using MayTouch = decltype(Sight::may_touch);
 
   /// The caller holds `device`, which `shared` guards, and has not used it yet. `debugger` may be
   /// null. `end_process` is called, from any thread, when a deadlock is certain.
@@ -31,6 +31,8 @@ class Monitor : public Observer {
   void finish(bool look_for_leaks);
 
   [[nodiscard]] checks::Checker& checker() { return *checker_; }
+  /// As Checker::use_host_pages.
+  void use_host_pages(std::function<std::uint64_t(Address)> touched);
   /// As service::Listener::take_findings.
   [[nodiscard]] std::string take_findings();
 

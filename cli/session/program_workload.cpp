@@ -78,9 +78,11 @@ class ProgramWorkload : public Workload, public service::Listener {
         session_, shared, *shared.use(), std::string(base_name(process.name())), frames,
         std::bind_front(&service::Process::may_touch, &process), debugger_,
         [pid = process.pid()] { ::kill(pid, SIGKILL); });
-    made->checker().use_host_pages(std::bind_front(&service::Process::touched_pages, &process));
+    made->use_host_pages(std::bind_front(&service::Process::touched_pages, &process));
     survey_files_of(process);
-    process.use_checker(session_.options.is_checked() ? &made->checker() : nullptr);
+    // Whoever checks a capture needs to know of pools and of ordered allocations.
+    const bool tells_checker = session_.options.is_checked() || session_.recording;
+    process.use_checker(tells_checker ? &made->checker() : nullptr);
     Monitor& monitor = session_.add(std::move(made));
     const std::lock_guard lock(mutex_);
     monitors_[&process] = &monitor;

@@ -5,8 +5,9 @@
 
 #include <array>
 #include <chrono>
+#include <utility>
 
-#include "cli/launch/lone_launch.hpp"
+#include "cli/launch/standalone.hpp"
 #include "cli/options/values.hpp"
 #include "cli/session/conclusion.hpp"
 #include "cli/session/debugging.hpp"
@@ -115,19 +116,24 @@ class Supervisor {
   bool was_interrupted_ = false;
 };
 
-}  // namespace
+/// What gdb asks for with `run`.
+struct Restart {
+  std::string request;
+  std::uint16_t port = 0;
+};
 
-Outcome run_once(const Options& given, LoneLaunch* launch, Signals& signals) {
-  Options options = given;
+Outcome run(Options options, Standalone* launch, GdbProcess& gdb, Signals& signals,
+            std::optional<Restart>& restart) {
   if (launch != nullptr && !options.check.are_chosen) {
     add_checks(launch->added_checks(), options.check);
   }
   Session session(options, launch != nullptr ? launch->device_options() : DeviceOptions{},
                   sources_of(launch));
-  const auto debugging = options.is_debuggable()
-                             ? std::make_unique<Debugging>(
-                                   session, launch != nullptr ? launch->carried_sources() : nullptr)
-                             : nullptr;
+  const auto debugging =
+      options.is_debuggable()
+          ? std::make_unique<Debugging>(session, gdb,
+                                        launch != nullptr ? launch->carried_sources() : nullptr)
+          : nullptr;
   Debugger* debugger = debugging ? &debugging->debugger() : nullptr;
   const std::unique_ptr<Workload> workload = launch != nullptr
                                                  ? start_launch(session, debugger, *launch)
@@ -143,8 +149,26 @@ Outcome run_once(const Options& given, LoneLaunch* launch, Signals& signals) {
   workload->stop();
   clear_status();
   Outcome outcome = conclude(session, ending);
-  if (debugging && ending.cause == nullptr)
-    outcome.verdict.exit = debugging->conclude(outcome.verdict.exit, signals);
+  if (!debugging || ending.cause != nullptr) return outcome;
+  outcome.verdict.exit = debugging->conclude(outcome.verdict.exit, signals);
+  if (const auto request = debugging->restart()) restart = {*request, debugger->server().port()};
+  return outcome;
+}
+
+}  // namespace
+
+Outcome run_once(const Options& given, Standalone* launch, Signals& signals) {
+  GdbProcess gdb(given.debugger);
+  std::optional<Restart> restart;
+  Outcome outcome = run(given, launch, gdb, signals, restart);
+  while (const std::optional<Restart> wanted = std::exchange(restart, std::nullopt)) {
+    Options options = given;
+    options.command = command_for(given.command, wanted->request);
+    // A gdb that was started by hand comes back to the same port.
+    if (given.verb != Verb::gdb) options.debugger.port = wanted->port;
+    const auto reopened = launch != nullptr ? open_launch(given) : nullptr;
+    outcome = run(options, reopened.get(), gdb, signals, restart);
+  }
   return outcome;
 }
 

@@ -8,7 +8,7 @@
 
 namespace warpstep::cli {
 
-class LoneLaunch;
+class Standalone;
 
 struct Coverage {
   std::uint64_t processes = 0;
@@ -30,6 +30,6 @@ struct Outcome {
 
 /// The workload is `launch` if that is not null, else the options' command. This writes the trace
 /// and the capture, but not the report. Throws what keeps the workload from starting.
-[[nodiscard]] Outcome run_once(const Options& given, LoneLaunch* launch, Signals& signals);
+[[nodiscard]] Outcome run_once(const Options& given, Standalone* launch, Signals& signals);
 
 }  // namespace warpstep::cli

@@ -6,6 +6,7 @@
 
 #include "cli/options/values.hpp"
 #include "cli/session/monitor.hpp"
+#include "interpreter/timeline/timeline.hpp"
 
 namespace warpstep::cli {
 namespace {
@@ -38,8 +39,9 @@ Session::Session(const Options& run_options, const DeviceOptions& defaults,
     trace_file.emplace(options.trace);
   }
   if (!options.record.empty()) {
-    recording.emplace(options.kernel, options.recorded_launch, sources,
-                      added_checks(options.check));
+    recording.emplace(
+        Recording::Wish{options.kernel, options.recorded_launch, options.records_whole_run},
+        sources, added_checks(options.check));
     // It holds sources and data, as a core file does.
     capture_file.emplace(options.record, Readers::owner_only);
   }
@@ -75,6 +77,13 @@ void Session::update(const std::function<void(Tally&)>& change) {
 Tally Session::tally() const {
   const std::lock_guard lock(tally_mutex_);
   return tally_;
+}
+
+TimelineOptions Session::timeline_options(bool is_for_capture) const {
+  TimelineOptions timeline{.goes_back = options.is_debuggable(), .is_for_capture = is_for_capture};
+  timeline.memory_bytes = options.history_memory.value_or(timeline.memory_bytes);
+  timeline.disk_bytes = options.history_disk.value_or(timeline.disk_bytes);
+  return timeline;
 }
 
 void Session::wake() { eventfd_write(wakeup_.get(), 1); }

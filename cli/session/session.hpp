@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-#include "cli/capture/recorder.hpp"
+#include "cli/capture/recording.hpp"
 #include "cli/options/options.hpp"
 #include "cli/report/report.hpp"
 #include "cli/report/suppressions.hpp"
@@ -14,6 +14,10 @@
 #include "cli/system/output_file.hpp"
 #include "cli/trace/trace.hpp"
 #include "interpreter/device/options.hpp"
+
+namespace warpstep {
+struct TimelineOptions;
+}
 
 namespace warpstep::cli {
 
@@ -57,6 +61,8 @@ class Session {
   /// Changes the tally, and wakes the main thread.
   void update(const std::function<void(Tally&)>& change);
   [[nodiscard]] Tally tally() const;
+
+  [[nodiscard]] TimelineOptions timeline_options(bool is_for_capture) const;
 
   /// Readable from wake() until note_awake().
   [[nodiscard]] int descriptor() const { return wakeup_.get(); }

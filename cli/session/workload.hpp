@@ -10,7 +10,7 @@
 namespace warpstep::cli {
 
 class Debugger;
-class LoneLaunch;
+class Standalone;
 class Session;
 
 class Workload {
@@ -35,6 +35,6 @@ class Workload {
 /// `debugger` may be null. Both throw what keeps the workload from starting.
 [[nodiscard]] std::unique_ptr<Workload> start_program(Session& session, Debugger* debugger);
 [[nodiscard]] std::unique_ptr<Workload> start_launch(Session& session, Debugger* debugger,
-                                                     LoneLaunch& launch);
+                                                     Standalone& launch);
 
 }  // namespace warpstep::cli

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -64,8 +65,20 @@ std::string draft_name(const std::string& folder) {
   return fmt::format("{}/.warpstep-{:016x}", folder, tag);
 }
 
+bool write_content(const Descriptor& file, const Content& content) {
+  struct Failed {};
+  try {
+    content([&](std::string_view bytes) {
+      if (!write_all(file.get(), bytes)) throw Failed{};
+    });
+    return true;
+  } catch (const Failed&) {
+    return false;
+  }
+}
+
 /// The file gets its name only once it is whole, where the file system can do that.
-bool write_draft(const std::string& draft, const std::string& replaced, std::string_view content,
+bool write_draft(const std::string& draft, const std::string& replaced, const Content& content,
                  Readers readers) {
   const mode_t mode = readers == Readers::owner_only ? S_IRUSR | S_IWUSR : DEFFILEMODE;
   const auto fill = [&](const Descriptor& file) {
@@ -73,7 +86,7 @@ bool write_draft(const std::string& draft, const std::string& replaced, std::str
     if (readers == Readers::as_usual && stat(replaced.c_str(), &facts) == 0) {
       fchmod(file.get(), facts.st_mode & ACCESSPERMS);
     }
-    return write_all(file.get(), content) && fdatasync(file.get()) == 0;
+    return write_content(file, content) && fdatasync(file.get()) == 0;
   };
   const Descriptor unnamed(open(folder_of(draft).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
   if (unnamed) {
@@ -94,6 +107,14 @@ Pipe::Pipe() {
   if (pipe2(ends.data(), O_CLOEXEC) != 0) refuse_for_errno("make a pipe");
   reader = Descriptor(ends[0]);
   writer = Descriptor(ends[1]);
+}
+
+std::array<Descriptor, 2> socket_pair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    refuse_for_errno("make a socket");
+  }
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
 bool is_stream(const std::string& path) {
@@ -138,18 +159,26 @@ bool write_all(int descriptor, std::string_view content) {
 }
 
 void write_file(const std::string& path, std::string_view content, Readers readers) {
+  write_file(
+      path, [content](const Sink& sink) { sink(content); }, readers);
+}
+
+void write_file(const std::string& path, const Content& content, Readers readers) {
   if (is_stream(path)) {
     const Descriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
-    if (!file || !write_all(file.get(), content)) refuse_for_errno("write " + path);
+    if (!file || !write_content(file, content)) refuse_for_errno("write " + path);
     return;
   }
   const std::string target = without_links(path);
   const std::string draft = draft_name(folder_of(target));
-  if (!write_draft(draft, target, content, readers) || rename(draft.c_str(), target.c_str()) != 0) {
-    const int cause = errno;
+  try {
+    if (!write_draft(draft, target, content, readers) ||
+        rename(draft.c_str(), target.c_str()) != 0) {
+      refuse_for_errno("write " + path);
+    }
+  } catch (const std::exception&) {
     unlink(draft.c_str());
-    errno = cause;
-    refuse_for_errno("write " + path);
+    throw;
   }
 }
 

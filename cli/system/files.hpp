@@ -1,7 +1,9 @@
 // Whole files. Every failure is a Refusal that names the file.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,6 +23,14 @@ struct Pipe {
   Descriptor writer;
 };
 
+/// For whole messages, in both directions. Throws Refusal.
+[[nodiscard]] std::array<Descriptor, 2> socket_pair();
+
+/// Takes a file's bytes, a piece at a time.
+using Sink = std::function<void(std::string_view)>;
+/// Gives them. It may be asked twice.
+using Content = std::function<void(const Sink&)>;
+
 /// Who may read a file that is written.
 enum class Readers : std::uint8_t { as_usual, owner_only };
 
@@ -36,6 +46,7 @@ enum class Readers : std::uint8_t { as_usual, owner_only };
 /// pipe is written as it is.
 void write_file(const std::string& path, std::string_view content,
                 Readers readers = Readers::as_usual);
+void write_file(const std::string& path, const Content& content, Readers readers);
 /// A device, a pipe or a standard stream, as opposed to a file that would be replaced.
 [[nodiscard]] bool is_stream(const std::string& path);
 /// Refuses now what write_file would refuse at the end of a long run, and any file in `taken`.

@@ -12,12 +12,10 @@
 namespace warpstep::cli {
 namespace {
 
-/// Each of our formats starts with its name or its version.
 bool starts_alike(const std::string& path, std::string_view content) {
-  constexpr std::size_t kTellingBytes = 12;
-  std::string start(kTellingBytes, '\0');
-  std::ifstream(path).read(start.data(), kTellingBytes);
-  return content.starts_with(start);
+  std::string start(content.size(), '\0');
+  std::ifstream(path).read(start.data(), std::ssize(start));
+  return content == start;
 }
 
 }  // namespace
@@ -42,7 +40,13 @@ bool OutputFile::was_used() const {
 }
 
 void OutputFile::write(std::string_view content) const {
-  if (was_used() && !starts_alike(path_, content)) {
+  // Each of our formats starts with its name or its version.
+  constexpr std::size_t kTellingBytes = 12;
+  write(content.substr(0, kTellingBytes), [content](const Sink& sink) { sink(content); });
+}
+
+void OutputFile::write(std::string_view start, const Content& content) const {
+  if (was_used() && !starts_alike(path_, start)) {
     throw Refusal(fmt::format(
         "{} was not replaced, because it was in use during the run; name another file", path_));
   }

@@ -19,6 +19,8 @@ class OutputFile {
   /// Throws Refusal, also if it would replace a file of another kind that has been opened or
   /// written since then.
   void write(std::string_view content) const;
+  /// `start` is how every file of its kind starts.
+  void write(std::string_view start, const Content& content) const;
 
  private:
   /// The inode, size and time of writing of a regular file that is not empty.

@@ -34,14 +34,6 @@ std::optional<int> receive_number(int socket) {
   return number;
 }
 
-std::array<Descriptor, 2> socket_pair() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    refuse_for_errno("make a socket");
-  }
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
-
 std::vector<char*> pointers_to(const std::vector<std::string>& words) {
   std::vector<char*> pointers;
   pointers.reserve(words.size() + 1);
@@ -66,11 +58,13 @@ std::vector<std::string> environment_with(const std::vector<std::string>& change
 struct Prepared {
   explicit Prepared(const Command& command)
       : own_session(command.own_session),
+        inherited(command.inherited),
         variables(environment_with(command.environment)),
         arguments(pointers_to(command.words)),
         environment(pointers_to(variables)) {}
 
   bool own_session;
+  int inherited;
   std::vector<std::string> variables;
   std::vector<char*> arguments;
   std::vector<char*> environment;
@@ -79,6 +73,7 @@ struct Prepared {
 [[noreturn]] void become(const Prepared& command, int error_socket) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (command.own_session) setsid();
+  fcntl(command.inherited, F_SETFD, 0);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);

@@ -21,6 +21,8 @@ struct Command {
   std::vector<std::string> environment;
   /// Keeps the terminal's Ctrl-C away from it.
   bool own_session = false;
+  /// A descriptor that it gets besides the standard ones, or -1.
+  int inherited = -1;
 };
 
 /// A process of the command that is still there.

@@ -6,7 +6,7 @@
 #include <chrono>
 #include <cstring>
 
-#include "gdbstub/target/journal.hpp"
+#include "gdbstub/calls/journal.hpp"
 #include "interpreter/device/observer_list.hpp"
 #include "interpreter/execution/executor.hpp"
 #include "interpreter/lowering/lower.hpp"
@@ -56,9 +56,6 @@ class IsolatedServices final : public DeviceServices {
 class Warden final : public Observer {
  public:
   explicit Warden(const GlobalMemory& memory) : memory_(memory) {}
-  Warden(const Warden&) = delete;
-  Warden& operator=(const Warden&) = delete;
-  ~Warden() override { journal_.undo(memory_); }
 
   [[nodiscard]] Interest interest() const override { return {.sync = true, .global_writes = true}; }
   void on_sync(WarpContext& /*warp*/, const SyncEvent& event) override {

@@ -60,6 +60,10 @@ std::string registers_command(const Call& call);
 std::string ptx_command(const Call& call);
 std::string dump_command(const Call& call);
 std::string find_command(const Call& call);
+std::string launches_command(const Call& call);
+std::string launch_command(const Call& call);
+std::string history_command(const Call& call);
+std::string origin_command(const Call& call);
 
 /// A query names a frame by its `rbp`, in its first word. Gives its lane, and how many calls it is
 /// from the innermost.
@@ -67,5 +71,7 @@ std::string find_command(const Call& call);
 /// The `rbp` of a frame, then any registers' names: lines for `info registers`.
 std::string frame_registers_query(const Call& call);
 std::string overview_query(const Call& call);
+/// The `rbp` of a frame, then a register's name: its address, size and type.
+std::string register_query(const Call& call);
 
 }  // namespace warpstep::gdb

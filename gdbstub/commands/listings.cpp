@@ -65,16 +65,6 @@ bool is_among(std::uint64_t number, const std::vector<std::uint64_t>& numbers) {
   return std::binary_search(numbers.begin(), numbers.end(), number);
 }
 
-/// The user's own line, or the function where the program has no lines.
-std::string host_line(const Target& target, const Work& work) {
-  const std::vector<SourcePlace> frames =
-      target.host_frames ? target.host_frames(work.site) : std::vector<SourcePlace>{};
-  if (frames.empty()) return "-";
-  const SourcePlace& place = frames[user_frame(frames)];
-  if (place.line != 0) return fmt::format("{}:{}", base_name(place.file), place.line);
-  return place.function.empty() ? std::string(base_name(place.file)) : place.function;
-}
-
 }  // namespace
 
 std::map<std::uint64_t, Block*> resident_blocks(Device& device, const Grid& grid) {
@@ -104,7 +94,7 @@ std::string kernels_command(const Call& call) {
                     is_nested ? "-" : std::to_string(work->stream), to_string(launch->grid),
                     to_string(launch->block),
                     is_nested ? "kernel " + to_string(queue.at(work->parent)->number)
-                              : host_line(call.target(), *work),
+                              : host_line(call.target().host_frames, work->site),
                     ptx::demangle(launch->kernel.entry.function().name)});
   }
   return rows.size() == 1 ? "No kernel is running.\n" : cut_short(rows);

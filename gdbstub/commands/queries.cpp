@@ -65,6 +65,8 @@ std::string run_query(std::string_view line, Settings& settings, Controller* con
   static const std::map<std::string_view, std::string (*)(const Call&)> kHandlers{
       {"conditions", conditions_query},
       {"overview", overview_query},
+      {"greeting", [](const Call& /*call*/) { return std::string("warpstep"); }},
+      {"register", register_query},
       {"registers", frame_registers_query},
       {"slot", slot_query},
   };

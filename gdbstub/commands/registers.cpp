@@ -198,6 +198,21 @@ std::string registers_command(const Call& call) {
   return lay_out(view.warp->live, columns);
 }
 
+std::string register_query(const Call& call) {
+  if (call.words.size() != 2) throw BadUsage{};
+  const auto [viewer, outwards] = frame_at(call);
+  const FrameRegisters frame = frame_of(viewer, outwards);
+  const RegisterFlow flow = flow_of(frame.function());
+  const auto index = find_register(flow, call.words[1]);
+  if (!index) throw CommandError(fmt::format("This function has no register {}.", call.words[1]));
+  const ptx::Type type = flow.body.registers[*index].type;
+  const Address slots = viewer.frame_address(viewer.depth - outwards) + frame_layout::kSlots;
+  return fmt::format(
+      "{:#x} {} {}", slots + *index * frame_layout::kSlotSize,
+      std::max<unsigned>(ptx::size_of(type), 1),
+      type == ptx::Type::pred || type == ptx::Type::b128 ? "u8" : ptx::name_of(type));
+}
+
 std::string frame_registers_query(const Call& call) {
   const auto [viewer, outwards] = frame_at(call);
   const FrameRegisters frame = frame_of(viewer, outwards);

@@ -19,6 +19,14 @@ const ptx::Body* readable_body(const FunctionRef& function) {
 
 }  // namespace
 
+std::vector<UnitCode*> units_of(const std::vector<ModuleCode*>& modules) {
+  std::vector<UnitCode*> units;
+  for (ModuleCode* module : modules) {
+    for (UnitCode& unit : module->units) units.push_back(&unit);
+  }
+  return units;
+}
+
 ModuleCode& CodeMap::add(std::shared_ptr<const LinkedModule> module) {
   ModuleCode& code = modules_[module.get()];
   code = {std::move(module), next_};

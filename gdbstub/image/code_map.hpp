@@ -79,6 +79,8 @@ struct ModuleCode {
   std::vector<UnitCode> units;
 };
 
+[[nodiscard]] std::vector<UnitCode*> units_of(const std::vector<ModuleCode*>& modules);
+
 struct SharedName {
   std::string name;
   /// An `extern __shared__` array.

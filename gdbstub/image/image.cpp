@@ -59,12 +59,16 @@ void read_source_entries(UnitCode& unit, SourceTexts& texts) {
   }
 }
 
-std::vector<ElfContents::Region> symbols_of(const ModuleCode& module) {
+std::vector<ElfContents::Region> symbols_of(const std::vector<ModuleCode*>& modules) {
   ElfContents::Region code{".text", true};
   ElfContents::Region pointers{".text.pointers", true};
   ElfContents::Region tables{".bss"};
-  code.symbols.push_back({std::string(kSteeringMarker), module.steering_marker, kStatementSize});
-  for (const UnitCode& unit : module.units) {
+  if (!modules.empty()) {
+    code.symbols.push_back(
+        {std::string(kSteeringMarker), modules.front()->steering_marker, kStatementSize});
+  }
+  for (const UnitCode* each : units_of(modules)) {
+    const UnitCode& unit = *each;
     for (const FunctionCode* function : unit.functions) {
       const std::string_view name = function->definition.function().name;
       code.symbols.push_back(
@@ -86,13 +90,14 @@ std::vector<ElfContents::Region> symbols_of(const ModuleCode& module) {
 
 }  // namespace
 
-std::string build_image(CodeMap& code, ModuleCode& module, const SourceOptions& options,
-                        PtxFolder& folder) {
-  ElfContents elf{symbols_of(module)};
+std::string build_image(CodeMap& code, const std::vector<ModuleCode*>& modules,
+                        const SourceOptions& options, PtxFolder& folder) {
+  ElfContents elf{symbols_of(modules)};
   SourceTexts texts(options.carried_files);
   DwarfWriter dwarf;
   std::string lines;
-  for (UnitCode& unit : module.units) {
+  for (UnitCode* each : units_of(modules)) {
+    UnitCode& unit = *each;
     const UnitFiles files = files_of(*unit.unit->ptx, options, folder);
     if (!files.shows_ptx()) {
       for (FunctionCode* function : unit.functions) {
@@ -111,7 +116,7 @@ std::string build_image(CodeMap& code, ModuleCode& module, const SourceOptions& 
   }
   elf.sections = dwarf.sections();
   elf.sections.push_back({".debug_line", std::move(lines)});
-  elf.sections.push_back({".debug_frame", frame_table(module)});
+  elf.sections.push_back({".debug_frame", frame_table(units_of(modules))});
   return write_elf(elf);
 }
 

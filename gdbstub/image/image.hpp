@@ -9,8 +9,8 @@
 
 namespace warpstep::gdb {
 
-/// Also completes the module's entries in `code`: prologues, trees and variables.
-[[nodiscard]] std::string build_image(CodeMap& code, ModuleCode& module,
+/// Also completes the modules' entries in `code`: prologues, trees and variables.
+[[nodiscard]] std::string build_image(CodeMap& code, const std::vector<ModuleCode*>& modules,
                                       const SourceOptions& options, PtxFolder& folder);
 
 }  // namespace warpstep::gdb

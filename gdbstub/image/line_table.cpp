@@ -123,12 +123,12 @@ std::string line_table(const UnitCode& unit, const UnitFiles& files) {
   return ByteWriter().sized(table.bytes).bytes;
 }
 
-std::string frame_table(const ModuleCode& module) {
+std::string frame_table(const std::vector<UnitCode*>& units) {
   ByteWriter out;
   const std::size_t kernel_rules = write_frame_rules(out, false);
   const std::size_t function_rules = write_frame_rules(out, true);
-  for (const UnitCode& unit : module.units) {
-    for (const FunctionCode* function : unit.functions) {
+  for (const UnitCode* unit : units) {
+    for (const FunctionCode* function : unit->functions) {
       ByteWriter record;
       record.u32(function->definition.function().is_kernel ? kernel_rules : function_rules);
       out.sized(record.u64(function->address).u64(function->end() - function->address).bytes);

@@ -35,6 +35,6 @@ class UnitFiles {
 
 /// .debug_frame: every frame starts with its caller's `rbp` and return address, and a kernel has no
 /// caller.
-[[nodiscard]] std::string frame_table(const ModuleCode& module);
+[[nodiscard]] std::string frame_table(const std::vector<UnitCode*>& units);
 
 }  // namespace warpstep::gdb

@@ -15,9 +15,11 @@ def load_warpstep(folder: str) -> None:
             "arrays",
             "clients",
             "conditions",
+            "history",
             "printers",
             "processes",
             "registers",
+            "restart",
             "views",
             "watches",
         ):

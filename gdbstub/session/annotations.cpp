@@ -46,7 +46,7 @@ std::string read_annotation(Target& target, MemoryRange range,
     return text.substr(range.address % kTextSize, range.size);
   }
   // The checker stays in the present.
-  if (!target.unwritten || target.history.is_in_past()) return {};
+  if (!target.unwritten || target.timeline.is_in_past()) return {};
   range.address ^= kUnwrittenBit;
   return target.unwritten->flags(range, target.memory.viewer(looking));
 }

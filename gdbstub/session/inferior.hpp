@@ -19,7 +19,7 @@ struct Inferior {
   /// 0 for a device with no host program.
   pid_t pid = 0;
   SharedDevice* device = nullptr;
-  /// As Target::host_frames.
+  /// As gdb::HostFrames.
   std::function<std::vector<SourcePlace>(HostSite)> host_frames;
 };
 

@@ -36,7 +36,10 @@ Session::Reply Session::read_memory(Packet packet) {
         controller_ ? read_annotation(*debuggee_.target, range, looking_lane()) : "";
     return bytes.empty() ? Reply(kError) : to_hex(bytes);
   }
-  if (host_ && !is_device_address(range.address)) {
+  // Registered memory is the host's own, but only the device has it as it was.
+  const bool is_in_past = controller_ && debuggee_.target->timeline.is_in_past() &&
+                          debuggee_.target->device.memory().find(range.address) != nullptr;
+  if (host_ && !is_device_address(range.address) && !is_in_past) {
     return host_->forward(fmt::format("m{:x},{:x}", range.address, range.size));
   }
   if (!controller_) return Reply(kError);

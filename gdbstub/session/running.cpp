@@ -41,10 +41,13 @@ Session::Reply Session::first_stop(Packet /*packet*/) {
   if (has_begun()) return last_stop_;
   if (!host_) {
     if (!controller_) return "W00";
-    const bool is_at_start = debuggee_.gate.has_value();
-    const auto launch = is_at_start ? controller_->run_to_launch() : std::nullopt;
+    if (!debuggee_.gate) {
+      report(controller_->stop_here(Signal::none));
+      return std::nullopt;
+    }
+    debuggee_.target->observer.stops_at_next_launch = true;
     debuggee_.open_gate(false);
-    report(launch ? *launch : controller_->stop_here(Signal::none));
+    return start(parse_resume(";c").value_or(std::vector<ResumeAction>{}));
   } else if (debuggee_.gate) {
     start_breakpoint_ = debuggee_.gate->main;
     if (start_breakpoint_ &&
@@ -83,13 +86,22 @@ Session::Reply Session::resume_backwards(Packet packet) {
   if (!has_begun()) return Reply(kError);
   call_.reset();
   const std::optional<LaneId> named = lane_of(resumed_thread_);
-  std::optional<Stop> stop;
-  if (controller_ && (named || resumed_thread_.thread <= 0)) {
-    const Resume request{true, named, packet.arguments == "s", {}, !named};
-    stop = controller_->resume(request, [this] { return is_interrupted(); });
+  if (!controller_) {
+    report({Stop::Reason::history_start,
+            {},
+            "Only the device runs backwards, and it has done nothing yet."});
+    return std::nullopt;
   }
-  report(
-      stop.value_or(Stop{Stop::Reason::history_start, {}, std::string(kOnlyDeviceRunsBackwards)}));
+  const bool is_from_host = !named && !controller_->selected();
+  const Timeline& timeline = debuggee_.target->timeline;
+  if (!timeline.is_in_past()) has_told_of_host_ = false;
+  const Resume request{true, named, packet.arguments == "s", {}, !named};
+  Stop stop = controller_->resume(request, [this] { return is_interrupted(); }).value_or(Stop{});
+  if (host_ && timeline.is_in_past() && (is_from_host || !timeline.can_branch()) &&
+      !std::exchange(has_told_of_host_, true)) {
+    debuggee_.notice += "[The device is now in the past. The host stays in the present.]\n";
+  }
+  report(stop);
   return std::nullopt;
 }
 
@@ -200,8 +212,14 @@ void Session::report_host_stop(std::string reply) {
   send_stop(is_start ? "T05thread:" + thread_text(host_thread_) + ";" : std::move(reply));
 }
 
-void Session::report(const Stop& stop) {
+void Session::report(Stop stop) {
   explanation_ = stop.message;
+  // With no host, a lane that has ended takes the stops for which none is to blame.
+  if (!stop.lane && !host_ && controller_ &&
+      (debuggee_.target->timeline.is_in_past() || stop.reason == Stop::Reason::watchpoint ||
+       stop.signal == Signal::finding)) {
+    stop.lane = controller_->selected();
+  }
   if (!stop.message.empty())
     debuggee_.notice += stop.message + (stop.message.ends_with('\n') ? "" : "\n");
   if (!stop.lane && !host_) {

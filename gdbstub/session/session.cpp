@@ -178,6 +178,13 @@ Session::Reply Session::query(Packet packet) {
 std::string Session::answer(std::string_view query) {
   if (query == "explanation") return explanation_;
   if (query == "report") return options_.report ? options_.report() : "null";
+  if (constexpr std::string_view kRestart = "restart "; query.starts_with(kRestart)) {
+    if (!options_.restart || !options_.wait_for_gdb) {
+      return "error: This warpstep was not started for gdb; to run again, use `warpstep gdb`.";
+    }
+    options_.restart(std::string(query.substr(kRestart.size())));
+    return {};
+  }
   if (query == "keep-threads") {
     keeps_threads_ = true;
     return {};

@@ -123,7 +123,7 @@ class Session {
   void watch_running();
   void halt(bool interrupted);
   void report_host_stop(std::string reply);
-  void report(const Stop& stop);
+  void report(Stop stop);
   void send_stop(std::string reply);
 
   Link link_;
@@ -141,6 +141,8 @@ class Session {
   std::string last_stop_;
   /// What the device said of it.
   std::string explanation_;
+  /// Since the device last left the present: that the host has not gone with it.
+  bool has_told_of_host_ = false;
   /// The last stop's signal is ours, and the host must not get it.
   bool signal_was_made_up_ = false;
   /// Our own breakpoint at `main`, on the way to the first stop.

@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// While the device runs, it is looked at this often, which is when it gets its checkpoints.
+/// While the device runs, it is looked at this often.
 constexpr auto kLookInterval = 20ms;
 /// How long the news of the program's end may take to come from gdbserver.
 constexpr auto kExitPatience = 2000ms;

@@ -17,20 +17,8 @@ Controller::~Controller() {
   target_.release();
 }
 
-void Controller::greet_new_grids() {
-  for (const WorkId id : std::exchange(target_.observer.new_grids, {})) {
-    const auto grid = target_.device.grids().find(id);
-    if (!settings_.break_on_launch || grid == target_.device.grids().end()) continue;
-    if (const FunctionCode* kernel = target_.code.function_of(grid->second.program->code.front())) {
-      target_.points.await_launch(id, kernel->prologue_end);
-    }
-  }
-  target_.history.tend();
-}
-
 bool Controller::poll() {
   target_.hold();
-  greet_new_grids();
   if (!target_.observer.stops.empty()) return true;
   target_.release();
   return false;
@@ -39,20 +27,7 @@ bool Controller::poll() {
 void Controller::halt() {
   const bool was_running = !target_.is_held();
   target_.hold();
-  if (was_running && target_.observer.stops.empty()) target_.history.settle();
-  greet_new_grids();
-}
-
-std::optional<Stop> Controller::run_to_launch() {
-  const bool wanted = std::exchange(settings_.break_on_launch, true);
-  for (Progress progress = Progress::running;
-       target_.observer.stops.empty() &&
-       (progress == Progress::running || progress == Progress::stopped);) {
-    greet_new_grids();
-    progress = target_.device.advance();
-  }
-  settings_.break_on_launch = wanted;
-  return take_stop();
+  if (was_running && target_.observer.stops.empty()) target_.timeline.settle();
 }
 
 std::optional<Stop> Controller::take_stop() { return take_stop_of(std::nullopt); }
@@ -110,6 +85,10 @@ Stop Controller::report(Stop stop) {
       const FunctionCode* function = target_.code.function_at(pc);
       if (function != nullptr && pc != function->address) displaced_ = {*stop.lane, pc - 1};
     }
+  }
+  if (stop.looks_back && stop.lane) displaced_ = {*stop.lane, stop.address + 1};
+  if (target_.timeline.take_mishap()) {
+    stop.message += "The run did not repeat itself, so a part of it has been skipped.\n";
   }
   last_ = stop;
   return stop;
@@ -199,14 +178,34 @@ ThreadRegisters Controller::registers(const LaneId& lane) const {
   return registers;
 }
 
+void Controller::aim_at_launch(WorkId grid) {
+  aim([this, grid](const Interrupted& interrupted) {
+    const timeline::LaunchRecord launch = target_.timeline.log().launches.at(grid);
+    target_.seek(launch.begin);
+    target_.observer.await_launch(grid, *launch.program);
+    target_.observer.ignore_breakpoints(true);
+    replay_forwards(target_, std::nullopt, interrupted);
+    const std::optional<Stop> stop = take_stop();
+    return stop ? *stop : stop_here(Signal::none);
+  });
+}
+
 std::optional<std::string> Controller::aim_at_other_access() {
-  if (!other_access_) return "The last finding was not a race between two device threads.";
-  const std::uint64_t position = other_access_->position;
-  if (position <= target_.history.start() || position > target_.history.end() ||
-      !target_.device.grids().contains(other_access_->grid)) {
-    return "The other access was made before the recorded history, which starts with the launch.";
+  if (!other_access_) return "The last finding was not a race with a kernel's earlier access.";
+  const Moment other = *other_access_;
+  Timeline& timeline = target_.timeline;
+  if (other.position <= timeline.start() || other.position > timeline.end() ||
+      !timeline.log().launches.contains(other.grid)) {
+    return "The other access is not in the history. " + reach_text(timeline);
   }
-  aims_at_other_access_ = true;
+  aim([this, other](const Interrupted& /*interrupted*/) {
+    const auto& launch =
+        std::get<Launch>(target_.timeline.log().launches.at(other.grid).work->action);
+    const LaneId lane{other.grid, launch.grid.place_of(other.block),
+                      static_cast<std::uint32_t>(launch.block.place_of(other.thread))};
+    target_.seek(other.position - 1);
+    return Stop{Stop::Reason::signal, lane, "The race's other access comes next.\n", Signal::none};
+  });
   return std::nullopt;
 }
 

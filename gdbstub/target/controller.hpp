@@ -13,9 +13,6 @@
 
 namespace warpstep::gdb {
 
-inline constexpr std::string_view kOnlyDeviceRunsBackwards =
-    "Only device code runs backwards, and only within its launch.";
-
 struct Resume {
   bool backwards = false;
   /// The lane that gdb names, if it names one.
@@ -30,6 +27,7 @@ struct Resume {
 struct Settings {
   bool step_alone = false;
   bool break_on_launch = false;
+  bool break_on_nan = false;
   bool stop_at_api_failures = false;
 };
 
@@ -52,8 +50,6 @@ class Controller {
   std::optional<Stop> take_stop();
   /// The stop for Ctrl-C, or for a gdb that has just attached.
   Stop stop_here(Signal signal);
-  /// Runs a device that has no host to its kernel's start.
-  std::optional<Stop> run_to_launch();
 
   void note_host_stop();
   /// gdb reads the thread list before every stop that it shows, and before no other.
@@ -71,7 +67,12 @@ class Controller {
   [[nodiscard]] std::vector<LaneId> listed_lanes() const;
   [[nodiscard]] ThreadRegisters registers(const LaneId& lane) const;
 
-  /// Has the next `reverse-continue` go to the earlier access of the last race. Returns why not.
+  /// Moves the device, and says where to stop; without a lane, in the thread that is selected.
+  using Journey = std::function<Stop(const Interrupted&)>;
+  /// The next `reverse-continue` makes this journey instead, since gdb must see the device move.
+  void aim(Journey journey) { journey_ = std::move(journey); }
+  void aim_at_launch(WorkId grid);
+  /// At the earlier access of the last race. Returns why not.
   std::optional<std::string> aim_at_other_access();
 
  private:
@@ -84,14 +85,17 @@ class Controller {
   std::optional<Stop> confirm_position(const Resume& request);
   std::optional<Stop> next_offer();
   std::optional<Stop> go_forwards(const Resume& request, const Interrupted& interrupted);
+  /// Nothing if there is no stop on the way.
+  std::optional<Stop> run_to_present(const Interrupted& interrupted);
   std::optional<Stop> steer(const LaneMove& move, const Interrupted& interrupted);
   Stop go_backwards(const Resume& request, const Interrupted& interrupted);
+  /// Leaves the selected thread, for whichever ran last. Nothing if none did.
+  std::optional<Stop> go_to_last_statement();
   Stop after_exit(const LaneId& lane, bool exclusive);
   void run_freely(std::optional<StopObserver::Follow> follow);
 
   [[nodiscard]] bool is_steered_continue() const;
   void reserve_breakpoints(bool backwards, bool is_steered);
-  void greet_new_grids();
   std::optional<Stop> take_stop_of(const std::optional<LaneId>& only);
   Stop report(Stop stop);
 
@@ -121,7 +125,7 @@ class Controller {
   std::set<Address> breakpoints_at_last_command_;
 
   std::optional<Moment> other_access_;
-  bool aims_at_other_access_ = false;
+  Journey journey_;
 };
 
 }  // namespace warpstep::gdb

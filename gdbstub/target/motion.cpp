@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "gdbstub/target/chances.hpp"
 #include "gdbstub/target/frames.hpp"
 #include "gdbstub/target/stepper.hpp"
 
@@ -23,7 +24,6 @@ class Lookout {
   bool is_interrupted() {
     if (target_.device.position() - last_ < kStatementsBetweenLooks) return false;
     last_ = target_.device.position();
-    target_.history.tend();
     return interrupted_();
   }
 
@@ -50,6 +50,15 @@ Outcome replay_statement(Target& target, const LaneId& lane, bool waits,
   return arrivals != 0 && !waits ? Outcome::moved : Outcome::helped;
 }
 
+bool has_started(Target& target, const LaneId& lane) {
+  const auto grid = target.device.grids().find(lane.grid);
+  if (grid != target.device.grids().end()) {
+    return grid->second.has_started(grid->second.launch().grid.index_at(lane.block));
+  }
+  const auto& launches = target.timeline.log().launches;
+  return launches.contains(lane.grid) && launches.at(lane.grid).begin < target.device.position();
+}
+
 bool is_waiting(Target& target, const LaneId& lane) {
   const auto view = find_live(target.device, lane);
   return view && view->state(lane.lane()) == LaneState::waiting;
@@ -59,13 +68,13 @@ bool is_waiting(Target& target, const LaneId& lane) {
 
 MoveEnd move_lane(Target& target, const LaneMove& move, const Interrupted& interrupted) {
   const unsigned lane = move.lane.lane();
-  Stepper stepper(target.device, target.history, target.observer, target.polling_wait, move.lane,
+  Stepper stepper(target.device, target.timeline, target.observer, target.polling_wait, move.lane,
                   move.alone);
   Lookout lookout(target, interrupted);
   target.observer.arm(StopObserver::Mode::by_hand);
   const std::size_t deferred = target.observer.stops.size();
   for (bool waited = is_waiting(target, move.lane); !lookout.is_interrupted();) {
-    const Outcome outcome = target.history.is_in_past()
+    const Outcome outcome = target.timeline.is_in_past()
                                 ? replay_statement(target, move.lane, waited, interrupted)
                                 : stepper.tick();
     const bool has_stopped = target.observer.stops.size() > deferred;
@@ -93,12 +102,17 @@ bool replay_forwards(Target& target, std::optional<StopObserver::Follow> follow,
                      const Interrupted& interrupted) {
   std::deque<Stop>& stops = target.observer.stops;
   Lookout lookout(target, interrupted);
-  if (!target.history.is_in_past()) return true;
+  if (!target.timeline.is_in_past()) return true;
   target.observer.arm(StopObserver::Mode::forward, follow);
-  while (!target.history.replay(stops.empty() ? target.history.end() : earliest(stops))) {
+  Timeline& timeline = target.timeline;
+  const auto chances = follow ? std::nullopt : std::make_optional<Chances>(target, true);
+  do {
     if (stops.empty() && lookout.is_interrupted()) return false;
-  }
+    if (!stops.empty() || !chances) continue;
+    timeline.head_for(chances->first_from(target.device.position()).value_or(timeline.end()));
+  } while (!timeline.replay(stops.empty() ? timeline.end() : earliest(stops)));
   if (stops.empty()) {
+    target.observer.check_nans();
     // The statement at which the present was left has been announced, and is not heard again.
     const auto view = some_live_warp(target.device);
     if (view && view->warp->announced) {
@@ -114,27 +128,46 @@ bool replay_forwards(Target& target, std::optional<StopObserver::Follow> follow,
   return true;
 }
 
+bool seek_last_statement(Target& target) {
+  const auto& stretches = target.timeline.log().stretches;
+  const std::uint64_t origin = target.device.position();
+  for (auto stretch = stretches.rbegin(); stretch != stretches.rend(); ++stretch) {
+    if (!stretch->has_statements) continue;
+    const std::uint64_t first = std::max(stretch->begin.position, target.timeline.start());
+    for (std::uint64_t moment = std::min(origin, stretch->end); moment-- > first;) {
+      target.seek(moment);
+      if (target.device.now().is_mid_turn || !target.device.grids().empty()) return true;
+    }
+  }
+  target.seek(origin);
+  return false;
+}
+
 bool search_backwards(Target& target, const std::optional<LaneId>& lane,
                       const Interrupted& interrupted) {
   std::deque<Stop>& stops = target.observer.stops;
-  History& history = target.history;
+  Timeline& timeline = target.timeline;
   const std::uint64_t origin = target.device.position();
   const auto follow = lane ? std::optional(StopObserver::Follow{*lane}) : std::nullopt;
   stops.clear();
   target.observer.forget_passed();
 
   std::uint64_t end = origin;
-  for (bool lane_exists = true; stops.empty() && lane_exists && end > history.start();) {
+  std::optional<Chances> chances;
+  for (bool lane_exists = true; stops.empty() && lane_exists && end > timeline.start();) {
     target.observer.arm(StopObserver::Mode::search, follow);
-    history.rewind(end - 1);
+    // A live lane's last statement is mostly near.
+    if (!lane || !find_live(target.device, *lane)) {
+      if (!chances) chances.emplace(target, false);
+      end = chances->last_until(end).value_or(0);
+      if (end <= timeline.start()) break;
+    }
+    timeline.rewind(end - 1);
     const std::uint64_t begin = target.device.position();
-    lane_exists = !lane || find_warp(target.device, *lane);
-    while (!history.replay(end)) {
+    lane_exists = !lane || has_started(target, *lane);
+    while (!timeline.replay(end)) {
     }
-    if (!history.is_recording()) {
-      stops.clear();
-      return true;
-    }
+    target.observer.check_nans();
     // The last statement's effect on a register is seen only from here.
     for (const Watchpoint& point : target.points.watchpoints()) {
       const auto view =
@@ -149,13 +182,13 @@ bool search_backwards(Target& target, const std::optional<LaneId>& lane,
     }
   }
   if (stops.empty()) {
-    target.seek(lane ? origin : history.start());
+    target.seek(lane ? origin : timeline.start());
     return true;
   }
   std::stable_sort(stops.begin(), stops.end(),
                    [](const Stop& a, const Stop& b) { return a.position < b.position; });
   target.seek(stops.front().position);
-  if (history.is_in_past()) history.checkpoint();
+  if (timeline.is_in_past()) timeline.checkpoint();
   const std::uint64_t moment = stops.back().position;
   std::erase_if(stops, [&](const Stop& stop) { return stop.position != moment; });
   target.seek(moment);

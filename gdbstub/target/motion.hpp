@@ -30,6 +30,9 @@ MoveEnd move_lane(Target& target, const LaneMove& move, const Interrupted& inter
 bool replay_forwards(Target& target, std::optional<StopObserver::Follow> follow,
                      const Interrupted& interrupted);
 
+/// Goes back to the last statement that any warp has run. False if there is none.
+bool seek_last_statement(Target& target);
+
 /// Goes to the latest stop before this moment; with `lane`, its last statement is one too. With no
 /// stop it ends at the start of history, or for a lane stays. False if it was interrupted.
 bool search_backwards(Target& target, const std::optional<LaneId>& lane,

@@ -20,6 +20,18 @@ Stop end_of_history(const std::optional<LaneId>& lane, std::string message = {})
 }  // namespace
 
 std::optional<Stop> Controller::resume(const Resume& request, const Interrupted& interrupted) {
+  target_.observer.stops_at_launches = settings_.break_on_launch;
+  target_.observer.stops_at_nans = settings_.break_on_nan;
+  if (const Journey journey = std::exchange(journey_, {});
+      journey && request.backwards && !request.step) {
+    displaced_.reset();
+    unoffered_ = 0;
+    target_.observer.stops.clear();
+    target_.observer.forget_passed();
+    Stop stop = journey(interrupted);
+    if (!stop.lane) stop.lane = selected_;
+    return report(std::move(stop));
+  }
   if (auto stop = pretend_to_step(request)) return stop;
   displaced_.reset();
   if (request.step && request.lane) selected_ = request.lane;
@@ -32,7 +44,6 @@ std::optional<Stop> Controller::resume(const Resume& request, const Interrupted&
   unoffered_ = 0;
   target_.observer.ignore_breakpoints(!request.everyone);
   if (request.backwards) return go_backwards(request, interrupted);
-  aims_at_other_access_ = false;
   return go_forwards(request, interrupted);
 }
 
@@ -137,10 +148,17 @@ std::optional<Stop> Controller::go_forwards(const Resume& request, const Interru
     target_.observer.ignore_breakpoints(request.step && !request.everyone);
     return steer(move, interrupted);
   }
-  if (!replay_forwards(target_, std::nullopt, interrupted)) return stop_here(Signal::interrupt);
-  if (auto stop = take_stop()) return stop;
+  if (auto stop = run_to_present(interrupted)) return stop;
   has_steered_ = false;
   run_freely(std::nullopt);
+  return std::nullopt;
+}
+
+std::optional<Stop> Controller::run_to_present(const Interrupted& interrupted) {
+  do {
+    if (!replay_forwards(target_, std::nullopt, interrupted)) return stop_here(Signal::interrupt);
+    if (auto stop = take_stop()) return stop;
+  } while (target_.timeline.is_in_past());
   return std::nullopt;
 }
 
@@ -148,7 +166,6 @@ std::optional<Stop> Controller::steer(const LaneMove& move, const Interrupted& i
   has_steered_ = true;
   if (target_.device.fault()) return after_exit(move.lane, true);
   const MoveEnd end = move_lane(target_, move, interrupted);
-  greet_new_grids();
   if (move.exclusive && end != MoveEnd::exited) {
     // Only now may its companions' arrival be noted: they report when gdb lets everyone run.
     target_.observer.ignore_breakpoints(false);
@@ -169,8 +186,7 @@ std::optional<Stop> Controller::steer(const LaneMove& move, const Interrupted& i
                    Signal::none});
   }
   if (end != MoveEnd::stuck && end != MoveEnd::exited) return report({.lane = move.lane});
-  if (!replay_forwards(target_, std::nullopt, interrupted)) return stop_here(Signal::interrupt);
-  if (auto stop = take_stop()) return stop;
+  if (auto stop = run_to_present(interrupted)) return stop;
   run_freely(move.range ? std::optional(StopObserver::Follow{move.lane, *move.range})
                         : std::nullopt);
   return std::nullopt;
@@ -195,7 +211,7 @@ Stop Controller::after_exit(const LaneId& lane, bool exclusive) {
                : some_live_warp(target_.device);
   }
   const auto grid = target_.device.grids().find(lane.grid);
-  if (!view && grid != target_.device.grids().end() && !target_.history.is_in_past()) {
+  if (!view && grid != target_.device.grids().end() && !target_.timeline.is_in_past()) {
     const auto block = unstarted_block(grid->second, lane.block);
     if (block && target_.reach_block({lane.grid, *block, 0})) view = some_live_warp(target_.device);
   }
@@ -208,30 +224,41 @@ void Controller::run_freely(std::optional<StopObserver::Follow> follow) {
   target_.release();
 }
 
+std::optional<Stop> Controller::go_to_last_statement() {
+  target_.observer.stops.clear();
+  target_.observer.forget_passed();
+  const auto view = seek_last_statement(target_) ? some_live_warp(target_.device) : std::nullopt;
+  if (!view) return std::nullopt;
+  return report({Stop::Reason::signal, view->id(view->leading_lane()),
+                 "This is the last statement that the device ran before.\n", Signal::none});
+}
+
 Stop Controller::go_backwards(const Resume& request, const Interrupted& interrupted) {
   const std::optional<LaneId> lane = request.lane ? request.lane : selected_;
-  if (!target_.history.is_recording() || (request.step && !lane)) {
-    return report(end_of_history(lane, std::string(kOnlyDeviceRunsBackwards)));
+  Timeline& timeline = target_.timeline;
+  if (!timeline.goes_back()) return report(end_of_history(lane, reach_text(timeline)));
+  if (!request.step || lane) {
+    reserve_breakpoints(true, false);
+    if (!search_backwards(target_, request.step ? lane : std::nullopt, interrupted)) {
+      return stop_here(Signal::interrupt);
+    }
+    if (auto stop = take_stop_of(request.everyone ? std::nullopt : lane)) return *stop;
   }
-  if (std::exchange(aims_at_other_access_, false) && other_access_ && !request.step) {
-    const Launch& launch = target_.device.grids().at(other_access_->grid).launch();
-    target_.observer.stops.clear();
-    target_.observer.forget_passed();
-    target_.seek(other_access_->position - 1);
-    const LaneId other{other_access_->grid, launch.grid.place_of(other_access_->block),
-                       static_cast<std::uint32_t>(launch.block.place_of(other_access_->thread))};
-    return report(
-        {Stop::Reason::signal, other, "The race's other access comes next.\n", Signal::none});
+  if (request.step) {
+    // A step ends at its thread's start, and only the user's next one leaves that thread.
+    if (auto stop = last_was_shown_ ? go_to_last_statement() : std::nullopt) return *stop;
+    const bool is_first = target_.device.position() == timeline.start();
+    return report(end_of_history(
+        lane, is_first || !lane
+                  ? reach_text(timeline)
+                  : "This thread starts here. Another step back goes to whichever ran before it."));
   }
-  reserve_breakpoints(true, false);
-  if (!search_backwards(target_, request.step ? lane : std::nullopt, interrupted)) {
-    return stop_here(Signal::interrupt);
-  }
-  if (auto stop = take_stop_of(request.everyone ? std::nullopt : lane)) return *stop;
-  if (lane && find_live(target_.device, *lane)) return report(end_of_history(lane));
-  target_.history.settle();
   const auto view = some_live_warp(target_.device);
-  return report(end_of_history(view ? view->id(view->leading_lane()) : lane));
+  const bool is_there = lane && find_live(target_.device, *lane);
+  return report(end_of_history(is_there ? lane
+                               : view   ? std::optional(view->id(view->leading_lane()))
+                                        : std::nullopt,
+                               reach_text(timeline)));
 }
 
 }  // namespace warpstep::gdb

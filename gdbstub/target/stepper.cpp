@@ -62,8 +62,9 @@ Stepper::Outcome Stepper::give_up() {
 StepResult Stepper::step(const WarpView& view, unsigned lane, bool alone) {
   const LaneId id = view.id(lane);
   observer_.note_moved(id, alone ? lane_bit(lane) : view.companions(lane));
-  const StepResult result = history_.step(view.ref(), lane, alone);
+  const StepResult result = timeline_.step(view.ref(), lane, alone);
   if (const auto after = find_warp(device_, id)) observer_.check_registers(*after);
+  observer_.check_nans();
   return result;
 }
 
@@ -111,7 +112,7 @@ std::vector<LaneId> Stepper::possible_helpers(const WarpView& own, bool within_b
 bool Stepper::start_another_block(const WarpView& own) {
   if (futile_turns_ == 0 || own.grid->resident_blocks >= kMostBlocksStarted) return false;
   const auto block = unstarted_block(*own.grid, 0);
-  if (block) history_.start_block(lane_.grid, own.grid->launch().grid.index_at(*block));
+  if (block) timeline_.start_block(lane_.grid, own.grid->launch().grid.index_at(*block));
   return block.has_value();
 }
 

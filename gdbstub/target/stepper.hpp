@@ -29,10 +29,10 @@ class Stepper {
     stuck,
   };
 
-  Stepper(Device& device, History& history, StopObserver& observer, PollingWait& wait,
+  Stepper(Device& device, Timeline& timeline, StopObserver& observer, PollingWait& wait,
           const LaneId& lane, bool alone)
       : device_(device),
-        history_(history),
+        timeline_(timeline),
         observer_(observer),
         wait_(wait),
         lane_(lane),
@@ -51,7 +51,7 @@ class Stepper {
   bool start_another_block(const WarpView& own);
 
   Device& device_;
-  History& history_;
+  Timeline& timeline_;
   StopObserver& observer_;
   PollingWait& wait_;
   LaneId lane_;

@@ -41,6 +41,8 @@ struct Stop {
   /// At a breakpoint: the lanes of the warp that have come, and those that met its condition.
   LaneMask arrived = 0;
   LaneMask matched = 0;
+  /// The lane has finished the statement at `address`, and is shown inside it.
+  bool looks_back = false;
   /// For a race.
   std::optional<Moment> other_access;
 };

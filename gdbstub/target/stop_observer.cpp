@@ -5,6 +5,7 @@
 
 #include "interpreter/execution/inspection.hpp"
 #include "interpreter/execution/warp_context.hpp"
+#include "interpreter/timeline/transfers.hpp"
 #include "ptx/demangle.hpp"
 
 namespace warpstep::gdb {
@@ -27,23 +28,6 @@ Signal signal_for(Fault::Kind kind) {
   }
 }
 
-/// A copy or a fill counts from its first byte to its last.
-bool may_write(const Work& work, const MemoryRange& range) {
-  const auto covers = [&](const Endpoint& to, const Extent& extent) {
-    const std::uint64_t last_row =
-        (extent.depth - 1) * to.slice_pitch + (extent.height - 1) * to.row_pitch;
-    return to.host == nullptr && extent.bytes() != 0 &&
-           range.overlaps({to.address, last_row + extent.width});
-  };
-  if (const auto* copy = std::get_if<Copy>(&work.action)) return covers(copy->to, copy->extent);
-  if (const auto* fill = std::get_if<Fill>(&work.action)) return covers(fill->to, fill->extent);
-  const auto* exchange = std::get_if<Exchange>(&work.action);
-  return exchange != nullptr && exchange->is_store &&
-         std::ranges::any_of(exchange->runs, [&](Exchange::Run run) {
-           return range.overlaps({run.start, run.size});
-         });
-}
-
 }  // namespace
 
 Interest StopObserver::interest() const {
@@ -52,25 +36,24 @@ Interest StopObserver::interest() const {
       std::any_of(watchpoints.begin(), watchpoints.end(), [](const auto& point) {
         return point.space != ptx::Space::global || point.kind != PointKind::write;
       });
-  return {.sync = !traced_.empty(),
-          .memory = has_checkers_ || watches_more,
-          .global_writes = true,
+  return {.sync = !traced_.empty() || stops_at_nans,
+          .memory = watches_more || stops_at_nans,
+          .global_writes = !watchpoints.empty(),
           .instructions = true};
 }
 
 void StopObserver::arm(Mode mode, std::optional<Follow> follow) {
   mode_ = mode;
   follow_ = follow;
-  std::vector<LaneId> untraced = std::exchange(traced_, {});
-  for (const LaneId& lane : untraced) {
-    if (const auto view = find_warp(device_, lane)) trace_bit().clear(*view->warp);
-  }
+  traced_.clear();
   if (follow) traced_.push_back(follow->lane);
   for (const Watchpoint& point : points_.watchpoints()) {
     if (point.is_in_registers()) traced_.push_back(point.owner);
   }
   device_.add_observer(*this);
-  restored(true);
+  trace();
+  read_watched_registers();
+  if (mode == Mode::deaf || !stops_at_nans) nans_.forget();
 
   std::erase_if(passed_,
                 [&](const auto& entry) { return !points_.has_breakpoint(entry.first.second); });
@@ -82,18 +65,34 @@ void StopObserver::arm(Mode mode, std::optional<Follow> follow) {
   }
 }
 
-void StopObserver::restored(bool has_jumped) {
+void StopObserver::trace() {
+  for (Block& block : device_.blocks()) {
+    for (Warp& warp : block.warps) stops_at_nans ? trace_bit().set(warp) : trace_bit().clear(warp);
+  }
   for (const LaneId& lane : traced_) {
     if (const auto view = find_warp(device_, lane)) trace_bit().set(*view->warp);
   }
+}
+
+void StopObserver::on_restore(bool has_jumped) {
+  trace();
+  if (!has_jumped) return;
+  nans_.forget();
+  read_watched_registers();
+}
+
+void StopObserver::read_watched_registers() {
   for (Watchpoint& point : points_.watchpoints()) {
-    if (!has_jumped || !point.is_in_registers()) continue;
+    if (!point.is_in_registers()) continue;
     point.value = memory_.read(point.shown, std::nullopt);
     point.moved_at = device_.position();
   }
 }
 
 void StopObserver::on_block_begin(const Grid& grid, Block& block) {
+  for (Warp& warp : block.warps) {
+    if (stops_at_nans) trace_bit().set(warp);
+  }
   for (const LaneId& lane : traced_) {
     if (lane.grid == grid.id && lane.block == grid.launch().grid.place_of(block.index)) {
       trace_bit().set(block.warps[lane.thread / kWarpSize]);
@@ -114,6 +113,28 @@ void StopObserver::add(Stop stop) {
   } else if (stops.size() > kStopsKeptInSearch) {
     stops.pop_front();
   }
+}
+
+void StopObserver::add(std::optional<NanWatch::Made> made) {
+  const auto view = made ? find_warp(device_, made->warp) : std::nullopt;
+  if (!view) return;
+  const bool is_searching = mode_ == Mode::search;
+  add({.reason = Stop::Reason::signal,
+       .lane = view->id(made->lane),
+       .message = std::move(made->message),
+       .signal = Signal::none,
+       .position = is_searching ? made->position - 1 : device_.position(),
+       .address = code_.address_of(*made->in),
+       .looks_back = !is_searching});
+}
+
+bool StopObserver::may_stop_in(WorkId grid, bool goes_forwards) const {
+  const auto is_in_grid = [&](const Watchpoint& point) {
+    return point.space != ptx::Space::global && point.owner.grid == grid;
+  };
+  return stops_at_nans || (goes_forwards && stops_at_launches) ||
+         (follow_ && follow_->lane.grid == grid) ||
+         std::ranges::any_of(points_.watchpoints(), is_in_grid);
 }
 
 std::uint64_t StopObserver::moment_of_effect() const {
@@ -137,7 +158,7 @@ void StopObserver::check_arrival(const WarpView& view, LaneMask lanes, const Ins
   if (!viewer || !viewer->at->watched) return;
   const Address address = code_.address_of(*viewer->at);
   const LaneId lane = view.id(viewer->lane);
-  if (!history_.is_in_past() && points_.take_launch(lane.grid, address)) {
+  if (mode_ != Mode::search && points_.take_launch(lane.grid, address)) {
     const Launch& launch = view.grid->launch();
     add({Stop::Reason::signal, lane,
          "Launch of " + ptx::short_name(view.grid->program->name()) + "<<<" +
@@ -180,6 +201,7 @@ void StopObserver::check_registers(const WarpView& view, const Instruction* runn
 }
 
 void StopObserver::before_instruction(WarpContext& warp, const Instruction& in) {
+  if (stops_at_nans && mode_ != Mode::deaf) add(nans_.before_instruction(device_, warp, in));
   if (!in.starts_statement || mode_ == Mode::by_hand || mode_ == Mode::deaf) return;
   const WarpView view = WarpView::of(warp);
   if (!traced_.empty()) check_registers(view, &in);
@@ -220,14 +242,20 @@ void StopObserver::check_watchpoint(const Watchpoint& point, const WarpContext& 
 }
 
 void StopObserver::on_access(WarpContext& warp, MemoryAccess& access) {
-  if (has_checkers_) history_.note_interference(access, warp.active);
-  history_.note_access(access);
+  if (stops_at_nans) nans_.on_access(warp, access);
   for (const Watchpoint& point : points_.watchpoints()) check_watchpoint(point, warp, access);
 }
 
+void StopObserver::await_launch(WorkId grid, const Program& program) {
+  const FunctionCode* kernel = code_.function_of(program.code.front());
+  if (kernel != nullptr) points_.await_launch(grid, kernel->prologue_end);
+}
+
 void StopObserver::on_grid_begin(const Grid& grid) {
-  new_grids.push_back(grid.id);
-  halt_();
+  if (mode_ != Mode::forward && mode_ != Mode::by_hand) return;
+  if (std::exchange(stops_at_next_launch, false) || stops_at_launches) {
+    await_launch(grid.id, *grid.program);
+  }
 }
 
 void StopObserver::alert(Alert alert) {
@@ -269,31 +297,38 @@ void StopObserver::on_deadlock() {
              .signal = Signal::deadlock});
 }
 
-void StopObserver::on_work_begin(WorkId /*id*/, const Work& /*work*/) { history_.forget(); }
-
-void StopObserver::on_work_end(WorkId /*id*/, const Work& work) {
-  history_.forget();
+void StopObserver::check_watchpoints(const std::vector<timeline::Range>& ranges, AccessKind kind,
+                                     const std::function<std::string()>& describe) {
   for (const Watchpoint& point : points_.watchpoints()) {
-    if (point.space != ptx::Space::global || !point.is_triggered_by(AccessKind::store)) continue;
-    if (!may_write(work, point.range)) continue;
+    const auto is_watched = [&](timeline::Range range) {
+      return point.range.overlaps({range.begin, range.size()});
+    };
+    if (point.space != ptx::Space::global || !point.is_triggered_by(kind) ||
+        std::ranges::none_of(ranges, is_watched)) {
+      continue;
+    }
     add({.reason = Stop::Reason::watchpoint,
-         .position = device_.position(),
+         .message = describe(),
+         .position = moment_of_effect(),
          .address = point.shown.address,
          .watch = point.kind});
   }
 }
 
-void StopObserver::on_submit(WorkId /*id*/, const Work& /*work*/, WarpContext* warp) {
-  if (warp != nullptr) history_.forget();
+void StopObserver::on_work_end(WorkId /*id*/, const Work& work) {
+  if (points_.watchpoints().empty()) return;
+  for (const AccessKind kind : {AccessKind::load, AccessKind::store}) {
+    check_watchpoints(timeline::ranges_of(work, kind), kind, [&] {
+      return std::string(kind == AccessKind::load ? "Read" : "Written") + " by " +
+             transfer_text(host_frames_, work) + ".";
+    });
+  }
 }
 
-void StopObserver::on_allocate(const Allocation& /*allocation*/, WarpContext* warp) {
-  if (warp != nullptr) history_.forget();
-}
-
-void StopObserver::on_free(const Allocation& /*allocation*/, HostSite /*site*/,
-                           WarpContext* /*warp*/) {
-  history_.forget();
+void StopObserver::on_write(timeline::Range range, bool is_assignment) {
+  if (is_assignment) return;
+  check_watchpoints({range}, AccessKind::store,
+                    [] { return "Written by the host or another process, directly."; });
 }
 
 }  // namespace warpstep::gdb

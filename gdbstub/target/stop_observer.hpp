@@ -8,13 +8,14 @@
 #include <set>
 #include <vector>
 
-#include "gdbstub/target/history.hpp"
+#include "gdbstub/target/past_text.hpp"
 #include "gdbstub/target/points.hpp"
 #include "gdbstub/target/stop.hpp"
+#include "gdbstub/values/nan_watch.hpp"
 
 namespace warpstep::gdb {
 
-class StopObserver : public Observer {
+class StopObserver : public timeline::Traveller {
  public:
   enum class Mode : std::uint8_t {
     /// The scheduler runs, and halts at the first stop.
@@ -37,19 +38,20 @@ class StopObserver : public Observer {
 
   /// `halt` is called, from the thread that runs the device, when the debugger must take over.
   StopObserver(Device& device, const CodeMap& code, const MemoryView& memory, Points& points,
-               History& history, bool has_checkers, std::function<void()> halt)
+               const HostFrames& host_frames, std::function<void()> halt)
       : device_(device),
         code_(code),
         memory_(memory),
         points_(points),
-        history_(history),
-        has_checkers_(has_checkers),
+        host_frames_(host_frames),
         halt_(std::move(halt)) {}
 
   /// Starts to listen for what `points` holds now.
   void arm(Mode mode, std::optional<Follow> follow = std::nullopt);
-  /// The device's state has been replaced.
-  void restored(bool has_jumped);
+  /// Has the first warp of the grid stop once it can read its arguments.
+  void await_launch(WorkId grid, const Program& program);
+  /// Whether anything but a breakpoint or a watchpoint on global memory may stop in this grid.
+  [[nodiscard]] bool may_stop_in(WorkId grid, bool goes_forwards) const;
   /// Breakpoints that gdb means for one thread stop only that thread's warp.
   void reserve(std::set<Address> breakpoints, const LaneId& lane);
   void ignore_breakpoints(bool ignored) { ignores_breakpoints_ = ignored; }
@@ -63,12 +65,16 @@ class StopObserver : public Observer {
   void forget_passed() { passed_.clear(); }
   /// Adds a stop for each watched variable of this warp whose register has changed.
   void check_registers(const WarpView& view, const Instruction* running = nullptr);
+  /// Adds a stop if the last statement has made a NaN or an infinity.
+  void check_nans() { add(nans_.conclude(device_)); }
   void alert(Alert alert);
 
   /// In order of time.
   std::deque<Stop> stops;
-  /// Grids that have begun and that the debugger has not yet seen.
-  std::vector<WorkId> new_grids;
+  /// Set these before arm().
+  bool stops_at_launches = false;
+  bool stops_at_next_launch = false;
+  bool stops_at_nans = false;
 
   [[nodiscard]] Interest interest() const override;
   void before_instruction(WarpContext& warp, const Instruction& in) override;
@@ -77,14 +83,19 @@ class StopObserver : public Observer {
   void on_grid_begin(const Grid& grid) override;
   void on_fault(const Fault& fault) override;
   void on_deadlock() override;
-  void on_work_begin(WorkId id, const Work& work) override;
   void on_work_end(WorkId id, const Work& work) override;
-  void on_submit(WorkId id, const Work& work, WarpContext* warp) override;
-  void on_allocate(const Allocation& allocation, WarpContext* warp) override;
-  void on_free(const Allocation& allocation, HostSite site, WarpContext* warp) override;
+  void on_restore(bool has_jumped) override;
+  void on_write(timeline::Range range, bool is_assignment) override;
 
  private:
+  /// Marks the warps whose every instruction is wanted.
+  void trace();
+  void read_watched_registers();
   void add(Stop stop);
+  void add(std::optional<NanWatch::Made> made);
+  /// For what no lane does.
+  void check_watchpoints(const std::vector<timeline::Range>& ranges, AccessKind kind,
+                         const std::function<std::string()>& describe);
   /// Takes the place of the findings that explain it.
   void add_fatal(Stop stop);
   void check_watchpoint(const Watchpoint& point, const WarpContext& warp,
@@ -96,14 +107,14 @@ class StopObserver : public Observer {
   const CodeMap& code_;
   const MemoryView& memory_;
   Points& points_;
-  History& history_;
-  bool has_checkers_;
+  const HostFrames& host_frames_;
   std::function<void()> halt_;
 
   Mode mode_ = Mode::forward;
   std::optional<Follow> follow_;
   /// The lanes whose warps are traced.
   std::vector<LaneId> traced_;
+  NanWatch nans_;
   std::set<Address> reserved_;
   LaneId reserved_for_;
   bool ignores_breakpoints_ = false;

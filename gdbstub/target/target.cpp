@@ -10,8 +10,8 @@ namespace warpstep::gdb {
 
 Target::Target(SharedDevice& shared, const Options& options, std::function<void()> wake)
     : device(shared.freeze()),
-      history(device, memory, observer, [this](bool has_jumped) { observer.restored(has_jumped); }),
-      observer(device, code, memory, points, history, options.has_checkers, [this] { halt(); }),
+      timeline(device.timeline() != nullptr ? *device.timeline() : Timeline::start(device)),
+      observer(device, code, memory, points, host_frames, [this] { halt(); }),
       shared_(shared),
       options_(options),
       wake_(std::move(wake)) {}
@@ -30,9 +30,10 @@ void Target::hold() {
 
 void Target::release() {
   if (!held_) return;
-  history.note_scheduled();
+  // Whoever serves the program must never find the past.
+  timeline.head_for(timeline.end());
   held_ = false;
-  observer.stops.empty() && observer.new_grids.empty() ? shared_.thaw() : wake_();
+  observer.stops.empty() ? shared_.thaw() : wake_();
 }
 
 void Target::halt() {
@@ -45,26 +46,28 @@ void Target::halt() {
 void Target::attach() {
   attached_ = true;
   observer.arm(StopObserver::Mode::forward);
-  history.settle();
-  history.tend();
+  timeline.listen(&observer);
+  timeline.settle();
 }
 
 void Target::detach() {
   if (!std::exchange(attached_, false)) return;
   points.clear();
-  seek(history.end());
-  history.forget();
+  observer.stops_at_nans = false;
+  timeline.head_for(timeline.end());
+  timeline.listen(nullptr);
   observer.arm(StopObserver::Mode::deaf);
   observer.stops.clear();
-  observer.new_grids.clear();
   device.remove_observer(observer);
 }
 
-std::string Target::add_module(std::shared_ptr<const LinkedModule> module) {
-  ModuleCode& added = code.add(std::move(module));
+std::string Target::add_modules(const std::vector<std::shared_ptr<const LinkedModule>>& modules) {
+  std::vector<ModuleCode*> added;
+  added.reserve(modules.size());
+  for (const auto& module : modules) added.push_back(&code.add(module));
   std::string image = build_image(code, added, options_.source, folder);
-  for (const UnitCode& unit : added.units) {
-    for (const FunctionCode* function : unit.functions) {
+  for (const UnitCode* unit : units_of(added)) {
+    for (const FunctionCode* function : unit->functions) {
       const Waypoints& waypoints = function->variables.waypoints;
       if (waypoints.marker_count != 0) device.set_waypoints(function->definition, waypoints);
     }
@@ -77,18 +80,19 @@ void Target::remove_module(const LinkedModule& module) {
   for (const Address address : points.breakpoint_addresses()) {
     if (address >= begin && address < end) points.remove_breakpoint(address);
   }
-  code.remove(module);
+  // Its lanes are still there in the past.
+  if (!timeline.goes_back()) code.remove(module);
 }
 
 void Target::seek(std::uint64_t position) {
   observer.arm(StopObserver::Mode::deaf);
-  if (position < device.position()) history.rewind(position);
-  while (!history.replay(position)) {
+  timeline.head_for(position);
+  while (!timeline.replay(position)) {
   }
 }
 
 void Target::warn_if_future_is_lost() const {
-  if (!history.is_in_past() || !options_.has_checkers) return;
+  if (!timeline.is_in_past() || !options_.has_checkers) return;
   spdlog::warn(
       "the past has been changed, but the checkers remember the old future: findings in "
       "the rest of this launch may be wrong");
@@ -98,9 +102,24 @@ bool Target::reach_block(const LaneId& lane) {
   const auto grid = device.grids().find(lane.grid);
   if (grid == device.grids().end()) return false;
   const Dim3 index = grid->second.launch().grid.index_at(lane.block);
-  if (!grid->second.has_started(index)) {
+  const auto is_to_come = [&] {
+    const auto running = device.grids().find(lane.grid);
+    return running != device.grids().end() && !running->second.has_started(index);
+  };
+  if (is_to_come() && !timeline.can_branch()) {
+    // Whether it has started changes only once.
+    const timeline::LaunchRecord& launch = timeline.log().launches.at(lane.grid);
+    std::uint64_t late = launch.end.value_or(timeline.end());
+    for (std::uint64_t early = device.position(); late - early > 1;) {
+      const std::uint64_t middle = early + (late - early) / 2;
+      seek(middle);
+      (is_to_come() ? early : late) = middle;
+    }
+    seek(late);
+  }
+  if (is_to_come() && timeline.can_branch()) {
     warn_if_future_is_lost();
-    history.start_block(lane.grid, index);
+    timeline.start_block(lane.grid, index);
   }
   return find_warp(device, lane).has_value();
 }
@@ -109,8 +128,14 @@ bool Target::write(const MemoryWrite& request, const std::optional<LaneId>& look
   if (!memory.is_writable({request.address, request.bytes.size()}, memory.viewer(looking))) {
     return false;
   }
+  if (!timeline.can_branch()) {
+    spdlog::warn("nothing can be changed this far back, since the host has seen what came of it");
+    return false;
+  }
   warn_if_future_is_lost();
-  history.write(request.address, request.bytes, looking);
+  timeline.assign({request.address, request.bytes.size(), [this, request, looking] {
+                     memory.write(request.address, request.bytes, memory.viewer(looking));
+                   }});
   if (unwritten) unwritten->forget({request.address, request.bytes.size()}, memory.viewer(looking));
   return true;
 }

@@ -33,30 +33,31 @@ class Target {
   /// Halts for the debugger from inside an observer.
   void halt();
 
-  /// Only while a gdb is attached does the device stop, count and record.
+  /// Only while a gdb is attached does the device stop.
   void attach();
   void detach();
   [[nodiscard]] bool is_attached() const { return attached_; }
 
-  /// Returns the module's image.
-  std::string add_module(std::shared_ptr<const LinkedModule> module);
+  /// Returns one image for them all.
+  std::string add_modules(const std::vector<std::shared_ptr<const LinkedModule>>& modules);
   void remove_module(const LinkedModule& module);
 
   /// Moves through history without stopping for anything.
   void seek(std::uint64_t position);
-  /// Makes a block resident if it has not started. False once it has ended.
+  /// Makes a block resident if it has not started: at once, or where the past cannot be changed, by
+  /// going forwards until it does. False once it has ended.
   bool reach_block(const LaneId& lane);
+  /// False for what cannot be written, or not at this moment.
   bool write(const MemoryWrite& request, const std::optional<LaneId>& looking);
 
   Device& device;
-  /// The program's call stack at an API call, innermost first; empty if it is not known.
-  std::function<std::vector<SourcePlace>(HostSite)> host_frames;
+  Timeline& timeline;
+  HostFrames host_frames;
   PtxFolder folder;
   CodeMap code;
   LaneNumbers numbers;
   MemoryView memory{device, code, numbers};
   Points points{device, code, memory, numbers};
-  History history;
   StopObserver observer;
   PollingWait polling_wait;
   /// Only with --check.

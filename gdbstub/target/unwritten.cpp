@@ -4,8 +4,8 @@
 
 namespace warpstep::gdb {
 
-std::optional<checks::ValuePlace> Unwritten::place_of(const MemoryView::Found& found,
-                                                      Address address) const {
+std::optional<checks::ValuePlace> place_of(const Device& device, const MemoryView::Found& found,
+                                           Address address) {
   const Cell& cell = found.cell;
   if (!found.owner) {
     return cell.kind == Cell::Kind::memory ? std::optional(checks::ValuePlace{.address = address})
@@ -24,7 +24,7 @@ std::optional<checks::ValuePlace> Unwritten::place_of(const MemoryView::Found& f
     return place;
   }
   for (const std::uint32_t slot : found.owner->view.block->cluster) {
-    const std::vector<std::byte>& shared = device_.blocks()[slot].shared;
+    const std::vector<std::byte>& shared = device.blocks()[slot].shared;
     const Address offset =
         reinterpret_cast<Address>(cell.bytes) - reinterpret_cast<Address>(shared.data());
     if (offset < shared.size()) return checks::ValuePlace{ptx::Space::shared, {slot, 0}, 0, offset};
@@ -39,7 +39,7 @@ void Unwritten::each_place(MemoryRange range, const std::optional<Viewer>& looki
     const auto found = memory_.find(range.address + done, looking);
     if (!found) return;
     const std::uint64_t size = std::min(found->cell.size, range.size - done);
-    if (const auto place = place_of(*found, range.address + done))
+    if (const auto place = place_of(device_, *found, range.address + done))
       visit(found->cell, *place, done, size);
     done += size;
   }

@@ -9,6 +9,11 @@
 
 namespace warpstep::gdb {
 
+/// Where the bytes lie that gdb knows by `address`; nothing for those that no checker follows.
+[[nodiscard]] std::optional<checks::ValuePlace> place_of(const Device& device,
+                                                         const MemoryView::Found& found,
+                                                         Address address);
+
 class Unwritten {
  public:
   Unwritten(Device& device, const MemoryView& memory, checks::Checker& checker)
@@ -20,8 +25,6 @@ class Unwritten {
   void forget(MemoryRange range, const std::optional<Viewer>& looking) const;
 
  private:
-  [[nodiscard]] std::optional<checks::ValuePlace> place_of(const MemoryView::Found& found,
-                                                           Address address) const;
   /// Calls `visit(cell, place, offset, size)` for each run of the range that the checker follows.
   template <class Visit>
   void each_place(MemoryRange range, const std::optional<Viewer>& looking, Visit visit) const;

@@ -10,7 +10,7 @@
 #include "interpreter/checks/sharing/view_checker.hpp"
 #include "interpreter/checks/uninitialized/stand_ins.hpp"
 #include "interpreter/checks/units/misuse_checker.hpp"
-#include "interpreter/device/device.hpp"
+#include "interpreter/device/witness.hpp"
 
 namespace warpstep::checks {
 
@@ -71,11 +71,13 @@ std::optional<std::vector<GuardedRange>> Checker::added_guarded_ranges() const {
 }
 
 bool Checker::host_access(Address address, std::uint64_t size, bool is_write, HostSite site) {
+  note(device_, input::HostAccess{address, size, is_write, site});
   return shadow_->blocks_.races.on_host_access(
       address, size, is_write ? AccessKind::store : AccessKind::load, site);
 }
 
 bool Checker::host_saw_trigger(WorkId launch) {
+  note(device_, input::SawTrigger{launch});
   WorkOrder& works = shadow_->blocks_.works;
   const WorkInfo* work = works.find(launch);
   if (work == nullptr || !work->has_triggered) return false;
@@ -85,12 +87,14 @@ bool Checker::host_saw_trigger(WorkId launch) {
 }
 
 void Checker::report_unwritten_use(Address address, HostSite site) {
+  note(device_, input::UnwrittenUse{address, site});
   if (const Region* region = shadow_->allocations_.global_at(address)) {
     report_use_by_stand_in({region->object, address}, site, shadow_->blocks_.reporter);
   }
 }
 
 void Checker::allocate_in_order(Address address, WorkId work) {
+  note(device_, input::OrderAllocation{address, work});
   if (Region* region = shadow_->allocations_.global_at(address)) region->allocated_by = work;
 }
 
@@ -105,6 +109,7 @@ std::unique_ptr<SharedMemory> Checker::check_shared_memory(std::shared_ptr<Ledge
 }
 
 void Checker::describe_pool(const PoolChange& change, const std::string& name) {
+  note(device_, input::DescribePool{change, name});
   if (const FreedObject* freed = shadow_->allocations_.change_pool(device_, change, name)) {
     shadow_->lifetimes_.report_second_free(*freed, {change.site}, {});
   }
@@ -151,6 +156,7 @@ void Checker::assume_written(const ValuePlace& place, std::uint64_t size) {
 }
 
 void Checker::excuse_leak(Address address) {
+  note(device_, input::ExcuseLeak{address});
   auto& globals = shadow_->allocations_.globals();
   if (const auto found = globals.find(address); found != globals.end()) {
     found->second.is_excused = true;
@@ -158,6 +164,7 @@ void Checker::excuse_leak(Address address) {
 }
 
 void Checker::finish() {
+  note(device_, input::End{});
   if (!std::exchange(shadow_->was_cut_short_, true)) shadow_->lifetimes_.report_leaks();
 }
 

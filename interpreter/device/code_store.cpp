@@ -36,14 +36,18 @@ std::shared_ptr<const LinkedModule> CodeStore::load(
 }
 
 void CodeStore::unload(const LinkedModule& module) {
+  // The list may be its last owner.
+  const auto kept =
+      *std::ranges::find(modules_, &module, &std::shared_ptr<const LinkedModule>::get);
   free_variables(module);
-  std::erase_if(programs_,
-                [&](const auto& entry) { return entry.second->kernel.module.get() == &module; });
+  std::erase(modules_, kept);
+  if (keeps_code) return;
   for (const Unit& unit : module.units) {
     waypoints_.erase(waypoints_.lower_bound({&unit, 0}),
                      waypoints_.upper_bound({&unit, UINT32_MAX}));
   }
-  std::erase_if(modules_, [&](const auto& other) { return other.get() == &module; });
+  std::erase_if(programs_,
+                [&](const auto& entry) { return entry.second->kernel.module.get() == &module; });
 }
 
 void CodeStore::free_variables(const LinkedModule& module) {

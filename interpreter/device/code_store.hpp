@@ -27,6 +27,9 @@ class CodeStore {
   void watch(const ptx::Instruction& statement, bool watched);
   void set_waypoints(FunctionRef function, const Waypoints& waypoints);
 
+  /// Kernels stay decoded after their module is unloaded, for a replay.
+  bool keeps_code = false;
+
  private:
   Address static_address(const LinkedModule& module, const Unit& unit,
                          const ptx::Variable& variable);

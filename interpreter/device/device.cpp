@@ -1,6 +1,7 @@
 #include "interpreter/device/device.hpp"
 
 #include "interpreter/device/device_runtime.hpp"
+#include "interpreter/device/linker.hpp"
 #include "interpreter/device/machine.hpp"
 #include "interpreter/device/residency.hpp"
 #include "interpreter/device/scheduler.hpp"
@@ -13,6 +14,8 @@ struct Device::Parts : Machine {
   DeviceRuntime runtime{*this};
   Scheduler scheduler{*this};
   std::uint64_t api_calls = 0;
+
+  ~Parts() { timeline.reset(); }
 };
 
 Device::Device(DeviceOptions options)
@@ -21,17 +24,22 @@ Device::Device(DeviceOptions options)
 Device::~Device() = default;
 
 const DeviceOptions& Device::options() const { return parts_->options; }
-DeviceLimits& Device::limits() { return parts_->limits; }
+const DeviceLimits& Device::limits() const { return parts_->state.limits; }
+
+void Device::set_limits(DeviceLimits limits) {
+  parts_->note(input::SetLimits{limits});
+  parts_->state.limits = limits;
+}
 
 void Device::add_observer(Observer& observer) { parts_->observers.add(observer); }
 void Device::remove_observer(Observer& observer) { parts_->observers.remove(observer); }
-void Device::mute_all_but(Observer* sole) { parts_->observers.mute_all_but(sole); }
 
 std::shared_ptr<const LinkedModule> Device::load(
     std::vector<std::shared_ptr<const ptx::Module>> units, int ordinal,
     std::span<const Placement> placements, std::shared_ptr<const ptx::Resources> resources) {
   std::shared_ptr<const LinkedModule> module =
       parts_->code.load(std::move(units), ordinal, placements, std::move(resources));
+  parts_->note(input::Load{module, !placements.empty() && is_beside_twin(placements.front())});
   parts_->observers.tell(&Observer::on_load, *module);
   return module;
 }
@@ -57,12 +65,31 @@ GlobalMemory& Device::memory() { return parts_->memory; }
 const GlobalMemory& Device::memory() const { return parts_->memory; }
 
 const Allocation* Device::allocate(const AllocationRequest& request) {
-  return parts_->allocate(request, nullptr);
+  return parts_->allocate_for_host(request);
 }
 
-bool Device::free(Address address, HostSite site) { return parts_->free(address, site, nullptr); }
+bool Device::free(Address address, HostSite site) {
+  parts_->note(input::Free{address, site});
+  return parts_->free(address, site, nullptr);
+}
+
+void Device::write(Address address, std::span<const std::byte> bytes, bool is_by_host) {
+  std::byte* place = memory().bytes_at(address, bytes.size());
+  if (place == nullptr) return;
+  using Cause = input::Write::Cause;
+  parts_->note(input::Write{address, bytes.size(), is_by_host ? Cause::host : Cause::runtime},
+               bytes);
+  std::copy(bytes.begin(), bytes.end(), place);
+}
+
+std::shared_ptr<const SharedPages> Device::lend(Address address) {
+  std::shared_ptr<const SharedPages> pages = memory().lend(address);
+  if (pages && witness() != nullptr) witness()->on_lend(address);
+  return pages;
+}
 
 void Device::report_invalid_free(Address address, HostSite site) {
+  parts_->note(input::InvalidFree{address, site});
   parts_->observers.tell(&Observer::on_invalid_free, address, site, nullptr);
 }
 
@@ -74,16 +101,20 @@ bool Device::check_range(Address address, std::uint64_t size, AccessKind kind, H
                                 : allocation != nullptr && allocation->holds(address, size))) {
     return true;
   }
+  parts_->note(input::InvalidRange{address, size, kind, site});
   parts_->observers.tell(&Observer::on_invalid_range, address, size, kind, site);
   return false;
 }
 
 void Device::report_api_error(const ApiError& error) {
+  parts_->note(input::Mistake{error});
   parts_->observers.tell(&Observer::on_api_error, error);
 }
 
 WorkId Device::submit(Work work) {
-  const WorkId id = parts_->next_work++;
+  parts_->require_launchable(work);
+  const WorkId id = parts_->state.next_work++;
+  if (witness() != nullptr) parts_->note(input::Submit{id, std::make_shared<const Work>(work)});
   parts_->submit(id, std::move(work), nullptr);
   return id;
 }
@@ -114,15 +145,22 @@ WorkId Device::goal_at_api_call() {
 }
 
 void Device::note_host_sync(WorkId id) {
+  parts_->note(input::HostSync{id});
   parts_->state.queue.forget(id);
   parts_->observers.tell(&Observer::on_host_sync, id);
 }
-void Device::finish_host_call(WorkId id) { parts_->end_work(id); }
+
+void Device::finish_host_call(WorkId id) {
+  parts_->note(input::FinishCall{id});
+  parts_->end_work(id);
+}
+
 std::uint64_t Device::time() const { return parts_->state.time; }
 
 const std::optional<Fault>& Device::fault() const { return parts_->state.fault; }
 
 void Device::clear_fault() {
+  parts_->note(input::Recover{});
   if (fault()) drop_all_work(*parts_);
   parts_->state.fault.reset();
 }
@@ -170,32 +208,15 @@ StepResult Device::step(WarpRef warp, unsigned lane, bool alone) {
   return parts_->scheduler.step(warp, lane, alone);
 }
 
-std::shared_ptr<const DeviceState> Device::checkpoint() const {
-  parts_->state.position = position();
-  parts_->state.next_work = parts_->next_work;
-  return std::make_shared<const DeviceState>(parts_->state);
+Instant Device::now() const { return parts_->now(); }
+void Device::pause_at(std::optional<Instant> instant) { parts_->pause = instant; }
+
+void Device::place_by(std::function<void(AllocationRequest&)> placer) {
+  parts_->placer = std::move(placer);
 }
 
-void Device::restore(const DeviceState& checkpoint) {
-  const WorkQueue present = std::move(parts_->state.queue);
-  parts_->state = checkpoint;
-  for (const auto& [id, entry] : present.entries()) {
-    if (id >= checkpoint.next_work && entry.work->parent == 0)
-      parts_->state.queue.add(id, *entry.work);
-  }
-  parts_->environment.position = checkpoint.position;
-  parts_->context.stop_wanted = parts_->context.switch_wanted = false;
-}
-
-std::uint64_t Device::checkpoint_bytes() const {
-  std::uint64_t bytes = sizeof(DeviceState);
-  for (const Block& block : blocks()) {
-    bytes += sizeof block + block.shared.size();
-    for (const Warp& warp : block.warps) {
-      bytes += sizeof warp + warp.registers.size() * sizeof(CacheLine) + warp.local.size();
-    }
-  }
-  return bytes;
-}
+Witness* Device::witness() const { return parts_->witness; }
+Timeline* Device::timeline() const { return parts_->timeline.get(); }
+Machine& Device::machine() { return *parts_; }
 
 }  // namespace warpstep

@@ -4,6 +4,7 @@
 // into slices never changes a result. One thread at a time may use it: see SharedDevice.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -56,8 +57,21 @@ struct Placement {
   std::vector<Address> variable_addresses;
 };
 
-/// Everything that running changes, except global memory. A checkpoint is a copy of it.
-struct DeviceState;
+/// A place in a run, at which the device can be halted and given an input.
+struct Instant {
+  /// As Device::position().
+  std::uint64_t position = 0;
+  /// Counts work begun and ended, blocks started and rounds of polling. Unlike the position, it is
+  /// the same in exact and in optimised code.
+  std::uint64_t milestones = 0;
+  /// A warp's turn has begun, and is halted in front of a statement. If not, the scheduler has yet
+  /// to choose what runs next.
+  bool is_mid_turn = false;
+};
+
+class Timeline;
+class Witness;
+struct Machine;
 struct Waypoints;
 
 class Device {
@@ -68,14 +82,13 @@ class Device {
   ~Device();
 
   [[nodiscard]] const DeviceOptions& options() const;
-  [[nodiscard]] DeviceLimits& limits();
+  [[nodiscard]] const DeviceLimits& limits() const;
+  void set_limits(DeviceLimits limits);
 
   /// The observer must stay alive until it is removed, or the device is destroyed. Observers are
   /// called in the order that they were added. Add one again to have its interest() read again.
   void add_observer(Observer& observer);
   void remove_observer(Observer& observer);
-  /// While a debugger replays, only it should hear anything. Null lets all hear again.
-  void mute_all_but(Observer* sole);
 
   // Code.
 
@@ -100,6 +113,11 @@ class Device {
   /// These three do as GlobalMemory does, and tell observers.
   const Allocation* allocate(const AllocationRequest& request);
   bool free(Address address, HostSite site = 0);
+  /// Writes outside any stream: warpstep's own data, or what a recorded host wrote directly. It
+  /// does nothing where no memory is mapped.
+  void write(Address address, std::span<const std::byte> bytes, bool is_by_host = false);
+  /// As GlobalMemory::lend.
+  [[nodiscard]] std::shared_ptr<const SharedPages> lend(Address address);
   /// For a free of memory that the call has no right to free.
   void report_invalid_free(Address address, HostSite site);
   /// Whether one live allocation holds the range that an API call was given.
@@ -154,7 +172,8 @@ class Device {
   void watch(const ptx::Instruction& statement, bool watched);
   /// For launches that begin from now on. Exact code only.
   void set_waypoints(FunctionRef function, const Waypoints& waypoints);
-  /// The PTX statements run so far, counted while an observer is interested in instructions.
+  /// The PTX statements, copies, fills and writes by the host so far, counted while an observer is
+  /// interested in instructions.
   [[nodiscard]] std::uint64_t position() const;
   /// Makes advance() return `stopped` when position() gets there.
   void stop_at(std::optional<std::uint64_t> position);
@@ -165,11 +184,18 @@ class Device {
   /// Observers hear everything but before_instruction's stop. Exact code only.
   StepResult step(WarpRef warp, unsigned lane, bool alone);
 
-  [[nodiscard]] std::shared_ptr<const DeviceState> checkpoint() const;
-  /// Work that was submitted since then stays queued. Observers hear nothing.
-  void restore(const DeviceState& checkpoint);
-  /// Roughly the memory that a checkpoint takes now.
-  [[nodiscard]] std::uint64_t checkpoint_bytes() const;
+  // Recording and repeating: see interpreter/timeline/.
+
+  [[nodiscard]] Instant now() const;
+  /// Makes advance() return `stopped` between two moves, once both counts have got so far.
+  void pause_at(std::optional<Instant> instant);
+  /// It may give an address to each allocation that has none.
+  void place_by(std::function<void(AllocationRequest&)> placer);
+  /// Null while nothing is recorded or replayed.
+  [[nodiscard]] Witness* witness() const;
+  /// Null until one has been started.
+  [[nodiscard]] Timeline* timeline() const;
+  [[nodiscard]] Machine& machine();
 
  private:
   struct Parts;

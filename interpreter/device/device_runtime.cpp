@@ -11,54 +11,39 @@ std::uint64_t heap_cost(std::uint64_t size) {
 
 }  // namespace
 
-template <class Compute>
-std::uint64_t DeviceRuntime::answer(Compute compute) {
-  const std::uint64_t call = machine_.state.runtime_calls++;
-  if (const auto logged = answers_.find(call); logged != answers_.end()) return logged->second;
-  const std::uint64_t result = compute();
-  if (machine_.environment.counts_statements) answers_[call] = result;
-  return result;
-}
-
 void DeviceRuntime::print(std::string_view text) {
   machine_.observers.tell(&Observer::on_output, text);
 }
 
 Address DeviceRuntime::allocate(WarpContext& warp, std::uint64_t size, std::uint64_t alignment) {
-  return answer([&]() -> Address {
-    const std::uint64_t limit = machine_.limits.heap_bytes;
-    if (size > limit || alignment > limit || heap_used_ + heap_cost(size) > limit) return 0;
-    const Allocation* allocation =
-        machine_.allocate({.size = size,
-                           .kind = MemoryKind::heap,
-                           .ordinal = warp.launch().kernel.module->ordinal,
-                           .alignment = std::max<std::uint64_t>(alignment, 16)},
-                          &warp);
-    if (allocation == nullptr) return 0;
-    heap_used_ += heap_cost(size);
-    return allocation->address;
-  });
+  DeviceState& state = machine_.state;
+  const std::uint64_t limit = state.limits.heap_bytes;
+  if (size > limit || alignment > limit || state.heap_used + heap_cost(size) > limit) return 0;
+  const Allocation* allocation =
+      machine_.allocate({.size = size,
+                         .kind = MemoryKind::heap,
+                         .ordinal = warp.launch().kernel.module->ordinal,
+                         .alignment = std::max<std::uint64_t>(alignment, 16)},
+                        &warp);
+  if (allocation == nullptr) return 0;
+  state.heap_used += heap_cost(size);
+  return allocation->address;
 }
 
 bool DeviceRuntime::free(WarpContext& warp, Address address) {
-  return answer([&] {
-           const auto found = machine_.memory.allocations().find(address);
-           if (found == machine_.memory.allocations().end() ||
-               found->second.kind != MemoryKind::heap) {
-             machine_.observers.tell(&Observer::on_invalid_free, address, HostSite{}, &warp);
-             return false;
-           }
-           heap_used_ -= heap_cost(found->second.size);
-           return machine_.free(address, 0, &warp);
-         }) != 0;
+  const auto found = machine_.memory.allocations().find(address);
+  if (found == machine_.memory.allocations().end() || found->second.kind != MemoryKind::heap) {
+    machine_.observers.tell(&Observer::on_invalid_free, address, HostSite{}, &warp);
+    return false;
+  }
+  machine_.state.heap_used -= heap_cost(found->second.size);
+  return machine_.free(address, 0, &warp);
 }
 
 Address DeviceRuntime::allocate_internal(WarpContext& warp, std::uint64_t size) {
-  return answer([&] {
-    const Allocation* allocation =
-        machine_.allocate({.size = size, .kind = MemoryKind::internal, .alignment = 64}, &warp);
-    return allocation != nullptr ? allocation->address : 0;
-  });
+  const Allocation* allocation =
+      machine_.allocate({.size = size, .kind = MemoryKind::internal, .alignment = 64}, &warp);
+  return allocation != nullptr ? allocation->address : 0;
 }
 
 void DeviceRuntime::free_internal(Address address) {
@@ -68,7 +53,7 @@ void DeviceRuntime::free_internal(Address address) {
   }
 }
 
-StreamId DeviceRuntime::new_stream() { return kFirstDeviceStream + machine_.state.runtime_calls++; }
+StreamId DeviceRuntime::new_stream() { return kFirstDeviceStream + machine_.state.own_streams++; }
 
 const Program& DeviceRuntime::program(WarpContext& warp, const Kernel& kernel) {
   try {
@@ -79,12 +64,13 @@ const Program& DeviceRuntime::program(WarpContext& warp, const Kernel& kernel) {
 }
 
 WorkId DeviceRuntime::submit(WarpContext& warp, Work work) {
-  const WorkId id = answer([&] { return machine_.next_work++; });
   try {
-    machine_.submit(id, std::move(work), &warp);
+    machine_.require_launchable(work);
   } catch (const ptx::Error& error) {
     warp.fault(Fault::Kind::unsupported, lowest_lane(warp.active), error.what());
   }
+  const WorkId id = machine_.state.next_work++;
+  machine_.submit(id, std::move(work), &warp);
   return id;
 }
 

@@ -4,8 +4,7 @@
 
 namespace warpstep {
 
-/// Serves device code's calls for memory, output and launches. Allocations are no part of a
-/// checkpoint, so under a debugger the answers are logged, and a replay gets the same ones.
+/// Serves device code's calls for memory, output and launches.
 class DeviceRuntime final : public DeviceServices {
  public:
   explicit DeviceRuntime(Machine& machine) : machine_(machine) {
@@ -23,12 +22,7 @@ class DeviceRuntime final : public DeviceServices {
   std::optional<Dim3> cancel_cluster(WarpContext& warp) override;
 
  private:
-  template <class Compute>
-  std::uint64_t answer(Compute compute);
-
   Machine& machine_;
-  std::map<std::uint64_t, std::uint64_t> answers_;
-  std::uint64_t heap_used_ = 0;
 };
 
 }  // namespace warpstep

@@ -113,6 +113,8 @@ std::vector<Placement> placements_beside(const LinkedModule& twin) {
   return placements;
 }
 
+bool is_beside_twin(const Placement& placement) { return placement.code_address == kBesideTwin; }
+
 void link(LinkedModule& module, std::span<const Placement> placements, Address& next_code,
           const Allocate& allocate) {
   if (!placements.empty() && placements.size() != module.units.size()) {
@@ -124,7 +126,7 @@ void link(LinkedModule& module, std::span<const Placement> placements, Address& 
   for (std::size_t number = 0; number < module.units.size(); ++number) {
     Unit& unit = module.units[number];
     const Placement* placement = placements.empty() ? nullptr : &placements[number];
-    const bool has_twin = placement != nullptr && placement->code_address == kBesideTwin &&
+    const bool has_twin = placement != nullptr && is_beside_twin(*placement) &&
                           placement->variable_addresses.size() == unit.variables.size();
     const Placement* twin = has_twin ? placement : nullptr;
     if (twin != nullptr) placement = nullptr;

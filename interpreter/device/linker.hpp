@@ -12,6 +12,7 @@ using Allocate = std::function<const Allocation*(const AllocationRequest&)>;
 /// For the same code in another context, while `twin` stays loaded: its managed variables are
 /// shared, and all else is placed afresh.
 [[nodiscard]] std::vector<Placement> placements_beside(const LinkedModule& twin);
+[[nodiscard]] bool is_beside_twin(const Placement& placement);
 
 /// Binds the names that the units share, and gives their functions addresses from `next_code` on
 /// and their variables memory. Throws ptx::Error.

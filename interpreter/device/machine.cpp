@@ -21,12 +21,28 @@ Machine::Machine(Device& owner, DeviceOptions with_options)
   state.random_schedule.random = Random(schedule.seed);
   state.random_schedule.switches = schedule.first_switch;
   state.launches = schedule.first_launch;
-  observers.mute_all_but(nullptr);
+  observers.refresh();
 }
 
-const Allocation* Machine::allocate(const AllocationRequest& request, WarpContext* warp) {
+const Allocation* Machine::allocate_for_host(AllocationRequest request) {
+  return allocate(request, false, nullptr);
+}
+
+const Allocation* Machine::allocate(AllocationRequest request, WarpContext* warp) {
+  return allocate(request, true, warp);
+}
+
+const Allocation* Machine::allocate(AllocationRequest& request, bool is_own, WarpContext* warp) {
+  if (placer && !request.address) placer(request);
   const Allocation* allocation = memory.allocate(request);
-  if (allocation != nullptr) observers.tell(&Observer::on_allocate, *allocation, warp);
+  if (allocation == nullptr) return nullptr;
+  if (witness != nullptr) {
+    note(input::Allocate{*allocation, memory.mapping_at(allocation->address), is_own,
+                         request.borrowed != nullptr, request.alias_of.value_or(0)});
+  }
+  ++state.commitments;
+  state.own_allocations += is_own ? 1 : 0;
+  observers.tell(&Observer::on_allocate, *allocation, warp);
   return allocation;
 }
 
@@ -36,12 +52,13 @@ bool Machine::free(Address address, HostSite site, WarpContext* warp) {
     observers.tell(&Observer::on_invalid_free, address, site, warp);
     return false;
   }
+  ++state.commitments;
   observers.tell(&Observer::on_free, found->second, site, warp);
   context.forget_global_ranges();
   return memory.free(address);
 }
 
-void Machine::submit(WorkId id, Work work, WarpContext* warp) {
+void Machine::require_launchable(const Work& work) {
   if (const auto* launch = std::get_if<Launch>(&work.action)) {
     const std::uint64_t static_shared = code.program(launch->kernel)->static_shared_bytes;
     if (const auto refusal = check_launch(options.gpu, *launch, static_shared)) {
@@ -50,6 +67,10 @@ void Machine::submit(WorkId id, Work work, WarpContext* warp) {
                                    refusal->reason));
     }
   }
+}
+
+void Machine::submit(WorkId id, Work work, WarpContext* warp) {
+  if (warp != nullptr) ++state.commitments;
   // New work may be what a polling kernel is waiting for.
   state.is_deadlocked = false;
   const Work& queued = state.queue.add(id, std::move(work));
@@ -58,8 +79,10 @@ void Machine::submit(WorkId id, Work work, WarpContext* warp) {
 
 void Machine::end_work(WorkId id) {
   constexpr std::uint64_t kNanosecondsPerWork = 2048;
+  ++state.commitments;
   for (const auto& [finished, work] : state.queue.end(id)) {
     state.time += kNanosecondsPerWork;
+    ++state.milestones;
     observers.tell(&Observer::on_work_end, finished, *work);
   }
   for (auto& [other, grid] : state.grids) {

@@ -3,6 +3,7 @@
 
 #include "interpreter/device/code_store.hpp"
 #include "interpreter/device/observer_list.hpp"
+#include "interpreter/device/witness.hpp"
 #include "interpreter/device/work_queue.hpp"
 
 namespace warpstep {
@@ -10,7 +11,7 @@ namespace warpstep {
 /// Warps start above this priority, and a forced switch puts one below it.
 inline constexpr std::uint64_t kInitialPriority = std::uint64_t{1} << 63;
 
-/// Everything that running changes, except global memory.
+/// Everything that running changes, except global memory. A checkpoint has a copy of it.
 struct DeviceState {
   WorkQueue queue;
   std::map<WorkId, Grid> grids;
@@ -27,11 +28,19 @@ struct DeviceState {
 
   std::uint64_t launches = 0;
   std::uint64_t time = 0;
-  /// As they were when the checkpoint was taken.
-  std::uint64_t position = 0;
-  WorkId next_work = 0;
-  /// How many times device code has called on the device: see DeviceRuntime.
-  std::uint64_t runtime_calls = 0;
+  /// As in Instant.
+  std::uint64_t milestones = 0;
+  bool is_mid_turn = false;
+  /// Counts what the host or a checker would not forget: work begun, ended or queued by a kernel,
+  /// allocations and frees.
+  std::uint64_t commitments = 0;
+  WorkId next_work = 1;
+
+  DeviceLimits limits;
+  std::uint64_t heap_used = 0;
+  /// Those that the host did not ask for.
+  std::uint64_t own_allocations = 0;
+  std::uint64_t own_streams = 0;
   std::optional<Fault> fault;
   bool is_deadlocked = false;
 };
@@ -42,23 +51,41 @@ struct Machine {
   Machine& operator=(const Machine&) = delete;
   ~Machine() = default;
 
-  const Allocation* allocate(const AllocationRequest& request, WarpContext* warp);
+  [[nodiscard]] Instant now() const {
+    return {environment.position, state.milestones, state.is_mid_turn};
+  }
+  template <class What>
+  void note(What what, std::span<const std::byte> bytes = {}) const {
+    if (witness != nullptr) witness->on_input(std::move(what), bytes);
+  }
+
+  const Allocation* allocate_for_host(AllocationRequest request);
+  /// For a kernel, or for the device itself.
+  const Allocation* allocate(AllocationRequest request, WarpContext* warp);
   bool free(Address address, HostSite site, WarpContext* warp);
   /// Throws ptx::Error.
+  void require_launchable(const Work& work);
   void submit(WorkId id, Work work, WarpContext* warp);
   /// The work's own part is over.
   void end_work(WorkId id);
 
   Device& device;
   DeviceOptions options;
-  DeviceLimits limits;
   GlobalMemory memory;
   CodeStore code;
   DeviceState state;
-  WorkId next_work = 1;
   Environment environment;
   WarpContext context{environment};
   ObserverList observers{context};
+
+  /// As Device::pause_at and Device::place_by.
+  std::optional<Instant> pause;
+  std::function<void(AllocationRequest&)> placer;
+  Witness* witness = nullptr;
+  std::shared_ptr<Timeline> timeline;
+
+ private:
+  const Allocation* allocate(AllocationRequest& request, bool is_own, WarpContext* warp);
 };
 
 }  // namespace warpstep

@@ -25,10 +25,13 @@ class ObserverList {
     std::erase(all_, &observer);
     refresh();
   }
-  void mute_all_but(Observer* sole) {
-    sole_ = sole;
+  /// Only these hear anything, or all if there are none.
+  void mute_all_but(std::vector<Observer*> heard) {
+    heard_ = std::move(heard);
     refresh();
   }
+  /// This one hears each event after all others.
+  void keep_last(Observer* observer) { last_ = observer; }
 
   /// Calls a member of Observer on each. They may add observers meanwhile.
   template <class Event, class... Arguments>
@@ -38,18 +41,9 @@ class ObserverList {
     for (std::size_t i = 0; i < listening.size(); ++i) (listening[i]->*event)(arguments...);
   }
 
- private:
-  [[nodiscard]] TraceBit unused_trace_bit() const {
-    for (unsigned index = 0; index < 8 * sizeof(Warp::traced); ++index) {
-      const auto has_it = [&](const Observer* each) {
-        return each->trace_bit() == TraceBit(index);
-      };
-      if (std::none_of(all_.begin(), all_.end(), has_it)) return TraceBit(index);
-    }
-    throw std::length_error("a device has more observers than Warp::traced has bits");
-  }
-
+  /// Reads their interests again.
   void refresh() {
+    std::stable_partition(all_.begin(), all_.end(), [&](Observer* each) { return each != last_; });
     Environment& environment = *context_.environment;
     environment.observers.clear();
     environment.sync_observers.clear();
@@ -59,7 +53,7 @@ class ObserverList {
     // A seed may switch warps at any access.
     context_.reports_loads = context_.reports_writes = environment.random_schedule != nullptr;
     for (Observer* observer : all_) {
-      if (sole_ != nullptr && observer != sole_) continue;
+      if (!heard_.empty() && std::ranges::count(heard_, observer) == 0) continue;
       const Interest interest = observer->interest();
       environment.observers.push_back(observer);
       if (interest.sync) environment.sync_observers.push_back(observer);
@@ -74,9 +68,21 @@ class ObserverList {
     context_.reports_sync = !environment.sync_observers.empty();
   }
 
+ private:
+  [[nodiscard]] TraceBit unused_trace_bit() const {
+    for (unsigned index = 0; index < 8 * sizeof(Warp::traced); ++index) {
+      const auto has_it = [&](const Observer* each) {
+        return each->trace_bit() == TraceBit(index);
+      };
+      if (std::none_of(all_.begin(), all_.end(), has_it)) return TraceBit(index);
+    }
+    throw std::length_error("a device has more observers than Warp::traced has bits");
+  }
+
   WarpContext& context_;
   std::vector<Observer*> all_;
-  Observer* sole_ = nullptr;
+  std::vector<Observer*> heard_;
+  Observer* last_ = nullptr;
 };
 
 }  // namespace warpstep

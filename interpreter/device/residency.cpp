@@ -60,7 +60,8 @@ template <class Transfer>
 void transfer(Machine& machine, WorkId id, const Transfer& what, Address address,
               std::uint64_t bytes) {
   machine.state.time += bytes / kBytesInNanosecond;
-  if (perform(machine.memory, what)) return;
+  const bool is_replayed = machine.witness != nullptr && machine.witness->replays_transfer(id);
+  if (is_replayed || perform(machine.memory, what)) return;
   throw FaultRaised({.kind = Fault::Kind::illegal_address,
                      .reason = "a queued copy or fill reaches memory that is not mapped",
                      .address = address,
@@ -157,7 +158,8 @@ bool has_triggered(const DeviceState& state, WorkId id) {
 bool can_begin(const Machine& machine, WorkId id) {
   const Work& work = *machine.state.queue.entries().at(id).work;
   if (const auto* wait = std::get_if<WaitValue>(&work.action))
-    return is_satisfied(machine.memory, *wait);
+    return machine.witness != nullptr ? machine.witness->is_over(id, *wait)
+                                      : is_satisfied(machine.memory, *wait);
   return std::all_of(work.prerequisites.begin(), work.prerequisites.end(),
                      [&](WorkId other) { return has_triggered(machine.state, other); });
 }
@@ -165,7 +167,11 @@ bool can_begin(const Machine& machine, WorkId id) {
 void begin_work(Machine& machine, WorkId id) {
   const std::shared_ptr<const Work> work = machine.state.queue.entries().at(id).work;
   machine.state.queue.begin(id);
+  if (machine.witness != nullptr) machine.witness->before_work(id);
   machine.observers.tell(&Observer::on_work_begin, id, *work);
+  ++machine.state.milestones;
+  ++machine.state.commitments;
+  if (is_transfer(*work) && machine.environment.counts_statements) ++machine.environment.position;
   if (std::holds_alternative<Launch>(work->action)) return begin_grid(machine, id, work);
   if (std::holds_alternative<HostCall>(work->action)) return;
   if (const auto* copy = std::get_if<Copy>(&work->action))
@@ -224,6 +230,7 @@ void start_cluster(Machine& machine, Grid& grid, std::uint64_t cluster) {
   for (std::uint32_t rank = 0; rank < size; ++rank) occupy_slot(state).cluster_rank = rank;
   const std::span<const std::uint32_t> slots = std::span(state.resident).last(size);
   grid.resident_blocks += size;
+  state.milestones += size;
   for (const std::uint32_t slot : slots) {
     Block& block = state.blocks[slot];
     block.cluster.assign(slots.begin(), slots.end());
@@ -259,7 +266,8 @@ bool replace_by_next_block(Machine& machine, Grid& grid, Block& block) {
   DeviceState& state = machine.state;
   if (machine.environment.random_schedule != nullptr || state.resident.size() != 1 ||
       state.grids.begin()->first != grid.id || !grid.started_early.empty() ||
-      grid.finished_blocks + 1 == grid.launch().grid.volume()) {
+      grid.finished_blocks + 1 == grid.launch().grid.volume() ||
+      (machine.witness != nullptr && machine.witness->wants_gap(grid))) {
     return false;
   }
   const std::vector<Observer*>& observers = machine.environment.sync_observers;
@@ -267,13 +275,15 @@ bool replace_by_next_block(Machine& machine, Grid& grid, Block& block) {
   for (Observer* observer : observers) observer->on_block_end(grid, block);
   state.current.reset();
   ++grid.finished_blocks;
+  ++state.milestones;
   prepare_block(machine.context, grid, block, grid.block_in(grid.cursor++, 0));
   for (Observer* observer : observers) observer->on_block_begin(grid, block);
   return true;
 }
 
 void skip_blocks(Machine& machine, Grid& grid, std::uint64_t count) {
-  grid.cursor += count;
+  machine.state.milestones += count;
+  grid.cursor += count / grid.launch().cluster.volume();
   grid.finished_blocks += count;
   if (grid.finished_blocks == grid.launch().grid.volume()) end_grid(machine, grid);
 }

@@ -5,6 +5,7 @@
 
 #include "interpreter/device/explain.hpp"
 #include "interpreter/device/residency.hpp"
+#include "interpreter/device/transfers.hpp"
 #include "interpreter/execution/executor.hpp"
 
 namespace warpstep {
@@ -25,6 +26,12 @@ bool Scheduler::has_reached(WorkId goal) const {
   return goal == kAllWork ? entries.empty() : !entries.contains(goal);
 }
 
+bool Scheduler::has_reached_pause() const {
+  const std::optional<Instant>& pause = machine_.pause;
+  return pause && state_.milestones >= pause->milestones &&
+         machine_.environment.position >= pause->position;
+}
+
 Progress Scheduler::advance(WorkId goal, bool host_waits) {
   if (state_.fault) drop_all_work(machine_);
   std::optional<Clock::time_point> deadline;
@@ -32,7 +39,8 @@ Progress Scheduler::advance(WorkId goal, bool host_waits) {
   std::optional<Progress> progress;
   try {
     while (!progress && !has_reached(goal)) {
-      progress = move(host_waits);
+      progress = has_reached_pause() ? Progress::stopped : move(host_waits);
+      if (machine_.witness != nullptr) machine_.witness->after_move();
       if (progress || --moves_left_ != 0) continue;
       moves_left_ = kMovesBetweenClockReads;
       const Clock::time_point now = Clock::now();
@@ -53,10 +61,11 @@ std::optional<Progress> Scheduler::move(bool host_waits) {
     if (Block* block = next_block()) return run_turn(*block, nullptr);
   } else {
     // Work does not begin while a stop is wanted, and the seed must not choose among the rest.
-    const bool may_start = state_.resident.size() < state_.wanted_blocks;
+    const bool may_start = !state_.is_mid_turn && state_.resident.size() < state_.wanted_blocks;
     if (machine_.context.stop_wanted && (may_start || !highest_priority()))
       return Progress::stopped;
     if (may_start && start_something()) return std::nullopt;
+    if (may_start && machine_.context.stop_wanted) return Progress::stopped;
     if (const std::optional<WarpRef> ref = highest_priority()) {
       Block& block = state_.blocks[ref->block];
       return run_turn(block, &block.warps[ref->warp]);
@@ -71,7 +80,9 @@ std::optional<Progress> Scheduler::run_turn(Block& block, Warp* only) {
   WarpContext& context = machine_.context;
   Grid& grid = state_.grids.at(block.grid);
   if (only != nullptr) context.enter(grid, block, *only);
+  state_.is_mid_turn = true;
   const TurnEnd end = only != nullptr ? run_warp(context) : run_block(context, grid, block);
+  state_.is_mid_turn = end == TurnEnd::stopped;
   state_.current = context.ref();
   if (end == TurnEnd::stopped) return Progress::stopped;
   if (end == TurnEnd::quantum) moves_left_ = 1;
@@ -132,13 +143,25 @@ bool Scheduler::start_something() {
     if (can_begin(machine_, *id)) choices[count++] = {*id, nullptr};
   }
   if (count == 0) return false;
+  const Random before = state_.random_schedule.random;
   const auto [id, grid] = choices[count > 1 ? random->below(count) : 0];
+  // A transfer counts as a statement, in front of which the device can stop.
+  Environment& environment = machine_.environment;
+  if (grid == nullptr && environment.position == environment.stop_position &&
+      is_transfer(*state_.queue.entries().at(id).work)) {
+    state_.random_schedule.random = before;
+    machine_.context.stop_wanted = true;
+    return false;
+  }
   grid != nullptr ? start_blocks(*grid) : begin_work(machine_, id);
   return true;
 }
 
 void Scheduler::start_blocks(Grid& grid) {
-  const bool may_run_ahead = machine_.environment.random_schedule == nullptr &&
+  const std::uint64_t blocks_left = grid.launch().grid.volume() - grid.finished_blocks;
+  const bool pauses_first =
+      machine_.pause && machine_.pause->milestones <= state_.milestones + blocks_left;
+  const bool may_run_ahead = machine_.environment.random_schedule == nullptr && !pauses_first &&
                              state_.resident.empty() && run_ahead_.is_due(grid);
   const std::uint64_t count = may_run_ahead ? run_ahead_.try_blocks(grid) : 0;
   if (count == 0) return start_next_cluster(machine_, grid);
@@ -170,6 +193,7 @@ std::optional<Progress> Scheduler::end_round(bool host_waits) {
         state_.resident.empty() || std::any_of(entries.begin(), entries.end(), is_with_host);
     return needs_host ? Progress::waiting_for_host : report_deadlock();
   }
+  ++state_.milestones;
   idle_rounds_ = all_polling ? idle_rounds_ + 1 : 0;
   if (host_waits) machine_.observers.tell(&Observer::on_stall);
   if (state_.is_deadlocked) return report_deadlock();
@@ -191,6 +215,7 @@ void Scheduler::record(Fault fault) {
   if (fault.instruction != nullptr) state_.current = fault.warp;
   fault.explanation = explain(fault, state_);
   state_.fault = std::move(fault);
+  state_.is_mid_turn = false;
   machine_.context.switch_wanted = machine_.context.giving_up = false;
   machine_.observers.tell(&Observer::on_fault, *state_.fault);
 }
@@ -205,6 +230,7 @@ StepResult Scheduler::step(WarpRef ref, unsigned lane, bool alone) {
   state_.current = ref;
   try {
     const std::optional<bool> polling = step_lane(context, lane, alone);
+    state_.is_mid_turn = false;
     if (!polling) return StepResult::blocked;
     const bool has_exited = !has_lane(warp.live, lane);
     if (block.live_warps == 0) retire(machine_, block);

@@ -34,6 +34,7 @@ class Scheduler {
   Progress report_deadlock();
   void record(Fault fault);
   [[nodiscard]] bool has_reached(WorkId goal) const;
+  [[nodiscard]] bool has_reached_pause() const;
 
   Machine& machine_;
   DeviceState& state_;

@@ -45,6 +45,11 @@ void clear(std::byte* bytes, std::uint64_t size) {
 
 }  // namespace
 
+bool is_transfer(const Work& work) {
+  return std::holds_alternative<Copy>(work.action) || std::holds_alternative<Fill>(work.action) ||
+         std::holds_alternative<Exchange>(work.action);
+}
+
 bool perform(const GlobalMemory& memory, const Copy& copy) {
   if (is_empty(copy.extent)) return true;
   std::byte* to = locate(memory, copy.to, copy.extent);

@@ -6,6 +6,9 @@
 
 namespace warpstep {
 
+/// A copy, a fill or an exchange.
+[[nodiscard]] bool is_transfer(const Work& work);
+
 /// These return false, having touched nothing, if an address is not mapped.
 [[nodiscard]] bool perform(const GlobalMemory& memory, const Copy& copy);
 [[nodiscard]] bool perform(const GlobalMemory& memory, const Fill& fill);

@@ -43,6 +43,10 @@ class WorkQueue {
   /// The host knows that it has finished, so nothing later needs to be told to follow it.
   void forget(WorkId id);
   void clear();
+  /// Puts the same work, with other buffers on the host's side, in its place.
+  void replace(WorkId id, std::shared_ptr<const Work> work) {
+    entries_.at(id).work = std::move(work);
+  }
 
   [[nodiscard]] const std::map<WorkId, Entry>& entries() const { return entries_; }
   /// Work that waits for nothing, and has not begun.

@@ -66,7 +66,13 @@ struct MemoryAccess {
   bool is_consecutive = false;
   /// For shared memory, the slot of the block that owns it.
   std::uint32_t block = 0;
+  /// The lanes that observers have taken out.
+  LaneMask withheld = 0;
 
+  void withhold(LaneMask those) {
+    withheld |= lanes & those;
+    lanes &= ~those;
+  }
   [[nodiscard]] Address address(unsigned lane) const { return base + offsets[lane]; }
 };
 

@@ -78,6 +78,32 @@ std::byte* GlobalMemory::bytes_at(Address address, std::uint64_t size) const {
   return range.bytes != nullptr && size <= range.size - skip ? range.bytes + skip : nullptr;
 }
 
+Mapping GlobalMemory::mapping_at(Address address) const { return segments_->mapping_at(address); }
+std::vector<Mapping> GlobalMemory::mappings() const { return segments_->mappings(); }
+
+bool GlobalMemory::is_last_in_mapping(Address address) const {
+  return segments_->is_last_in_mapping(address);
+}
+
+void GlobalMemory::imitate(const std::vector<Mapping>& mappings,
+                           const std::map<Address, Allocation>& allocations) {
+  allocations_ = allocations;
+  segments_->imitate(mappings, allocations_);
+  used_.clear();
+  for (const auto& [address, allocation] : allocations_) {
+    if (takes_gpu_memory(allocation.kind, address)) used_[allocation.ordinal] += allocation.size;
+  }
+}
+
+void GlobalMemory::stay_above(Address address) { segments_->stay_above(address); }
+
+void GlobalMemory::swap(GlobalMemory& other) noexcept {
+  std::swap(segments_, other.segments_);
+  std::swap(allocations_, other.allocations_);
+  std::swap(used_, other.used_);
+  std::swap(capacity_, other.capacity_);
+}
+
 std::uint64_t GlobalMemory::bytes_used(int ordinal) const {
   const auto found = used_.find(ordinal);
   return found == used_.end() ? 0 : found->second;

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "interpreter/base/ids.hpp"
 
@@ -43,6 +44,21 @@ struct Allocation {
 /// The bytes of an allocation, which stay while any process of this service has them.
 struct SharedPages;
 
+/// The addresses under some allocations, and the pages that they show.
+struct Mapping {
+  Address address = 0;
+  std::uint64_t size = 0;
+  /// Names the pages. Only in the reservation arena do several mappings show the same ones.
+  std::uint64_t pages = 0;
+  /// The size of all those pages, and where this mapping starts in them.
+  std::uint64_t pages_size = 0;
+  std::uint64_t skip = 0;
+  /// Small allocations share it, and it outlasts them until the next pool is made.
+  bool is_pool = false;
+
+  friend bool operator==(const Mapping&, const Mapping&) = default;
+};
+
 struct AllocationRequest {
   std::uint64_t size = 0;
   MemoryKind kind = MemoryKind::device;
@@ -57,6 +73,9 @@ struct AllocationRequest {
   std::optional<Address> alias_of;
   /// Show these, which must be as large. Pages from the reservation arena need an address there.
   std::shared_ptr<const SharedPages> borrowed;
+  /// To repeat an allocation at its `address`: the mapping that it lay in. No other process can
+  /// map pages that are made so.
+  std::optional<Mapping> mapping;
 };
 
 /// A range that a kernel can touch without a fault. Like a GPU's pages, it reaches somewhat past
@@ -93,6 +112,20 @@ class GlobalMemory {
   [[nodiscard]] MappedRange mapped_range(Address address) const;
   /// The bytes, if all are mapped; else null.
   [[nodiscard]] std::byte* bytes_at(Address address, std::uint64_t size) const;
+
+  /// Empty where nothing is mapped.
+  [[nodiscard]] Mapping mapping_at(Address address) const;
+  /// In the order of their addresses.
+  [[nodiscard]] std::vector<Mapping> mappings() const;
+  /// Whether freeing the allocation at `address` would end its mapping.
+  [[nodiscard]] bool is_last_in_mapping(Address address) const;
+  /// Takes on another memory's layout. The pages that both layouts have keep their bytes, and the
+  /// others are zero. Throws std::bad_alloc.
+  void imitate(const std::vector<Mapping>& mappings,
+               const std::map<Address, Allocation>& allocations);
+  /// From now on it chooses only addresses above this one, in that one's arena.
+  void stay_above(Address address);
+  void swap(GlobalMemory& other) noexcept;
 
   [[nodiscard]] std::uint64_t capacity() const { return capacity_; }
   [[nodiscard]] std::uint64_t bytes_used(int ordinal) const;

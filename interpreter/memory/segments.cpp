@@ -14,8 +14,6 @@
 namespace warpstep {
 namespace {
 
-constexpr std::uint64_t kHostPage = 4096;
-constexpr std::uint64_t kGpuPage = std::uint64_t{2} << 20;
 constexpr std::uint64_t kLargestPooled = kGpuPage / 4;
 
 bool is_host_visible(MemoryKind kind) {
@@ -37,20 +35,10 @@ std::byte* map(void* at, std::uint64_t size, int protection, int flags, int file
 
 }  // namespace
 
-struct FileExtent {
-  std::shared_ptr<const int> file;
-  std::uint64_t offset;
-  std::uint64_t size;
-
-  FileExtent(std::shared_ptr<const int> of_file, std::uint64_t at, std::uint64_t length)
-      : file(std::move(of_file)), offset(at), size(length) {}
-  FileExtent(const FileExtent&) = delete;
-  FileExtent& operator=(const FileExtent&) = delete;
-  ~FileExtent() {
-    fallocate(*file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
-              static_cast<off_t>(size));
-  }
-};
+FileExtent::~FileExtent() {
+  fallocate(*file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
+            static_cast<off_t>(size));
+}
 
 /// The whole of the lender's segment, and where the allocation lies in it.
 struct SharedPages {
@@ -79,7 +67,10 @@ bool GlobalMemory::Segments::place(const AllocationRequest& request, Allocation&
   const std::uint64_t size = std::max<std::uint64_t>(request.size, 1);
   Segment* segment = nullptr;
   Address& address = allocation.address;
-  if (request.borrowed) {
+  if (request.mapping) {
+    address = request.address.value_or(0);
+    segment = place_again(request);
+  } else if (request.borrowed) {
     segment = place_borrowed(request, address);
   } else if (request.address) {
     address = *request.address;
@@ -98,6 +89,7 @@ bool GlobalMemory::Segments::place(const AllocationRequest& request, Allocation&
   }
   if (segment == nullptr) return false;
   ++segment->allocations;
+  if (segment->pages == 0) segment->pages = ++last_pages_;
   const std::uint64_t skip = address - segment->range.address;
   allocation.bytes = segment->range.bytes + skip;
   if (is_host_visible(request.kind)) allocation.file_offset = segment->file_offset + skip;
@@ -113,12 +105,21 @@ auto GlobalMemory::Segments::place_pooled(const AllocationRequest& request, Addr
     if (!pool || map_private(*pool, kGpuPage) == nullptr) return nullptr;
     // Nothing starts at the very edge, so that a small underrun passes as it mostly does on a GPU.
     address = round_up(*pool + kHostPage, std::max<std::uint64_t>(request.alignment, 1));
-    // It was kept only to be filled.
-    const Segment* last = segment_at(std::exchange(pool_end_, *pool + kGpuPage) - 1);
-    if (last != nullptr && last->allocations == 0) segments_.erase(Address{last->range.address});
+    open_pool(*segment_at(*pool));
   }
   pool_next_ = address + room;
   return segment_at(address);
+}
+
+void GlobalMemory::Segments::open_pool(Segment& pool) {
+  pool.is_pool = true;
+  const Segment* last =
+      segment_at(std::exchange(pool_end_, pool.range.address + pool.range.size) - 1);
+  pool_next_ = pool_end_;
+  // It was kept only to be filled.
+  if (last == nullptr || last == &pool || last->allocations != 0 || !last->mapping) return;
+  closed_pool_ = last->mapping;
+  segments_.erase(Address{last->range.address});
 }
 
 auto GlobalMemory::Segments::place_fixed(const AllocationRequest& request) -> Segment* {
@@ -181,9 +182,10 @@ bool GlobalMemory::Segments::is_borrowed(Address address) const {
 }
 
 void GlobalMemory::Segments::release(const Allocation& allocation) {
+  const bool is_last = is_last_in_mapping(allocation.address);
   Segment& segment = *segment_at(allocation.address);
-  const bool is_open_pool = segment.range.address + segment.range.size == pool_end_;
-  if (--segment.allocations != 0 || is_open_pool) return;
+  --segment.allocations;
+  if (!is_last) return;
   unmap(segment);
   segments_.erase(Address{segment.range.address});
 }
@@ -193,9 +195,11 @@ MappedRange GlobalMemory::Segments::range_at(Address address) const {
   if (first == segments_.begin()) return {};
   MappedRange range = (--first)->second.range;
   if (address - range.address >= range.size) return {};
-  if (!in_arena(address, kReservationArena)) return range;
+  if (!in_arena(range.address, kReservationArena)) return range;
   for (auto next = std::next(first);
-       next != segments_.end() && next->first == range.address + range.size; ++next) {
+       next != segments_.end() && next->first == range.address + range.size &&
+       in_arena(next->first, kReservationArena);
+       ++next) {
     range.size += next->second.range.size;
   }
   return range;
@@ -259,12 +263,12 @@ auto GlobalMemory::Segments::map_shared(Address address, std::uint64_t size, con
   if (same_as != nullptr) {
     segment.extent = same_as->extent;
     segment.is_borrowed = same_as->is_borrowed;
+    segment.pages = same_as->pages;
     segment.file_offset = same_as->file_offset + skip;
   } else {
-    if (ftruncate(file(), static_cast<off_t>(file_size_ + pages)) != 0) return nullptr;
-    segment.extent = std::make_shared<FileExtent>(file_, file_size_, pages);
-    segment.file_offset = file_size_ + lead;
-    file_size_ += pages;
+    segment.extent = add_extent(pages);
+    if (!segment.extent) return nullptr;
+    segment.file_offset = segment.extent->offset + lead;
   }
   std::byte* at = nullptr;
   if (in_arena(address, kReservationArena)) {
@@ -277,6 +281,12 @@ auto GlobalMemory::Segments::map_shared(Address address, std::uint64_t size, con
   if (bytes == nullptr) return nullptr;
   segment.range = {address, size, bytes + lead};
   return &(segments_[address] = segment);
+}
+
+std::shared_ptr<FileExtent> GlobalMemory::Segments::add_extent(std::uint64_t size) {
+  if (ftruncate(file(), static_cast<off_t>(file_size_ + size)) != 0) return nullptr;
+  file_size_ += size;
+  return std::make_shared<FileExtent>(file_, file_size_ - size, size);
 }
 
 std::byte* GlobalMemory::Segments::reservation_view() {

@@ -200,11 +200,9 @@ wire::Progress Dispatcher::progress(Device& device, const std::vector<WorkId>& w
     if (!is_unseen) device.note_host_sync(id);
   }
   if (const auto download = downloads_.extract(work.size() == 1 ? work.front() : 0)) {
-    // A debugger's checkpoint may still hold the copy, and run it again.
     auto& [bytes, unwritten] = *download.mapped();
     progress.unwritten = converted<wire::Range>(unwritten);
-    progress.downloaded =
-        download.mapped().use_count() == 1 ? std::move(bytes) : wire::Bytes(bytes);
+    progress.downloaded = std::move(bytes);
   }
   return progress;
 }

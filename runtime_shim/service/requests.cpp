@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "interpreter/checks/checker.hpp"
+#include "interpreter/device/witness.hpp"
 #include "runtime_shim/service/served_process.hpp"
 
 namespace warpstep::service {
@@ -94,6 +95,9 @@ wire::Allocated ServedProcess::handle(const wire::Allocate& request) {
 
 void ServedProcess::handle(const wire::Permit& request) {
   const SharedDevice::Use device = device_->use();
+  note(*device,
+       input::Permit{request.range.address, request.range.size, request.permissions.readers,
+                     request.permissions.writers, request.is_lasting});
   dispatcher_.reach().permit(request);
 }
 
@@ -128,9 +132,7 @@ void ServedProcess::handle(const wire::SettleLaunches& request) {
 }
 
 void ServedProcess::handle(const wire::Initialize& request) {
-  const SharedDevice::Use device = device_->use();
-  std::byte* bytes = device->memory().bytes_at(request.address, request.bytes.size());
-  if (bytes != nullptr) std::copy(request.bytes.begin(), request.bytes.end(), bytes);
+  device_->use()->write(request.address, request.bytes);
 }
 
 void ServedProcess::handle(const wire::Free& request) {
@@ -189,7 +191,7 @@ std::vector<std::string> ServedProcess::handle(const wire::ListKernels& request)
 }
 
 void ServedProcess::handle(const wire::SetHeapSize& request) {
-  device_->use()->limits().heap_bytes = request.bytes;
+  device_->use()->set_limits({.heap_bytes = request.bytes});
 }
 
 void ServedProcess::handle(const wire::Recover& /*request*/) { device_->use()->clear_fault(); }

@@ -31,7 +31,7 @@ const std::shared_ptr<checks::SharedBytes>& Sharer::bytes_of(Pages& pages, std::
 wire::ExportId Sharer::lend(Device& device, const wire::ExportMemory& request) {
   const Address address = request.address;
   if (const auto found = lent_.find(address); found != lent_.end()) return found->second;
-  ExportedMemory memory{device.memory().lend(address)};
+  ExportedMemory memory{device.lend(address)};
   if (!memory.pages) return 0;
   const std::uint64_t size = device.memory().find(address)->size;
   const wire::ExportId id = exports_.new_id();

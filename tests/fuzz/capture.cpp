@@ -6,17 +6,22 @@
 
 #include "cli/system/exit.hpp"
 #include "tests/fuzz/target.hpp"
+#include "text/text.hpp"
 
 namespace {
 
-/// The manifest is the input up to the first NUL, and the rest are its byte strings.
+/// A record is the input up to a NUL, and its blobs follow. In a whole run, a byte of 1 ends those.
 std::string packed(std::string_view input) {
-  const std::uint64_t manifest_size = std::min(input.find('\0'), input.size());
-  std::string content(reinterpret_cast<const char*>(&manifest_size), sizeof manifest_size);
-  content += std::string(input).erase(manifest_size, 1);
+  const bool is_run = input.starts_with(R"({"record")");
+  std::string content;
+  for (const std::string_view part : is_run ? warpstep::split(input, '\1') : std::vector{input}) {
+    const std::uint64_t size = std::min(part.find('\0'), part.size());
+    content.append(reinterpret_cast<const char*>(&size), sizeof size);
+    content += std::string(part).erase(size, 1);
+  }
   std::string frame(ZSTD_compressBound(content.size()), '\0');
   frame.resize(ZSTD_compress(frame.data(), frame.size(), content.data(), content.size(), -5));
-  return std::string("\x89WSCAP\r\n\1\0\0\0", 12) + frame;
+  return std::string(is_run ? "\x89WSCAP\r\n\2\0\0\0" : "\x89WSCAP\r\n\1\0\0\0", 12) + frame;
 }
 
 }  // namespace

@@ -52,7 +52,7 @@ void play(const std::string& input) {
   Debuggee debuggee{.target = std::make_unique<Target>(shared, options, [] {})};
   Target& target = *debuggee.target;
   const auto module = target.device.load({code});
-  debuggee.image = target.add_module(module);
+  debuggee.image = target.add_modules({module});
   target.device.submit({Launch{{module, *module->find_function("k")}, {2, 1, 1}, {40, 1, 1}}});
 
   Script script;

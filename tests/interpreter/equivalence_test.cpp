@@ -36,24 +36,5 @@ TEST_CASE("a random racy kernel gives the same memory in every mode") {
   }
 }
 
-TEST_CASE("a checkpoint replays to the same end") {
-  const std::string ptx = kernel(
-      "mov.u32 %r2, 0;\nL: add.u32 %r2, %r2, %t;\nbar.sync 0;\nadd.u32 %r3, %r3, 1;\n"
-      "setp.lt.u32 %p0, %r3, 9;\n@%p0 bra L;\nst.global.u32 [%mine], %r2;");
-  Bench bench(ptx, 128, {.schedule = {.seed = 5}, .fidelity = Fidelity::exact});
-  Watcher watcher;
-  bench.device.add_observer(watcher);
-  bench.device.stop_at(50);
-  REQUIRE(bench.run(2, 64) == Progress::stopped);
-  const auto checkpoint = bench.device.checkpoint();
-  REQUIRE(bench.finish() == Progress::done);
-  const std::uint64_t end = bench.device.position();
-  bench.device.restore(*checkpoint);
-  REQUIRE(bench.device.position() == 50);
-  REQUIRE(bench.finish() == Progress::done);
-  REQUIRE(bench.device.position() == end);
-  REQUIRE(bench.words() == words_of(128, [](unsigned t) { return 9 * t; }));
-}
-
 }  // namespace
 }  // namespace warpstep::test

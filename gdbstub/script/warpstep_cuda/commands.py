@@ -12,7 +12,7 @@ from typing import Any
 import gdb
 
 from .clients import announce_focus
-from .stub import WARP_SIZE, is_lane, monitor, selected_lane, thread_id
+from .stub import SETTINGS, WARP_SIZE, is_lane, monitor, selected_lane, thread_id
 
 
 def current_threads() -> list[gdb.InferiorThread]:
@@ -78,6 +78,8 @@ class Form(gdb.Command):
             argument = re.sub(r"\$\w+", number_of, argument)
         words = f"{self.first_word} {argument}" if argument else ""
         reply = monitor(f"{self.row['monitor']} {self.values.get(argument, words.strip())}")
+        if self.values:
+            SETTINGS[self.row["monitor"]] = self.values[argument]
         follow_up = self.row.get("then")
         if follow_up == "select":
             select(reply)
@@ -156,6 +158,8 @@ def define_commands() -> None:
     rows = json.loads(Path(__file__).with_name("commands.json").read_text(encoding="utf-8"))
     listing = [f"{usage_of(row['gdb'][0], row)}\n    {row['help']}" for row in rows if row["gdb"]]
     listing += [
+        "cuda history EXPR\n    List every write to it, newest first.",
+        "cuda origin EXPR\n    Go back to the statement that computed its value.",
         "cuda summary EXPR\n    Show an array's range and mean, and count its odd elements.",
         "cuda save EXPR FILE.npy\n    Write an array as a NumPy file.",
         "lanes EXPR\n    Show an expression's value in every lane.",

@@ -15,6 +15,8 @@ UNWRITTEN_BIT = 1 << 63
 CODE_ADDRESSES = range(0x2F80_0000_0000, 0x3000_0000_0000)
 TEXTS = 1 << 60
 TEXT_SIZE = 1024
+# What `set cuda` has told warpstep, by the names of the monitor commands, for the next run.
+SETTINGS: dict[str, str] = {}
 
 
 def checked(reply: str) -> str:

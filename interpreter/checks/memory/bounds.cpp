@@ -349,7 +349,7 @@ void Bounds::report_strays(const CachedObject& cached, const WarpContext& warp,
   };
   if (reporter_.wants(kind) && reporter_.report({kind, {site}}, {warp.ref(), lane}, describe_it) &&
       may_go_on(warp)) {
-    access.lanes &= ~strays;
+    access.withhold(strays);
   }
 }
 
@@ -399,7 +399,7 @@ void Bounds::report_misaligned(const CachedObject& cached, const WarpContext& wa
   };
   if (reporter_.wants(Kind::misaligned) &&
       reporter_.report({Kind::misaligned, {site}}, {warp.ref(), lane}, describe_it)) {
-    access.lanes &= ~lanes;
+    access.withhold(lanes);
   }
 }
 

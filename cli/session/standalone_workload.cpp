@@ -1,4 +1,4 @@
-// A launch with no host program, on a device and a thread of its own.
+// Work with no host program, on a device and a thread of its own.
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -6,10 +6,11 @@
 #include <thread>
 
 #include "cli/debug/debugger.hpp"
-#include "cli/launch/lone_launch.hpp"
+#include "cli/launch/standalone.hpp"
 #include "cli/session/monitor.hpp"
 #include "cli/session/workload.hpp"
 #include "cli/system/console.hpp"
+#include "interpreter/timeline/timeline.hpp"
 #include "text/text.hpp"
 
 namespace warpstep::cli {
@@ -17,9 +18,9 @@ namespace {
 
 constexpr int kFaultStatus = 1;
 
-class LaunchWorkload : public Workload, public Observer {
+class StandaloneWorkload : public Workload, public Observer {
  public:
-  LaunchWorkload(Session& session, Debugger* debugger, LoneLaunch& launch)
+  StandaloneWorkload(Session& session, Debugger* debugger, Standalone& launch)
       : session_(session),
         debugger_(debugger),
         launch_(launch),
@@ -27,7 +28,7 @@ class LaunchWorkload : public Workload, public Observer {
     monitor_ = &session.add(stage());
     runner_ = std::thread([this] { run(); });
   }
-  ~LaunchWorkload() override { LaunchWorkload::stop(); }
+  ~StandaloneWorkload() override { StandaloneWorkload::stop(); }
 
   [[nodiscard]] std::optional<Exit> exit() override {
     return has_ended_ ? std::optional(Exit{status_}) : std::nullopt;
@@ -38,13 +39,17 @@ class LaunchWorkload : public Workload, public Observer {
     must_stop_ = true;
     runner_.join();
     if (debugger_ != nullptr) debugger_->server().device_ended(*shared_);
+    {
+      const auto device = shared_->use();
+      host_.reset();
+    }
     session_.take(*monitor_)->finish(false);
   }
 
   void on_output(std::string_view text) override { print(text); }
 
  private:
-  [[nodiscard]] Monitor::HostFrames host_frames() const {
+  [[nodiscard]] HostFrames host_frames() const {
     return [this](HostSite site) { return launch_.frames(site); };
   }
 
@@ -52,10 +57,12 @@ class LaunchWorkload : public Workload, public Observer {
     const auto device = shared_->use();
     auto monitor = std::make_unique<Monitor>(
         session_, *shared_, *device, std::string(base_name(session_.options.files.front())),
-        host_frames(), std::bind_front(&LoneLaunch::may_touch, &launch_), debugger_,
+        host_frames(), std::bind_front(&Standalone::may_touch, &launch_), debugger_,
         [this] { end({kFindingsStatus}); });
     device->add_observer(*this);
-    device->submit(launch_.stage(*device, monitor->checker()));
+    host_ = launch_.stage(*device, monitor->checker());
+    // Staging fills memory behind the device's back, so history begins with what it has left.
+    if (debugger_ != nullptr) Timeline::start(*device, session_.timeline_options(false));
     return monitor;
   }
 
@@ -80,9 +87,15 @@ class LaunchWorkload : public Workload, public Observer {
   /// A deadlock is for the monitor to end, since a debugger may yet undo it.
   bool run_to_end() {
     while (!must_stop_) {
-      const Progress progress = shared_->use()->advance();
-      // A debugger may have the device in between, and go backwards.
-      if (progress == Progress::done && shared_->use()->queued_work().empty()) return true;
+      const Progress progress = [this] {
+        const auto device = shared_->use();
+        return host_->advance();
+      }();
+      // A debugger may have the device in between, and change its course.
+      if (progress == Progress::done || progress == Progress::waiting_for_host) {
+        const auto device = shared_->use();
+        if (host_->is_over()) return true;
+      }
       if (progress == Progress::deadlock) std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
     return false;
@@ -91,7 +104,7 @@ class LaunchWorkload : public Workload, public Observer {
   int conclude() {
     const auto device = shared_->use();
     if (device->fault()) return kFaultStatus;
-    for (const LoneLaunch::Result& result : launch_.results(*device)) {
+    for (const Standalone::Result& result : launch_.results(*device)) {
       // Schedules run side by side and from the same input, so their results are only compared.
       if (session_.options.verb == Verb::explore) {
         print(fmt::format("{} has the digest {}\n", result.path, digest_of(result.content)));
@@ -112,9 +125,10 @@ class LaunchWorkload : public Workload, public Observer {
 
   Session& session_;
   Debugger* debugger_;
-  LoneLaunch& launch_;
+  Standalone& launch_;
   std::shared_ptr<SharedDevice> shared_;
   Monitor* monitor_ = nullptr;
+  std::unique_ptr<Host> host_;
   std::atomic<int> status_ = 0;
   std::atomic<bool> has_ended_ = false;
   std::atomic<bool> must_stop_ = false;
@@ -123,8 +137,8 @@ class LaunchWorkload : public Workload, public Observer {
 
 }  // namespace
 
-std::unique_ptr<Workload> start_launch(Session& session, Debugger* debugger, LoneLaunch& launch) {
-  return std::make_unique<LaunchWorkload>(session, debugger, launch);
+std::unique_ptr<Workload> start_launch(Session& session, Debugger* debugger, Standalone& launch) {
+  return std::make_unique<StandaloneWorkload>(session, debugger, launch);
 }
 
 }  // namespace warpstep::cli

@@ -1,4 +1,4 @@
-// A launch with no host program: a kernel in a PTX file, or a capture.
+// Work with no host program: a kernel in a PTX file, or a capture.
 #pragma once
 
 #include <memory>
@@ -8,23 +8,36 @@
 #include "cli/options/options.hpp"
 #include "cli/report/source_files.hpp"
 #include "interpreter/code/source_place.hpp"
-#include "interpreter/state/work.hpp"
+#include "interpreter/device/device.hpp"
 
-namespace warpstep {
-class Device;
-namespace checks {
+namespace warpstep::checks {
 class Checker;
 }
-}  // namespace warpstep
 
 namespace warpstep::cli {
 
-class LoneLaunch {
+/// Does for a device what a program would. It is for whoever holds that device.
+class Host {
  public:
-  LoneLaunch() = default;
-  LoneLaunch(const LoneLaunch&) = delete;
-  LoneLaunch& operator=(const LoneLaunch&) = delete;
-  virtual ~LoneLaunch() = default;
+  explicit Host(Device& device) : device_(device) {}
+  Host(const Host&) = delete;
+  Host& operator=(const Host&) = delete;
+  virtual ~Host() = default;
+
+  /// For a slice. Throws Refusal or ptx::Error.
+  virtual Progress advance() { return device_.advance(); }
+  [[nodiscard]] virtual bool is_over() const { return device_.queued_work().empty(); }
+
+ protected:
+  Device& device_;
+};
+
+class Standalone {
+ public:
+  Standalone() = default;
+  Standalone(const Standalone&) = delete;
+  Standalone& operator=(const Standalone&) = delete;
+  virtual ~Standalone() = default;
 
   /// What the command line's options are applied to.
   [[nodiscard]] virtual DeviceOptions device_options() const = 0;
@@ -38,8 +51,9 @@ class LoneLaunch {
     return true;
   }
 
-  /// Loads the code and fills memory. Throws Refusal or ptx::Error.
-  [[nodiscard]] virtual Work stage(Device& device, checks::Checker& checker) = 0;
+  /// Loads the code and, for one launch, fills memory and queues it. Destroy the result before the
+  /// checker. Throws Refusal or ptx::Error.
+  [[nodiscard]] virtual std::unique_ptr<Host> stage(Device& device, checks::Checker& checker) = 0;
 
   struct Result {
     std::string path;
@@ -52,14 +66,12 @@ class LoneLaunch {
 };
 
 /// Tells the kinds of file apart by their content. Throws Refusal or ptx::Error.
-[[nodiscard]] std::unique_ptr<LoneLaunch> open_launch(const Options& options);
+[[nodiscard]] std::unique_ptr<Standalone> open_launch(const Options& options);
 
-[[nodiscard]] std::unique_ptr<LoneLaunch> open_ptx_launch(const Options& options, std::string text);
-[[nodiscard]] std::unique_ptr<LoneLaunch> open_replay(const Options& options,
-                                                      std::string_view file);
+[[nodiscard]] std::unique_ptr<Standalone> open_ptx_launch(const Options& options, std::string text);
 
 /// `launch` is null for a program.
-[[nodiscard]] SourceFiles sources_of(const LoneLaunch* launch);
+[[nodiscard]] SourceFiles sources_of(const Standalone* launch);
 
 /// Refuses code that the GPU of `--arch` cannot run.
 void require_target(const Options& options, const ptx::Module& module);

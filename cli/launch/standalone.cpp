@@ -1,8 +1,8 @@
-#include "cli/launch/lone_launch.hpp"
+#include "cli/launch/standalone.hpp"
 
 #include <fmt/core.h>
 
-#include "cli/capture/capture.hpp"
+#include "cli/launch/replay.hpp"
 #include "cli/system/exit.hpp"
 #include "cli/system/files.hpp"
 #include "ptx/limits.hpp"
@@ -10,7 +10,20 @@
 
 namespace warpstep::cli {
 
-std::unique_ptr<LoneLaunch> open_launch(const Options& options) {
+namespace {
+
+std::unique_ptr<Standalone> open_replay(const Options& options, std::string_view file) {
+  const std::string& name = options.files.front();
+  if (options.launch != LaunchOptions{}) {
+    throw Refusal(name + " is a capture, which has its own grid, block and arguments");
+  }
+  return std::visit([&](auto capture) { return replay_of(options, std::move(capture)); },
+                    decode_capture(file, name));
+}
+
+}  // namespace
+
+std::unique_ptr<Standalone> open_launch(const Options& options) {
   const std::string& path = options.files.front();
   const bool is_ptx = path.ends_with(".ptx") || options.launch != LaunchOptions{};
   std::string content = read_file(path, is_ptx ? ptx::kMaxModuleBytes : kMaxCaptureBytes);
@@ -23,7 +36,7 @@ std::unique_ptr<LoneLaunch> open_launch(const Options& options) {
       path, shell_line({path})));
 }
 
-SourceFiles sources_of(const LoneLaunch* launch) {
+SourceFiles sources_of(const Standalone* launch) {
   const Sources* carried = launch != nullptr ? launch->carried_sources() : nullptr;
   return carried != nullptr ? SourceFiles(*carried) : SourceFiles();
 }

@@ -1,0 +1,1 @@
+warpstep_unit_test(timeline_tests warpstep_interpreter)
