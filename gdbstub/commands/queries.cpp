@@ -66,6 +66,8 @@ std::string run_query(std::string_view line, Settings& settings, Controller* con
       {"conditions", conditions_query},
       {"overview", overview_query},
       {"greeting", [](const Call& /*call*/) { return std::string("warpstep"); }},
+      {"library",
+       [](const Call& call) { return std::string(is_library_file(call.text) ? "yes" : ""); }},
       {"register", register_query},
       {"registers", frame_registers_query},
       {"slot", slot_query},

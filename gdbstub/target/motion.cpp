@@ -59,6 +59,14 @@ bool has_started(Target& target, const LaneId& lane) {
   return launches.contains(lane.grid) && launches.at(lane.grid).begin < target.device.position();
 }
 
+/// The first launch's start, which has lanes to look at; and from there, the start of all.
+std::uint64_t start_before(Timeline& timeline, std::uint64_t position) {
+  for (const auto& [id, launch] : timeline.log().launches) {
+    if (launch.program && launch.begin < position) return std::max(launch.begin, timeline.start());
+  }
+  return timeline.start();
+}
+
 bool is_waiting(Target& target, const LaneId& lane) {
   const auto view = find_live(target.device, lane);
   return view && view->state(lane.lane()) == LaneState::waiting;
@@ -182,7 +190,7 @@ bool search_backwards(Target& target, const std::optional<LaneId>& lane,
     }
   }
   if (stops.empty()) {
-    target.seek(lane ? origin : timeline.start());
+    target.seek(lane ? origin : start_before(timeline, origin));
     return true;
   }
   std::stable_sort(stops.begin(), stops.end(),

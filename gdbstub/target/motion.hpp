@@ -34,7 +34,8 @@ bool replay_forwards(Target& target, std::optional<StopObserver::Follow> follow,
 bool seek_last_statement(Target& target);
 
 /// Goes to the latest stop before this moment; with `lane`, its last statement is one too. With no
-/// stop it ends at the start of history, or for a lane stays. False if it was interrupted.
+/// stop it ends at the first launch or the start of history, or for a lane stays. False if it was
+/// interrupted.
 bool search_backwards(Target& target, const std::optional<LaneId>& lane,
                       const Interrupted& interrupted);
 

@@ -244,21 +244,23 @@ Stop Controller::go_backwards(const Resume& request, const Interrupted& interrup
     }
     if (auto stop = take_stop_of(request.everyone ? std::nullopt : lane)) return *stop;
   }
-  if (request.step) {
-    // A step ends at its thread's start, and only the user's next one leaves that thread.
-    if (auto stop = last_was_shown_ ? go_to_last_statement() : std::nullopt) return *stop;
-    const bool is_first = target_.device.position() == timeline.start();
-    return report(end_of_history(
-        lane, is_first || !lane
-                  ? reach_text(timeline)
-                  : "This thread starts here. Another step back goes to whichever ran before it."));
+  // A step ends at its thread's start, and only the user's next one leaves that thread.
+  if (auto stop = request.step && last_was_shown_ ? go_to_last_statement() : std::nullopt)
+    return *stop;
+  std::string message = reach_text(timeline);
+  if (request.step && lane && !last_was_shown_) {
+    message = "This thread starts here. Another step back goes to whichever ran before it.";
+  } else if (request.step) {
+    message += message.empty() ? "No device code has run before this." : "";
+  } else if (target_.device.position() != timeline.start()) {
+    message = "No kernel ran before this one.";
+  }
+  if (request.step || (lane && find_live(target_.device, *lane))) {
+    return report(end_of_history(lane, std::move(message)));
   }
   const auto view = some_live_warp(target_.device);
-  const bool is_there = lane && find_live(target_.device, *lane);
-  return report(end_of_history(is_there ? lane
-                               : view   ? std::optional(view->id(view->leading_lane()))
-                                        : std::nullopt,
-                               reach_text(timeline)));
+  return report(end_of_history(view ? std::optional(view->id(view->leading_lane())) : std::nullopt,
+                               std::move(message)));
 }
 
 }  // namespace warpstep::gdb

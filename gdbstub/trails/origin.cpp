@@ -126,7 +126,7 @@ class Tracker {
   void end_at_statement(std::string_view what, const LaneId& lane, const Step& statement) {
     trail_.lane = lane;
     trail_.moment = statement.position - 1;
-    end(fmt::format("{} {}:\n{}", what, doer(lane, std::array{statement.in}),
+    end(fmt::format("{} {}:\n{}", what, doer(lane, statement.stack()),
                     describe(statement, lane.lane())));
   }
 
@@ -188,9 +188,10 @@ class Tracker {
         continue;
       }
       is_outer_frame_ = is_outer_frame_ && !is_own;
-      if (at_.is_register() && is_own && step->call != nullptr &&
-          std::ranges::count(step->call->detail<CallSite>().saved, at_.reg) != 0) {
-        skipped_call = {step->call, step->depth - 1};
+      const bool returns = step->in->info->effects.control == Control::ret && step->depth != 0;
+      if (at_.is_register() && is_own && returns &&
+          std::ranges::count(step->callers.front()->detail<CallSite>().saved, at_.reg) != 0) {
+        skipped_call = {step->callers.front(), step->depth - 1};
       } else if (const std::optional<Spot> spot = written_spot(*step, at_)) {
         return {step, *spot};
       }
@@ -214,7 +215,7 @@ class Tracker {
         (is_odd_ ? source_of_odd : source_of)(trace_->surroundings(), *step, spot);
     if (!source) return end_at_statement("It was computed", lane, statement);
     if (source->reg && source->lane != spot.lane) {
-      pass(fmt::format("taken from lane {} {}", source->lane, doer(lane, std::array{step->in})));
+      pass(fmt::format("taken from lane {} {}", source->lane, doer(lane, step->stack())));
     }
     go_to(*source, lane, *step, statement);
   }
@@ -230,7 +231,8 @@ class Tracker {
     if (inputs.empty()) return end_at_statement(made, lane, statement);
     const Float culprit = culprit_among(trace_->surroundings(), statement, inputs, *result);
     if (!culprit.spot) return end_at_statement(made, lane, statement);
-    pass("passed on " + doer(lane, std::array{statement.in}));
+    // An atomic has been named as a store already.
+    if (spot.reg) pass("passed on " + doer(lane, statement.stack()));
     trace_->skip_statement();
     go_to(*culprit.spot, lane, statement, statement);
   }

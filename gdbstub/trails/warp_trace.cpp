@@ -58,7 +58,7 @@ class Follower final : public timeline::Traveller {
  private:
   static std::size_t bytes_of(const Step& step) {
     return sizeof step + (step.sources.size() + step.results.size()) * sizeof(Step::Row) +
-           step.pieces.size() * 2 * sizeof(Piece);
+           step.depth * sizeof(void*) + step.pieces.size() * 2 * sizeof(Piece);
   }
 
   Device& device_;

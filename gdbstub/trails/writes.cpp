@@ -119,6 +119,10 @@ class MemoryFinder final : public Finder {
     Write write{is_assignment ? Write::Kind::assignment : Write::Kind::host};
     if (location_.space == Space::global) cover(write, range);
     if (write.range.is_empty()) return;
+    // Only the bytes that changed are known, which may be part of a number.
+    constexpr std::uint64_t kWidest = sizeof(double);
+    const Range numbers{write.range.begin / kWidest * kWidest, round_up(write.range.end, kWidest)};
+    if (!is_assignment) write.range = numbers.within(location_.range);
     begin(std::move(write));
     old_bytes_ = bytes_now();
   }

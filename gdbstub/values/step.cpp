@@ -65,9 +65,15 @@ Step::Step(const WarpContext& warp, const Instruction& instruction, std::uint64_
   const InstructionInfo& info = *instruction.info;
   if (info.guard) lanes &= warp.predicate(info.guard->slot) ^ (info.guard_negated ? kAllLanes : 0);
   read_rows(*warp.warp, info.sources(), sources);
-  if (info.effects.control != Control::ret || lanes == 0) return;
-  const std::vector<const Instruction*> stack = call_stack(*warp.warp, lowest_lane(lanes), in);
-  if (stack.size() > 1) call = stack[1];
+  if (depth == 0) return;
+  callers = call_stack(*warp.warp, lowest_lane(warp.active), in);
+  callers.erase(callers.begin());
+}
+
+std::vector<const Instruction*> Step::stack() const {
+  std::vector<const Instruction*> all = callers;
+  all.insert(all.begin(), in);
+  return all;
 }
 
 void Step::add(const WarpContext& warp, const MemoryAccess& access) {

@@ -52,6 +52,8 @@ struct Step {
   /// Takes in the next instruction of the same statement.
   void absorb(const Step& next);
 
+  /// The instruction, and then its callers.
+  [[nodiscard]] std::vector<const Instruction*> stack() const;
   /// Nothing for a register that is no source, or no result.
   [[nodiscard]] std::optional<std::uint64_t> before(const Spot& spot) const;
   [[nodiscard]] std::optional<std::uint64_t> after(const Spot& spot) const;
@@ -62,8 +64,8 @@ struct Step {
   LaneMask lanes;
   /// The calls in progress.
   unsigned depth;
-  /// For a return, the call that it ends.
-  const Instruction* call = nullptr;
+  /// Those calls, from the inside out.
+  std::vector<const Instruction*> callers;
   /// It does arithmetic with a float result.
   bool computes_floats;
   std::vector<Row> sources;

@@ -94,7 +94,7 @@ def test_damaged_and_newer_files_are_refused(warpstep):
         done = warpstep("run", CAPTURE)
         assert (done.returncode, done.stdout) == (CANNOT, "")
         assert "truncated or damaged" in done.stderr
-    CAPTURE.write_bytes(good[:8] + b"\2" + good[9:])
+    CAPTURE.write_bytes(good[:8] + b"\3" + good[9:])
     assert "install a newer one" in warpstep("run", CAPTURE).stderr
 
 

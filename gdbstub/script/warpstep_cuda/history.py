@@ -4,8 +4,9 @@ import re
 
 import gdb
 
+from .commands import frames
 from .formats import bare, layout_of
-from .stub import monitor, query, selected_frame_address, selected_lane
+from .stub import is_lane, monitor, query, selected_frame_address, selected_lane
 
 PTX_TYPES = {
     **dict(zip("bhiq", ("s8", "s16", "s32", "s64"), strict=True)),
@@ -43,6 +44,16 @@ def place_of(expression: str) -> str:
     raise gdb.GdbError(f"`{expression}` is kept nowhere: name a variable, an element or a register.")
 
 
+def select_users_frame() -> None:
+    """The statement may lie in a function of the math library or of a header."""
+    for level, frame in enumerate(frames()):
+        source = frame.find_sal().symtab
+        if source is not None and not query(f"library {source.fullname()}"):
+            if level != 0:
+                gdb.execute(f"frame {level}")
+            return
+
+
 class History(gdb.Command):
     """List every write to a variable, an element or a PTX register, newest first.
     Usage: cuda history EXPR"""
@@ -75,6 +86,8 @@ class Origin(gdb.Command):
             raise gdb.GdbError("Usage: cuda origin EXPR")
         monitor(f"origin {place_of(argument)}")
         gdb.execute("reverse-continue")
+        if is_lane(gdb.selected_thread()):
+            select_users_frame()
 
 
 History()

@@ -5,6 +5,6 @@ break scenes.cu:@end
 continue
 #> main .*scenes\.cu:@end
 reverse-next
-#> Only device code runs backwards
+#> No device code has run before this
 continue
 #> exited normally
