@@ -7,6 +7,7 @@
 
 #include "gdbstub/commands/call.hpp"
 #include "gdbstub/commands/json.hpp"
+#include "gdbstub/commands/tensor_memory.hpp"
 #include "text/text.hpp"
 
 namespace warpstep::gdb {
@@ -49,6 +50,8 @@ std::string run(const CommandDescription& command, const Call& call) {
       {"threads", threads_command},
       {"barriers", barriers_command},
       {"async", async_command},
+      {"tensor", tensor_command},
+      {"descriptor", descriptor_command},
       {"registers", registers_command},
       {"stack", stack_command},
       {"ptx", ptx_command},

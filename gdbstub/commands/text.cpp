@@ -44,6 +44,15 @@ std::string place_text(const Instruction& in) {
   return fmt::format("{}:{}", base_name(place.file), place.line);
 }
 
+std::string place_text(const Party& party) {
+  const std::vector<SourcePlace> frames = source_places(party.stack());
+  const auto text = [](const SourcePlace& place) {
+    return fmt::format("{}:{}", base_name(place.file), place.line);
+  };
+  const SourcePlace& user = frames[user_frame(frames)];
+  return &user == &frames.back() ? text(user) : text(user) + " from " + text(frames.back());
+}
+
 std::string mask_text(LaneMask lanes) { return fmt::format("0x{:08x}", lanes); }
 
 std::string state_text(const WarpView& view, unsigned lane) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "gdbstub/target/lane.hpp"
+#include "interpreter/execution/party.hpp"
 
 namespace warpstep::gdb {
 
@@ -19,6 +20,8 @@ using Row = std::vector<std::string>;
 
 /// "tour.cu:22", or a line of PTX.
 [[nodiscard]] std::string place_text(const Instruction& in);
+/// The user's line and, if a helper holds that, the kernel's own.
+[[nodiscard]] std::string place_text(const Party& party);
 [[nodiscard]] std::string mask_text(LaneMask lanes);
 /// "active", "diverged", "waiting at barrier 0", ...
 [[nodiscard]] std::string state_text(const WarpView& view, unsigned lane);

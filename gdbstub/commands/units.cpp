@@ -5,12 +5,14 @@
 #include <set>
 
 #include "gdbstub/commands/call.hpp"
+#include "gdbstub/commands/tensor_memory.hpp"
 #include "gdbstub/commands/text.hpp"
 #include "interpreter/checks/blocking/stalls.hpp"
 #include "interpreter/checks/reporting/memory_place.hpp"
 #include "interpreter/execution/inspection.hpp"
 #include "interpreter/instructions/async/pending_copies.hpp"
 #include "interpreter/instructions/matrix/warpgroup_rules.hpp"
+#include "interpreter/instructions/tensor_memory/transfer.hpp"
 #include "text/text.hpp"
 
 namespace warpstep::gdb {
@@ -31,16 +33,6 @@ void for_each_resident_block(const Call& call, Visit visit) {
   }
 }
 
-/// The user's line and, if a helper holds that, the kernel's own.
-std::string place_of(const Party& party) {
-  const std::vector<SourcePlace> frames = source_places(party.stack());
-  const auto text = [](const SourcePlace& place) {
-    return fmt::format("{}:{}", base_name(place.file), place.line);
-  };
-  const SourcePlace& user = frames[user_frame(frames)];
-  return &user == &frames.back() ? text(user) : text(user) + " from " + text(frames.back());
-}
-
 std::string mbarrier_name(const Grid& grid, std::uint32_t address) {
   return checks::SharedLocation(grid, address, sizeof(async::BarrierState)).text();
 }
@@ -48,7 +40,7 @@ std::string mbarrier_name(const Grid& grid, std::uint32_t address) {
 std::string arrivals_text(const async::Contributions& arrivals) {
   std::vector<std::string> parts;
   for (const async::Contribution& each : arrivals.places()) {
-    parts.push_back(fmt::format("{} at {}", each.amount, place_of(each.party)));
+    parts.push_back(fmt::format("{} at {}", each.amount, place_text(each.party)));
   }
   return parts.empty() ? "-" : join(parts, ", ");
 }
@@ -58,11 +50,22 @@ std::string group_text(std::uint32_t commits_since) {
   return fmt::format("wait_group {}{}", commits_since - 1, commits_since > 1 ? " or less" : "");
 }
 
+/// The mbarriers have one address, in one block or several.
+std::string signals_text(const Grid& grid, const Block& block,
+                         std::span<const async::SharedPlace> barriers) {
+  std::string text = "the mbarrier at " + mbarrier_name(grid, barriers.front().offset);
+  if (barriers.size() == 1 && barriers.front().rank == block.cluster_rank) return text;
+  std::vector<std::uint64_t> ranks;
+  for (const async::SharedPlace& each : barriers) ranks.push_back(each.rank);
+  return text +
+         fmt::format(" of cluster rank{} {}", ranks.size() > 1 ? "s" : "", format_ranges(ranks));
+}
+
 /// Operations that differ only in their threads share a row.
 class OperationRows {
  public:
   void add(const Party& issuer, LaneMask lanes, std::uint64_t bytes, std::string end) {
-    const Row text{std::string(name_for_messages(*issuer.instruction)), place_of(issuer),
+    const Row text{std::string(name_for_messages(*issuer.instruction)), place_text(issuer),
                    std::move(end)};
     auto entry = std::find_if(entries_.begin(), entries_.end(),
                               [&](const Entry& each) { return each.text == text; });
@@ -90,6 +93,20 @@ class OperationRows {
   std::vector<Entry> entries_;
 };
 
+void add_tensor_work(Device& device, const Grid& grid, Block& block, OperationRows& operations) {
+  for (const tmem::TaskUnderWay& each : tasks_of(device, block)) {
+    operations.add(each.issuer, lane_bit(each.issuer.thread % kWarpSize), 0,
+                   each.barriers.empty() ? "a tcgen05.commit that has not come"
+                                         : signals_text(grid, block, each.barriers));
+  }
+  const auto* stores = block.attachments.find<tmem::PendingStores>();
+  if (stores == nullptr) return;
+  for (const tmem::PendingStore& store : *stores) {
+    operations.add(store.issuer, store.lanes, store.values.size() * sizeof store.values.front(),
+                   "tcgen05.wait::st");
+  }
+}
+
 }  // namespace
 
 std::string mbarrier_table(const Call& call) {
@@ -115,13 +132,11 @@ std::string async_command(const Call& call) {
   for_each_resident_block(call, [&](const Grid& grid, Block& block) {
     OperationRows operations;
     for (const async::CopyUnderWay& copy : async::copies_under_way(block)) {
-      std::string end = group_text(copy.commits_since);
-      if (copy.barrier) end = "the mbarrier at " + mbarrier_name(grid, copy.barrier->offset);
-      if (copy.barrier && copy.barrier->rank != block.cluster_rank) {
-        end += fmt::format(" of cluster rank {}", copy.barrier->rank);
-      }
-      operations.add(copy.issuer, copy.lanes, copy.bytes, std::move(end));
+      operations.add(copy.issuer, copy.lanes, copy.bytes,
+                     copy.barrier ? signals_text(grid, block, {&*copy.barrier, 1})
+                                  : group_text(copy.commits_since));
     }
+    add_tensor_work(call.target().device, grid, block, operations);
     for (Warp& warp : block.warps) {
       for (const matrix::ProductUnderWay& product : matrix::products_under_way(warp)) {
         operations.add(product.issuer, warp.live, 0, group_text(product.commits_since));

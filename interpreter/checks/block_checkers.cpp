@@ -79,6 +79,7 @@ void BlockCheckers::begin_block(const Grid& grid, Block& block, TraceBit trace_b
   shared.begin_block(grid, block);
   bounds.begin_block(block);
   values.begin_block(block, trace_bit);
+  tensor_races.begin_block(block);
 }
 
 void BlockCheckers::on_other_sync(const WarpContext& warp, const SyncEvent& event) {
@@ -109,6 +110,11 @@ void BlockCheckers::on_async(const WarpContext& warp, const AsyncEvent& event) {
     races.block_ends().on_flag_read(event.barrier_block, event.barrier);
   }
   if (follows_values) values.on_async(warp, event);
+}
+
+void BlockCheckers::on_tensor(const WarpContext& warp, const TensorEvent& event) {
+  if (reporter.wants(Kind::race)) tensor_races.on_tensor(warp, event);
+  if (follows_values) values.on_tensor(warp, event);
 }
 
 void BlockCheckers::on_mask_problem(WarpContext& warp, const MaskProblem& problem) {

@@ -4,6 +4,7 @@
 
 #include "interpreter/checks/races/race_checker.hpp"
 #include "interpreter/checks/races/touch_log.hpp"
+#include "interpreter/checks/tensor/tensor_races.hpp"
 #include "interpreter/checks/uninitialized/value_checker.hpp"
 
 namespace warpstep::checks {
@@ -20,6 +21,7 @@ struct BlockCheckers {
   /// All but an arrival at a barrier for the whole block, which orders nothing until that opens.
   void on_other_sync(const WarpContext& warp, const SyncEvent& event);
   void on_async(const WarpContext& warp, const AsyncEvent& event);
+  void on_tensor(const WarpContext& warp, const TensorEvent& event);
   void on_mask_problem(WarpContext& warp, const MaskProblem& problem);
   void on_access(WarpContext& warp, MemoryAccess& access) { check_access(*this, warp, access); }
 
@@ -37,6 +39,7 @@ struct BlockCheckers {
   Bounds bounds;
   RaceChecker races;
   ValueChecker values;
+  TensorRaces tensor_races{threads, sites, reporter};
 };
 
 }  // namespace warpstep::checks

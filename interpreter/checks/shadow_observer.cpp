@@ -126,6 +126,10 @@ void ShadowObserver::on_async(WarpContext& warp, const AsyncEvent& event) {
   blocks_.on_async(warp, event);
 }
 
+void ShadowObserver::on_tensor(WarpContext& warp, const TensorEvent& event) {
+  blocks_.on_tensor(warp, event);
+}
+
 void ShadowObserver::on_mask_problem(WarpContext& warp, const MaskProblem& problem) {
   blocks_.on_mask_problem(warp, problem);
 }

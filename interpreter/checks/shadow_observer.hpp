@@ -31,6 +31,7 @@ class ShadowObserver final : public Observer {
   void on_block_end(const Grid& grid, Block& block) override;
   void on_sync(WarpContext& warp, const SyncEvent& event) override;
   void on_async(WarpContext& warp, const AsyncEvent& event) override;
+  void on_tensor(WarpContext& warp, const TensorEvent& event) override;
   void on_mask_problem(WarpContext& warp, const MaskProblem& problem) override;
   void on_access(WarpContext& warp, MemoryAccess& access) override;
   void before_instruction(WarpContext& warp, const Instruction& in) override;

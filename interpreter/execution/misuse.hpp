@@ -27,6 +27,17 @@ struct Misuse {
     accumulator_touched,  // [the product]
     product_unfenced,     // [the access to its registers]
     first_product_unfenced,
+    // For these, `number` is a column of tensor memory.
+    tensor_unallocated,
+    tensor_used_after_free,  // [the tcgen05.dealloc]
+    tensor_free_of_unallocated,
+    tensor_freed_twice,   // [the earlier tcgen05.dealloc]
+    tensor_leaked,        // `number` counts the columns
+    tensor_lane_foreign,  // `number` is the lane, in another warp's quarter
+    tensor_lane_implied,  // the same, where it is in the first quarter or past the last
+    tensor_lacks_lanes,
+    tensor_operand_varies,
+    collector_unfilled,  // `name` is the buffer's
   };
   Kind kind = Kind::mbarrier_uninitialized;
   Party party;

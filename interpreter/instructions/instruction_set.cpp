@@ -7,8 +7,8 @@ namespace warpstep {
 const std::vector<InstructionFamily>& instruction_families() {
   static const std::vector<InstructionFamily> families = [] {
     std::vector<InstructionFamily> all;
-    for (const auto folder :
-         {arithmetic_families, core_families, async_families, matrix_families, texture_families}) {
+    for (const auto folder : {arithmetic_families, core_families, async_families, matrix_families,
+                              tensor_memory_families, texture_families}) {
       const std::vector<InstructionFamily> more = folder();
       all.insert(all.end(), more.begin(), more.end());
     }

@@ -20,6 +20,7 @@ struct InstructionFamily {
 [[nodiscard]] std::vector<InstructionFamily> core_families();
 [[nodiscard]] std::vector<InstructionFamily> async_families();
 [[nodiscard]] std::vector<InstructionFamily> matrix_families();
+[[nodiscard]] std::vector<InstructionFamily> tensor_memory_families();
 [[nodiscard]] std::vector<InstructionFamily> texture_families();
 
 [[nodiscard]] const std::vector<InstructionFamily>& instruction_families();

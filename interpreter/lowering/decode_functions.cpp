@@ -7,6 +7,7 @@
 #include "interpreter/instructions/function_builder.hpp"
 #include "interpreter/instructions/instruction_set.hpp"
 #include "interpreter/instructions/matrix/warpgroup_rules.hpp"
+#include "interpreter/instructions/tensor_memory/load_uses.hpp"
 #include "interpreter/lowering/passes.hpp"
 #include "interpreter/memory/address_map.hpp"
 #include "ptx/availability.hpp"
@@ -76,8 +77,9 @@ void decode_statement(FunctionBuilder& function, std::uint32_t index) {
   };
   try {
     decode([&] { decode_with_family(function, index); });
-    if (std::optional<Operation> probe = matrix::register_probe(function, index)) {
-      code.insert(code.begin() + static_cast<std::ptrdiff_t>(first), std::move(*probe));
+    for (const auto probe_of : {matrix::register_probe, tmem::load_use_probe}) {
+      if (std::optional<Operation> probe = probe_of(function, index))
+        code.insert(code.begin() + static_cast<std::ptrdiff_t>(first), std::move(*probe));
     }
   } catch (const Refusal& refusal) {
     const std::string reason = fmt::format(

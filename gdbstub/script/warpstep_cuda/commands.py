@@ -41,6 +41,17 @@ def number_of(variable: re.Match[str]) -> str:
     return f"({int(value)})" if code == gdb.TYPE_CODE_INT else variable[0]
 
 
+def evaluated(word: str, usage: str) -> str:
+    """A word that the usage does not spell out is an expression."""
+    if word in re.findall(r"[a-z]\w+", usage):
+        return word
+    try:
+        value = gdb.parse_and_eval(word)
+        return hex(int(value) % 256**value.type.sizeof)
+    except gdb.error as error:
+        raise gdb.GdbError(str(error)) from None
+
+
 class Prefix(gdb.Command):
     def __init__(self, name: str, kind: int, help_text: str) -> None:
         self.__doc__ = help_text
@@ -76,6 +87,8 @@ class Form(gdb.Command):
             raise gdb.GdbError(self.usage)
         if self.row.get("takes_expression"):
             argument = re.sub(r"\$\w+", number_of, argument)
+        if self.row.get("takes_numbers"):
+            argument = " ".join(evaluated(word, self.row["usage"]) for word in argument.split())
         words = f"{self.first_word} {argument}" if argument else ""
         reply = monitor(f"{self.row['monitor']} {self.values.get(argument, words.strip())}")
         if self.values:

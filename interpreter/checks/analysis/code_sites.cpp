@@ -11,8 +11,8 @@ namespace {
 constexpr std::size_t kMostRecursiveFrames = 8;
 
 bool is_fine_grained(const Program& program) {
-  constexpr std::array kFine = {Sync::named_barrier, Sync::cluster,  Sync::release,
-                                Sync::fence,         Sync::mbarrier, Sync::async};
+  constexpr std::array kFine = {Sync::named_barrier, Sync::cluster, Sync::release, Sync::fence,
+                                Sync::mbarrier,      Sync::async,   Sync::tensor};
   return std::any_of(kFine.begin(), kFine.end(), [&](Sync sync) { return program.has(sync); });
 }
 

@@ -27,6 +27,7 @@ struct CodeSite {
 
   /// The statements of the stack, with the calls that were inlined at load.
   [[nodiscard]] std::vector<const Origin*> origins() const;
+  [[nodiscard]] const Effects& effects() const { return stack.front()->info->effects; }
 };
 
 class CodeSites {

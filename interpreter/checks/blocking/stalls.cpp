@@ -4,6 +4,7 @@
 
 #include "interpreter/checks/reporting/memory_place.hpp"
 #include "interpreter/instructions/core/register_pool.hpp"
+#include "interpreter/instructions/tensor_memory/memory.hpp"
 #include "text/text.hpp"
 
 namespace warpstep::checks {
@@ -95,6 +96,23 @@ std::string fix_for_untouched(const BarrierRecord& record) {
       record.phase - 1);
 }
 
+std::optional<Stall> stall_in_allocation(Block& block, const Warp& warp) {
+  const tmem::TensorMemory& memory = tmem::memory_of(block);
+  const tmem::TensorMemory::Wait wait = memory.waits[warp.index];
+  if (wait.columns != 0) {
+    return Stall{Clue::certain,
+                 fmt::format("waiting in tcgen05.alloc for {} columns of tensor memory, while the "
+                             "block holds {} of the {}",
+                             wait.columns, memory.allocated_columns(), tmem::kColumns),
+                 "Have only one warp allocate, and free columns before asking for more."};
+  }
+  if (wait.pair_step == 0) return std::nullopt;
+  return Stall{Clue::certain,
+               "waiting for the pair's other block to allocate or free its tensor memory too",
+               "With .cta_group::2, have one warp of each block run every tcgen05.alloc and "
+               "tcgen05.dealloc, on the same side of any cluster barrier."};
+}
+
 }  // namespace
 
 std::string describe_lack(const BarrierRecord& record) {
@@ -154,6 +172,7 @@ std::optional<Stall> stall_in_instruction(Block& block, const Warp& warp, const 
                     "the block's warps, the counts may average {} at most.",
                     pool->initial)};
   }
+  if (in.info->effects.sync == Sync::tensor) return stall_in_allocation(block, warp);
   if (in.info->effects.sync != Sync::async) return std::nullopt;
   return Stall{Clue::none, "waiting for the warpgroup's other warps to commit their products",
                "Have all four warps of the warpgroup run the same wgmma instructions."};

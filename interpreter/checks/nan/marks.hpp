@@ -89,6 +89,8 @@ constexpr Address local_key(unsigned lane, Address address) {
 struct BlockMarks {
   std::vector<WarpMarks> warps;
   MemoryMarks shared;
+  /// By four times a word's address, plus the byte.
+  MemoryMarks tensor;
 };
 
 }  // namespace warpstep::checks

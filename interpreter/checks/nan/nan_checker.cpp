@@ -5,6 +5,7 @@
 
 #include "interpreter/checks/nan/computation.hpp"
 #include "interpreter/checks/nan/nan_reports.hpp"
+#include "interpreter/checks/nan/tensor_marks.hpp"
 #include "interpreter/execution/async_event.hpp"
 
 namespace warpstep::checks {
@@ -123,8 +124,24 @@ class NanChecker final : public Observer {
                       step_.in != nullptr ? step_.carried : LaneMarks{}};
     } else if (event.kind == AsyncEvent::Kind::land_begin) {
       landing_ = copies_[key];
+    } else if (event.kind == AsyncEvent::Kind::land_end && task_) {
+      const Doer issuer = memory_of(landing_.warp).doer(landing_.site, lowest_lane(event.lanes));
+      task_->mark_results(warp, {issuer, event.instruction});
+      task_.reset();
     } else if (event.kind == AsyncEvent::Kind::forget) {
       copies_.erase(key);
+    }
+  }
+
+  void on_tensor(WarpContext& warp, const TensorEvent& event) override {
+    BlockMarks& block = blocks_[warp.block->slot];
+    if (event.kind == TensorEvent::Kind::load) {
+      step_.in = nullptr;
+      load_marks(warp, event, block);
+    } else if (event.kind == TensorEvent::Kind::store) {
+      store_marks(warp, event, block);
+    } else if (event.kind == TensorEvent::Kind::land) {
+      task_.emplace(warp, *event.task, memory_of(warp.ref()), blocks_);
     }
   }
 
@@ -279,6 +296,7 @@ class NanChecker final : public Observer {
   /// The asynchronous operations, by their block's slot and their number.
   std::map<std::pair<std::uint32_t, std::uint64_t>, Writer> copies_;
   Writer landing_;
+  std::optional<MarkedTask> task_;
   std::vector<std::pair<Writer, Piece>> landed_;
   std::uint64_t instructions_ = 0;
   std::pair<std::uint64_t, std::uint32_t> last_incident_;

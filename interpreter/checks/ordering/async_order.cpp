@@ -6,6 +6,7 @@ namespace warpstep::checks {
 namespace {
 
 Via via_of(const Effects& effects) {
+  if (effects.sync == Sync::tensor) return Via::product;
   if (effects.proxy != Proxy::async) return Via::generic;
   return effects.memory == MemoryUse::load ? Via::product : Via::bulk_copy;
 }

@@ -24,6 +24,14 @@ class ThreadOrder {
   void on_sync(const WarpContext& warp, const SyncEvent& event);
   /// `site` is the issuing instruction's, for AsyncEvent::Kind::issue.
   void on_async(const WarpContext& warp, const AsyncEvent& event, std::uint32_t site);
+  void on_tensor_fence(const WarpContext& warp, Order order) {
+    blocks_[warp.block->slot]->order.fence(warp.warp->index, warp.active, order, Scope::system,
+                                           View::tensor_memory);
+  }
+  /// The time of the block's newest asynchronous operation.
+  [[nodiscard]] Time operation_count(const Block& block) const {
+    return blocks_[block.slot]->operation_count;
+  }
   /// An access that is not weak, once it has been checked itself.
   void on_strong_access(const WarpContext& warp, const MemoryAccess& access, bool host_visible);
 

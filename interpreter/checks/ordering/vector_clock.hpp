@@ -49,6 +49,8 @@ enum class View : std::uint8_t {
   copy_issuer,
   /// What was released to one GPU alone. It orders nothing, and serves only to explain a race.
   one_device,
+  /// What the fences of tcgen05 have released or acquired.
+  tensor_memory,
 };
 inline constexpr unsigned kViewBit = 127;
 constexpr TimelineId view_key(View view, TimelineId block = 0, Address map = 0) {

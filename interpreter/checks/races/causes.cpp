@@ -6,9 +6,10 @@ namespace {
 Explanation explain_async_proxy(const Access& earlier) {
   constexpr std::string_view kUnfenced = ", with no proxy fence between them";
   if (earlier.actor != Actor::thread) {
-    return {kUnfenced,
-            "Bulk copies and wgmma use the async proxy, and cp.async and st.async do not: put "
-            "fence.proxy.async after the wait for the earlier copy."};
+    return {
+        kUnfenced,
+        "Bulk copies, wgmma and tcgen05 use the async proxy, and cp.async and st.async do not: put "
+        "fence.proxy.async after the wait for the earlier copy."};
   }
   if (!earlier.writes()) {
     return {kUnfenced,
@@ -16,7 +17,8 @@ Explanation explain_async_proxy(const Access& earlier) {
             "buffer is handed back."};
   }
   return {kUnfenced,
-          "Bulk copies and wgmma use the async proxy, which a barrier alone does not order: put "
+          "Bulk copies, wgmma and tcgen05 use the async proxy, which a barrier alone does not "
+          "order: put "
           "fence.proxy.async, for this state space, after the write and before the barrier."};
 }
 

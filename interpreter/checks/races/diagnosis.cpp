@@ -13,11 +13,19 @@ constexpr std::string_view kNoBarrier = "no barrier";
 constexpr std::string_view kNoWait = "no wait";
 
 /// What makes an access in a kernel, which decides how it is waited for.
-enum class Unit : std::uint8_t { thread, thread_copy, bulk_load, bulk_store, tensor_core };
+enum class Unit : std::uint8_t {
+  thread,
+  thread_copy,
+  bulk_load,
+  bulk_store,
+  tensor_core,
+  tensor_task
+};
 
 Unit unit_of(const Access& access, const Object& object, const CodeSites& sites) {
   if (access.actor != Actor::async_copy) return Unit::thread;
-  const Effects& effects = sites[access.site].stack.front()->info->effects;
+  const Effects& effects = sites[access.site].effects();
+  if (effects.sync == Sync::tensor) return Unit::tensor_task;
   if (effects.undefined == UndefinedBits::multiplied) return Unit::tensor_core;
   if (effects.proxy != Proxy::async) return Unit::thread_copy;
   const bool is_shared = object.space == ptx::Space::shared;
@@ -26,6 +34,10 @@ Unit unit_of(const Access& access, const Object& object, const CodeSites& sites)
 
 /// For an operation that something else has overtaken.
 std::string_view how_to_wait_for(Unit unit, const Access& access) {
+  if (unit == Unit::tensor_task) {
+    return "Have the thread that issues tcgen05.mma or tcgen05.cp run tcgen05.commit, and wait on "
+           "that mbarrier before the stage is written again.";
+  }
   if (unit == Unit::tensor_core) {
     return "Wait for the product with wgmma.wait_group before its stage is released, and for that "
            "release before the stage is written again.";
@@ -58,6 +70,11 @@ std::string_view how_to_order(Unit unit) {
   if (unit == Unit::bulk_store) {
     return "Put __syncthreads() or a named barrier between the writes and the store, and wait for "
            "it with cp.async.bulk.wait_group before its bytes are touched again.";
+  }
+  if (unit == Unit::tensor_task) {
+    return "Put __syncthreads(), or a wait on the stage's mbarrier, between the writes of a matrix "
+           "and the tcgen05.mma or tcgen05.cp that reads it. Wait on the mbarrier of its "
+           "tcgen05.commit before the next writes.";
   }
   return "Put __syncthreads(), or a wait on the stage's mbarrier, between the writes of a matrix "
          "and the wgmma that reads it.";

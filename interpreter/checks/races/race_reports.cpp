@@ -97,6 +97,8 @@ Site RaceReports::site_of(const Access& access, std::optional<unsigned> lane,
   if (!access.has_thread()) return reporter_.device_site(std::move(role), access.site, {}, {});
   const WorkInfo& work = *works_.find(access.work);
   std::optional<Dim3> thread;
+  // The lanes of a task's reads stand for lines. Libraries elect the first to issue it.
+  if (access.via == Via::product && sites_[access.site].effects().sync == Sync::tensor) lane = 0;
   if (lane) thread = work.block.index_at(access.warp * kWarpSize + *lane);
   return reporter_.device_site(std::move(role), access.site, work.grid.index_at(access.block),
                                thread);

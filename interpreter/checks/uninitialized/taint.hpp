@@ -19,6 +19,8 @@ struct Blame {
   ptx::Space space = ptx::Space::generic;
   /// The value is no longer a mere copy of the undefined bytes.
   bool computed = false;
+  /// Then `address` is one there, whatever `space` says.
+  bool is_in_tensor_memory = false;
 
   [[nodiscard]] bool is_shuffle() const { return space == ptx::Space::generic; }
 };

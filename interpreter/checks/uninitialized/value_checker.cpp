@@ -30,6 +30,7 @@ bool is_message(const AccessMode& mode) {
 std::string_view use_of(const Effects& effects, Role role) {
   if (effects.control != Control::next) return "decides a branch";
   if (role == Role::address) return "decides an address";
+  if (effects.sync == Sync::tensor) return "decides what is done in tensor memory";
   if (effects.regroups_bytes()) return "decides whether a product accumulates";
   return effects.sync != Sync::none ? "decides how threads synchronise"
                                     : "is passed to the runtime";
@@ -48,6 +49,7 @@ TouchedBytes ValueChecker::bytes_of(const WarpContext& warp, const MemoryAccess&
 
 void ValueChecker::begin_block(const Block& block, TraceBit trace_bit) {
   trace_bit_ = trace_bit;
+  tensors_.begin_block(block);
   if (block.slot >= blocks_.size()) blocks_.resize(block.slot + 1);
   BlockValues& state = blocks_[block.slot];
   state.warps.resize(block.warps.size());
@@ -89,6 +91,8 @@ void ValueChecker::follow_touch(WarpContext& warp, const MemoryAccess& access, s
     });
   }
   if (mode.is_copy()) return copies_.on_touch(warp, access, site, touch);
+  // A task of tcgen05 was followed when it was issued.
+  if (mode.agent == Agent::tensor_core && sites_[site].effects().sync == Sync::tensor) return;
   const TouchedBytes bytes = bytes_of(warp, access, touch);
   const WarpValues& state = state_of(warp);
   const bool is_tainted =

@@ -7,6 +7,7 @@
 #include "interpreter/checks/uninitialized/barrier_votes.hpp"
 #include "interpreter/checks/uninitialized/byte_trial.hpp"
 #include "interpreter/checks/uninitialized/propagator.hpp"
+#include "interpreter/checks/uninitialized/tensor_values.hpp"
 #include "interpreter/checks/uninitialized/value_places.hpp"
 
 namespace warpstep::checks {
@@ -18,7 +19,8 @@ class ValueChecker {
       : sites_(sites),
         reports_(allocations, shared, sites, reporter, bounds),
         byte_trial_(allocations, shared, blocks_),
-        places_(allocations, shared, blocks_) {}
+        places_(allocations, shared, blocks_),
+        tensors_(shared, sites, blocks_) {}
 
   /// `trace_bit` is that of the observer which passes the block's events on.
   void begin_block(const Block& block, TraceBit trace_bit);
@@ -42,6 +44,9 @@ class ValueChecker {
     follow_touch(warp, access, site, touch);
   }
   void on_async(const WarpContext& warp, const AsyncEvent& event) { copies_.on_async(warp, event); }
+  void on_tensor(const WarpContext& warp, const TensorEvent& event) {
+    if (tensors_.on_tensor(warp, event)) trace_bit_.set(*warp.warp);
+  }
   void open_barrier(Block& block, unsigned barrier) {
     BlockValues& values = blocks_[block.slot];
     if (!values.votes.empty()) taint_vote_results(block, barrier, values, trace_bit_);
@@ -80,6 +85,7 @@ class ValueChecker {
   ValueShadow blocks_;
   ByteTrial byte_trial_;
   ValuePlaces places_;
+  TensorValues tensors_;
   AsyncCopies copies_{blocks_, reports_};
 };
 

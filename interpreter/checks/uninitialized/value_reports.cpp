@@ -4,6 +4,7 @@
 
 #include <utility>
 #include "interpreter/execution/environment.hpp"
+#include "interpreter/instructions/tensor_memory/memory.hpp"
 
 namespace warpstep::checks {
 namespace {
@@ -37,6 +38,14 @@ Finding ValueReports::describe(const WarpContext& warp, const User& user, const 
     finding.message =
         fmt::format("a value shuffled from a lane that takes no part in the shuffle {}", use);
     finding.fix = "Keep every source lane running and in the mask, or ignore what it gives.";
+    return finding;
+  }
+  if (blame.is_in_tensor_memory) {
+    finding.message = fmt::format("a value from unwritten tensor memory at {} {}",
+                                  to_string(tmem::Place::of(blame.address)), use);
+    finding.fix =
+        "tcgen05.alloc clears nothing: give the first product into these columns a false "
+        "enable-input-d, or write them first.";
     return finding;
   }
   const MemoryPlace where{object_of(warp, blame), blame.address, blame.size, &warp.launch()};

@@ -26,6 +26,12 @@ constexpr std::string_view kSameSteps =
     "Have all 128 threads of the warpgroup run the same wgmma instructions: branch on the "
     "warpgroup's index, never on the warp's or the thread's.";
 
+constexpr std::string_view kForeignLane =
+    "{operation} names lane {number} of tensor memory, which warp {warp} cannot reach";
+constexpr std::string_view kOwnLanes =
+    "A warp reaches the 32 lanes from 32 * (warp % 4) on, whatever the address says: give each "
+    "warp those rows.";
+
 constexpr auto kRules = std::to_array<Rule>({
     {Misuse::Kind::mbarrier_uninitialized, Kind::uninitialized, false,
      "{operation} uses {memory}, which no mbarrier.init has initialised", "use", "",
@@ -79,6 +85,40 @@ constexpr auto kRules = std::to_array<Rule>({
     {Misuse::Kind::first_product_unfenced, Kind::race, true,
      "a warp's first wgmma races with the writes of its registers: no wgmma.fence has come",
      "wgmma", "", "Put wgmma.fence before the first wgmma."},
+    {Misuse::Kind::tensor_unallocated, Kind::out_of_bounds, false,
+     "{operation} uses column {number} of tensor memory, which is not allocated", "use", "",
+     "Allocate enough columns with tcgen05.alloc, and read the address that it writes only after "
+     "a barrier."},
+    {Misuse::Kind::tensor_used_after_free, Kind::use_after_free, false,
+     "{operation} uses column {number} of tensor memory, which has been deallocated", "use",
+     "deallocated",
+     "Synchronise every warp that uses the columns, in both blocks of a pair, before "
+     "tcgen05.dealloc."},
+    {Misuse::Kind::tensor_free_of_unallocated, Kind::invalid_free, false,
+     "tcgen05.dealloc frees tensor memory at address {number}, which is not allocated",
+     "deallocated", "", "Give it the address that tcgen05.alloc wrote, and the same count."},
+    {Misuse::Kind::tensor_freed_twice, Kind::invalid_free, false,
+     "tcgen05.dealloc frees column {number} of tensor memory again", "deallocated",
+     "first deallocated", "Have one warp run tcgen05.dealloc, once for each allocation."},
+    {Misuse::Kind::tensor_leaked, Kind::leak, false,
+     "a block ends with {number} columns of tensor memory still allocated", "allocated", "",
+     "Have one warp run tcgen05.dealloc for each allocation, on every path: a GPU fails the "
+     "launch."},
+    {Misuse::Kind::tensor_lane_foreign, Kind::out_of_bounds, false, kForeignLane, "use", "",
+     kOwnLanes},
+    {Misuse::Kind::tensor_lane_implied, Kind::out_of_bounds, true, kForeignLane, "use", "",
+     kOwnLanes},
+    {Misuse::Kind::tensor_lacks_lanes, Kind::barrier_divergence, false,
+     "only some lanes of warp {warp} run {operation}", "step", "",
+     "Have all 32 threads of the warp run it: branch on the warp's index, never on the thread's."},
+    {Misuse::Kind::tensor_operand_varies, Kind::barrier_divergence, true,
+     "the lanes of warp {warp} give {operation} different addresses or counts", "step", "",
+     "Give all lanes the same: the instruction adds each thread's lane by itself."},
+    {Misuse::Kind::collector_unfilled, Kind::uninitialized, false,
+     "{operation} may take its matrix from collector buffer {name}, which does not hold it", "use",
+     "",
+     "Give the first product with this matrix .collector::fill, and all between it and the last "
+     "::use."},
 });
 
 /// "wgmma.mma_async", without the other modifiers.

@@ -248,6 +248,11 @@ bool heads_for(Block& block, SharedPlace barrier) {
                      [&](const Arrival& each) { return each.barrier == barrier; });
 }
 
+const ArrivingUnit* unit_heading_for(Block& block, SharedPlace barrier) {
+  const ArrivingUnit* unit = block.attachments.find<ArrivingUnit>();
+  return unit != nullptr && unit->heads_for(block, barrier) ? unit : nullptr;
+}
+
 }  // namespace
 
 void issue(WarpContext& warp, const Instruction& in, LaneMask lanes, Payload payload, Queue queue) {
@@ -308,11 +313,19 @@ void land_copies_for(WarpContext& warp, SharedPlace barrier) {
     Block& block = warp.cluster_block(rank);
     if (heads_for(block, barrier)) Engine(warp, block).land_copies_for(barrier, phase);
   }
+  for (std::uint32_t rank = 0; rank < warp.block->cluster.size(); ++rank) {
+    Block& block = warp.cluster_block(rank);
+    while (const ArrivingUnit* unit = unit_heading_for(block, barrier)) {
+      if (BarrierState::at(bytes_of(warp, barrier)).phase != phase) return;
+      unit->advance(warp, block);
+    }
+  }
 }
 
 bool has_pending_copies(const WarpContext& warp, SharedPlace barrier) {
   for (std::uint32_t rank = 0; rank < warp.block->cluster.size(); ++rank) {
-    if (heads_for(warp.cluster_block(rank), barrier)) return true;
+    Block& block = warp.cluster_block(rank);
+    if (heads_for(block, barrier) || unit_heading_for(block, barrier) != nullptr) return true;
   }
   return false;
 }

@@ -35,6 +35,14 @@ void land_copies_for(WarpContext& warp, SharedPlace barrier);
 /// For the end of a block.
 void land_everything(WarpContext& warp);
 
+/// An attachment of a block that has another unit with arrivals to make, which land_copies_for()
+/// then drives too.
+struct ArrivingUnit {
+  bool (*heads_for)(Block& home, SharedPlace barrier) = nullptr;
+  /// Finishes the oldest thing that it has to do.
+  void (*advance)(WarpContext& warp, Block& home) = nullptr;
+};
+
 struct CopyUnderWay {
   Party issuer;
   /// Of the issuer's warp.

@@ -1,9 +1,37 @@
-// A multiplicand of wgmma in shared memory, as its 64-bit descriptor lays it out.
+// A multiplicand in shared memory, as its 64-bit descriptor lays it out.
 #pragma once
 
 #include "interpreter/instructions/matrix/fragment.hpp"
+#include "interpreter/textures/tensor_map.hpp"
 
 namespace warpstep::matrix {
+
+/// In bytes.
+struct SharedLayout {
+  std::uint32_t start = 0;
+  std::uint32_t leading = 0;
+  std::uint32_t stride = 0;
+  std::uint32_t pattern_start = 0;
+  textures::Swizzle swizzle = textures::Swizzle::none;
+  /// The 128-byte swizzle moves 32 bytes at a time, and repeats after four rows.
+  bool has_wide_atoms = false;
+
+  [[nodiscard]] static SharedLayout of(std::uint64_t descriptor);
+
+  /// Of 16 bytes. Strips follow each other along m or n, and tiles along k.
+  [[nodiscard]] std::uint32_t address(bool is_transposed, unsigned strip, unsigned tile,
+                                      unsigned line) const {
+    // A swizzle's row has 2^`wide` tiles side by side: along k, or if transposed along m or n.
+    const auto wide = static_cast<unsigned>(swizzle);
+    const bool swaps = is_transposed && swizzle != textures::Swizzle::none;
+    const unsigned along = swaps ? strip : tile;
+    const unsigned across = swaps ? tile : strip;
+    const std::uint32_t plain = start + ((line << wide) + along % (1U << wide)) * 16 +
+                                (along >> wide) * leading + across * stride - pattern_start;
+    return pattern_start +
+           (has_wide_atoms ? plain ^ (plain >> 7 & 3) << 5 : textures::swizzled(plain, swizzle));
+  }
+};
 
 struct SharedMatrix {
   std::uint64_t descriptor = 0;
