@@ -12,7 +12,7 @@ BUILDS = {"optimised": ("-g", "-lineinfo"), "debug": ("-g", "-G")}
 HEADING = re.compile(r"// case (\w+): ([\w-]+)( -G| -O)?( \+\w+)?(?: \| (.*))?")
 ONLY_BUILD = {" -G": "debug", " -O": "optimised"}
 FINDINGS_EXIT = 66
-ARCHITECTURE = "-gencode=arch=compute_90a,code=compute_90a"
+ARCHITECTURES = {"tensor_memory.cu": "100a"}
 
 
 @dataclass
@@ -51,7 +51,9 @@ CASES = read_cases()
 def check(warpstep, nvcc, tmp_path):
     def run(name, *options, build="optimised", fixed=False, verb="check", by_default=False):
         options = options if by_default else (*CASES[name].options, *options)
-        program = nvcc(CASES[name].source, "-std=c++17", ARCHITECTURE, *BUILDS[build])
+        source = CASES[name].source
+        code = f"compute_{ARCHITECTURES.get(source.name, '90a')}"
+        program = nvcc(source, "-std=c++17", f"-gencode=arch={code},code={code}", *BUILDS[build])
         report = tmp_path / "report.json"
         arguments = [name, "fixed"] if fixed else [name]
         done = warpstep(verb, "--report", report, *options, "--", program, *arguments, timeout=60)
