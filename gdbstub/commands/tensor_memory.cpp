@@ -107,7 +107,7 @@ std::string shared_text(const Grid* grid, std::uint64_t bits) {
       layout.swizzle == textures::Swizzle::none
           ? "no swizzle"
           : fmt::format("{}-byte swizzle", 16U << static_cast<unsigned>(layout.swizzle));
-  if (layout.has_wide_atoms) swizzle += " with 32-byte atoms";
+  if (layout.has_wide_atoms()) swizzle += " with 32-byte atoms";
   std::string text = fmt::format("start {:#x}", layout.start);
   if (grid != nullptr)
     text += fmt::format(" ({})", checks::SharedLocation(*grid, layout.start, 0).text());

@@ -18,6 +18,8 @@ constexpr auto kFaultKinds = std::to_array<FaultKind>({
      "Find why the condition is false for this thread; `warpstep debug` stops there."},
     {Fault::Kind::trap, Kind::assertion, "trap",
      "Find what leads this thread here; `warpstep debug` stops there."},
+    {Fault::Kind::illegal_instruction, Kind::assertion, "illegal instruction",
+     "Check the operands and descriptors that this thread gives it; `warpstep debug` stops there."},
     {Fault::Kind::stack_overflow, Kind::stack_overflow, "stack overflow",
      "Raise cudaLimitStackSize with cudaDeviceSetLimit, or recurse less deeply."},
 });

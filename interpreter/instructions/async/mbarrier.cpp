@@ -216,7 +216,8 @@ void test(WarpContext& warp, const Instruction& in) {
     const SharedPlace place = barriers.place(lane);
     if (is_over(lane) || std::exchange(tried, place) == place) continue;
     Random* random = warp.random();
-    if (random != nullptr && has_pending_copies(warp, place) && random->one_in(kLateLandingOdds)) {
+    if (gives_unit_time(warp, place) || (random != nullptr && has_pending_copies(warp, place) &&
+                                         random->one_in(kLateLandingOdds))) {
       is_late = true;
     } else {
       land_copies_for(warp, place);

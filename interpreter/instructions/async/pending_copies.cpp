@@ -248,8 +248,8 @@ bool heads_for(Block& block, SharedPlace barrier) {
                      [&](const Arrival& each) { return each.barrier == barrier; });
 }
 
-const ArrivingUnit* unit_heading_for(Block& block, SharedPlace barrier) {
-  const ArrivingUnit* unit = block.attachments.find<ArrivingUnit>();
+ArrivingUnit* unit_heading_for(Block& block, SharedPlace barrier) {
+  auto* unit = block.attachments.find<ArrivingUnit>();
   return unit != nullptr && unit->heads_for(block, barrier) ? unit : nullptr;
 }
 
@@ -328,6 +328,16 @@ bool has_pending_copies(const WarpContext& warp, SharedPlace barrier) {
     if (heads_for(block, barrier) || unit_heading_for(block, barrier) != nullptr) return true;
   }
   return false;
+}
+
+bool gives_unit_time(WarpContext& warp, SharedPlace barrier) {
+  bool is_needed = false;
+  for (std::uint32_t rank = 0; rank < warp.block->cluster.size(); ++rank) {
+    ArrivingUnit* unit = unit_heading_for(warp.cluster_block(rank), barrier);
+    is_needed |= unit != nullptr && std::exchange(unit->needs_time, false);
+  }
+  if (is_needed) warp.warp->polls.repeats = 1;
+  return is_needed;
 }
 
 void land_everything(WarpContext& warp) { Engine(warp, *warp.block).drain(); }

@@ -32,6 +32,9 @@ void wait_for_groups(WarpContext& warp, Queue queue, std::uint32_t spared, bool 
 void land_copies_for(WarpContext& warp, SharedPlace barrier);
 /// Whether land_copies_for() has anything to land.
 [[nodiscard]] bool has_pending_copies(const WarpContext& warp, SharedPlace barrier);
+/// True, once, if an ArrivingUnit's arrival there is too new to have come; the warp then gives way.
+/// Kernels count on the unit being slow enough for their other warps to see every phase.
+[[nodiscard]] bool gives_unit_time(WarpContext& warp, SharedPlace barrier);
 /// For the end of a block.
 void land_everything(WarpContext& warp);
 
@@ -41,6 +44,8 @@ struct ArrivingUnit {
   bool (*heads_for)(Block& home, SharedPlace barrier) = nullptr;
   /// Finishes the oldest thing that it has to do.
   void (*advance)(WarpContext& warp, Block& home) = nullptr;
+  /// No warp has given way since its newest arrival was ordered.
+  bool needs_time = true;
 };
 
 struct CopyUnderWay {

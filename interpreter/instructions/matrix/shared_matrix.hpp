@@ -13,10 +13,12 @@ struct SharedLayout {
   std::uint32_t stride = 0;
   std::uint32_t pattern_start = 0;
   textures::Swizzle swizzle = textures::Swizzle::none;
-  /// The 128-byte swizzle moves 32 bytes at a time, and repeats after four rows.
-  bool has_wide_atoms = false;
+  /// With 32 bytes, the pattern repeats after four rows.
+  textures::Atom atom = textures::Atom::bytes16;
 
   [[nodiscard]] static SharedLayout of(std::uint64_t descriptor);
+
+  [[nodiscard]] bool has_wide_atoms() const { return atom == textures::Atom::bytes32; }
 
   /// Of 16 bytes. Strips follow each other along m or n, and tiles along k.
   [[nodiscard]] std::uint32_t address(bool is_transposed, unsigned strip, unsigned tile,
@@ -28,8 +30,7 @@ struct SharedLayout {
     const unsigned across = swaps ? tile : strip;
     const std::uint32_t plain = start + ((line << wide) + along % (1U << wide)) * 16 +
                                 (along >> wide) * leading + across * stride - pattern_start;
-    return pattern_start +
-           (has_wide_atoms ? plain ^ (plain >> 7 & 3) << 5 : textures::swizzled(plain, swizzle));
+    return textures::swizzled(plain, swizzle, atom) + pattern_start;
   }
 };
 

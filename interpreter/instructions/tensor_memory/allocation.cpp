@@ -19,14 +19,18 @@ using Units = std::span<TensorMemory::Unit>;
 struct Mode {
   std::uint8_t members = 1;
   ptx::Space space = ptx::Space::generic;
+  /// It is the block's only allocation, and may have any number of units.
+  bool is_exclusive = false;
 };
 
 std::uint32_t column_count(WarpContext& warp, const Instruction& in) {
   const std::uint32_t count = uniform_source(warp, in, 1);
-  if (!std::has_single_bit(count) || count < kUnitColumns || count > kColumns) {
-    warp.fault(
-        Fault::Kind::illegal_instruction, lowest_lane(warp.active),
-        fmt::format("tensor memory comes in 32, 64, 128, 256 or 512 columns, not in {}", count));
+  const bool is_exclusive = in.mode<Mode>().is_exclusive;
+  if (count == 0 || count % kUnitColumns != 0 || count > kColumns ||
+      !(is_exclusive || std::has_single_bit(count))) {
+    warp.fault(Fault::Kind::illegal_instruction, lowest_lane(warp.active),
+               fmt::format("tensor memory comes in {} 32 to 512 columns, not in {}",
+                           is_exclusive ? "multiples of 32 from" : "powers of two from", count));
   }
   return count;
 }
@@ -65,12 +69,15 @@ bool allocate(WarpContext& warp, const Instruction& in, TensorMemory& memory) {
     warp.fault(Fault::Kind::illegal_instruction, lane,
                "tcgen05.alloc follows the block's tcgen05.relinquish_alloc_permit");
   }
-  for (std::uint32_t column = 0; column < kColumns; column += count) {
+  const bool is_exclusive = in.mode<Mode>().is_exclusive;
+  const bool is_barred = memory.allocated_columns() != 0 && (is_exclusive || memory.is_exclusive);
+  for (std::uint32_t column = 0; !is_barred && column + count <= kColumns; column += count) {
     const Units units = units_of(memory, column, count);
     if (std::ranges::any_of(units, is_allocated)) continue;
     give_address(warp, in, column);
     std::ranges::fill(units,
                       TensorMemory::Unit{Status::allocated, Party::at(warp, in, lane), column});
+    memory.is_exclusive = is_exclusive;
     memory.waits[warp.warp->index].columns = 0;
     return true;
   }
@@ -146,7 +153,7 @@ void check_for_leak(WarpContext& warp) {
 }
 
 Mode take_mode(Decoder& decoder, std::size_t operands) {
-  const Mode mode{take_members(decoder), decoder.take_space()};
+  const Mode mode{take_members(decoder), decoder.take_space(), decoder.take("exclusive")};
   if (operands != 0) decoder.take_type({Type::b32});
   decoder.expect_operands(operands);
   matrix::take_sync(decoder);
@@ -178,8 +185,9 @@ void decode_relinquish(Decoder& decoder) {
 }
 
 constexpr auto kInstructions = std::to_array<InstructionSpec>({
-    {"tcgen05.alloc", decode_alloc, "waits for free columns, and in a pair for the other block"},
-    {"tcgen05.dealloc", decode_dealloc, "in a pair, waits for the other block"},
+    {"tcgen05.alloc", decode_alloc,
+     ".exclusive; waits for free columns, and in a pair for the other block"},
+    {"tcgen05.dealloc", decode_dealloc, ".exclusive; in a pair, waits for the other block"},
     {"tcgen05.relinquish_alloc_permit", decode_relinquish, "all forms"},
 });
 

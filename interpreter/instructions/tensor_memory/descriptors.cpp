@@ -36,7 +36,7 @@ SharedDescriptor SharedDescriptor::decode(std::uint64_t bits) {
                               .has_valid_swizzle = field(bits, 61) == 0 || field(bits, 62, 2) == 0};
   if (field(bits, 61, 3) == 1) {
     descriptor.layout.swizzle = textures::Swizzle::bytes128;
-    descriptor.layout.has_wide_atoms = true;
+    descriptor.layout.atom = textures::Atom::bytes32;
   }
   return descriptor;
 }

@@ -90,6 +90,8 @@ struct TensorMemory {
   Cells cells;
   std::array<Unit, kColumns / kUnitColumns> units;
   bool may_allocate = true;
+  /// Whether the newest allocation tolerates no other.
+  bool is_exclusive = false;
   /// The allocations and deallocations that it has made as one of a pair.
   std::uint32_t pair_steps = 0;
   std::array<Wait, kWarpSize> waits{};

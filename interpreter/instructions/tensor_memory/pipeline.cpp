@@ -115,7 +115,7 @@ void enqueue(WarpContext& warp, const Instruction& in, std::uint32_t home_rank, 
                      .issuer = warp.ref(),
                      .instruction = &in};
   Block& home = warp.cluster_block(home_rank);
-  home.attachments.get<async::ArrivingUnit>() = {heads_for, advance};
+  if (!issued.task) home.attachments.get<async::ArrivingUnit>() = {heads_for, advance};
   auto& pipeline = home.attachments.get<Pipeline>();
   const Issued& added = pipeline.emplace_back(std::move(issued));
   tell(warp, added.identity, Kind::issue);

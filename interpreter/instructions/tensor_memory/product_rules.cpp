@@ -86,7 +86,7 @@ Problem problem_with(const InstructionDescriptor& shape, const ProductForm& form
 Problem problem_with(const SharedRows& rows) {
   const SharedDescriptor descriptor = SharedDescriptor::decode(rows.descriptor);
   if (!descriptor.has_valid_swizzle) return "names no swizzle mode";
-  if (rows.is_transposed && descriptor.layout.has_wide_atoms != (rows.element_bits == 32)) {
+  if (rows.is_transposed && descriptor.layout.has_wide_atoms() != (rows.element_bits == 32)) {
     return "does not suit a transposed matrix: tf32, and no other type, takes the 128-byte swizzle "
            "with 32-byte atoms";
   }

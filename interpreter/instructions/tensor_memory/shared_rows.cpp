@@ -41,7 +41,7 @@ void SharedRows::locate(std::vector<std::uint32_t>& addresses) {
     return;
   }
   const unsigned abreast = kLineBytes / std::max(element_bits / 8, 1U);
-  const unsigned height = fields.layout.has_wide_atoms ? kLines / 2 : kLines;
+  const unsigned height = fields.layout.has_wide_atoms() ? kLines / 2 : kLines;
   for (unsigned strip = first / abreast; strip * abreast < first + count; ++strip) {
     for (unsigned k = 0; k < depth * abreast; ++k)
       addresses.push_back(fields.layout.address(true, strip, k / height, k % height));
