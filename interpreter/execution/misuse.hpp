@@ -19,6 +19,7 @@ struct Misuse {
     mbarrier_reinitialized,  // [the earlier mbarrier.init]
     mbarrier_written,        // [the mbarrier.init]; a checker finds this one, among all writes
     store_outlives_block,
+    committed_store_outlives_block,  // in a kernel with tcgen05
     load_outlives_block,
     warpgroup_diverges,    // [what another warp ran in its place]
     warpgroup_lacks_warp,  // `number` is the warp that has ended, or never was

@@ -17,7 +17,7 @@ from . import answers
 from .batches import BLOCK, GRID, Batch, batches
 from .forms import FAMILIES
 
-PROBE_FAMILIES = ("blackwell", "copies", "matrix", "tensors")
+PROBE_FAMILIES = ("blackwell", "copies", "matrix", "tensors", "tensor_memory")
 
 
 def run(batch: Batch) -> bytes:
@@ -73,7 +73,8 @@ def main() -> None:
     if (capability := gpu.capability()) < 90:
         sys.exit(f"recording needs sm_90 or later, and this GPU is sm_{capability}")
     recorded: dict[str, answers.Answer] = {}
-    for family in options.families or [*FAMILIES, *(PROBE_FAMILIES if capability > 90 else ())]:
+    probes = () if capability == 90 else PROBE_FAMILIES[: None if capability < 120 else -1]
+    for family in options.families or [*FAMILIES, *probes]:
         recorded |= (form_answers if family in FAMILIES else probe_answers)(family, options.keep)
     if options.output or not options.compare:
         output = options.output or answers.path_for(capability)

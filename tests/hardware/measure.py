@@ -16,11 +16,11 @@ from pathlib import Path
 
 from tests.support.gpu import CudaError, Gpu
 
-from .probes import blackwell, copies, matrix, surfaces, tensors, textures, warpgroup
+from .probes import blackwell, copies, matrix, surfaces, tensor_memory, tensors, textures, warpgroup
 
 FAMILIES = {
     module.__name__.rpartition(".")[2]: module.probes
-    for module in (blackwell, copies, matrix, surfaces, tensors, textures, warpgroup)
+    for module in (blackwell, tensor_memory, copies, matrix, surfaces, tensors, textures, warpgroup)
 }
 ANSWERS = Path(__file__).parent / "answers"
 INVALID_PTX, NEWER_PTX = 218, 222
@@ -86,7 +86,7 @@ def main() -> None:
         "families",
         nargs="*",
         metavar="FAMILY",
-        help=f"of {', '.join(FAMILIES)}; by default all but the first",
+        help=f"of {', '.join(FAMILIES)}; by default all but the first two",
     )
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--record", action="store_true", help=f"write {ANSWERS}")
@@ -108,7 +108,7 @@ def main() -> None:
         device = Gpu().describe()
     except (OSError, CudaError) as error:
         sys.exit(f"this needs an sm_90 GPU and its driver, or `warpstep run`: {error}")
-    for family in options.families or list(FAMILIES)[1:]:
+    for family in options.families or list(FAMILIES)[2:]:
         results = measure(family, options.match, options.jobs)
         table = "".join(f"{digest(output)}\t{name}\n" for name, output in results.items())
         if options.record:

@@ -188,13 +188,13 @@ TEST_CASE("an unknown instruction is refused only when it is reached") {
   const auto guarded = [](const std::string& bound) {
     std::string text =
         kernel("setp.gt.u32 %p0, %t, " + bound +
-               ";\n@%p0 tcgen05.fence::before_thread_sync;\nst.global.u32 [%mine], 1;");
+               ";\n@%p0 multimem.st.relaxed.gpu.global.u32 [%mine], 1;\nst.global.u32 [%mine], 1;");
     return text.replace(0, text.find("\n.address_size"), ".version 8.8\n.target sm_100f");
   };
   expect_in_every_mode(guarded("99"), 1, 8, Words(8, 1));
   const Fault fault = fault_of(guarded("9"));
   REQUIRE(fault.kind == Fault::Kind::unsupported);
-  REQUIRE_THAT(fault.reason, has_text("tcgen05.fence") && has_text("test.ptx:17"));
+  REQUIRE_THAT(fault.reason, has_text("multimem.st") && has_text("test.ptx:17"));
 }
 
 TEST_CASE("seeds change the order of atomics, and seed 0 keeps index order") {

@@ -103,7 +103,7 @@ def test_inspect_and_run_refuse_the_same(warpstep, tmp_path):
         ("75", "redux.sync.add.u32 r, r, -1;", "needs sm_80 or later, and this PTX is for sm_75"),
         ("90", "ret; wgmma.fence.sync.aligned;", "it needs sm_90a"),
         ("90", "add.banana.u32 r, r, r;", "banana"),
-        ("100a", "tcgen05.wait::ld.sync.aligned;", "tcgen05"),
+        ("120a", "tcgen05.wait::ld.sync.aligned;", "tcgen05"),
     ]:
         path.write_text(module(target, kernel(body)))
         ran = warpstep("run", path, "--grid", 1, "--block", 32)

@@ -161,8 +161,10 @@ void ThreadOrder::on_cluster_barrier(const WarpContext& warp, const SyncEvent& e
     order.acquire(index, event.lanes, phases.complete);
   } else {
     phases.current.join(released_by(order, index, event.lanes, event.order, Scope::cluster));
-    // CUB leaves out fence.mbarrier_init where the cluster is one block.
-    if (!is_strict_ && !releases(event.order) && warp.block->cluster.size() <= 1)
+    // CUB leaves out fence.mbarrier_init where the cluster is one block, and CUTLASS initialises
+    // one more mbarrier after it.
+    const bool is_excused = warp.block->cluster.size() <= 1 || order.has_fenced(index);
+    if (!is_strict_ && !releases(event.order) && is_excused)
       phases.current.join(order.release(index, event.lanes).only_as(View::mbarrier_init));
   }
 }

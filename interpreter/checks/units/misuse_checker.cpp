@@ -26,6 +26,11 @@ constexpr std::string_view kSameSteps =
     "Have all 128 threads of the warpgroup run the same wgmma instructions: branch on the "
     "warpgroup's index, never on the warp's or the thread's.";
 
+constexpr std::string_view kOutlivingStore =
+    "a bulk store's read of {memory} races with the end of its block, which gives that memory up";
+constexpr std::string_view kAwaitStore =
+    "Run cp.async.bulk.commit_group and then cp.async.bulk.wait_group.read 0 before the issuing "
+    "thread ends.";
 constexpr std::string_view kForeignLane =
     "{operation} names lane {number} of tensor memory, which warp {warp} cannot reach";
 constexpr std::string_view kOwnLanes =
@@ -49,11 +54,10 @@ constexpr auto kRules = std::to_array<Rule>({
      "Have one thread run mbarrier.init, and mbarrier.inval before any other."},
     {Misuse::Kind::mbarrier_written, Kind::race, true, "a write hits the live mbarrier at {memory}",
      "write", "initialised", "Run mbarrier.inval before its bytes are used for anything else."},
-    {Misuse::Kind::store_outlives_block, Kind::race, false,
-     "a bulk store's read of {memory} races with the end of its block, which gives that memory up",
-     "bulk store", "",
-     "Run cp.async.bulk.commit_group and then cp.async.bulk.wait_group.read 0 before the issuing "
-     "thread ends."},
+    {Misuse::Kind::store_outlives_block, Kind::race, false, kOutlivingStore, "bulk store", "",
+     kAwaitStore},
+    {Misuse::Kind::committed_store_outlives_block, Kind::race, true, kOutlivingStore, "bulk store",
+     "", kAwaitStore},
     {Misuse::Kind::load_outlives_block, Kind::race, true,
      "a bulk copy's write of {memory} races with the end of its block, which gives that memory up",
      "bulk copy", "", "Wait on the copy's mbarrier before the block ends, or do not issue it."},

@@ -71,6 +71,13 @@ Lanes<std::uint32_t>& committed(const WarpContext& warp, Queue queue) {
   return warp.warp->attachments.get<CommittedGroups>().counts[static_cast<unsigned>(queue)];
 }
 
+std::uint32_t commits_since(Block& home, const PendingCopy& copy) {
+  if (!copy.queue) return 0;
+  const auto& groups = home.warps[copy.identity.issuer.warp].attachments.get<CommittedGroups>();
+  return groups.counts[static_cast<unsigned>(*copy.queue)][lowest_lane(copy.unawaited)] -
+         copy.group;
+}
+
 void tell(WarpContext& warp, const PendingCopy& copy, Kind kind, LaneMask lanes) {
   if (warp.reports_sync) warp.notify(copy.event(kind, lanes));
 }
@@ -144,10 +151,18 @@ class Engine {
     if (payload.agent != Agent::bulk_copy || payload.pieces.empty()) return;
     if (copy.barrier && copy.barrier->rank != rank_) return;
     const Piece& first = payload.pieces.front();
-    report(warp_, {.kind = copy.barrier ? Misuse::Kind::load_outlives_block
-                                        : Misuse::Kind::store_outlives_block,
+    report(warp_, {.kind = outliving(copy),
                    .party = copy.party,
                    .number = SharedPlace::of(warp_, copy.barrier ? first.to : first.from).offset});
+  }
+
+  /// CUTLASS's kernels for sm_100 end as soon as they have committed their last store.
+  [[nodiscard]] Misuse::Kind outliving(const PendingCopy& copy) const {
+    if (copy.barrier) return Misuse::Kind::load_outlives_block;
+    const bool is_excused =
+        warp_.grid->program->has(Sync::tensor) && commits_since(*warp_.block, copy) != 0;
+    return is_excused ? Misuse::Kind::committed_store_outlives_block
+                      : Misuse::Kind::store_outlives_block;
   }
 
   void land(PendingCopy& copy, LaneMask wanted) {
@@ -352,10 +367,7 @@ std::vector<CopyUnderWay> copies_under_way(Block& block) {
     for (const Piece& piece : copy.payload.pieces) {
       if (has_lane(copy.unawaited, piece.lane)) entry.bytes += piece.size;
     }
-    if (!copy.queue) continue;
-    const auto& groups = block.warps[copy.identity.issuer.warp].attachments.get<CommittedGroups>();
-    entry.commits_since =
-        groups.counts[static_cast<unsigned>(*copy.queue)][lowest_lane(copy.unawaited)] - copy.group;
+    entry.commits_since = commits_since(block, copy);
   }
   return list;
 }

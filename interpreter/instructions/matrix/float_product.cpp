@@ -121,8 +121,14 @@ class FusedSum {
       largest_[i] = std::max(largest_[i], least_exponent);
       scales[i] = power_of_two<Real>(arithmetic_.precision - largest_[i]);
     }
+    add_some<Real, Reals>(pass_ & 0xffff, scales, units_[0]);
+    add_some<Real, Reals>(pass_ & ~0xffffU, scales, units_[1]);
+  }
+
+  template <class Real, class Reals>
+  void add_some(std::uint32_t elements, const ByK<Real, kLines>& scales, ByK<int, kLines>& units) {
     std::array<EightInts, kLines> rows{};
-    for (const unsigned stored : EachLane{pass_}) {
+    for (const unsigned stored : EachLane{elements}) {
       const float* a = &a_.values[stored * kLines];
 #pragma GCC unroll 8
       for (unsigned row = 0; row < kLines; ++row) {
@@ -133,7 +139,7 @@ class FusedSum {
         rows[row] += __builtin_convertvector(product * line<Reals>(scales, row), EightInts);
       }
     }
-    copy_vectors<sizeof rows>(units_.data(), rows.data());
+    copy_vectors<sizeof rows>(units.data(), rows.data());
   }
 
   void add_infinities(Sums& sums) const {
@@ -160,11 +166,11 @@ class FusedSum {
                              ~0U << std::max(23 - arithmetic_.precision, 0));
   }
 
-  /// The whole sum, which has up to 32 bits, as two exact floats.
+  /// The whole sum, which has up to 33 bits, as two exact floats.
   [[nodiscard]] std::pair<float, float> split_sum(float c, unsigned i) const {
     const int more = units_of<float>(c, i);
-    return {static_cast<float>((units_[i] >> 8) + (more >> 8)) * 256,
-            static_cast<float>((units_[i] & 255) + (more & 255))};
+    return {static_cast<float>((units_[0][i] >> 10) + (units_[1][i] >> 10) + (more >> 10)) * 1024,
+            static_cast<float>((units_[0][i] & 1023) + (units_[1][i] & 1023) + (more & 1023))};
   }
 
   void finish_tame(Sums& __restrict sums) const {
@@ -198,7 +204,8 @@ class FusedSum {
         continue;
       }
       const double exact =
-          (static_cast<double>(units_of<double>(sums[i], i)) + units_[i]) * unit<double>(i);
+          (static_cast<double>(units_of<double>(sums[i], i)) + units_[0][i] + units_[1][i]) *
+          unit<double>(i);
       if (arithmetic_.sum == Element::f16) {
         sums[i] = numeric::widen(numeric::kF16, numeric::narrow(numeric::kF16, exact));
       } else {
@@ -215,8 +222,9 @@ class FusedSum {
   const Picks& pick_;
   std::uint32_t pass_;
   ByK<int, kLines> largest_;
-  /// The products' sum, in units of the last bit that is kept.
-  ByK<int, kLines> units_;
+  /// The sums of the first 16 products and of the rest, in units of the last bit that is kept. An
+  /// int has no room for more.
+  std::array<ByK<int, kLines>, 2> units_;
 };
 
 /// The stored elements that each of the sums takes, one bit each.

@@ -1,7 +1,7 @@
 """tcgen05. Each probe also has a host reference, which says what it should give."""
 
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from tests.support.gpu import Gpu
@@ -10,7 +10,6 @@ from . import tensor_memory_moves, tensor_memory_products
 from .probe import Probe
 from .tensor_memory_frame import Experiment, Recipe
 
-CAPABILITY_MINOR = 76
 SM100 = [*tensor_memory_moves.recipes(), *tensor_memory_products.recipes()]
 SM103 = [*tensor_memory_moves.sm103_recipes(), *tensor_memory_products.sm103_recipes()]
 
@@ -24,14 +23,14 @@ def run(recipe: Recipe, gpu: Gpu) -> bytes:
     return set_up(recipe).run(gpu)
 
 
-def family(recipes: list[Recipe]) -> Callable[[], Iterator[Probe]]:
-    return lambda: (Probe(recipe[0], partial(run, recipe)) for recipe in recipes)
+def probes() -> Iterator[Probe]:
+    return (Probe(recipe[0], partial(run, recipe)) for recipe in SM100 + SM103)
 
 
 def main() -> None:
     """Prints each probe that differs from its reference, with the first word that does."""
     gpu = Gpu()
-    recipes = {0: SM100, 3: SM103}[gpu.create("cuDeviceGetAttribute", CAPABILITY_MINOR, 0)]
+    recipes = SM103 if gpu.capability() == 103 else SM100
     for recipe in recipes:
         experiment = set_up(recipe)
         got, wanted = (memoryview(each).cast("I") for each in (experiment.run(gpu), experiment.expected()))

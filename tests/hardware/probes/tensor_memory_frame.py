@@ -98,7 +98,6 @@ class Experiment:
     before: list[Block]
     body: str = ""
     after: list[Words] = field(default_factory=list)
-    target: str = "100a"
 
     def expect_changes(self) -> list[Block]:
         """Returns blocks whose words the reference is to change."""
@@ -108,7 +107,7 @@ class Experiment:
     def expected(self) -> bytes:
         return b"".join(map(image, self.after))
 
-    def ptx(self) -> str:
+    def ptx(self, capability: int = 100) -> str:
         members, columns = len(self.before), len(self.before[0].words[0])
         group = f"cta_group::{members}.sync.aligned"
         meet = "bar.sync 0;" if members == 1 else "barrier.cluster.arrive; barrier.cluster.wait;"
@@ -134,13 +133,14 @@ class Experiment:
             {self.body} {meet}
             {each_column("%out", dump)} tcgen05.wait::ld.sync.aligned; {meet}
             @%p3 tcgen05.dealloc.{group}.b32 %tensor, {columns};"""
-        return kernel(text, members).replace("8.7\n.target sm_90a", f"8.8\n.target sm_{self.target}")
+        heading = f"{9.0 if capability == 110 else 8.8}\n.target sm_{capability}a"
+        return kernel(text, members).replace("8.7\n.target sm_90a", heading)
 
     def run(self, gpu: Gpu) -> bytes:
         shared = b"".join(block.shared for block in self.before)
         words = b"".join(image(block.words) for block in self.before)
         shape = (len(self.before), LANES)
-        return gpu.transform(self.ptx(), shape, shared, len(words), gpu.upload(words))
+        return gpu.transform(self.ptx(gpu.capability()), shape, shared, len(words), gpu.upload(words))
 
 
 def image(words: Words) -> bytes:

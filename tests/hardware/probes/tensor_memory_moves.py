@@ -90,7 +90,7 @@ def reduction(rng: random.Random, form: str, halves: bool) -> Experiment:
     edges = [0, 1 << 31, 0x7FC00001, 0xFF800000, 0x3F800000, 0xC0000000]
     for lane in block.words[::2]:
         lane[:16] = rng.choices(edges, k=16)
-    experiment = Experiment([block], target="103a")
+    experiment = Experiment([block])
     [new] = experiment.expect_changes()
     for thread in range(LANES):
         lane, column = (thread & ~16, SPLIT * (thread // 16 % 2)) if halves else (thread, 0)

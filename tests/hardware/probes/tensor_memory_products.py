@@ -285,7 +285,7 @@ class Product:
                             picked = [others[k] for k in ks] or others
                             results.append((member, lane, column, self.sum(factors, picked, word)))
         body = descriptor("%wide0", 0, a_fields) + descriptor("%wide1", B_START, b_fields)
-        experiment = Experiment(blocks, target="103a" if self.k96 else "100a")
+        experiment = Experiment(blocks)
         experiment.body = by_one_thread(body + self.statement(disabled), self.members)
         changed = experiment.expect_changes()
         for member, lane, column, word in results:
