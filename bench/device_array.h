@@ -34,8 +34,9 @@ class DeviceArray {
 
 template <class Launch>
 double device_seconds(Launch launch) {
-  return seconds([&] {
+  const auto run = [&] {
     launch();
     cudaDeviceSynchronize();
-  });
+  };
+  return seconds(run, device_clock());
 }

@@ -1,13 +1,26 @@
 #pragma once
 
-#include <chrono>
 #include <cstdio>
+#include <cstdlib>
+#include <ctime>
 
 template <class Work>
-double seconds(Work work) {
-  const auto start = std::chrono::steady_clock::now();
+double seconds(Work work, clockid_t clock = CLOCK_MONOTONIC) {
+  const auto now = [clock] {
+    timespec time{};
+    clock_gettime(clock, &time);
+    return time.tv_sec + 1e-9 * time.tv_nsec;
+  };
+  const double start = now();
   work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return now() - start;
+}
+
+// With DEVICE_PID set, the CPU time of that process, which a busy machine disturbs less.
+inline clockid_t device_clock() {
+  clockid_t clock = CLOCK_MONOTONIC;
+  if (const char* pid = std::getenv("DEVICE_PID")) clock_getcpuclockid(std::atoi(pid), &clock);
+  return clock;
 }
 
 // Returns the program's exit status.

@@ -71,7 +71,7 @@ void count_copy(WarpContext& warp, const Instruction& in) {
   const CostCounters counters(warp, in);
   if (reading != 0) {
     counters.add_global(mode.bypasses_cache ? SectorMoves(to, from, reading).sectors()
-                                            : count_sectors(from, reading),
+                                            : count_sectors(sectors_of(from), reading),
                         lane_count(reading) * mode.size);
   }
   // The cache has the same banks as shared memory.

@@ -31,11 +31,27 @@ struct CountRun {
   }
 };
 
+/// As lane_addresses, but compiled for the probe's vector ISA. Only the low half of a shared
+/// address counts.
+template <AddressForm Form>
+void fill_addresses(const WarpContext& warp, const Instruction& in, Lanes<Address>& addresses) {
+  const Keys<Form> keys(warp, in, in.slots.data(), in.mode<Addressing>().size_shift);
+  WARPSTEP_LANE_LOOP
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) addresses[lane] = keys.address(lane);
+}
+
 /// Its mode is an Addressing, and its detail a Request.
 struct CountAnyPattern {
   template <class Isa>
   static const Instruction* run(WarpContext& warp, const Instruction& in) {
-    count_request({warp, in}, in.detail<Request>(), lane_addresses(warp, in), warp.active);
+    using enum AddressForm;
+    const AddressForm form = in.mode<Addressing>().form;
+    alignas(64) Lanes<Address> addresses;
+    if (form == word) fill_addresses<word>(warp, in, addresses);
+    if (form == wide) fill_addresses<wide>(warp, in, addresses);
+    if (form == signed_index) fill_addresses<signed_index>(warp, in, addresses);
+    if (form == unsigned_index) fill_addresses<unsigned_index>(warp, in, addresses);
+    count_request({warp, in}, in.detail<Request>(), addresses, warp.active);
     return &in + 1;
   }
 };
@@ -43,24 +59,43 @@ struct CountAnyPattern {
 template <class Isa>
 constexpr Handler kAnyPattern = up_to_avx2<CountAnyPattern>[Isa::kHasAvx2];
 
-/// The commonest access to global memory: the lanes, active or not, have consecutive elements.
+/// For an access to global memory, or a generic one.
 template <AddressForm Form>
-struct CountRow {
+struct CountSectors {
   template <class Isa>
   static const Instruction* run(WarpContext& warp, const Instruction& in) {
-    const unsigned shift = in.mode<Addressing>().size_shift;
+    const auto addressing = in.mode<Addressing>();
+    const unsigned shift = addressing.size_shift;
     const Keys<Form> keys(warp, in, in.slots.data(), shift);
-    const unsigned lanes = lane_count(warp.active);
+    const unsigned bytes = lane_count(warp.active) << shift;
     const unsigned first = lowest_lane(warp.active);
-    if (warp.active >> first != first_lanes(lanes) ||
-        !steps_by<Isa>(keys.row, 1U << (shift - keys.shift)) ||
-        space_of(keys.address(first)) != Space::global) {
+    const bool is_row = warp.active >> first == first_lanes(bytes >> shift) &&
+                        steps_by<Isa>(keys.row, 1U << (shift - keys.shift));
+    const Address start = keys.address(first);
+    if (addressing.space != Space::global && (!is_row || space_of(start) != Space::global))
       return kAnyPattern<Isa>(warp, in);
-    }
-    const unsigned end = keys.address(first) % kSectorBytes + (lanes << shift);
-    CostCounters(warp, in.slots[1 + is_indexed(Form)])
-        .add_global((end + kSectorBytes - 1) / kSectorBytes, lanes << shift);
+    const unsigned sectors = is_row
+                                 ? (start % kSectorBytes + bytes + kSectorBytes - 1) / kSectorBytes
+                                 : count_sectors(sectors_at(warp, in, keys), warp.active);
+    CostCounters(warp, in.slots[1 + is_indexed(Form)]).add_global(sectors, bytes);
     return &in + 1;
+  }
+
+  static Words sectors_at(const WarpContext& warp, const Instruction& in, const Keys<Form>& keys) {
+    if constexpr (is_indexed(Form)) {
+      const auto before = static_cast<std::uint32_t>(keys.start % kSectorBytes >> keys.shift);
+      const unsigned in_sector = std::countr_zero(kSectorBytes) - keys.shift;
+      const auto* indices = reinterpret_cast<const EightWords*>(keys.row);
+      Words sectors;
+      for_each_eight([&](std::size_t i, const EightWords& /*bits*/) {
+        sectors.eights[i] = (indices[i] + before) >> in_sector;
+      });
+      return sectors;
+    } else {
+      alignas(64) Lanes<Address> addresses;
+      fill_addresses<Form>(warp, in, addresses);
+      return sectors_of(addresses);
+    }
   }
 };
 
@@ -74,6 +109,21 @@ struct CountNeighbours {
         (keys[0] - first) | (keys[1] - first) | (keys[2] - first) | (keys[3] - first);
     if (!is_zero(distances & ~(kWavefrontBytes - 4), Isa{})) return kAnyPattern<Isa>(warp, in);
     CostCounters(warp, in.slots[1]).add_shared(1, kWavefrontBytes);
+    return &in + 1;
+  }
+};
+
+/// The commonest atomic on shared memory. An offset only turns all banks alike.
+struct CountTurns {
+  template <class Isa>
+  static const Instruction* run(WarpContext& warp, const Instruction& in) {
+    const auto* keys = warp.row<EightWords>(in.slots[0]);
+    Words banks;
+    for_each_eight([&](std::size_t i, const EightWords& /*bits*/) {
+      banks.eights[i] = keys[i] / 4 % kWarpSize;
+    });
+    const Lanes<std::uint8_t> turns = turns_at_banks(banks, warp.active);
+    CostCounters(warp, in.slots[1]).add_shared(most_of(turns.data(), kWarpSize), kWavefrontBytes);
     return &in + 1;
   }
 };
@@ -93,13 +143,14 @@ Banking atomic_banking(const Operation& access, const AccessDetail& detail) {
 
 const HandlerSet& handlers_for(const Request& request, AddressForm form) {
   if (request.space == Space::shared) {
-    const bool is_simple =
-        form == AddressForm::word && request.size <= 4 && request.banking < Banking::serial;
-    return is_simple ? up_to_avx2<CountNeighbours> : up_to_avx2<CountAnyPattern>;
+    if (form != AddressForm::word || request.size > 4 || request.banking > Banking::serial)
+      return up_to_avx2<CountAnyPattern>;
+    return request.banking == Banking::serial ? up_to_avx2<CountTurns>
+                                              : up_to_avx2<CountNeighbours>;
   }
-  if (form == AddressForm::wide) return up_to_avx2<CountRow<AddressForm::wide>>;
-  return form == AddressForm::signed_index ? up_to_avx2<CountRow<AddressForm::signed_index>>
-                                           : up_to_avx2<CountRow<AddressForm::unsigned_index>>;
+  if (form == AddressForm::wide) return up_to_avx2<CountSectors<AddressForm::wide>>;
+  return form == AddressForm::signed_index ? up_to_avx2<CountSectors<AddressForm::signed_index>>
+                                           : up_to_avx2<CountSectors<AddressForm::unsigned_index>>;
 }
 
 std::optional<Operation> routed_probe(VectorIsa isa, const Operation& access) {
@@ -144,7 +195,8 @@ void count_request(const CostCounters& counters, const Request& request,
     }
   }
   if (global != 0)
-    counters.add_global(count_sectors(addresses, global), lane_count(global) * request.size);
+    counters.add_global(count_sectors(sectors_of(addresses), global),
+                        lane_count(global) * request.size);
   if (shared != 0) {
     counters.add_shared(BankedAccess(addresses, request.size).wavefronts(shared, request.banking),
                         lane_count(shared) * request.size);

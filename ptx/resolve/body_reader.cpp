@@ -41,6 +41,7 @@ class BodyReader {
         declarations_(source_, scopes_) {}
 
   Body read(std::string_view text) {
+    unsearched_ = text.data();
     Parser parser(source_, text);
     const Node& block = *parser.next(Statement::block);
     end_ = instructions_in(block);
@@ -169,7 +170,22 @@ class BodyReader {
         source_.fail(key->text, "expected 'function_name LABEL' or 'inlined_at FILE LINE COLUMN'");
       }
     }
-    location_ = add_location(place, std::move(location));
+    if (!is_guessed(directive, location)) location_ = add_location(place, std::move(location));
+  }
+
+  /// LLVM puts each line of inline assembly one source line below the last, as if the source spelt
+  /// it out so. In Python it never does: that is how Triton writes its loads and stores.
+  bool is_guessed(const Node& directive, const Location& location) {
+    const std::string_view passed(unsearched_, directive.text.data());
+    unsearched_ = directive.text.data();
+    if (const std::size_t mark = passed.rfind(" inline asm"); mark != passed.npos)
+      is_in_assembly_ = passed.substr(0, mark).ends_with("// begin");
+    if (!is_in_assembly_ || !location_) return false;
+    const Location& last = body_.locations[*location_];
+    const auto file = module_.files.find(location.file);
+    return location.file == last.file && location.column == last.column &&
+           location.line > last.line && file != module_.files.end() &&
+           file->second.ends_with(".py");
   }
 
   Place read_place(Children& parts, const Node& directive) const {
@@ -285,6 +301,9 @@ class BodyReader {
   Expander expander_{body_, names_};
   std::optional<std::uint32_t> location_;
   std::map<Place, std::uint32_t> latest_at_;
+  /// The text from here on has not been searched for the comments around inline assembly.
+  const char* unsearched_ = nullptr;
+  bool is_in_assembly_ = false;
   /// The number of instructions in the text.
   std::uint32_t end_ = 0;
   std::uint32_t table_entries_ = 0;
