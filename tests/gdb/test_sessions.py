@@ -159,10 +159,12 @@ def test_dump_holds_registers_and_memory(warpstep, gdb, tour, tmp_path):
     assert {"name": "scale", "bytes": "03000000"}.items() <= state["memory"][0].items()
 
 
-def test_the_tutorial_reads_as_it_runs(warpstep, nvcc, gdb):
+@pytest.mark.parametrize(("part", "example"), [(1, "reduce"), (2, "softmax")])
+def test_the_tutorial_reads_as_it_runs(warpstep, nvcc, gdb, part, example):
     """Runs each `(gdb)` line of the tutorial, and looks for each line shown under it, in order."""
-    program = nvcc(ROOT / "examples/reduce.cu", "-g", "-G")
-    blocks = re.findall(r"```text\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S)
+    program = nvcc(ROOT / f"examples/{example}.cu", "-g", "-G")
+    text = (ROOT / "docs/tutorial.md").read_text().split("\n## ")[part]
+    blocks = re.findall(r"```text\n(.*?)```", text, re.S)
     exchanges = re.findall(r"^\(gdb\) (.*)\n((?:(?!\(gdb\)).*\n)*)", "".join(blocks), re.M)
     assert len(exchanges) > 5
     script = warpstep("gdb", "--script").stdout.strip()
