@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/placement.hpp"
+
 namespace warpstep::model {
 namespace {
 
@@ -40,9 +42,7 @@ std::uint64_t blocks_with_shared(const Multiprocessor& multiprocessor, unsigned 
 
 unsigned blocks_with_barriers(const DeviceModel& gpu, unsigned barriers) {
   const unsigned most = gpu.multiprocessor.blocks;
-  if (gpu.capability < 90 || barriers == 0) return most;
-  const bool has_two_each = gpu.capability < 110 && gpu.capability != 101;
-  return std::min(most, most * (has_two_each ? 2 : 1) / barriers);
+  return barriers == 0 ? most : std::min(most, multiprocessor_barriers(gpu) / barriers);
 }
 
 }  // namespace

@@ -8,17 +8,24 @@
 
 namespace warpstep::model {
 
+/// The named barriers that a multiprocessor shares out among its blocks.
+[[nodiscard]] unsigned multiprocessor_barriers(const DeviceModel& gpu);
+
 /// As a GPU does, it deals blocks out to the multiprocessors in turn.
 class Placement {
  public:
   explicit Placement(const DeviceModel& gpu);
 
+  struct Needs : BlockNeeds {
+    unsigned barriers = 0;
+  };
+
   /// Returns whether all have found room.
-  bool add(const BlockNeeds& needs, std::uint64_t blocks);
+  bool add(const Needs& needs, std::uint64_t blocks);
 
  private:
   /// What each multiprocessor has left, and for how many more blocks.
-  struct Room : BlockNeeds {
+  struct Room : Needs {
     unsigned blocks = 0;
   };
 

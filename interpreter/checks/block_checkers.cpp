@@ -106,9 +106,7 @@ void BlockCheckers::on_async(const WarpContext& warp, const AsyncEvent& event) {
   const Time before = syncs.now(warp);
   threads.on_async(warp, event, event.kind == AsyncEvent::Kind::issue ? sites.id_at(warp) : 0);
   syncs.on_async(warp, event, before);
-  if (event.kind == AsyncEvent::Kind::wait && !races.block_ends().is_idle()) {
-    races.block_ends().on_flag_read(event.barrier_block, event.barrier);
-  }
+  races.block_ends().on_async(warp, event);
   if (follows_values) values.on_async(warp, event);
 }
 

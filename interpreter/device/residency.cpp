@@ -111,13 +111,13 @@ void stop_shuffling(Grid& grid) {
   grid.cluster_stride = 1;
 }
 
-model::BlockNeeds needs_of(const Grid& grid) {
+model::Placement::Needs needs_of(const Grid& grid) {
   const Launch& launch = grid.launch();
   const ptx::KernelResources* resources = launch.kernel.resources();
-  return needs_of(
-      grid.program->gpu,
-      {resources != nullptr ? resources->registers : 0, grid.program->static_shared_bytes},
-      launch.block.volume(), launch.dynamic_shared_bytes);
+  const model::KernelLimits limits{resources != nullptr ? resources->registers : 0,
+                                   grid.program->static_shared_bytes};
+  return {needs_of(grid.program->gpu, limits, launch.block.volume(), launch.dynamic_shared_bytes),
+          resources != nullptr ? resources->barriers : 0U};
 }
 
 /// Whether the blocks of other launches leave room for `blocks` of this one.
@@ -177,7 +177,7 @@ void begin_work(Machine& machine, WorkId id) {
   if (const auto* copy = std::get_if<Copy>(&work->action))
     transfer(machine, id, *copy, copy->to.address, copy->extent.bytes());
   if (const auto* fill = std::get_if<Fill>(&work->action))
-    transfer(machine, id, *fill, fill->to.address, fill->extent.bytes());
+    transfer(machine, id, *fill, fill->to.address, fill->pattern_size != 0 ? fill->extent.bytes() : 0);
   if (const auto* exchange = std::get_if<Exchange>(&work->action))
     transfer(machine, id, *exchange, exchange->runs.at(0).start, exchange->parcel->bytes.size());
   if (const auto* free = std::get_if<Free>(&work->action))

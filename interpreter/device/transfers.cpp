@@ -65,6 +65,7 @@ bool perform(const GlobalMemory& memory, const Fill& fill) {
   if (is_empty(fill.extent)) return true;
   std::byte* to = locate(memory, fill.to, fill.extent);
   if (to == nullptr) return false;
+  if (fill.pattern_size == 0) return true;
   const std::uint64_t width = fill.extent.width;
   for_each_row(fill.extent, [&](auto start) {
     std::byte* row = to + start(fill.to);

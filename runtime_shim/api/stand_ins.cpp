@@ -58,6 +58,10 @@ void warpstep_spoil(StandInRun* run, const StandInView* view, const void* packed
   }
 }
 
+void warpstep_use_workspace(StandInRun* run, std::uint64_t address, std::int64_t size) {
+  take_step(*run, [&] { run->use_workspace(address, size); });
+}
+
 void warpstep_give(StandInRun* run, const void* bytes, std::uint64_t size) {
   run->given.append(static_cast<const char*>(bytes), size);
 }

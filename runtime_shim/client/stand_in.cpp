@@ -119,6 +119,9 @@ void StandInWork::run(Queue& queue) const {
   if (!compute(given_, run)) throw run.refusal.value_or(Refusal{Status::unknown});
   if (run.first_unwritten) follow_unwritten(given_, run, *run.first_unwritten);
   call.site = site_;
+  if (run.workspace.size != 0) {
+    queue.submit(wire::Fill{{run.workspace.address}, {run.workspace.size}, 0, 0});
+  }
   for (StandInRun::Output& output : run.outputs) queue.submit(std::move(output.store));
   call.site = outer.site;
 }
@@ -156,4 +159,11 @@ void StandInRun::store(const StandInView& view, const std::byte* packed) {
     outputs.push_back({{std::move(piece.runs), {packed, packed + piece.bytes}}, view.element_size});
     packed += piece.bytes;
   }
+}
+
+void StandInRun::use_workspace(Address address, std::int64_t size) {
+  const std::int64_t stride = 1;
+  const StandInView view{address, 1, 1, &size, &stride, "the workspace"};
+  if (original == nullptr) check_reach(view, device, wire::Misuse::Kind::write);
+  workspace = hull_of(view);
 }

@@ -46,6 +46,7 @@ struct StandInRun {
 
   void fetch(const StandInView& view, std::byte* packed);
   void store(const StandInView& view, const std::byte* packed);
+  void use_workspace(warpstep::Address address, std::int64_t size);
 
   warpstep::client::Queue& queue;
   /// `compute` may make other calls in between.
@@ -59,6 +60,7 @@ struct StandInRun {
   std::vector<warpstep::wire::Range> fetched;
   std::optional<warpstep::Address> first_unwritten;
   std::vector<Output> outputs;
+  warpstep::wire::Range workspace;
   /// The bytes of the results that went to the host.
   std::string given;
 };

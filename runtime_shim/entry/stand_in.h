@@ -55,6 +55,8 @@ bool warpstep_fetch(StandInRun* run, const StandInView* view, void* packed);
 void warpstep_store(StandInRun* run, const StandInView* view, const void* packed);
 /// The same for what a GPU leaves in no certain state: the elements become unwritten.
 void warpstep_spoil(StandInRun* run, const StandInView* view, const void* packed);
+/// The same for a run's one workspace, which may be large: no byte is moved or changed.
+void warpstep_use_workspace(StandInRun* run, uint64_t address, int64_t size);
 /// Notes a result that goes to the host, and so must not depend on unwritten bytes.
 void warpstep_give(StandInRun* run, const void* bytes, uint64_t size);
 

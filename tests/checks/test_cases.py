@@ -108,6 +108,13 @@ def test_correct_code_is_clean_under_another_schedule(check, name):
     assert check(name, "--seed", 3, fixed=True) == []
 
 
+@pytest.mark.parametrize("seed", [1, 2, 3, 4])
+@pytest.mark.parametrize("name", ["block_ends_during_load", "peer_ends_during_multicast"])
+def test_a_copy_that_lands_early_still_races_with_the_end(check, name, seed):
+    [finding] = check(name, "--seed", seed)
+    assert CASES[name].text in finding["message"]
+
+
 def test_run_finds_a_polling_deadlock(check):
     assert [finding["kind"] for finding in check("growing_pause", verb="run")] == ["deadlock"]
 

@@ -26,6 +26,8 @@ int curandGenerateUniform(void*, float*, size_t);
 int cusparseCreate(void**);
 int cusparseCreateCsr(void**, long, long, long, int*, int*, float*, int, int, int, int);
 int cusparseCreateDnVec(void**, long, float*, int);
+int cusparseCreateDnMat(void**, long, long, long, float*, int, int);
+int cusparseSDDMM(void*, int, int, const float*, void*, void*, const float*, void*, int, int, void*);
 int cusparseSpMV(void*, int, const float*, void*, void*, const float*, void*, int, int, void*);
 }
 
@@ -126,6 +128,34 @@ int main(int, char** words) {
     multiply(N, a, &zero, blank);  // with the default workspace
     cublasSetWorkspace_v2(blas, is("one_workspace") ? workspace : spare, 256);
     multiply(N, a, &zero, blank);
+  }
+  if (is("overlapping_workspaces") || is("adjacent_workspaces")) {
+    constexpr int kSize = 32 << 20;
+    char* room;
+    cudaMalloc(&room, 2 * kSize);
+    cublasSetWorkspace_v2(blas, room, kSize);
+    multiply(N, a, &zero, c);
+    cublasSetStream_v2(blas, other);
+    cublasSetWorkspace_v2(blas, room + kSize - (is("adjacent_workspaces") ? 0 : 256), kSize);
+    multiply(N, a, &zero, blank);
+  }
+  if (is("kept_in_workspace") || is("short_workspace")) {
+    float* workspace = filled(1);
+    cublasSetWorkspace_v2(blas, workspace, is("short_workspace") ? 512 : 256);
+    status = cublasSgemm_v2(blas, 0, 0, N, N, N, &one, a, N, b, N, &zero, c, N);  // short_workspace
+    branch_on<<<1, 1, 0, ours>>>(workspace + N * N - 1);
+  }
+  // The samples are in row 1 and in columns 0 and 2.
+  if (is("sampled_row") || is("sampled_column") || is("unsampled")) {
+    void *sparse, *samples, *left, *right;
+    cusparseCreate(&sparse);
+    cusparseCreateCsr(&samples, 3, 3, 2, upload<int>({0, 0, 2, 2}), upload<int>({0, 2}), c, 2, 2, 0, 0);
+    cusparseCreateDnMat(&left, 3, N, N, a, 0, 1);
+    cusparseCreateDnMat(&right, N, 3, N, b, 0, 1);
+    status = cusparseSDDMM(sparse, 0, 0, &one, left, right, &zero, samples, 0, 0, nullptr);  // samples
+    set_row<<<1, N, 0, other>>>(a, is("sampled_row") ? 1 : 2);
+    set_row<<<1, 1, 0, other>>>(b + N * (is("sampled_column") ? 2 : 1), 5);
+    printf("%g\n", first(c + 1));
   }
   if (is("unwritten_dot")) cublasSdot_v2(blas, N, blank, 1, a, 1, &dot);  // unwritten_dot
   if (is("other_triangle")) {

@@ -1,6 +1,7 @@
 #include "interpreter/checks/analysis/lineage.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "interpreter/checks/analysis/statements.hpp"
@@ -18,6 +19,8 @@ constexpr Lineage kUnknown{Sort::unknown};
 
 Lineage either(const Lineage& a, const Lineage& b) {
   if (std::min(a.kind, b.kind) <= Sort::zero) return a.kind < b.kind ? b : a;
+  if (a.kind == Sort::allocated && b.kind == a.kind && a.statement == b.statement)
+    return a.offset < b.offset ? b : a;
   return a == b ? a : kUnknown;
 }
 
@@ -140,12 +143,8 @@ class StatementLineage {
   const ptx::Instruction& statement_;
 };
 
-Registers analyse(const FunctionInfo& function) {
+void propagate(const FunctionInfo& function, Registers& registers) {
   const ptx::Body& body = *function.body;
-  Registers registers(body.registers.size());
-  for (const ptx::Variable& parameter : function.definition.function().parameters) {
-    if (parameter.reg) registers[*parameter.reg] = kUnknown;
-  }
   for (bool changed = true; std::exchange(changed, false);) {
     for (const ptx::Instruction& statement : body.instructions) {
       const ptx::Operand* destination = destination_of(function, statement);
@@ -159,7 +158,6 @@ Registers analyse(const FunctionInfo& function) {
       });
     }
   }
-  return registers;
 }
 
 /// What a store to parameters puts at `offset` in the one that it names, if it writes there.
@@ -216,6 +214,30 @@ bool is_live_at(std::uint32_t reg, const FunctionInfo& function, const ptx::Cont
     }
   }
   return false;
+}
+
+/// Marks the pointers to an `alloca`'s room that are kept while it runs again, if there are any.
+bool mark_earlier_rooms(const FunctionInfo& function, Registers& registers) {
+  std::optional<ptx::ControlFlow> flow;
+  bool has_marked = false;
+  for (std::uint32_t reg = 0; reg < registers.size(); ++reg) {
+    if (registers[reg].kind != Sort::allocated) continue;
+    if (!flow) flow = ptx::control_flow(*function.definition.unit->ptx, function.definition.index);
+    if (!is_live_at(reg, function, *flow, *registers[reg].statement)) continue;
+    registers[reg].offset = 1;
+    has_marked = true;
+  }
+  return has_marked;
+}
+
+Registers analyse(const FunctionInfo& function) {
+  Registers registers(function.body->registers.size());
+  for (const ptx::Variable& parameter : function.definition.function().parameters) {
+    if (parameter.reg) registers[*parameter.reg] = kUnknown;
+  }
+  propagate(function, registers);
+  if (mark_earlier_rooms(function, registers)) propagate(function, registers);
+  return registers;
 }
 
 }  // namespace

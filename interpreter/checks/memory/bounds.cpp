@@ -115,10 +115,13 @@ Bounds::Expectation& Bounds::expectation(std::uint32_t site) {
     expected.from_load = provenance->load;
     expected.load_offset = offset;
   } else if (kind == Lineage::Kind::allocated) {
-    if (provenance->calls_out) expected.stacked = {statement, *provenance->calls_out};
+    if (provenance->calls_out)
+      expected.stacked = {statement, *provenance->calls_out, std::nullopt, offset != 0};
   } else if (kind == Lineage::Kind::parameter) {
     if (function.definition.function().is_kernel) {
       expected.argument_offset = function.parameters[symbol.index].offset + offset;
+    } else {
+      expected.passed_in = {&function, provenance->lineage};
     }
   } else if (symbol.kind == ptx::Symbol::Kind::module_variable) {
     const VariableRef variable = function.definition.unit->variables[symbol.index];
@@ -147,7 +150,7 @@ void Bounds::aim(CachedObject& cached, const WarpContext& warp, const MemoryAcce
   if (access.mode.agent != Agent::thread || !reporter_.wants(Kind::out_of_bounds)) return;
   Expectation& expected = expectation(site);
   if (expected.own_load != 0 || (expected.from_load != 0 && cached.mode.space == Space::global) ||
-      (expected.stacked && cached.mode.space == Space::local)) {
+      (expected.stacked && cached.mode.space == Space::local) || expected.passed_in) {
     cached.loaded = &expected;
   }
   if (cached.mode.space == Space::local && expected.local) {
@@ -230,14 +233,58 @@ void Bounds::follow_lanes(const CachedObject& cached, const WarpContext& warp, M
                           std::uint32_t site) {
   const std::optional<Stacked>& stacked = cached.loaded->stacked;
   if (stacked && cached.mode.space == Space::local) follow_stack(*stacked, warp, access, site);
+  if (cached.loaded->passed_in) follow_callers(warp, access, site);
   follow_loaded_pointers(cached, warp, access, site);
+}
+
+std::uint32_t Bounds::site_with_caller(const Grid& grid, std::uint32_t site,
+                                       const Instruction* call, std::size_t least_calls) {
+  std::uint32_t& known = expectation(site).with_caller[call];
+  if (known != 0) return known;
+  std::vector<const Instruction*> stack = sites_[site].stack;
+  stack.push_back(call);
+  known = sites_.id_of(grid, stack);
+  const auto& passed_in = expectation(known).passed_in;
+  for (stack.pop_back(); passed_in && stack.size() >= least_calls; stack.pop_back()) {
+    const std::uint32_t shorter = sites_.id_of(grid, stack);
+    if (expectation(shorter).passed_in == passed_in) return known = shorter;
+  }
+  return known;
+}
+
+void Bounds::follow_callers(const WarpContext& warp, MemoryAccess& access, std::uint32_t site) {
+  if (access.lanes == 0) return;
+  const std::vector<const Instruction*> stack =
+      call_stack(*warp.warp, lowest_lane(access.lanes), warp.current);
+  const std::size_t least_calls = sites_[site].stack.size();
+  std::uint32_t whole = site;
+  std::size_t calls = least_calls;
+  while (calls < stack.size() && expectation(whole).passed_in) {
+    const Instruction* call = stack[calls++];
+    const std::uint32_t next = site_with_caller(*warp.grid, whole, call, least_calls);
+    while (next == whole && calls < stack.size() && stack[calls] == call) ++calls;
+    whole = next;
+  }
+  std::optional<Stacked> stacked = expectation(whole).stacked;
+  if (stacked && access.mode.space == Space::local) {
+    stacked->calls_out += static_cast<unsigned>(calls - sites_[whole].stack.size());
+    return follow_stack(*stacked, warp, access, site);
+  }
+  CachedObject meant;
+  aim(meant, warp, access, whole);
+  LaneMask strays = 0;
+  for (const unsigned lane : EachLane{meant.is_fixed ? access.lanes : 0}) {
+    if (!meant.holds(access.address(lane))) strays |= lane_bit(lane);
+  }
+  if (strays != 0) report_strays(meant, warp, access, site, strays);
 }
 
 void Bounds::follow_stack(const Stacked& stacked, const WarpContext& warp, MemoryAccess& access,
                           std::uint32_t site) {
   const Lanes<StackFrames::Room>* rooms = frames_.find(warp, stacked.owner, stacked.calls_out);
   const auto bounds_for = [&](unsigned lane) {
-    const auto [begin, end] = (*rooms)[lane];
+    const auto [latest, end, earliest] = (*rooms)[lane];
+    const std::uint32_t begin = stacked.may_be_earlier ? earliest : latest;
     if (!stacked.variable) return std::pair<Address, std::uint64_t>(begin, end - begin);
     return std::pair(begin + stacked.variable->address, stacked.variable->size);
   };

@@ -54,6 +54,8 @@ class Bounds {
     const void* owner = nullptr;
     unsigned calls_out = 0;
     std::optional<Object> variable;
+    /// The pointer may have been kept from an earlier run of the `alloca`.
+    bool may_be_earlier = false;
   };
   /// What a site's pointer is known to be made from.
   struct Expectation {
@@ -69,6 +71,10 @@ class Bounds {
     std::optional<bool> uses_latest_load;
     /// The site's own number, if it is a load that may give such a pointer.
     std::uint32_t own_load = 0;
+    /// A parameter of the outermost function in a stack that a deep recursion has cut short.
+    std::optional<std::pair<const FunctionInfo*, Lineage>> passed_in;
+    /// For that: the site that each further call leads to.
+    std::unordered_map<const Instruction*, std::uint32_t> with_caller;
   };
   /// The object where a site's last access lay.
   struct CachedObject {
@@ -79,7 +85,7 @@ class Bounds {
     std::uint64_t last = 0;
     /// Where `base` lies in the region.
     std::uint64_t skip = 0;
-    /// Set if the site loads a pointer, or uses one that was loaded or is on the stack.
+    /// Set if the site loads a pointer, or uses one that was loaded, passed in or is on the stack.
     Expectation* loaded = nullptr;
     Region* region = nullptr;
     const Object* object = nullptr;
@@ -130,6 +136,10 @@ class Bounds {
   /// For the objects that differ from lane to lane.
   void follow_lanes(const CachedObject& cached, const WarpContext& warp, MemoryAccess& access,
                     std::uint32_t site);
+  void follow_callers(const WarpContext& warp, MemoryAccess& access, std::uint32_t site);
+  /// The site with one more call, or a shorter one that is passed the pointer in the same way.
+  std::uint32_t site_with_caller(const Grid& grid, std::uint32_t site, const Instruction* call,
+                                 std::size_t least_calls);
   void follow_stack(const Stacked& stacked, const WarpContext& warp, MemoryAccess& access,
                     std::uint32_t site);
   void follow_loaded_pointers(const CachedObject& cached, const WarpContext& warp,

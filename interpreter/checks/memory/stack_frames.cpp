@@ -13,9 +13,9 @@ void StackFrames::record(const WarpContext& warp, const SyncEvent& event) {
   for (const unsigned lane : EachLane{event.lanes}) {
     Room& room = last_->second[lane];
     // In a loop, what the statement gave earlier may still be in use.
-    const bool goes_on = is_alloca && room.end != 0 && room.begin < event.address;
-    room = {goes_on ? room.begin : static_cast<std::uint32_t>(event.address),
-            static_cast<std::uint32_t>(event.address + event.size)};
+    const auto begin = static_cast<std::uint32_t>(event.address);
+    room = {begin, begin + event.size,
+            is_alloca && room.end != 0 ? std::min(room.earliest, begin) : begin};
   }
 }
 

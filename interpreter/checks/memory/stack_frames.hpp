@@ -12,6 +12,8 @@ class StackFrames {
   struct Room {
     std::uint32_t begin = 0;
     std::uint32_t end = 0;
+    /// Where the rooms begin that the same `alloca` gave in earlier turns of a loop.
+    std::uint32_t earliest = 0;
   };
 
   /// For SyncEvent::Kind::frame_begin.

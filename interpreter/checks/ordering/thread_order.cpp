@@ -7,6 +7,8 @@
 namespace warpstep::checks {
 namespace {
 
+constexpr TimelineId kFencedForHost = view_key(View::one_device, 0, 1);
+
 std::uint32_t cluster_leader(const Block& block) {
   return block.cluster.empty() ? block.slot : block.cluster.front();
 }
@@ -40,6 +42,8 @@ void ThreadOrder::end_block(const Block& block) {
   std::erase(work.resident_blocks, state.number);
   if (state.has_awaited_grids && !block.has_triggered)
     work.at_trigger.join(works_.awaited_by(work).streams());
+  if (state.has_fenced_for_host && !block.has_triggered)
+    work.fenced_for_host.join(known_at_end(block).view(kFencedForHost));
   if (state.learnt_from_other_work) work.learnt.join(known_at_end(block));
 }
 
@@ -104,8 +108,13 @@ void ThreadOrder::on_sync(const WarpContext& warp, const SyncEvent& event) {
 void ThreadOrder::on_fence(const WarpContext& warp, const SyncEvent& event) {
   using enum SyncEvent::Restriction;
   BlockOrder& order = blocks_[warp.block->slot]->order;
-  if (event.scope == Scope::system && releases(event.order) && warp.grid->program->has(Sync::grids))
-    blocks_[warp.block->slot]->work->fenced_for_host.join(release(warp, event.lanes));
+  if (event.scope == Scope::system && releases(event.order) &&
+      warp.grid->program->has(Sync::grids)) {
+    VectorClock fenced;
+    fenced.add_to_view(kFencedForHost, release(warp, event.lanes));
+    order.acquire(warp.warp->index, event.lanes, fenced);
+    elaborate(warp.block->slot).has_fenced_for_host = true;
+  }
   if (event.restriction == none)
     return order.fence(warp.warp->index, event.lanes, event.order, event.scope);
   order.fence(warp.warp->index, event.lanes, event.order, event.scope,
@@ -116,7 +125,9 @@ void ThreadOrder::on_grid_dependency(const WarpContext& warp, const SyncEvent& e
   BlockState& state = *blocks_[warp.block->slot];
   if (event.kind == SyncEvent::Kind::trigger) {
     state.work->has_triggered = true;
-    return state.work->at_trigger.join(release(warp, event.lanes).streams());
+    const VectorClock known = release(warp, event.lanes);
+    state.work->fenced_for_host.join(known.view(kFencedForHost));
+    return state.work->at_trigger.join(known.streams());
   }
   state.has_awaited_grids = true;
   state.order.acquire(warp.warp->index, event.lanes, works_.awaited_by(*state.work));

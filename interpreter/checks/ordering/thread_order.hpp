@@ -108,6 +108,7 @@ class ThreadOrder {
     /// Whether anything below is in use. If not, the next block in this slot can reuse the state.
     bool is_elaborate = false;
 
+    bool has_fenced_for_host = false;
     std::array<VectorClock, kBarrierCount> barriers;
     /// The first block of a cluster keeps these for all.
     Phases cluster_barrier;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "interpreter/execution/async_event.hpp"
 #include "interpreter/execution/environment.hpp"
 
 namespace warpstep::checks {
@@ -22,6 +23,52 @@ void BlockEnds::on_remote_access(const WarpContext& warp, const MemoryAccess& ac
   if (owner.live_warps == 0) return report(visit, owner, {warp.ref(), lane});
   visits_[access.block][{made.is_strong() ? visit.address : 0, warp.block->slot, warp.warp->index,
                          made.site, access.lanes}] = visit;
+}
+
+void BlockEnds::on_landing(const WarpContext& warp, const MemoryAccess& access, const Access& made,
+                           const Object& object) {
+  std::optional<Visit>& visit = made.writes() ? landing_.target : landing_.source;
+  // A GPU waits for a thread's own copies when the thread ends.
+  if (visit || access.mode.agent == Agent::copy || !reporter_.wants(Kind::race)) return;
+  const unsigned lane = lowest_lane(access.lanes);
+  visit = {made,
+           access.mode,
+           access.lanes,
+           &object,
+           access.address(lane),
+           (*warp.environment->blocks)[landing_.issuer.block].index,
+           warp.launch().block.index_at(landing_.issuer.warp * kWarpSize + lane),
+           1,
+           access.block};
+}
+
+void BlockEnds::on_async(const WarpContext& warp, const AsyncEvent& event) {
+  using Event = AsyncEvent::Kind;
+  const std::pair barrier(event.barrier_block, event.barrier);
+  if (event.kind == Event::land_begin) {
+    landing_ = {event.issuer};
+  } else if (event.kind == Event::signal) {
+    const Copy copy = std::exchange(landing_, {});
+    if (copy.target && copy.target->owner == event.barrier_block)
+      unawaited_[barrier][{copy.target->access.site, copy.issuer.block}] = copy;
+  } else if (event.kind == Event::phase_complete || event.kind == Event::wait) {
+    if (event.kind == Event::wait && !is_idle()) on_flag_read(event.barrier_block, event.barrier);
+    const auto found = unawaited_.find(barrier);
+    if (found == unawaited_.end()) return;
+    if (event.kind == Event::wait) return on_wait(warp, event.lanes, found->second);
+    for (auto& [key, copy] : found->second) copy.is_complete = true;
+  }
+}
+
+void BlockEnds::on_wait(const WarpContext& warp, LaneMask lanes, Copies& copies) {
+  // The block that holds a copy's source has yet to hear of this.
+  for (auto& [key, copy] : copies) {
+    if (!copy.is_complete || !copy.source || copy.source->owner == warp.block->slot) continue;
+    Visit& read = *copy.source;
+    read.openings = (lanes & ~warp.warp->cluster_arrived) == 0 ? 2 : 1;
+    visits_[read.owner][{0, warp.block->slot, read.access.warp, read.access.site, read.lanes}] = read;
+  }
+  std::erase_if(copies, [](const auto& entry) { return entry.second.is_complete; });
 }
 
 void BlockEnds::on_sync(const WarpContext& warp, const SyncEvent& event) {
@@ -51,6 +98,17 @@ void BlockEnds::on_strong_access(const WarpContext& warp, const MemoryAccess& ac
 }
 
 void BlockEnds::end_block(const Block& block) {
+  const auto first = unawaited_.lower_bound({block.slot, 0});
+  const auto last = unawaited_.lower_bound({block.slot + 1, 0});
+  for (auto barrier = first; barrier != last; ++barrier) {
+    for (const auto& [key, copy] : barrier->second) {
+      report(*copy.target, block, {},
+             "Wait on the copy's mbarrier before the block that it goes to ends, or do not issue "
+             "it.");
+    }
+  }
+  unawaited_.erase(first, last);
+
   const auto visits = visits_.extract(block.slot);
   if (!visits || visits.mapped().empty()) return;
   const VectorClock known = threads_.known_at_end(block);
@@ -65,7 +123,8 @@ void BlockEnds::end_block(const Block& block) {
   }
 }
 
-void BlockEnds::report(const Visit& visit, const Block& owner, const Occasion& occasion) {
+void BlockEnds::report(const Visit& visit, const Block& owner, const Occasion& occasion,
+                       const char* fix) {
   reporter_.report({Kind::race, {visit.access.site}}, occasion, [&] {
     const MemoryPlace where{visit.object, visit.address, visit.mode.size};
     Finding finding{
@@ -73,7 +132,7 @@ void BlockEnds::report(const Visit& visit, const Block& owner, const Occasion& o
                                name_of(visit.mode.kind), where.text(), to_string(owner.index)),
         .sites = {reporter_.device_site(describe(visit.mode), visit.access.site, visit.block,
                                         visit.thread)},
-        .fix = "Synchronise the cluster before its blocks end."};
+        .fix = fix};
     where.annotate(finding, reporter_);
     return finding;
   });

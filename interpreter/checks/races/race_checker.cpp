@@ -204,7 +204,9 @@ void RaceChecker::prepare_shared(const WarpContext& warp, const MemoryAccess& ac
   Region& region = *touch.region;
   if (region.epoch != threads_.shared_epoch(access.block)) begin_epoch(warp, access, region);
   if (!region.collisions.empty()) reports_.settle_collisions(warp, access.mode.kind, touch);
-  if (access.block != warp.block->slot && !threads_.is_landing()) {
+  if (threads_.is_landing()) {
+    block_ends_.on_landing(warp, access, clocked_.access, *region.object);
+  } else if (access.block != warp.block->slot) {
     block_ends_.on_remote_access(warp, access, clocked_.access, *region.object);
   }
 }

@@ -21,6 +21,7 @@ void Transfers::begin(const WorkInfo& info, const Work& work) {
   if (const auto* copy = std::get_if<Copy>(&work.action)) {
     transfer(info, copy->to, &copy->from, copy->extent);
   } else if (const auto* fill = std::get_if<Fill>(&work.action)) {
+    if (fill->pattern_size == 0) return spoil(info, fill->to, fill->extent.width);
     transfer(info, fill->to, nullptr, fill->extent);
   } else if (const auto* exchanged = std::get_if<Exchange>(&work.action)) {
     exchange(info, *exchanged);
@@ -82,6 +83,16 @@ void Transfers::transfer(const WorkInfo& info, const Endpoint& to, const Endpoin
         defined.define(target.offset, length);
       }
     }
+  }
+}
+
+void Transfers::spoil(const WorkInfo& info, const Endpoint& to, std::uint64_t size) {
+  for (std::uint64_t done = 0; done < size;) {
+    const auto [region, offset, length] = piece_at(to, done, size - done, info, AccessKind::store);
+    done += length;
+    if (region == nullptr) continue;
+    races_.on_transfer(info, AccessKind::store, *region, offset, length, nullptr);
+    if (region->sees_all_writes) region->defined.undefine(offset, length);
   }
 }
 

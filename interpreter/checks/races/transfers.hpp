@@ -31,6 +31,7 @@ class Transfers {
   [[nodiscard]] Piece piece_at(const Endpoint& endpoint, std::uint64_t skip, std::uint64_t length,
                                const WorkInfo& info, AccessKind kind);
   void transfer(const WorkInfo& info, const Endpoint& to, const Endpoint* from, Extent extent);
+  void spoil(const WorkInfo& info, const Endpoint& to, std::uint64_t size);
   void exchange(const WorkInfo& info, const Exchange& exchange);
   void free(const WorkInfo& info, Address address);
 

@@ -6,8 +6,6 @@
 namespace warpstep::libraries {
 namespace {
 
-constexpr std::size_t kUsedWorkspace = 16;
-
 Grid grid_of(const Operand& of) {
   if (of.is_row_major()) {
     return {of.name, of.address, of.type, {of.rows, of.columns}, {of.row_stride, of.column_stride}};
@@ -19,12 +17,9 @@ bool compute(StandInRun* run, void* closure, bool is_repetition) {
   const Work& work = *static_cast<const Work*>(closure);
   this_call() = work.call;
   try {
-    const Run own(run, is_repetition);
-    work.compute(own);
-    if (const Index size = work.call.workspace_bytes; size != 0) {
-      own.spoil({"the workspace", work.call.workspace, Type::i8, {size}, {1}},
-                Matrix(Type::i8, size));
-    }
+    work.compute(Run(run, is_repetition));
+    if (work.call.workspace_bytes != 0)
+      warpstep_use_workspace(run, work.call.workspace, work.call.workspace_bytes);
     return true;
   } catch (...) {
     return false;
@@ -36,7 +31,7 @@ bool compute(StandInRun* run, void* closure, bool is_repetition) {
 void use_workspace(Address address, std::size_t size) {
   this_call().workspace = address;
   this_call().workspace_bytes =
-      address != 0 ? static_cast<Index>(std::min(size, kUsedWorkspace)) : 0;
+      address != 0 ? static_cast<Index>(std::min<std::size_t>(size, INT64_MAX)) : 0;
 }
 
 void submit(Stream stream, Work* work) {

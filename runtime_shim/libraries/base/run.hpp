@@ -78,7 +78,7 @@ struct Work {
 };
 
 /// The rest of this call's work writes to a workspace that the program has given, unless that is
-/// null. Its first bytes stand for all, which is enough to show two streams sharing it.
+/// null. It may write anywhere there.
 void use_workspace(Address address, std::size_t size);
 
 /// Takes ownership.

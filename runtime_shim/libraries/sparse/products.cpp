@@ -42,16 +42,19 @@ void check_batch(int batch, int wanted) {
           "is given batch counts of %d and %d", batch, wanted);
 }
 
-/// Returns the columns that have entries, and gives each entry its column's place among those.
-std::vector<Index> renumber_columns(Entries& entries, Index columns) {
-  std::vector<Index> places(columns);
+/// The rows of `dense` that the entries name by `index`, which becomes a place among those.
+Matrix fetch_named_rows(const Run& run, const Operand& dense, Type type, Entries& entries,
+                        Index Entry::*index) {
+  std::vector<Index> places(dense.rows);
   std::vector<Index> used;
-  for (const Entry& entry : entries) places[entry.column] = 1;
-  for (Index column = 0; column < columns; ++column) {
-    if (std::exchange(places[column], std::ssize(used)) != 0) used.push_back(column);
+  for (const Entry& entry : entries) places[entry.*index] = 1;
+  for (Index row = 0; row < dense.rows; ++row) {
+    if (std::exchange(places[row], std::ssize(used)) != 0) used.push_back(row);
   }
-  for (Entry& entry : entries) entry.column = places[entry.column];
-  return used;
+  for (Entry& entry : entries) entry.*index = places[entry.*index];
+  Matrix rows = run.fetch(rows_of(dense, used), type);
+  if (dense.is_conjugated) rows.conjugate();
+  return rows;
 }
 
 /// c = alpha op(a) b + beta c.
@@ -76,9 +79,7 @@ void times_dense(Step step, const SparseHandle& handle, Operation on_a, Address 
       for (Entry& entry : entries) {
         if (on_a != Operation::none) std::swap(entry.row, entry.column);
       }
-      const Operand in = run.item(b, item);
-      Matrix dense = run.fetch(rows_of(in, renumber_columns(entries, in.rows)), type);
-      if (in.is_conjugated) dense.conjugate();
+      const Matrix dense = fetch_named_rows(run, run.item(b, item), type, entries, &Entry::column);
       const Operand out = run.item(c, item);
       Matrix sums = run.room_for(out, type);
       for (const Entry& entry : entries) {
@@ -128,14 +129,17 @@ void sddmm(Step step, const SparseHandle& handle, Operation on_a, Operation on_b
             const Type type = host_type(compute);
             const Number keep = run.value(given_beta);
             for (Index item = 0; item < c.batch; ++item) {
-              const Matrix left = run.fetch(run.item(a, steps_a ? item : 0), type);
-              const Matrix right = run.fetch(run.item(b, steps_b ? item : 0), type);
+              Entries entries = fetch_entries(run, c, item);
+              const Operand rows = run.item(a, steps_a ? item : 0);
+              const Operand columns = run.item(b, steps_b ? item : 0).after(Operation::transpose);
+              const Matrix left = fetch_named_rows(run, rows, type, entries, &Entry::row);
+              const Matrix right = fetch_named_rows(run, columns, type, entries, &Entry::column);
               const Operand out = run.item(c.values, item);
               Matrix sums = run.room_for(out, type);
-              for (const Entry& entry : fetch_entries(run, c, item)) {
+              for (const Entry& entry : entries) {
                 Number sum;
                 for (Index k = 0; k < left.columns(); ++k)
-                  sum = sum + left.at(entry.row, k) * right.at(k, entry.column);
+                  sum = sum + left.at(entry.row, k) * right.at(entry.column, k);
                 sums.set(entry.place, 0, sum);
               }
               run.store(out, weighted_sum(run.value(given_alpha), sums, keep,

@@ -180,3 +180,20 @@ CASE(no_room_for_the_other_kernel) {
   await_other_kernel<<<132, 1, kShared, new_stream()>>>(flag);
   release_other_kernel<<<1, 1, Fixed ? 20 << 10 : 40 << 10, new_stream()>>>(flag);
 }
+
+template <int Highest>
+__global__ void set_or_await(volatile int* flag, bool sets) {
+  asm volatile("bar.sync %0, 32;" ::"n"(Highest));
+  if (sets && threadIdx.x == 0) *flag = 1;
+  while (*flag == 0) {
+  }
+}
+
+// Five blocks of 12 barriers leave 4 of a multiprocessor's 64.
+// case no_barriers_for_the_other_kernel: deadlock | cannot start beside 660
+// fix: fit on the GPU together
+CASE(no_barriers_for_the_other_kernel) {
+  int* flag = zeros();
+  set_or_await<11><<<5 * 132, 32, 0, new_stream()>>>(flag, false);
+  set_or_await<Fixed ? 3 : 4><<<1, 32, 0, new_stream()>>>(flag, true);
+}

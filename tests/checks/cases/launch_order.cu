@@ -234,3 +234,41 @@ CASE(host_reads_after_programmatic_event) {
   printf("%d\n", data[0]);  // here
   cudaFreeHost(data);
 }
+
+// The last warp of block 0 triggers. Block 1 only ends.
+__global__ void fence_around_trigger(int* data, bool triggers_first, bool waits_for_fences) {
+  const bool triggers = blockIdx.x == 0 && threadIdx.x >= 32;
+  if (triggers && triggers_first) cudaTriggerProgrammaticLaunchCompletion();
+  data[64 * blockIdx.x + threadIdx.x] = 1;
+  __threadfence_system();
+  if (waits_for_fences) __syncthreads();
+  if (triggers) cudaTriggerProgrammaticLaunchCompletion();
+}
+
+int* await_trigger(bool triggers_first, bool waits_for_fences) {
+  int* data;
+  cudaMallocHost(&data, kBytes);
+  cudaLaunchAttribute attribute{cudaLaunchAttributeProgrammaticEvent};
+  cudaEventCreateWithFlags(&attribute.val.programmaticEvent.event, cudaEventDisableTiming);
+  const cudaLaunchConfig_t config{2, 64, 0, nullptr, &attribute, 1};
+  cudaLaunchKernelEx(&config, fence_around_trigger, data, triggers_first, waits_for_fences);
+  cudaEventSynchronize(attribute.val.programmaticEvent.event);
+  printf("%d\n", data[64]);
+  return data;
+}
+
+// case fenced_after_the_trigger: race | the host has not waited for
+// fix: Synchronise
+CASE(fenced_after_the_trigger) {
+  int* data = await_trigger(!Fixed, true);
+  printf("%d\n", data[32]);  // here
+  cudaFreeHost(data);
+}
+
+// case fenced_beside_the_trigger: race | the host has not waited for
+// fix: Synchronise
+CASE(fenced_beside_the_trigger) {
+  int* data = await_trigger(false, Fixed);
+  printf("%d\n", data[0]);  // here
+  cudaFreeHost(data);
+}

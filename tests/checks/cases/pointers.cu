@@ -127,3 +127,48 @@ KERNEL_CASE(allocas_of_a_loop, 1, 32) {
   }
   data[threadIdx.x] = latest[0] + before[0];
 }
+
+// case overrun_into_an_earlier_alloca: out-of-bounds | starts 4 bytes before
+// fix: Compare the index
+KERNEL_CASE(overrun_into_an_earlier_alloca, 1, 32) {
+  volatile int* before = nullptr;
+#pragma unroll 1
+  for (int turn = 0; turn < 3 + data[99]; ++turn) {
+    volatile int* latest = static_cast<int*>(alloca(16 + data[99]));
+    latest[0] = before != nullptr ? before[0] + 1 : 0;
+    latest[turn == 2 && !Fixed ? -1 : 1] = 0;  // here
+    before = latest;
+  }
+  data[threadIdx.x] = before[0];
+}
+
+// case overrun_after_many_calls: out-of-bounds | ends 4 bytes past
+// fix: Compare the index
+__device__ __noinline__ int mark_deepest(int* first, int* second, int level, int index) {
+  if (level == 0) return first[index] = 1;  // here
+  if (level % 3 == 0) return mark_deepest(second, first, level - 1, index) ^ level;
+  return mark_deepest(first, second, level - 1, index) * 3 + level;
+}
+__device__ __noinline__ int own_marks(int* other, int turns, int level, int index) {
+  int marks[4] = {};
+  if (turns != 0) return own_marks(marks, turns - 1, level, index) * 3 + marks[index % 4];
+  // Its calls swap the two an odd number of times.
+  return mark_deepest(marks, other, level, index) + marks[index % 4];
+}
+template <bool Fixed>
+__global__ void mark_locals(int* data) {
+  data[threadIdx.x] = own_marks(nullptr, 2 + data[99], 39 + threadIdx.x % 2 * 6, data[99] + 4 - Fixed);
+}
+CASE(overrun_after_many_calls) {
+  cudaDeviceSetLimit(cudaLimitStackSize, 16 << 10);
+  mark_locals<Fixed><<<1, 32>>>(zeros());
+}
+
+// case argument_strays_after_many_calls: out-of-bounds | past a 4096-byte
+// fix: Compare the index
+__global__ void mark_globals(int* first, int* second, int index) { *first = mark_deepest(first, second, 36, index); }
+CASE(argument_strays_after_many_calls) {
+  cudaDeviceSetLimit(cudaLimitStackSize, 16 << 10);
+  int *first = zeros(), *second = zeros();
+  mark_globals<<<1, 1>>>(first, second, Fixed ? 1 : second - first);
+}

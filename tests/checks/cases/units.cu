@@ -162,7 +162,7 @@ KERNEL_CASE(block_ends_during_store, 2, 32) {
   if (Fixed) wait_for_store();
 }
 
-// case block_ends_during_load: race +strict | the end of its block
+// case block_ends_during_load: race | the end of block
 // fix: Wait on the copy's mbarrier
 KERNEL_CASE(block_ends_during_load, 1, 1) {
   __shared__ alignas(16) int tile[32];
@@ -173,6 +173,74 @@ KERNEL_CASE(block_ends_during_load, 1, 1) {
   load(tile, data, sizeof tile, &full);  // here
   if (Fixed) wait(&full, 0);
 }
+
+HELPER unsigned in_block(const void* pointer, unsigned rank) {
+  unsigned address;
+  asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(address) : "r"(in_shared(pointer)), "r"(rank));
+  return address;
+}
+
+HELPER void meet_cluster() { asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory"); }
+
+// Block 0 is to send `bytes` to block 1's tile.
+#define PAIR_CASE(name, bytes, ...)                       \
+  template <bool Fixed>                                   \
+  __global__ void __cluster_dims__(2) name(int* data) {   \
+    __shared__ alignas(16) int tile[4];                   \
+    __shared__ uint64_t full;                             \
+    for (int& each : tile) each = 1;                      \
+    init(&full, 1);                                       \
+    expect(&full, bytes);                                 \
+    publish();                                            \
+    meet_cluster();                                       \
+    __VA_ARGS__                                           \
+  }                                                       \
+  CASE(name) { name<Fixed><<<4, 1>>>(zeros()); }
+
+// case peer_ends_during_multicast: race | the end of block
+// fix: Wait on the copy's mbarrier
+HELPER void multicast(void* to, const void* from, uint64_t* barrier) {
+  asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [%0], [%1], 16, [%2], 3;"  // here
+               ::"r"(in_shared(to)), "l"(from), "r"(in_shared(barrier)) : "memory");
+}
+PAIR_CASE(peer_ends_during_multicast, 16, {
+  if (blockIdx.x % 2 == 0) multicast(tile, data, &full);
+  if (blockIdx.x % 2 == 0 || Fixed) wait(&full, 0);
+  meet_cluster();
+})
+
+// case peer_ends_during_async_store: race | the end of block
+// fix: Wait on the copy's mbarrier
+HELPER void store_in_peer(void* to, uint64_t* barrier) {
+  asm volatile("st.async.shared::cluster.mbarrier::complete_tx::bytes.u32 [%0], 7, [%1];"  // here
+               ::"r"(in_block(to, 1)), "r"(in_block(barrier, 1)) : "memory");
+}
+PAIR_CASE(peer_ends_during_async_store, 4, {
+  if (blockIdx.x % 2 == 0) store_in_peer(tile, &full);
+  if (blockIdx.x % 2 == 1 && Fixed) wait(&full, 0);
+  meet_cluster();
+})
+
+// case source_ends_during_copy_to_peer: race | read of tile
+// fix: Synchronise the cluster
+HELPER void copy_to_peer(void* tile, uint64_t* barrier) {
+  asm volatile("cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes [%0], [%1], 16, [%2];"  // here
+               ::"r"(in_block(tile, 1)), "r"(in_shared(tile)), "r"(in_block(barrier, 1)) : "memory");
+}
+PAIR_CASE(source_ends_during_copy_to_peer, 16, {
+  blockIdx.x % 2 == 0 ? copy_to_peer(tile, &full) : wait(&full, 0);
+  if (Fixed) asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;");
+})
+
+// case source_hears_of_its_copy: none
+PAIR_CASE(source_hears_of_its_copy, 16, {
+  __shared__ uint64_t taken;
+  init(&taken, 1);
+  meet_cluster();
+  if (blockIdx.x % 2 == 0) return copy_to_peer(tile, &full), wait(&taken, 0);
+  wait(&full, 0);
+  asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(in_block(&taken, 0)) : "memory");
+})
 
 // case source_refilled_during_store: race | asynchronous read
 // fix: cp.async.bulk.wait_group
