@@ -14,6 +14,10 @@ size_t touched_bytes = 0;
 
 __global__ void add_one(unsigned* total) { atomicAdd(total, 1); }
 
+__global__ void count_in(unsigned* own, unsigned* total) { atomicAdd(total, *own = 1); }
+
+__global__ void count_by(const unsigned* table, unsigned* total) { atomicAdd(total, *table + 1); }
+
 __global__ void fill(unsigned* words) { words[blockIdx.x * size_t{kBlock} + threadIdx.x] = 1; }
 
 __global__ void add_blocks(const unsigned* words, unsigned* total) {
@@ -36,6 +40,32 @@ void elements(int count, unsigned* total) {
 
 void launches(int count, unsigned* total) {
   for (int i = 0; i < count; ++i) add_one<<<1, 1>>>(total);
+}
+
+void awaited_launches(int count, unsigned* total) {
+  for (int i = 0; i < count; ++i) {
+    add_one<<<1, 1>>>(total);
+    cudaDeviceSynchronize();
+  }
+}
+
+void brief_allocations(int count, unsigned* total) {
+  for (int i = 0; i < count; ++i) {
+    unsigned* word = nullptr;
+    cudaMalloc(&word, 256);
+    count_in<<<1, 1>>>(word, total);
+    cudaFree(word);
+  }
+}
+
+void managed_allocations(int count, unsigned* total) {
+  std::vector<unsigned*> words(count);
+  for (unsigned*& word : words) {
+    cudaMallocManaged(&word, sizeof *word);
+    count_in<<<1, 1>>>(word, total);
+  }
+  touched_bytes = count * size_t{4096};
+  for (unsigned* word : words) cudaFree(word);
 }
 
 void allocations(int count, unsigned* total) {
@@ -63,6 +93,45 @@ void streams(int count, unsigned* total) {
   for (cudaStream_t stream : all) cudaStreamDestroy(stream);
 }
 
+void unordered_streams(int count, unsigned* total) {
+  const DeviceArray table(std::vector<unsigned>(1));
+  std::vector<cudaStream_t> all(count);
+  for (cudaStream_t& stream : all) {
+    cudaStreamCreate(&stream);
+    count_by<<<1, 1, 0, stream>>>(table, total);
+  }
+  for (cudaStream_t stream : all) {
+    cudaStreamSynchronize(stream);
+    cudaStreamDestroy(stream);
+  }
+}
+
+void brief_streams(int count, unsigned* total) {
+  for (int i = 0; i < count; ++i) {
+    cudaStream_t stream = nullptr;
+    cudaStreamCreate(&stream);
+    add_one<<<1, 1, 0, stream>>>(total);
+    cudaStreamSynchronize(stream);
+    cudaStreamDestroy(stream);
+  }
+}
+
+void unordered_nodes(int count, unsigned* total) {
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  cudaGraphCreate(&graph, 0);
+  void* arguments[] = {&total};
+  const cudaKernelNodeParams launch{reinterpret_cast<void*>(add_one), 1, 1, 0, arguments};
+  for (int i = 0; i < count; ++i) {
+    cudaGraphNode_t node = nullptr;
+    cudaGraphAddKernelNode(&node, graph, nullptr, 0, &launch);
+  }
+  cudaGraphInstantiate(&executable, graph);
+  cudaGraphLaunch(executable, nullptr);
+  cudaGraphExecDestroy(executable);
+  cudaGraphDestroy(graph);
+}
+
 void graph_nodes(int count, unsigned* total) {
   cudaGraph_t graph = nullptr;
   cudaGraphExec_t executable = nullptr;
@@ -88,8 +157,19 @@ double peak_bytes(const std::string& process) {
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)(int, unsigned*)> workloads = {
-      {"threads", threads},         {"elements", elements}, {"launches", launches},
-      {"allocations", allocations}, {"streams", streams},   {"nodes", graph_nodes}};
+      {"threads", threads},
+      {"elements", elements},
+      {"launches", launches},
+      {"allocations", allocations},
+      {"streams", streams},
+      {"nodes", graph_nodes},
+      {"awaited-launches", awaited_launches},
+      {"brief-allocations", brief_allocations},
+      {"managed", managed_allocations},
+      {"unordered-streams", unordered_streams},
+      {"brief-streams", brief_streams},
+      {"unordered-nodes", unordered_nodes},
+      {"sparse", sparse}};
   if (argc != 4 || workloads.count(argv[1]) == 0) return std::puts("no such workload"), 2;
   const unsigned count = std::stoi(argv[2]);
   const DeviceArray total(std::vector<unsigned>(1));

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Shows how time and warpstep's peak memory grow at ten times the work, under `run`.
+"""Shows how time and warpstep's peak memory grow at ten times the work.
 
-Each figure is the median of eleven runs. The two sizes take turns, so drift hits both alike.
+Each figure is the median of several runs. The two sizes take turns, so drift hits both alike.
 """
 
 import tempfile
@@ -15,9 +15,15 @@ WORKLOADS = {
     "threads": ("Threads of a grid that touches no memory", 12_800_000),
     "elements": ("Words that one grid writes and another reads", 12_800_000),
     "launches": ("Launches", 20_000),
+    "awaited-launches": ("Launches, each waited for", 10_000),
     "allocations": ("Live allocations of 4 KiB", 5_000),
+    "brief-allocations": ("Allocations, each used and freed", 10_000),
+    "managed": ("Live managed allocations, each used", 2_000),
     "streams": ("Streams, each waiting for the last", 5_000),
+    "unordered-streams": ("Unordered streams that read one word", 2_000),
+    "brief-streams": ("Streams, each used, waited for and destroyed", 10_000),
     "nodes": ("Nodes of a captured graph", 10_000),
+    "unordered-nodes": ("Unordered nodes of a graph", 2_000),
 }
 WITH_OWN_PID = ["sh", "-c", 'exec "$@" $$', "sh"]
 MIB = 1 << 20
@@ -28,13 +34,16 @@ def medians(runs: list[dict[str, float]]) -> dict[str, float]:
 
 
 def main() -> None:
-    warpstep = parser_for(__doc__).parse_args().warpstep
+    parser = parser_for(__doc__)
+    parser.add_argument("--verb", choices=["run", "check"], default="check")
+    parser.add_argument("--runs", type=int, default=11)
+    args = parser.parse_args()
     print_heading(["Work", "Count", "Time at 10×", "Touched, MiB", "Peak, MiB"])
     with tempfile.TemporaryDirectory() as scratch:
         program = build([*NVCC, "growth.cu"], Path(scratch, "growth"))
         for name, (what, count) in WORKLOADS.items():
-            command = [*WITH_OWN_PID, warpstep, "run", "--", program, name]
-            runs = [figures([*command, str(size)]) for size in [count, 10 * count] * 11]
+            command = [*WITH_OWN_PID, args.warpstep, args.verb, "--jobs", "1", "--", program, name]
+            runs = [figures([*command, str(size)]) for size in [count, 10 * count] * args.runs]
             small, large = medians(runs[0::2]), medians(runs[1::2])
             sizes = [f"{small[k] / MIB:.0f} → {large[k] / MIB:.0f}" for k in ("touched", "peak")]
             print_row([what, f"{count:,}", f"{large['seconds'] / small['seconds']:.1f}×", *sizes])

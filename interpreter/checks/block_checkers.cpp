@@ -43,6 +43,10 @@ namespace {
   Touch touch;
   if (checkers.bounds.resolve_plainly(warp, access, site, touch)) [[likely]] {
     check_touch(checkers, warp, access, site, touch);
+    if (space == ptx::Space::shared && checkers.epochs.wants_note() &&
+        checkers.bounds.goes_by_address(site)) {
+      checkers.epochs.note(warp, access, touch);
+    }
   } else {
     touch.is_host_visible = check_in_parts(checkers, warp, access, site);
   }
@@ -53,13 +57,41 @@ namespace {
   }
 }
 
+[[gnu::noinline]] void follow_values(BlockCheckers& checkers, WarpContext& warp,
+                                     const MemoryAccess& access, const KnownEpochs::Step& step) {
+  checkers.values.on_touch(warp, access, step.key.site, checkers.epochs.touch_of(warp, step));
+}
+
+/// False if the access needs its whole check.
+[[gnu::always_inline]] inline bool check_known(BlockCheckers& checkers, WarpContext& warp,
+                                               const MemoryAccess& access) {
+  const KnownEpochs::Step* step = checkers.epochs.skip(warp, access);
+  if (step == nullptr) return false;
+  if (checkers.follows_values &&
+      (warp.warp->traced != 0 || !checkers.shared.at(access.block, step->region).defined.all())) {
+    follow_values(checkers, warp, access, *step);
+  }
+  return true;
+}
+
 void check_portably(BlockCheckers& checkers, WarpContext& warp, MemoryAccess& access) {
+  if (access.mode.space != ptx::Space::shared || !check_known(checkers, warp, access))
+    check(checkers, warp, access);
+}
+
+// These are apart so that the short ways need no large stack frame.
+[[gnu::noinline]] WARPSTEP_AVX2 void check_whole(BlockCheckers& checkers, WarpContext& warp,
+                                                 MemoryAccess& access) {
   check(checkers, warp, access);
 }
 
-WARPSTEP_AVX2 void check_with_avx2(BlockCheckers& checkers, WarpContext& warp,
-                                   MemoryAccess& access) {
-  check(checkers, warp, access);
+[[gnu::noinline]] WARPSTEP_AVX2 void check_shared(BlockCheckers& checkers, WarpContext& warp,
+                                                  MemoryAccess& access) {
+  if (!check_known(checkers, warp, access)) check_whole(checkers, warp, access);
+}
+
+void check_with_avx2(BlockCheckers& checkers, WarpContext& warp, MemoryAccess& access) {
+  (access.mode.space == ptx::Space::shared ? check_shared : check_whole)(checkers, warp, access);
 }
 
 }  // namespace
@@ -68,6 +100,8 @@ BlockCheckers::BlockCheckers(const Device& device, Options& options, Allocations
     : check_access(device.options().isa == VectorIsa::portable ? check_portably : check_with_avx2),
       follows_values(options.kinds.has(Kind::uninitialized) || options.kinds.has(Kind::warp_mask)),
       follows_accesses(options.kinds.has(Kind::race) || options.kinds.has(Kind::use_after_free)),
+      may_skip_epochs(follows_accesses && !options.record_positions &&
+                      device.options().fidelity != Fidelity::exact),
       reporter(options, sites),
       bounds(allocations, shared, sites, reporter),
       races(device, options, allocations, sites, reporter, works, threads, syncs),
@@ -77,6 +111,7 @@ void BlockCheckers::begin_block(const Grid& grid, Block& block, TraceBit trace_b
   threads.begin_block(grid, block, sites.facts(grid).uses_async_proxy);
   syncs.begin_block(grid, block);
   shared.begin_block(grid, block);
+  epochs.begin_block(grid, block, may_skip_epochs);
   bounds.begin_block(block);
   values.begin_block(block, trace_bit);
   tensor_races.begin_block(block);

@@ -2,6 +2,7 @@
 // needs the regions that an access touches, and finding those is much of the cost.
 #pragma once
 
+#include "interpreter/checks/races/known_epochs.hpp"
 #include "interpreter/checks/races/race_checker.hpp"
 #include "interpreter/checks/races/touch_log.hpp"
 #include "interpreter/checks/tensor/tensor_races.hpp"
@@ -30,6 +31,8 @@ struct BlockCheckers {
   void (*const check_access)(BlockCheckers& checkers, WarpContext& warp, MemoryAccess& access);
   const bool follows_values;
   const bool follows_accesses;
+  /// A debugger may move a block back to the middle of an epoch.
+  const bool may_skip_epochs;
   CodeSites sites;
   Reporter reporter;
   SharedRegions shared{sites};
@@ -38,6 +41,7 @@ struct BlockCheckers {
   SyncLog syncs{sites, threads};
   Bounds bounds;
   RaceChecker races;
+  KnownEpochs epochs{sites, shared, threads, races};
   ValueChecker values;
   TensorRaces tensor_races{threads, sites, reporter};
 };

@@ -177,7 +177,8 @@ void begin_work(Machine& machine, WorkId id) {
   if (const auto* copy = std::get_if<Copy>(&work->action))
     transfer(machine, id, *copy, copy->to.address, copy->extent.bytes());
   if (const auto* fill = std::get_if<Fill>(&work->action))
-    transfer(machine, id, *fill, fill->to.address, fill->pattern_size != 0 ? fill->extent.bytes() : 0);
+    transfer(machine, id, *fill, fill->to.address,
+             fill->pattern_size != 0 ? fill->extent.bytes() : 0);
   if (const auto* exchange = std::get_if<Exchange>(&work->action))
     transfer(machine, id, *exchange, exchange->runs.at(0).start, exchange->parcel->bytes.size());
   if (const auto* free = std::get_if<Free>(&work->action))

@@ -32,6 +32,11 @@ class Bounds {
     touch.pattern.origin += cached.skip;
     return true;
   }
+  /// After resolve_plainly(): whether it would do just the same for these addresses at any time.
+  [[nodiscard]] bool goes_by_address(std::uint32_t site) const {
+    return cached_objects_[site].loaded == nullptr;
+  }
+
   /// Deals with some of the lanes that are `left`, until it has a touch or no lane is left. Lanes
   /// that are reported are taken out of the access, so that the kernel goes on.
   [[nodiscard]] bool resolve(const WarpContext& warp, MemoryAccess& access, std::uint32_t site,

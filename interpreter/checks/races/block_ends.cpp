@@ -66,7 +66,8 @@ void BlockEnds::on_wait(const WarpContext& warp, LaneMask lanes, Copies& copies)
     if (!copy.is_complete || !copy.source || copy.source->owner == warp.block->slot) continue;
     Visit& read = *copy.source;
     read.openings = (lanes & ~warp.warp->cluster_arrived) == 0 ? 2 : 1;
-    visits_[read.owner][{0, warp.block->slot, read.access.warp, read.access.site, read.lanes}] = read;
+    visits_[read.owner][{0, warp.block->slot, read.access.warp, read.access.site, read.lanes}] =
+        read;
   }
   std::erase_if(copies, [](const auto& entry) { return entry.second.is_complete; });
 }

@@ -195,6 +195,7 @@ void RaceChecker::note_for_host(Region& region, const Access& access, std::uint6
 
 void RaceChecker::report_conflicts(const WarpContext& warp, const MemoryAccess& access,
                                    Region& region) {
+  ++conflict_count_;
   set_doubts_aside(clocked_.access, region);
   reports_.report_lanes(warp, access, clocked_.access, region, std::exchange(conflicts_, {}));
 }
@@ -240,6 +241,15 @@ bool RaceChecker::enter_early(const Grid& grid, const ClockedAccess& clocked, To
   if (conflicts_.empty()) return true;
   early_.conflicts = std::exchange(conflicts_, {});
   return false;
+}
+
+void RaceChecker::enter_skipped(const WarpContext& warp, const MemoryAccess& access,
+                                ClockedAccess& clocked, Touch& touch) {
+  if (touch.region->epoch != threads_.shared_epoch(access.block))
+    begin_epoch(warp, access, *touch.region);
+  clocked.works = &works_;
+  clocked.is_shared = true;
+  enter(clocked, touch);
 }
 
 void RaceChecker::expect_again(const Grid& grid, std::uint64_t count,

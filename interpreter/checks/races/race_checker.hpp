@@ -64,6 +64,12 @@ class RaceChecker {
   }
   [[nodiscard]] const ClockedAccess& clocked() const { return clocked_; }
 
+  /// How many accesses by warps have conflicted with any.
+  [[nodiscard]] std::uint64_t conflict_count() const { return conflict_count_; }
+  /// A touch of shared memory that the block made before `access`, and that was known to be clean.
+  void enter_skipped(const WarpContext& warp, const MemoryAccess& access, ClockedAccess& clocked,
+                     Touch& touch);
+
   /// A touch of global memory by a block that ran ahead, now that its turn has come. False if it
   /// conflicts with anything, which only a running warp can report.
   [[nodiscard]] bool enter_early(const Grid& grid, const ClockedAccess& clocked, Touch& touch);
@@ -167,6 +173,7 @@ class RaceChecker {
   DroppedValues dropped_;
   ClockedAccess clocked_;
   std::vector<Conflict> conflicts_;
+  std::uint64_t conflict_count_ = 0;
   /// The touches that are expected again, and what the last of them conflicts with.
   struct {
     WorkId grid = 0;

@@ -83,6 +83,30 @@ u32 to_halves(u32 pair, u32 scales, Conversion mode) {
   return at(1) << 16 | at(0);
 }
 
+/// The plain conversions of 8-bit floats are common enough for loops of their own.
+template <Small kSmall>
+struct Plain {
+  static constexpr Conversion kNarrowing{.small = kSmall, .satfinite = true};
+
+  static u32 of_floats(float high, float low) { return from_floats(high, low, 0, kNarrowing); }
+  static u32 of_halves(u32 halves) { return from_halves(halves, 0, kNarrowing); }
+  static u32 as_halves(u32 pair) { return to_halves(pair, 0, {.small = kSmall}); }
+
+  static HandlerSet handlers(bool narrows, Type other) {
+    if (!narrows) return vectorized<as_halves>;
+    return other == Type::f32 ? vectorized<of_floats> : vectorized<of_halves>;
+  }
+};
+
+HandlerSet conversion_handlers(Conversion mode, bool narrows, Type other) {
+  const bool is_plain = mode.rounding == Rounding::nearest_even && mode.satfinite == narrows &&
+                        !mode.is_bf16 && !mode.relu && !mode.positive_zeros && mode.scales == 0;
+  if (is_plain && mode.small == Small::e4m3) return Plain<Small::e4m3>::handlers(narrows, other);
+  if (is_plain && mode.small == Small::e5m2) return Plain<Small::e5m2>::handlers(narrows, other);
+  if (!narrows) return per_lane<to_halves>;
+  return other == Type::f32 ? per_lane<from_floats> : per_lane<from_halves>;
+}
+
 u32 reversed_half(u32 bits) {
   u32 result = 0;
   for (unsigned i = 0; i < 16; ++i) result |= (bits >> i & 1) << (15 - i);
@@ -180,10 +204,7 @@ void decode_small_conversion(Decoder& decoder) {
   sources.push_back(mode.scales != 0 ? decoder.source(1 + count, Type::b16)
                                      : decoder.constant(0, Width::word));
   decoder.statement_effects().float_types.at(1 + count) = Type::pred;
-  const HandlerSet run = !narrows     ? per_lane<to_halves>
-                         : count == 2 ? per_lane<from_floats>
-                                      : per_lane<from_halves>;
-  Computation(decoder, run, Width::word, sources, mode)
+  Computation(decoder, conversion_handlers(mode, narrows, other), Width::word, sources, mode)
       .finish(narrows ? small.register_type() : other);
 }
 

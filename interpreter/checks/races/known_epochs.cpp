@@ -1,0 +1,116 @@
+#include "interpreter/checks/races/known_epochs.hpp"
+
+namespace warpstep::checks {
+namespace {
+
+constexpr std::size_t kMostSteps = 4096;
+/// Addresses that depend on data would fill the tree with steps that never come again.
+constexpr unsigned kMostAlternatives = 8;
+/// So many of the latest shapes are searched for one that is the same.
+constexpr std::size_t kRecentShapes = 32;
+
+}  // namespace
+
+void KnownEpochs::begin_block(const Grid& grid, const Block& block, bool may_skip) {
+  if (block.slot >= cursors_.size()) cursors_.resize(block.slot + 1);
+  std::shared_ptr<Tree>& tree = cursors_[block.slot].tree;
+  const Launch& launch = grid.launch();
+  const bool has_shared = !grid.program->shared_variables.empty();
+  if (!may_skip || !has_shared || sites_.facts(grid).fine_grained || block.cluster.size() > 1)
+    return tree.reset();
+  if (!latest_ || latest_->program != grid.program.get() || latest_->block != launch.block ||
+      latest_->dynamic_bytes != launch.dynamic_shared_bytes) {
+    latest_ =
+        std::make_shared<Tree>(Tree{grid.program.get(), launch.block, launch.dynamic_shared_bytes});
+  }
+  if (tree != latest_) tree = latest_;
+}
+
+void KnownEpochs::begin_epoch(const WarpContext& warp, Cursor& cursor) {
+  cursor.epoch = threads_.shared_epoch(warp.block->slot);
+  cursor.step = 0;
+  const bool pays = cursor.tree && cursor.tree->made_up <= cursor.tree->skipped / 2 + kMostSteps;
+  cursor.mode = pays ? Mode::skipping : Mode::checking;
+}
+
+Touch KnownEpochs::touch_of(const WarpContext& warp, const Step& step) {
+  const Tree& tree = *cursors_[warp.block->slot].tree;
+  return {.region = &shared_.at(warp.block->slot, step.region),
+          .pattern = {.offsets = step.is_consecutive ? consecutive_offsets(step.size)
+                                                     : tree.shapes[step.shape].data(),
+                      .origin = step.origin,
+                      .lanes = step.key.lanes,
+                      .size = step.size,
+                      .alignment_bits = step.size,
+                      .is_consecutive = step.is_consecutive}};
+}
+
+void KnownEpochs::stop_skipping(const WarpContext& warp, const MemoryAccess& access,
+                                Cursor& cursor) {
+  if (cursor.mode == Mode::skipping && cursor.step != 0) make_up(warp, access, cursor);
+  // Until the access has been noted.
+  cursor.mode = Mode::checking;
+  wants_note_ = is_plain(access) && cursor.tree->steps.size() < kMostSteps;
+  conflict_count_ = races_.conflict_count();
+}
+
+void KnownEpochs::make_up(const WarpContext& warp, const MemoryAccess& access,
+                          const Cursor& cursor) {
+  Tree& tree = *cursor.tree;
+  path_.clear();
+  for (std::uint16_t at = cursor.step; at != 0; at = tree.steps[at].parent)
+    path_.push_back(&tree.steps[at]);
+  tree.made_up += path_.size();
+
+  ClockedAccess clocked;
+  threads_.locate(warp, clocked);
+  clocked.lanes = nullptr;
+  const Time barrier = clocked.syncs.block;
+  for (auto step = path_.rbegin(); step != path_.rend(); ++step) {
+    const Step::Key& key = (*step)->key;
+    clocked.access.site = clocked.instruction = key.site;
+    clocked.access.time = barrier + key.time;
+    clocked.access.warp = static_cast<std::uint8_t>(key.warp);
+    clocked.access.kind = (*step)->kind;
+    clocked.syncs = {barrier, barrier + key.warp_sync, barrier + key.exchange};
+    clocked.idle_lanes = (*step)->idle_lanes;
+    Touch touch = touch_of(warp, **step);
+    races_.enter_skipped(warp, access, clocked, touch);
+  }
+}
+
+void KnownEpochs::note(const WarpContext& warp, const MemoryAccess& access, const Touch& touch) {
+  Cursor& cursor = cursors_[warp.block->slot];
+  Tree& tree = *cursor.tree;
+  const ClockedAccess& clocked = races_.clocked();
+  Step step{.parent = cursor.step,
+            .region = static_cast<std::uint32_t>(touch.region - &shared_.at(warp.block->slot, 0)),
+            .idle_lanes = clocked.idle_lanes,
+            .origin = touch.pattern.origin,
+            .size = access.mode.size,
+            .kind = access.mode.kind,
+            .is_consecutive = access.is_consecutive};
+  if (races_.conflict_count() != conflict_count_ || clocked.access.via != Via::generic ||
+      !find_key(warp, access, step.key)) {
+    return;
+  }
+  step.sibling = tree.first_after(cursor.step, step.key);
+  unsigned alternatives = 0;
+  for (std::uint16_t at = step.sibling; at != 0; at = tree.steps[at].sibling) ++alternatives;
+  if (alternatives >= kMostAlternatives) return;
+
+  if (!step.is_consecutive) {
+    const std::size_t count = tree.shapes.size();
+    step.shape = static_cast<std::uint16_t>(count - std::min(count, kRecentShapes));
+    while (step.shape != count && !tree.has_shape(step, access)) ++step.shape;
+    if (step.shape == count)
+      std::copy_n(access.offsets, kWarpSize, tree.shapes.emplace_back().begin());
+  }
+  cursor.step = static_cast<std::uint16_t>(tree.steps.size());
+  cursor.mode = Mode::noting;
+  (step.parent != 0 ? tree.steps[step.parent].child
+                    : tree.roots[step.key.site % tree.roots.size()]) = cursor.step;
+  tree.steps.push_back(step);
+}
+
+}  // namespace warpstep::checks
