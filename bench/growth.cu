@@ -58,6 +58,17 @@ void brief_allocations(int count, unsigned* total) {
   }
 }
 
+void sparse(int count, unsigned* total) {
+  constexpr size_t kBytes = size_t{256} << 20;
+  std::vector<unsigned*> arrays(count);
+  for (unsigned*& array : arrays) {
+    cudaMalloc(&array, kBytes);
+    cudaMemset(array, 0, kBytes);
+    count_in<<<1, 1>>>(array, total);
+  }
+  for (unsigned* array : arrays) cudaFree(array);
+}
+
 void managed_allocations(int count, unsigned* total) {
   std::vector<unsigned*> words(count);
   for (unsigned*& word : words) {

@@ -18,6 +18,7 @@ WORKLOADS = {
     "awaited-launches": ("Launches, each waited for", 10_000),
     "allocations": ("Live allocations of 4 KiB", 5_000),
     "brief-allocations": ("Allocations, each used and freed", 10_000),
+    "sparse": ("Live zeroed allocations of 256 MiB, with one word used", 20),
     "managed": ("Live managed allocations, each used", 2_000),
     "streams": ("Streams, each waiting for the last", 5_000),
     "unordered-streams": ("Unordered streams that read one word", 2_000),

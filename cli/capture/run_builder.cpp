@@ -54,7 +54,7 @@ class Sequencer {
     } else if (const auto* load = std::get_if<input::Load>(&entry.input)) {
       loads_.push_back(*load);
     } else if (write != nullptr && write->is_foreign()) {
-      add_foreign_write(entry, *write);
+      if (write->cause != input::Write::Cause::echo) add_foreign_write(entry, *write);
     } else if ((free == nullptr || !variables_.contains(free->address)) &&
                !is_debuggers(entry.input)) {
       add_step(entry);

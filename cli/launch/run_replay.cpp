@@ -138,9 +138,17 @@ class Player final : public Host, private Observer {
 
   /// Nothing once the step may come.
   std::optional<Progress> run_up_to(const Step& step) {
-    if (is_same_schedule_ && device_.now().milestones < step.milestones) {
+    const auto* write = std::get_if<input::Write>(&step.input);
+    const bool is_signal = write != nullptr && write->cause == input::Write::Cause::signal;
+    // The kernel saw the last signal before this one came, which here takes a round of polling.
+    if (is_signal && last_signal_ == step.milestones) {
+      last_signal_.reset();
+      ++extra_milestones_;
+    }
+    const std::uint64_t due = step.milestones + extra_milestones_;
+    if (is_same_schedule_ && device_.now().milestones < due) {
       const std::uint64_t before = device_.now().milestones;
-      device_.pause_at(Instant{0, step.milestones});
+      device_.pause_at(Instant{0, due});
       const Progress progress = device_.advance(kAllWork, false);
       device_.pause_at(std::nullopt);
       if (goes_on(progress) || device_.now().milestones != before) return Progress::running;
@@ -151,11 +159,8 @@ class Player final : public Host, private Observer {
         return Progress::running;
       goal_ = 0;
     }
-    const auto* write = std::get_if<input::Write>(&step.input);
-    if (!is_same_schedule_ && write != nullptr && write->cause == input::Write::Cause::signal &&
-        goes_on(device_.advance(kAllWork, false))) {
+    if (!is_same_schedule_ && is_signal && goes_on(device_.advance(kAllWork, false)))
       return Progress::running;
-    }
     if (const auto* sync = std::get_if<input::HostSync>(&step.input))
       return wait_for(id_of(sync->id));
     if (const auto* call = std::get_if<input::FinishCall>(&step.input)) {
@@ -243,6 +248,7 @@ class Player final : public Host, private Observer {
     std::vector<std::byte> bytes(step.payload.size());
     step.payload.read(bytes.data());
     device_.write(write.address, bytes, write.is_foreign());
+    if (write.cause == input::Write::Cause::signal) last_signal_ = step.milestones;
   }
   void apply(const input::FinishCall& call, const Step& /*step*/) {
     if (begun_calls_.erase(id_of(call.id)) != 0) finish_call(id_of(call.id));
@@ -322,6 +328,9 @@ class Player final : public Host, private Observer {
   /// How far the seed lets the device get before the next step.
   WorkId goal_ = 0;
   std::uint64_t rounds_left_ = 0;
+  /// The recorded milestones of the host's last signal, and how many the replay has added.
+  std::optional<std::uint64_t> last_signal_;
+  std::uint64_t extra_milestones_ = 0;
   bool is_stuck_ = false;
 };
 

@@ -107,8 +107,9 @@ WarpView Call::focused_warp() const {
 }
 
 std::uint64_t read_number(std::string_view word) {
-  if (const auto number = parse_number(word)) return *number;
-  throw BadUsage{};
+  const auto number = word.starts_with("0x") ? parse_number(word.substr(2), 16) : parse_number(word);
+  if (!number) throw BadUsage{};
+  return *number;
 }
 
 std::string run_command(std::string_view line, Settings& settings, Controller* controller) {

@@ -151,6 +151,12 @@ void Transport::listen() {
   parts_->is_listening = true;
 }
 
+void Transport::stop_listening() {
+  error_code ignored;
+  parts_->acceptor.close(ignored);
+  parts_->is_listening = false;
+}
+
 std::unique_ptr<Stream> Transport::accept() {
   while (parts_->is_listening) {
     error_code error;

@@ -27,6 +27,8 @@ class Transport {
   [[nodiscard]] std::uint16_t port() const;
   /// Throws std::runtime_error.
   void listen();
+  /// Refuses connections again.
+  void stop_listening();
   /// Null if nobody is waiting to connect.
   [[nodiscard]] std::unique_ptr<Stream> accept();
   /// Takes over one end of a socket pair.

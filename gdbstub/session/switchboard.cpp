@@ -172,7 +172,8 @@ std::optional<std::string> Switchboard::answer(const std::string& packet) {
   if (lists_threads && lines_.size() > 1) return list_threads(packet);
   if (name == "vFile") return files_.answer(packet, lines_);
 
-  const std::int64_t named = multiprocess_ ? named_process(packet) : 0;
+  // With no host, gdb makes a process's number up.
+  const std::int64_t named = multiprocess_ && surroundings_.root != 0 ? named_process(packet) : 0;
   const bool follows_selection = is_resumption(packet) || packet.starts_with("qRcmd,") ||
                                  packet.starts_with("Hg") || name == "qwarpstep";
   const std::int64_t process = named > 0 ? named : (follows_selection ? selected_ : general_);

@@ -76,6 +76,13 @@ void Worker::finish(int exit_status) {
 }
 
 void Worker::run() {
+  if (options_.restart) {
+    // gdb connects again at once, and must get the next run.
+    options_.restart = [this, restart = options_.restart](std::string request) {
+      transport_.stop_listening();
+      restart(std::move(request));
+    };
+  }
   while (run_errands()) {
     accept();
     serve();

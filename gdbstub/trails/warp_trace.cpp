@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "gdbstub/trails/warp_trace.hpp"
 
 namespace warpstep::gdb {

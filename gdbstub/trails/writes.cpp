@@ -1,6 +1,7 @@
 #include "gdbstub/trails/writes.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "gdbstub/target/past_text.hpp"
 #include "gdbstub/values/step.hpp"

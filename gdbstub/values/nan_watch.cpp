@@ -1,6 +1,7 @@
 #include "gdbstub/values/nan_watch.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "gdbstub/values/arithmetic.hpp"
 

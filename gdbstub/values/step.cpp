@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "interpreter/checks/nan/computation.hpp"
 #include "interpreter/execution/environment.hpp"

@@ -36,6 +36,8 @@ struct Write {
     host,
     /// The same, where it looked by a volatile or system-wide access, or a stream's wait.
     signal,
+    /// What the device's own atomic has left there, unless the host was as quick.
+    echo,
   };
   Address address = 0;
   std::uint64_t size = 0;

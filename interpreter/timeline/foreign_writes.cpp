@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace warpstep::timeline {
 namespace {
@@ -41,7 +42,8 @@ void ForeignWrites::compare(const View& view, Range range, Cause cause) {
   const auto end_run = [&] {
     while (!run.is_empty() && !differs(view, Range::of(run.begin, 1))) ++run.begin;
     while (!run.is_empty() && !differs(view, Range::of(run.end - 1, 1))) --run.end;
-    if (!run.is_empty()) take(view, run, cause);
+    // The others came with the first, and a replay must not wait between them.
+    if (!run.is_empty()) take(view, run, std::exchange(cause, Cause::host));
     run = {};
   };
   for (Address at = range.begin; at < range.end;) {
@@ -64,7 +66,8 @@ void ForeignWrites::look(Range range, WorkId work, bool is_signal) {
     if (view.known == nullptr) return;
     const Range pages = pages_of(part);
     const Cause cause = is_signal ? Cause::signal : Cause::host;
-    if (is_signal && signals_.erase(part.begin) != 0) take(view, part, cause);
+    if (is_signal && signals_.erase(part.begin) != 0 && !differs(view, part))
+      take(view, part, Cause::echo);
     if (differs(view, part)) compare(view, pages.within(view.range()), cause);
 
     const auto next = users_.upper_bound(pages.begin);
@@ -105,6 +108,10 @@ void ForeignWrites::will_write(Range range, bool is_signal) {
   written_.push_back(range);
 }
 
+void ForeignWrites::will_store(Range range, std::uint64_t value) {
+  stored_.emplace_back(range, value);
+}
+
 void ForeignWrites::settle() {
   for (const Range range : written_) {
     pages_.each_view(range, [&](const View& view, Range part) {
@@ -113,6 +120,9 @@ void ForeignWrites::settle() {
     });
   }
   written_.clear();
+  for (const auto& [range, value] : stored_)
+    learn(range.begin, std::as_bytes(std::span(&value, 1)).first(range.size()));
+  stored_.clear();
 }
 
 void ForeignWrites::learn(Address address, std::span<const std::byte> bytes) {

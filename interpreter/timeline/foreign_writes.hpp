@@ -23,6 +23,8 @@ class ForeignWrites {
   void look_everywhere();
   /// After look(). The host may answer a signal before settle() has seen it.
   void will_write(Range range, bool is_signal);
+  /// In its place, for up to 8 bytes whose value is at hand.
+  void will_store(Range range, std::uint64_t value);
   /// Takes what the device has written since then for known.
   void settle();
   /// The device has read these bytes, whatever look() found there a moment before.
@@ -37,7 +39,8 @@ class ForeignWrites {
   PageTables& pages_;
   Found found_;
   std::vector<Range> written_;
-  /// The addresses of signals that the device has given, and not read since.
+  std::vector<std::pair<Range, std::uint64_t>> stored_;
+  /// The addresses of other signals that the device has given, and not read since.
   std::set<Address> signals_;
   /// The last work to touch each host page: by the first page of each run that it touched.
   std::map<Address, WorkId> users_{{0, 0}};

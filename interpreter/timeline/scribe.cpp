@@ -207,19 +207,30 @@ void Scribe::note_foreign_access(WarpContext& warp, const MemoryAccess& access) 
 
   const bool is_signal = mode.order == Order::is_volatile ||
                          (mode.order != Order::weak && mode.scope == Scope::system);
-  const auto note = [&](Range range) {
+  const InstructionInfo& info = *warp.current->info;
+  const std::span<const Register> data = info.sources(Role::data);
+  const bool stores_registers = mode.kind == AccessKind::store && mode.agent == Agent::thread &&
+                                !data.empty() && mode.size <= data.size() * sizeof(std::uint64_t);
+  const auto note = [&](Range range, unsigned lane) {
     foreign_.look(range, warp.grid->id, is_signal);
-    if (mode.kind != AccessKind::load) foreign_.will_write(range, is_signal);
+    if (is_signal && stores_registers) {
+      const std::size_t size = mode.size / data.size();
+      for (std::size_t part = 0; part < data.size(); ++part) {
+        foreign_.will_store(Range::of(range.begin + part * size, size),
+                            warp.warp->get(data[part], lane));
+      }
+    } else if (mode.kind != AccessKind::load) {
+      foreign_.will_write(range, is_signal);
+    }
   };
   in_front_ = machine_.now();
   in_front_->position -= goes_back_ ? 1 : 0;
   if (access.is_consecutive && access.lanes == kAllLanes && !is_signal) {
-    note(hull);
+    note(hull, 0);
   } else {
     for (const unsigned lane : EachLane{access.lanes})
-      note(Range::of(access.address(lane), mode.size));
+      note(Range::of(access.address(lane), mode.size), lane);
   }
-  const InstructionInfo& info = *warp.current->info;
   if (is_signal && mode.kind != AccessKind::store && info.result_count == 1 && mode.size <= 8 &&
       (mode.kind == AccessKind::load || std::has_single_bit(access.lanes))) {
     const unsigned lane = lowest_lane(access.lanes);

@@ -4,6 +4,8 @@
 // A moment is a Device::position(). At one, the device stands in front of whatever comes next.
 #pragma once
 
+#include <utility>
+
 #include "interpreter/timeline/replayer.hpp"
 
 namespace warpstep {

@@ -109,7 +109,7 @@ def test_correct_code_is_clean_under_another_schedule(check, name):
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3, 4])
-@pytest.mark.parametrize("name", ["block_ends_during_load", "peer_ends_during_multicast"])
+@pytest.mark.parametrize("name", ["peer_ends_during_multicast", "peer_ends_during_async_store"])
 def test_a_copy_that_lands_early_still_races_with_the_end(check, name, seed):
     [finding] = check(name, "--seed", seed)
     assert CASES[name].text in finding["message"]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.checks.test_cases import ARCHITECTURE, BUILDS, CASES, FINDINGS_EXIT
+from tests.checks.test_cases import BUILDS, CASES, FINDINGS_EXIT
 
 OWN_TOOL = """
 #include <cstdio>
@@ -15,7 +15,7 @@ extern "C" int InitializeInjectionNvtx2(void*) { return std::puts("attached"), 1
 @pytest.fixture
 def command(nvcc):
     def of(name):
-        flags = ["-std=c++17", ARCHITECTURE, *BUILDS["optimised"]]
+        flags = ["-std=c++17", "-gencode=arch=compute_90a,code=compute_90a", *BUILDS["optimised"]]
         return ["--", nvcc(CASES[name].source, *flags), name]
 
     return of

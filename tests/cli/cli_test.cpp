@@ -32,6 +32,12 @@ FirstFailing needing(const Switches& needed, std::uint64_t& runs) {
   };
 }
 
+std::string encoded(const Capture& capture) {
+  std::string file;
+  encode(capture, [&](std::string_view part) { file += part; });
+  return file;
+}
+
 Capture small_capture() {
   Capture capture{.units = {{"a.ptx", "text \xff", 7, {1, 2}}}, .kernel = "k"};
   capture.launch.arguments.resize(3, std::byte{9});
@@ -102,15 +108,15 @@ TEST_CASE("a report keeps each site's frames in order, whichever is the user's")
 }
 
 TEST_CASE("no cut or changed byte of a capture passes for another capture") {
-  const std::string good = encode(small_capture());
-  REQUIRE(encode(decode_capture(good, "good")) == good);
+  const std::string good = encoded(small_capture());
+  REQUIRE(encoded(std::get<Capture>(decode_capture(good, "good"))) == good);
   for (std::size_t at = 0; at < good.size(); ++at) {
     CHECK_THROWS_AS(decode_capture(good.substr(0, at), "cut"), Refusal);
     std::string changed = good;
     changed[at] ^= 4;
     std::string read_as = good;
     try {
-      read_as = encode(decode_capture(changed, "changed"));
+      read_as = encoded(std::get<Capture>(decode_capture(changed, "changed")));
     } catch (const Refusal&) {
       continue;
     }
@@ -125,7 +131,7 @@ TEST_CASE("a capture cannot reach past its own allocations") {
   SECTION("with an offset that wraps") { capture.buffers[0].pieces[0].offset = UINT64_MAX; }
   SECTION("with uninitialised bytes") { capture.buffers[0].uninitialized[0].size = 49; }
   SECTION("with its kernel's unit") { capture.kernel_unit = 1; }
-  CHECK_THROWS_AS(decode_capture(encode(capture), "hostile"), Refusal);
+  CHECK_THROWS_AS(decode_capture(encoded(capture), "hostile"), Refusal);
 }
 
 }  // namespace warpstep::cli

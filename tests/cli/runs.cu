@@ -19,6 +19,14 @@ __global__ void handshake(volatile int* flags) {
   printf("shaken %d\n", flags[0]);
 }
 
+__global__ void count(volatile int* counts) {
+  for (int round = 0; round < 3; ++round) {
+    counts[0] = counts[0] + 1;
+    atomicAdd_system(const_cast<int*>(counts + 1), 2);
+  }
+  printf("counted %d %d\n", counts[0], counts[1]);
+}
+
 __global__ void overrun(int* out) { out[32] = 1; }
 
 int main(int argc, char** argv) {
@@ -31,7 +39,7 @@ int main(int argc, char** argv) {
   cudaMemcpy(secret, text.data(), text.size(), cudaMemcpyHostToDevice);
   cudaStream_t one, other;
   for (cudaStream_t* each : {&one, &other}) cudaStreamCreateWithFlags(each, cudaStreamNonBlocking);
-  cudaMemset(first, 0, 32 * sizeof(int));  // clear
+  cudaMemset(first, 0, 32 * sizeof(int));
   cudaDeviceSynchronize();
 
   for (int index = 1; index < argc; ++index) {
@@ -72,6 +80,9 @@ int main(int argc, char** argv) {
       }
       cudaDeviceSynchronize();
       cudaFreeHost(const_cast<int*>(flags));
+    } else if (name == "count") {
+      managed[0] = managed[1] = 0;
+      count<<<1, 1>>>(managed);
     } else if (name == "overrun") {
       overrun<<<1, 1>>>(first);
     }

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli.support import CANNOT, FINDINGS, HERE, batch, findings_in, kinds_in, line_of
+from tests.cli.support import CANNOT, FINDINGS, HERE, batch, findings_in, kinds_in
 from tests.support.tools import run
 
 CAPTURE, FIRST, SECOND = Path("bug.capture"), Path("first.json"), Path("second.json")
@@ -58,9 +58,10 @@ def test_it_repeats_what_one_launch_cannot(warpstep, runs, case, seed):
 
 @pytest.mark.parametrize("seed", [0, 1, 2, 3])
 def test_the_hosts_own_writes_come_in_their_place_under_any_seed(warpstep, runs, seed):
-    warpstep("run", "--record", CAPTURE, "--launch", "all", "--", runs, "managed", "handshake")
+    cases = ["managed", "handshake", "count"]
+    warpstep("run", "--record", CAPTURE, "--launch", "all", "--", runs, *cases)
     done = warpstep("check", "--seed", str(seed), CAPTURE)
-    assert (done.returncode, done.stdout) == (0, "told 3\ntold 4\nshaken 20\n")
+    assert (done.returncode, done.stdout) == (0, "told 3\ntold 4\nshaken 20\ncounted 3 6\n")
 
 
 @pytest.mark.parametrize(("case", "version"), [("overrun", 1), ("streams", 2)])
@@ -75,7 +76,7 @@ def test_gdb_travels_through_it(warpstep):
     commands = ["continue", "cuda other-access", "bt", "cuda history out[0]", "run", "bt"]
     done = warpstep("gdb", "--check", VERSION_2, *batch(*commands), env={"TMPDIR": "."})
     assert "The race's other access comes next" in done.stdout + done.stderr
-    assert f"a fill at runs.cu:{line_of('clear', SOURCE)}  0" in done.stdout
+    assert "a fill at runs.cu:34  0" in done.stdout
     assert [line.split()[3] for line in done.stdout.splitlines() if line.startswith("#0")] == [
         "produce",
         "consume",

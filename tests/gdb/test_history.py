@@ -1,5 +1,6 @@
 """The history's budget, races between kernels, and running again."""
 
+import os
 import re
 
 import pytest
@@ -9,6 +10,7 @@ from tests.gdb.driver import PROGRAMS, connected, line_of, stub
 from tests.support.tools import run
 
 LONG_RUN = PROGRAMS / "long_run.cu"
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can mount a small disk")
 
 
 @pytest.fixture(scope="session")
@@ -37,10 +39,11 @@ def test_what_memory_cannot_hold_goes_to_disk(warpstep, nvcc, tmp_path):
     assert "nothing wrote it before" in text
 
 
-@pytest.mark.parametrize("is_disk_full", [False, True])
+@pytest.mark.parametrize("is_disk_full", [False, pytest.param(True, marks=as_root)])
 def test_past_the_budget_gdb_says_how_far_it_reaches(warpstep, nvcc, tmp_path, is_disk_full):
     options = ["--history-memory", "16", *([] if is_disk_full else ["--history-disk", "4"])]
-    limits = ["prlimit", f"--fsize={24 << 20}"] if is_disk_full else []
+    small_disk = 'mount -t tmpfs -o size=24m tmpfs "$TMPDIR" && exec "$@"'
+    limits = ["unshare", "--mount", "sh", "-c", small_disk, "sh"] if is_disk_full else []
     values, text = values_written(warpstep, nvcc, tmp_path, *options, limits=limits)
     assert 0 < len(values) < 60
     assert f"reaches back only to launch {61 - len(values)} " in text

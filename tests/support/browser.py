@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from playwright.sync_api import Page
 
 # Only a failing test waits this long, and a loaded machine may need much of it.
-PATIENCE_MS = 180_000
+PATIENCE_MS = 90_000
 
 
 @contextmanager

@@ -27,6 +27,11 @@ def debug_a_kernel(editor):
     expect(editor.column(STATE)).to_have_text(["diverged", "active", "diverged", "diverged"] * 8)
     expect(panel.locator("#stack .line")).to_have_count(2)
 
+    editor.variable_menu("x", "Where Did This Come From?")
+    editor.wait_for_stop(LINES["divide"])
+    editor.tool("Continue").click()
+    editor.wait_for_stop(LINES["add"])
+
     editor.tool("Continue").click()
     expect(editor.column(THREAD)).to_have_text(texts(range(32, 64)))
     expect(panel.locator("#barriers")).to_contain_text("32 waiting at barrier 0")

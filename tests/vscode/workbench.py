@@ -62,12 +62,21 @@ class Workbench:
         self.page.locator(".editor-actions .codicon-debug-alt").wait_for()
 
     def toggle_breakpoint(self, line: int) -> None:
+        from playwright.sync_api import TimeoutError as PlaywrightTimeout  # noqa: PLC0415
+
         self.wait_for_extension()
         self.page.locator(".command-center-center").click()
         self.page.locator(".quick-input-box input").fill(f":{line}")
         self.page.locator(".quick-input-list-entry", has_text=f"line {line}").click()
         self.page.locator(".statusbar", has_text=f"Ln {line},").wait_for()
-        self.page.keyboard.press("F9")
+        self.page.locator(".quick-input-widget").wait_for(state="hidden")
+        self.page.locator(".editor-instance .monaco-editor.focused").wait_for()
+        marks = self.page.locator(".glyph-margin-widgets .codicon-debug-breakpoint")
+        # The key does nothing until the editor has heard of a debugger, which it does not show.
+        for _ in range(60):
+            self.page.keyboard.press("F9")
+            with suppress(PlaywrightTimeout):
+                return marks.first.wait_for(timeout=3000)
 
     def tool(self, name: str) -> "Locator":
         """A button of the debug toolbar."""

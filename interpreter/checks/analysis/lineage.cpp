@@ -274,10 +274,12 @@ Lineage FunctionLineage::argument(const ptx::Instruction& call, const Lineage& p
   const ptx::Operand& passed = arguments->elements[parameter.symbol.index];
   if (passed.kind != OperandKind::symbol) return of(passed);
 
-  // The compiler stores the arguments just before the call.
+  // The compiler stores the arguments just before the call, and may compute some between those.
   for (const ptx::Instruction* statement = &call;
        statement != function_.body->instructions.data();) {
-    if (function_.effects_of(*--statement).pointers != PointerFlow::stored) break;
+    const StatementEffects& effects = function_.effects_of(*--statement);
+    if (effects.effects.control == Control::call) break;
+    if (effects.pointers != PointerFlow::stored) continue;
     const ptx::Operand* address = only_address_of(*statement);
     if (!names(address, passed.symbol.kind) || address->elements[0].symbol != passed.symbol)
       continue;

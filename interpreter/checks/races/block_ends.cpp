@@ -28,8 +28,9 @@ void BlockEnds::on_remote_access(const WarpContext& warp, const MemoryAccess& ac
 void BlockEnds::on_landing(const WarpContext& warp, const MemoryAccess& access, const Access& made,
                            const Object& object) {
   std::optional<Visit>& visit = made.writes() ? landing_.target : landing_.source;
-  // A GPU waits for a thread's own copies when the thread ends.
-  if (visit || access.mode.agent == Agent::copy || !reporter_.wants(Kind::race)) return;
+  // A GPU waits for a block's copies into itself, so those are left to the strict checks.
+  const bool is_own = made.writes() && access.block == landing_.issuer.block;
+  if (visit || is_own || !reporter_.wants(Kind::race)) return;
   const unsigned lane = lowest_lane(access.lanes);
   visit = {made,
            access.mode,
@@ -109,6 +110,12 @@ void BlockEnds::end_block(const Block& block) {
     }
   }
   unawaited_.erase(first, last);
+  for (auto& [barrier, copies] : unawaited_) {
+    for (auto& [key, copy] : copies) {
+      if (copy.source && copy.source->owner == block.slot)
+        report(*std::exchange(copy.source, std::nullopt), block, {});
+    }
+  }
 
   const auto visits = visits_.extract(block.slot);
   if (!visits || visits.mapped().empty()) return;

@@ -53,7 +53,7 @@ class RaceChecker {
     bool is_new = true;
     if (access.mode.space == ptx::Space::shared) {
       if (region.epoch != threads_.shared_epoch(access.block) || !region.collisions.empty() ||
-          access.block != warp.block->slot) {
+          access.block != warp.block->slot || threads_.is_landing()) {
         prepare_shared(warp, access, touch);
       }
     } else if (region.visitor != warp.grid->id || touch.is_host_visible || early_.count != 0) {

@@ -164,7 +164,7 @@ CASE(overrun_after_many_calls) {
   mark_locals<Fixed><<<1, 32>>>(zeros());
 }
 
-// case argument_strays_after_many_calls: out-of-bounds | past a 4096-byte
+// case argument_strays_after_many_calls: out-of-bounds | past a device allocation of 4096 bytes
 // fix: Compare the index
 __global__ void mark_globals(int* first, int* second, int index) { *first = mark_deepest(first, second, 36, index); }
 CASE(argument_strays_after_many_calls) {

@@ -280,14 +280,14 @@ TENSOR_CASE(first_product_accumulates) {
   data[threadIdx.x] = load(address + own_lanes());  // here
 }
 
-// case column_beyond_the_product: uninitialized | unwritten tensor memory at lane 0, column 16
+// case column_beyond_the_product: uninitialized | column 16 is stored
 // fix: write them first
 TENSOR_CASE(column_beyond_the_product) {
   multiply_and_wait(shared, address);
   data[threadIdx.x] = load(address + own_lanes() + (Fixed ? 15 : 16));  // here
 }
 
-// case unwritten_rows_are_stored: uninitialized | computed from uninitialised shared
+// case unwritten_rows_are_stored: uninitialized | shared in shared memory
 // fix: Give every element a value
 TENSOR_CASE(unwritten_rows_are_stored, kTileWords / 2) {
   multiply_and_wait(shared, address);  // here
@@ -295,7 +295,7 @@ TENSOR_CASE(unwritten_rows_are_stored, kTileWords / 2) {
   if (threadIdx.x < (Fixed ? 64 : 65)) data[threadIdx.x] = value;  // here
 }
 
-// case unwritten_value_passes_through: uninitialized | uninitialised shared
+// case unwritten_value_passes_through: uninitialized | shared in shared memory
 // fix: Give every element a value
 TENSOR_CASE(unwritten_value_passes_through, kTileWords / 2) {
   store(address + own_lanes(), shared.tile[threadIdx.x + (Fixed ? 0 : 512)]);  // here
@@ -437,7 +437,7 @@ __global__ void __cluster_dims__(2) pair(int* data) {
   if (!BothFree && blockIdx.x == 0) meet_cluster();
 }
 
-// case peer_not_awaited: race | in another block
+// case peer_not_awaited: race | an earlier asynchronous read
 // fix: tcgen05.mma
 CASE(peer_not_awaited) { pair<Fixed, true><<<2, 128>>>(zeros()); }
 

@@ -162,7 +162,7 @@ KERNEL_CASE(block_ends_during_store, 2, 32) {
   if (Fixed) wait_for_store();
 }
 
-// case block_ends_during_load: race | the end of block
+// case block_ends_during_load: race +strict | the end of its block
 // fix: Wait on the copy's mbarrier
 KERNEL_CASE(block_ends_during_load, 1, 1) {
   __shared__ alignas(16) int tile[32];
@@ -200,8 +200,8 @@ HELPER void meet_cluster() { asm volatile("barrier.cluster.arrive; barrier.clust
 // case peer_ends_during_multicast: race | the end of block
 // fix: Wait on the copy's mbarrier
 HELPER void multicast(void* to, const void* from, uint64_t* barrier) {
-  asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [%0], [%1], 16, [%2], 3;"  // here
-               ::"r"(in_shared(to)), "l"(from), "r"(in_shared(barrier)) : "memory");
+  asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [%0], [%1], 16, [%2], 3;"
+               ::"r"(in_shared(to)), "l"(from), "r"(in_shared(barrier)) : "memory");  // here
 }
 PAIR_CASE(peer_ends_during_multicast, 16, {
   if (blockIdx.x % 2 == 0) multicast(tile, data, &full);
@@ -212,8 +212,8 @@ PAIR_CASE(peer_ends_during_multicast, 16, {
 // case peer_ends_during_async_store: race | the end of block
 // fix: Wait on the copy's mbarrier
 HELPER void store_in_peer(void* to, uint64_t* barrier) {
-  asm volatile("st.async.shared::cluster.mbarrier::complete_tx::bytes.u32 [%0], 7, [%1];"  // here
-               ::"r"(in_block(to, 1)), "r"(in_block(barrier, 1)) : "memory");
+  asm volatile("st.async.shared::cluster.mbarrier::complete_tx::bytes.u32 [%0], 7, [%1];"
+               ::"r"(in_block(to, 1)), "r"(in_block(barrier, 1)) : "memory");  // here
 }
 PAIR_CASE(peer_ends_during_async_store, 4, {
   if (blockIdx.x % 2 == 0) store_in_peer(tile, &full);
@@ -224,8 +224,8 @@ PAIR_CASE(peer_ends_during_async_store, 4, {
 // case source_ends_during_copy_to_peer: race | read of tile
 // fix: Synchronise the cluster
 HELPER void copy_to_peer(void* tile, uint64_t* barrier) {
-  asm volatile("cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes [%0], [%1], 16, [%2];"  // here
-               ::"r"(in_block(tile, 1)), "r"(in_shared(tile)), "r"(in_block(barrier, 1)) : "memory");
+  asm volatile("cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes [%0], [%1], 16, [%2];"
+               ::"r"(in_block(tile, 1)), "r"(in_shared(tile)), "r"(in_block(barrier, 1)) : "memory");  // here
 }
 PAIR_CASE(source_ends_during_copy_to_peer, 16, {
   blockIdx.x % 2 == 0 ? copy_to_peer(tile, &full) : wait(&full, 0);

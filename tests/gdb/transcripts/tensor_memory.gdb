@@ -11,7 +11,7 @@ info cuda async
 info cuda descriptor
 #> Product +M 128, N 16, K 16; A f16, K-major; B f16, K-major; D f32
 #> D +lane 0, column 0, overwritten
-#> A +start 0x\w+ \(shared shared.*\), leading offset 128, stride 256, no swizzle
+#> A +start 0x\w+ \(shared in shared memory\), leading offset 128, stride 256, no swizzle
 info cuda descriptor f16 product|1<<16
 #> B f16, N-major; D f32
 info cuda descriptor shared 0x4000404000010040
