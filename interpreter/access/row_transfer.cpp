@@ -78,7 +78,7 @@ struct RowTransfer : RowAccess<Isa, Kind, Form, T> {
   /// For observers, and for some of the lanes.
   WARPSTEP_AVX2 static const Instruction* run_carefully(WarpContext& warp, const Instruction& in) {
     const Operands at = operands(warp, in);
-    if (!at.starts_nearby()) return spread(warp, in);
+    if (!at.starts_nearby()) return scattered(warp, in);
     if (!is_row(at)) return kApart<Isa, run_halves>(warp, in);
     T* const memory = at.memory(at.keys.address(0));
     const LaneMask lanes =
@@ -109,7 +109,7 @@ struct RowTransfer : RowAccess<Isa, Kind, Form, T> {
              steps_by<Avx2Rows, kHalf>(at.keys.row + first, Operands::kKeyStep);
     };
     if (sizeof(T) != 4 || warp.active != kAllLanes || !is_run(0) || !is_run(kHalf)) {
-      if (warp.reports(Kind) || warp.active != kAllLanes) return spread(warp, in);
+      if (warp.reports(Kind) || warp.active != kAllLanes) return scattered(warp, in);
       return kLoads ? kApart<Isa, load_nearby>(warp, in) : kApart<Isa, run_unmapped>(warp, in);
     }
     T* const cells = row(warp, in);
@@ -216,15 +216,30 @@ struct RowTransfer : RowAccess<Isa, Kind, Form, T> {
     return true;
   }
 
+  [[gnu::noinline]] WARPSTEP_AVX2 static LaneMask report_gather(WarpContext& warp,
+                                                                const Instruction& in,
+                                                                const std::byte* bytes,
+                                                                const SpreadRoom& room) {
+    SpreadRoom offsets;
+#pragma GCC unroll 4
+    for (unsigned lane = 0; lane < kWarpSize; lane += 8) {
+      *reinterpret_cast<EightWords*>(&offsets[lane]) =
+          *reinterpret_cast<const EightWords*>(&room[lane]) * (4 / Operands::kKeyStep);
+    }
+    return operands(warp, in).report(warp, in, bytes, offsets.data());
+  }
+
   /// By single loads, which AMD's processors do faster than a gather instruction.
   WARPSTEP_AVX2 static const Instruction* gather(WarpContext& warp, const Instruction& in) {
-    const LaneMask lanes = warp.active;
+    LaneMask lanes = warp.active;
     SpreadRoom room;
     const std::byte* bytes = operands(warp, in).scatter(lanes, room);
     if (bytes == nullptr) return spread(warp, in);
     RowOfEights loaded;
     keep_in_memory(room);
     Access::prefetch_next_window(warp, in, bytes, room);
+    if (warp.reports(Kind)) [[unlikely]]
+      lanes = report_gather(warp, in, bytes, room);
 #pragma GCC unroll 4
     for (unsigned lane = 0; lane < kWarpSize; lane += 8) {
       const auto low = gather_four<4 / Operands::kKeyStep>(bytes, &room[lane]);

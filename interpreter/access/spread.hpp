@@ -41,10 +41,18 @@ void zero_results(WarpContext& warp, const Instruction& in, LaneMask lanes);
 [[gnu::always_inline]] inline LaneMask report_access(WarpContext& warp, const Instruction& in,
                                                      ptx::Space space, Address base,
                                                      const std::uint32_t* offsets,
-                                                     bool is_consecutive) {
-  MemoryAccess access{
-      in.detail<AccessDetail>().mode, warp.active, base, offsets, is_consecutive, warp.block->slot};
-  access.mode.space = space;
+                                                     bool is_consecutive, bool is_fixed = false) {
+  // A read of the whole mode would have to wait for a write of one byte in it.
+  static_assert(offsetof(AccessMode, space) == 0);
+  const auto mode = std::bit_cast<std::uint64_t>(in.detail<AccessDetail>().mode);
+  MemoryAccess access{.lanes = warp.active,
+                      .base = base,
+                      .offsets = offsets,
+                      .is_consecutive = is_consecutive,
+                      .block = warp.block->slot};
+  const std::uint64_t own = (mode & ~std::uint64_t{0xff}) | static_cast<std::uint8_t>(space);
+  std::memcpy(static_cast<void*>(&access.mode), &own, sizeof own);
+  access.is_fixed = is_fixed;
   for (Observer* observer : warp.environment->memory_observers) observer->on_access(warp, access);
   if (warp.environment->random_schedule != nullptr && space != ptx::Space::local)
     warp.allow_switch();

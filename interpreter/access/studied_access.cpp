@@ -91,7 +91,7 @@ struct StudiedTransfer {
     const auto offset = static_cast<Address>(in.mode<Addressing>().offset);
     return report_access(warp, in, ptx::Space::shared, study.is_row ? study.least + offset : offset,
                          study.is_row ? Access::Operands::row_offsets() : study.keys.data(),
-                         study.is_row);
+                         study.is_row, true);
   }
 
   /// Of the lowest address; null if the study is of no use.

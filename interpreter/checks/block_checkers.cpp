@@ -57,11 +57,6 @@ namespace {
   }
 }
 
-[[gnu::noinline]] void follow_values(BlockCheckers& checkers, WarpContext& warp,
-                                     const MemoryAccess& access, const KnownEpochs::Step& step) {
-  checkers.values.on_touch(warp, access, step.key.site, checkers.epochs.touch_of(warp, step));
-}
-
 /// False if the access needs its whole check.
 [[gnu::always_inline]] inline bool check_known(BlockCheckers& checkers, WarpContext& warp,
                                                const MemoryAccess& access) {
@@ -69,7 +64,7 @@ namespace {
   if (step == nullptr) return false;
   if (checkers.follows_values &&
       (warp.warp->traced != 0 || !checkers.shared.at(access.block, step->region).defined.all())) {
-    follow_values(checkers, warp, access, *step);
+    checkers.follow_values(warp, access, *step);
   }
   return true;
 }
@@ -117,7 +112,13 @@ void BlockCheckers::begin_block(const Grid& grid, Block& block, TraceBit trace_b
   tensor_races.begin_block(block);
 }
 
+[[gnu::noinline]] void BlockCheckers::follow_values(WarpContext& warp, const MemoryAccess& access,
+                                                    const KnownEpochs::Step& step) {
+  values.on_touch(warp, access, step.key.site, epochs.touch_of(warp, step));
+}
+
 void BlockCheckers::on_other_sync(const WarpContext& warp, const SyncEvent& event) {
+  epochs.end_run();
   switch (event.kind) {
     case SyncEvent::Kind::barrier_open:
       values.open_barrier(*warp.block, event.barrier);

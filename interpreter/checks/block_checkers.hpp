@@ -24,7 +24,14 @@ struct BlockCheckers {
   void on_async(const WarpContext& warp, const AsyncEvent& event);
   void on_tensor(const WarpContext& warp, const TensorEvent& event);
   void on_mask_problem(WarpContext& warp, const MaskProblem& problem);
-  void on_access(WarpContext& warp, MemoryAccess& access) { check_access(*this, warp, access); }
+  void on_access(WarpContext& warp, MemoryAccess& access) {
+    const Region* region = epochs.skip_quickly(warp, access);
+    if (region == nullptr) return check_access(*this, warp, access);
+    if (follows_values && (warp.warp->traced != 0 || !region->defined.all()))
+      follow_values(warp, access, epochs.last_step());
+  }
+  /// For an access that is known to be in bounds and to race with nothing.
+  void follow_values(WarpContext& warp, const MemoryAccess& access, const KnownEpochs::Step& step);
 
   /// If set, touches of global memory only go here, and one that cannot abandons the batch.
   TouchLog* log = nullptr;

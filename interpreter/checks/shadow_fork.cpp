@@ -13,7 +13,7 @@ class ShadowFork::Listener final : public Observer {
   void begin_batch() override { checker_->log_.clear(); }
   [[nodiscard]] bool prepare_merge() override { return checker_->enter_log(grid_); }
   void cancel_merge() override { checker_->expect_again(grid_, checker_->log_.size()); }
-  void merge() override { checker_->merge_inputs(grid_); }
+  void merge() override { checker_->merge_logs(grid_); }
 
   void on_block_begin(const Grid& grid, Block& block) override {
     own_.begin_block(grid, block, trace_bit());
@@ -58,15 +58,19 @@ std::unique_ptr<Observer> ShadowFork::follow(std::shared_ptr<ShadowFork> checker
   checker->own_.works = {};
   checker->own_.works.submit(grid.id, *grid.work, {});
   const std::vector<Region*> regions = checker->serial_.races.regions_with_logs(grid);
-  std::vector<TouchLog::Input>& inputs = checker->log_.inputs;
-  inputs.resize(regions.size());
-  for (std::size_t index = 0; index < regions.size(); ++index)
-    inputs[index].region = regions[index];
+  std::vector<TouchLog::Logged>& logged = checker->log_.logged;
+  logged.resize(regions.size());
+  for (std::size_t index = 0; index < regions.size(); ++index) {
+    const PendingAccesses::Part* part = RaceChecker::open_part(*regions[index], grid);
+    logged[index].region = regions[index];
+    logged[index].writes = part != nullptr && part->writes;
+    logged[index].folded = part != nullptr ? part->folded.get() : nullptr;
+  }
   return std::make_unique<Listener>(std::move(checker), grid);
 }
 
 void ShadowFork::number_sites(const Grid& grid) {
-  ReadLog::Sites& ids = *serial_sites_;
+  AccessLog::Sites& ids = *serial_sites_;
   const bool is_same_program = std::exchange(numbered_, grid.program.get()) == grid.program.get();
   auto site = static_cast<std::uint32_t>(is_same_program ? ids.size() : 1);
   for (ids.resize(own_.sites.size() + 1); site < ids.size(); ++site) {
@@ -77,19 +81,29 @@ void ShadowFork::number_sites(const Grid& grid) {
 
 void ShadowFork::expect_again(const Grid& grid, std::uint64_t count) {
   std::vector<Region*> uncounted;
-  for (const TouchLog::Input& input : log_.inputs) uncounted.push_back(input.region);
+  for (const TouchLog::Logged& each : log_.logged) uncounted.push_back(each.region);
   serial_.races.expect_again(grid, count, std::move(uncounted));
 }
 
-void ShadowFork::merge_inputs(const Grid& grid) {
-  for (auto& [region, reads] : log_.inputs) {
-    if (reads.bytes() != 0) RaceChecker::log_for(*region, grid, 0)->take_over(reads, serial_sites_);
+void ShadowFork::merge_logs(const Grid& grid) {
+  bool is_fold_due = false;
+  for (TouchLog::Logged& each : log_.logged) {
+    if (each.log.bytes() == 0) continue;
+    DefinedBytes& defined = each.region->defined;
+    if (serial_.follows_values && !defined.all()) {
+      each.log.for_each_range(
+          [&](std::uint64_t offset, std::uint64_t length) { defined.define(offset, length); });
+    }
+    each.region->pending->take_over(each.log, serial_sites_);
+    is_fold_due |= each.region->pending->is_fold_due();
   }
+  if (is_fold_due) serial_.races.fold_logs(grid);
 }
 
 bool ShadowFork::enter_log(const Grid& grid) {
-  for (const auto& [region, reads] : log_.inputs) {
-    if (reads.bytes() != 0 && RaceChecker::log_for(*region, grid, reads.bytes()) == nullptr)
+  for (const auto& [region, writes, folded, log] : log_.logged) {
+    if (log.bytes() == 0) continue;
+    if (RaceChecker::open_part(*region, grid) == nullptr || !region->pending->has_room_for(log))
       return false;
   }
   number_sites(grid);
@@ -122,7 +136,11 @@ bool ShadowFork::enter_log(const Grid& grid) {
     }
     if (follows_values && is_store) defined.define(touch.pattern);
   }
-  return true;
+  const bool are_new = std::ranges::all_of(log_.logged, [](const TouchLog::Logged& each) {
+    return !each.writes || each.log.bytes() == 0 || each.region->pending->claim(each.log);
+  });
+  if (!are_new) expect_again(grid, log_.size());
+  return are_new;
 }
 
 }  // namespace warpstep::checks

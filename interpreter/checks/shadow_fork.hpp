@@ -30,7 +30,7 @@ class ShadowFork {
   [[nodiscard]] bool enter_log(const Grid& grid);
   void expect_again(const Grid& grid, std::uint64_t count);
   /// After enter_log(), once the batch is sure to count.
-  void merge_inputs(const Grid& grid);
+  void merge_logs(const Grid& grid);
   void number_sites(const Grid& grid);
 
   Options options_;
@@ -38,7 +38,7 @@ class ShadowFork {
   BlockCheckers& serial_;
   TouchLog log_;
   /// By the ids of `own_`; 0 until it is needed.
-  std::shared_ptr<ReadLog::Sites> serial_sites_ = std::make_shared<ReadLog::Sites>();
+  std::shared_ptr<AccessLog::Sites> serial_sites_ = std::make_shared<AccessLog::Sites>();
   /// The program whose sites were last numbered.
   const Program* numbered_ = nullptr;
 };

@@ -110,10 +110,11 @@ void ShadowObserver::on_block_begin(const Grid& grid, Block& block) {
   for (Warp& warp : block.warps) trace_bit().set(warp);
 }
 
-void ShadowObserver::on_block_end(const Grid& /*grid*/, Block& block) {
+void ShadowObserver::on_block_end(const Grid& grid, Block& block) {
   if (block.cluster.size() > 1) blocks_.races.block_ends().end_block(block);
   blocks_.threads.end_block(block);
   blocks_.syncs.end_block(block);
+  blocks_.races.on_block_end(grid);
 }
 
 void ShadowObserver::on_sync(WarpContext& warp, const SyncEvent& event) {

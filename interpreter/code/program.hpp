@@ -98,6 +98,8 @@ struct Program {
   /// Run in a block's first warp when it starts. The other warps get copies of `block_values`.
   Prologue block_prologue;
   std::vector<Register> block_values;
+  /// So many of the first instructions are pure, and run for all warps as their block starts.
+  std::uint32_t opening_length = 0;
   std::uint32_t register_bytes = 0;
   /// Bytes of local memory that a thread starts with; deeper calls add more.
   std::uint32_t local_bytes = 0;

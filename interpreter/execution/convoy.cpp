@@ -8,6 +8,7 @@
 namespace warpstep {
 
 void try_forming_convoy(WarpContext& context) {
+  if (!context.may_hand_over || context.environment->reports_paths) return;
   Block& block = *context.block;
   if (block.ready_warps != first_lanes(block.warps.size()) ||
       (block.yielded_warps | block.busy_barriers) != 0 || block.cluster.size() != 1 ||
@@ -52,9 +53,16 @@ const Instruction* lead_convoy(WarpContext& context, const Instruction& in) {
   if (convoy.start == nullptr) return nullptr;
   Block& block = *context.block;
   if (may_pass_on(context) && (convoy.goal == nullptr || convoy.goal == &in)) {
-    convoy.goal = &in;
+    const bool is_first = std::exchange(convoy.goal, &in) == nullptr;
+    const bool is_barrier = in.info->effects.control != Control::exit;
+    if (is_first && is_barrier && context.reports_sync) {
+      context.notify(SyncEvent{.kind = SyncEvent::Kind::barrier_arrive,
+                               .lanes = context.active,
+                               .aligned = in.mode<BarrierMode>().aligned});
+    }
     if (context.warp != convoy.last) return follow_convoy(context);
-    if (in.info->effects.control != Control::exit) {
+    if (is_barrier) {
+      if (context.reports_sync) context.notify(SyncEvent{.kind = SyncEvent::Kind::barrier_open});
       convoy = {&in + 1, nullptr, convoy.last};
       context.switch_to(block.warps.front());
       context.active = context.warp->live;

@@ -1,7 +1,7 @@
 // A shortcut for the usual life of a block: each warp in turn runs from one __syncthreads() to the
 // next, or to the kernel's end. While that holds, two instructions say where all the other warps
 // are, and their own state is left as it was. Whatever else looks at them disbands the convoy
-// first.
+// first. Of its arrivals at a barrier, observers hear only the first.
 #pragma once
 
 #include "interpreter/execution/environment.hpp"

@@ -256,9 +256,8 @@ TurnEnd run_and_pass_on(WarpContext& context, bool careful) {
     ~Escort() { disband_convoy(context); }
   };
   const Escort escort{context};
-  if (careful || context.warp->traced != 0) return run_with_care(context);
   try_forming_convoy(context);
-  return run_paths<false>(context);
+  return careful || context.warp->traced != 0 ? run_with_care(context) : run_paths<false>(context);
 }
 
 template <class Cells>
@@ -273,10 +272,25 @@ void copy_to_other_warps(Block& block, Register reg) {
   if (reg.width == Width::wide) copy_to_other_warps<Lanes<std::uint64_t>>(block, reg.slot);
 }
 
+/// In one warp each of these instructions would wait for the last, while the processor can work on
+/// several warps at once.
+void run_opening(WarpContext& context, const Program& program, Block& block) {
+  for (const Instruction& in : std::span(program.code).first(program.opening_length)) {
+    for (Warp& warp : block.warps) {
+      context.switch_to(warp);
+      context.active = warp.live;
+      in.run(context, in);
+    }
+  }
+  context.switch_to(block.warps.front());
+}
+
 void clear(std::span<std::byte> bytes) {
   // From 2 KiB on, memset uses a string instruction, which is slow to start. Two halves avoid it.
   constexpr std::size_t kLargestHalved = 2 * (2048 - sizeof(CacheLine));
-  const std::size_t first = bytes.size() <= kLargestHalved ? bytes.size() / 2 : 0;
+  std::size_t first = bytes.size() <= kLargestHalved ? bytes.size() / 2 : 0;
+  // For a size that it knows to be small, gcc would use that instruction too.
+  asm("" : "+r"(first));
   std::memset(bytes.data(), 0, first);
   std::memset(bytes.data() + first, 0, bytes.size() - first);
 }
@@ -324,7 +338,7 @@ void prepare_block(WarpContext& context, const Grid& grid, Block& block, Dim3 in
   block.has_triggered = false;
   block.attachments.clear();
 
-  const Instruction* const start = program.code.data();
+  const Instruction* const start = program.code.data() + program.opening_length;
   const std::uint32_t local_bytes = program.local_bytes;
   for (Warp& warp : block.warps) {
     warp.paths.clear();
@@ -344,6 +358,7 @@ void prepare_block(WarpContext& context, const Grid& grid, Block& block, Dim3 in
   context.enter(grid, block, block.warps.front());
   run_prologue(context, program.block_prologue);
   for (const Register value : program.block_values) copy_to_other_warps(block, value);
+  if (program.opening_length != 0) run_opening(context, program, block);
 }
 
 TurnEnd run_warp(WarpContext& context) {

@@ -68,6 +68,8 @@ struct MemoryAccess {
   std::uint32_t block = 0;
   /// The lanes that observers have taken out.
   LaneMask withheld = 0;
+  /// If set, this instruction's lanes lie as far apart in this warp of each of the launch's blocks.
+  bool is_fixed = false;
 
   void withhold(LaneMask those) {
     withheld |= lanes & those;

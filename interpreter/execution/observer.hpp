@@ -88,7 +88,8 @@ struct Counters {
 struct Interest {
   /// on_block_begin, on_block_end, on_sync, on_async, on_tensor and on_mask_problem.
   bool sync = false;
-  /// With `sync`: the events diverge and exit. Exits that a cluster's barrier counts come anyway.
+  /// With `sync`: the events diverge and exit, and the arrivals of whole warps at the very barrier
+  /// where another waits. Exits that a cluster's barrier counts come anyway.
   bool paths = false;
   /// on_access.
   bool memory = false;

@@ -39,6 +39,10 @@ class Assembler {
       if (program_.fidelity == Fidelity::exact) describe_registers(draft_.functions[index]);
     }
     write_prologues();
+    if (program_.fidelity == Fidelity::exact) return;
+    const auto is_pure = [](const Instruction& in) { return in.info->effects.is_pure(); };
+    program_.opening_length =
+        std::ranges::find_if_not(program_.code, is_pure) - program_.code.begin();
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <fcntl.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -105,6 +106,10 @@ bool is_plumbing(std::string_view object, bool is_under_python) {
          (is_under_python && has_any(object, {"/lib-dynload/", "/libtorch", "/libc10"}));
 }
 
+Descriptor open_object(const std::string& path) {
+  return Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+}
+
 /// Only the files on this disk: the standard search would also ask a debuginfod server.
 constexpr Dwfl_Callbacks kCallbacks{.find_elf = dwfl_linux_proc_find_elf,
                                     .find_debuginfo = [](auto...) { return -1; },
@@ -141,9 +146,12 @@ Address past_prologue(pid_t process, Address function) {
 
 class HostFrames::Object {
  public:
-  explicit Object(std::string path) : path_(std::move(path)) {
+  Object(std::string path, const Descriptor& file) : path_(std::move(path)) {
     session_.reset(dwfl_begin(&kCallbacks));
-    module_ = dwfl_report_elf(session_.get(), path_.c_str(), path_.c_str(), -1, 0, true);
+    if (file) {
+      module_ = dwfl_report_elf(session_.get(), path_.c_str(), path_.c_str(),
+                                fcntl(file.get(), F_DUPFD_CLOEXEC, 0), 0, true);
+    }
     dwfl_report_end(session_.get(), nullptr, nullptr);
   }
 
@@ -169,8 +177,19 @@ class HostFrames::Object {
   Dwfl_Module* module_ = nullptr;
 };
 
-HostFrames::HostFrames() = default;
+HostFrames::HostFrames(pid_t process, std::string executable) : executable_(std::move(executable)) {
+  files_[executable_] = open_object("/proc/" + std::to_string(process) + "/exe");
+}
+
 HostFrames::~HostFrames() = default;
+
+void HostFrames::define(wire::DefineSite site) {
+  for (wire::Frame& frame : site.frames) {
+    if (frame.object == "/proc/self/exe") frame.object = executable_;
+    if (!files_.contains(frame.object)) files_[frame.object] = open_object(frame.object);
+  }
+  sites_.push_back(std::move(site));
+}
 
 std::string_view HostFrames::caller(HostSite site) const {
   if (site == 0 || site > sites_.size() || sites_[site - 1].frames.empty()) return {};
@@ -184,7 +203,7 @@ std::vector<SourcePlace> HostFrames::resolve(HostSite site) {
   for (const wire::Frame& frame : native) {
     if (is_plumbing(frame.object, !script.empty())) continue;
     std::unique_ptr<Object>& object = objects_[frame.object];
-    if (!object) object = std::make_unique<Object>(frame.object);
+    if (!object) object = std::make_unique<Object>(frame.object, files_[frame.object]);
     for (SourcePlace& place : object->places_at(frame.address)) places.push_back(std::move(place));
     if (places.back().function == "main") break;
   }

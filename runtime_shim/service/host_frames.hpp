@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "interpreter/code/source_place.hpp"
+#include "runtime_shim/service/descriptor.hpp"
 #include "runtime_shim/wire/messages.hpp"
 
 namespace warpstep::service {
@@ -19,12 +20,12 @@ namespace warpstep::service {
 
 class HostFrames {
  public:
-  HostFrames();
+  HostFrames(pid_t process, std::string executable);
   HostFrames(const HostFrames&) = delete;
   HostFrames& operator=(const HostFrames&) = delete;
   ~HostFrames();
 
-  void define(wire::DefineSite site) { sites_.push_back(std::move(site)); }
+  void define(wire::DefineSite site);
   /// The program or library that made the call; empty if unknown.
   [[nodiscard]] std::string_view caller(HostSite site) const;
   /// Without the compiler's launch stubs, and ending at `main`. Under Python's frames, only the
@@ -33,7 +34,10 @@ class HostFrames {
 
  private:
   class Object;
+  std::string executable_;
   std::vector<wire::DefineSite> sites_;
+  /// Opened early, since a build may replace them while the program runs.
+  std::map<std::string, Descriptor> files_;
   std::map<std::string, std::unique_ptr<Object>> objects_;
 };
 

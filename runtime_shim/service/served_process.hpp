@@ -141,7 +141,7 @@ class ServedProcess final : public Process {
   std::set<std::string> complaints_;
   Modules modules_;
   Sharer sharer_{surroundings_.exports, pid_};
-  HostFrames frames_;
+  HostFrames frames_{pid_, name_};
   Dispatcher dispatcher_{modules_, sharer_, frames_};
   TouchedPages touched_pages_{pid_};
   RefusedLaunches refused_launches_;

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 
 import pytest
 
@@ -75,3 +76,10 @@ def test_run_in_a_gdb_of_ones_own(warpstep, past, gdb):
         assert "exited normally" in session("run again")
         assert server.finish().stdout == "1183 217 again\n"
         assert "Start `warpstep debug` again" in session("run")
+
+
+def test_host_lines_outlast_a_new_build(warpstep, past, nvcc, tmp_path):
+    program = shutil.copy(past, tmp_path / "program")
+    rebuild = f"shell install {nvcc(LONG_RUN, '-g', '-lineinfo')} {program}"
+    commands = batch(rebuild, "break fill", "continue", "info cuda launches")
+    assert re.search(r"fill .* past.cu:\d+$", warpstep("gdb", *commands, "--", program).stdout, re.M)

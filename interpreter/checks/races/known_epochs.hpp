@@ -43,6 +43,11 @@ class KnownEpochs {
     std::uint16_t size = 0;
     AccessKind kind = AccessKind::load;
     bool is_consecutive = false;
+    /// Where its addresses are fixed for a launch, and nothing has synchronised since the barrier:
+    /// the last launch that has repeated it, its instruction, and its first offset.
+    std::uint32_t first_offset = 0;
+    WorkId fixed_in = 0;
+    const Instruction* instruction = nullptr;
   };
 
   KnownEpochs(CodeSites& sites, SharedRegions& shared, ThreadOrder& threads, RaceChecker& races)
@@ -51,24 +56,46 @@ class KnownEpochs {
   /// Unless it `may_skip`, nothing of the block is skipped or noted.
   void begin_block(const Grid& grid, const Block& block, bool may_skip);
 
+  /// A short cut for skip(), where the block goes on as it did last time. Gives the region.
+  [[nodiscard, gnu::always_inline]] const Region* skip_quickly(const WarpContext& warp,
+                                                               const MemoryAccess& access) {
+    const Step* step = run_.next;
+    if (step == nullptr || step->instruction != warp.current || warp.block != run_.block ||
+        step->fixed_in != run_.work || step->key.warp != warp.warp->index || !access.is_fixed ||
+        step->key.lanes != access.lanes || step->key.base != access.base ||
+        step->first_offset != access.offsets[0]) {
+      return nullptr;
+    }
+    run_.last = step;
+    run_.next = step->child != 0 ? run_.steps + step->child : nullptr;
+    ++run_.count;
+    return run_.regions + step->region;
+  }
+  /// What that has skipped.
+  [[nodiscard]] const Step& last_step() const { return *run_.last; }
+  /// Before anything synchronises.
+  void end_run() { run_.next = nullptr; }
+
   /// For each access to shared memory. Null unless it is known to be in bounds and to race with
   /// nothing; it must then be checked as usual.
   [[nodiscard, gnu::always_inline]] const Step* skip(const WarpContext& warp,
                                                      const MemoryAccess& access) {
+    settle_run();
     Cursor& cursor = cursors_[warp.block->slot];
     wants_note_ = false;
     if (cursor.epoch != threads_.shared_epoch(warp.block->slot)) begin_epoch(warp, cursor);
     if (cursor.mode == Mode::checking) return nullptr;
-    const Tree& tree = *cursor.tree;
+    Tree& tree = *cursor.tree;
     if (cursor.mode == Mode::skipping && is_plain(access)) {
       Step::Key key;
       const bool has_key = find_key(warp, access, key);
       for (std::uint16_t at = has_key ? tree.first_after(cursor.step, key) : 0; at != 0;) {
-        const Step& step = tree.steps[at];
+        Step& step = tree.steps[at];
         if (step.key == key && tree.has_shape(step, access) &&
             shared_.at(warp.block->slot, step.region).collisions.empty()) {
           cursor.step = at;
-          ++cursor.tree->skipped;
+          ++tree.skipped;
+          if (key.time == 1) begin_run(warp, access, cursor, step);
           return &step;
         }
         at = step.sibling;
@@ -123,7 +150,39 @@ class KnownEpochs {
     std::uint64_t epoch = 0;
     std::uint16_t step = 0;
     Mode mode = Mode::checking;
+    /// RaceChecker::conflict_count() when the block began. Only a conflict leaves a collision.
+    std::uint64_t conflict_count = 0;
   };
+  /// The steps that skip_quickly() has taken, of which the block's cursor has yet to hear.
+  struct Run {
+    const Step* next = nullptr;
+    const Step* last = nullptr;
+    const Step* steps = nullptr;
+    const Block* block = nullptr;
+    const Region* regions = nullptr;
+    Cursor* cursor = nullptr;
+    WorkId work = 0;
+    std::uint64_t count = 0;
+  };
+
+  [[gnu::always_inline]] void begin_run(const WarpContext& warp, const MemoryAccess& access,
+                                        Cursor& cursor, Step& step) {
+    if (access.is_fixed && warp.warp->paths.back().depth == 0) {
+      step.first_offset = access.offsets[0];
+      step.fixed_in = warp.grid->id;
+      step.instruction = warp.current;
+    }
+    if (step.child == 0 || cursor.conflict_count != races_.conflict_count()) return;
+    const Step* steps = cursor.tree->steps.data();
+    run_ = {steps + step.child, &step, steps, warp.block, &shared_.at(warp.block->slot, 0), &cursor,
+            warp.grid->id};
+  }
+  [[gnu::always_inline]] void settle_run() {
+    run_.next = nullptr;
+    if (run_.count == 0) return;
+    run_.cursor->step = static_cast<std::uint16_t>(run_.last - run_.steps);
+    run_.cursor->tree->skipped += std::exchange(run_.count, 0);
+  }
 
   [[nodiscard]] static bool is_plain(const MemoryAccess& access) {
     return access.mode.order == Order::weak && access.mode.agent == Agent::thread;
@@ -154,6 +213,7 @@ class KnownEpochs {
   /// By slot.
   std::vector<Cursor> cursors_;
   std::shared_ptr<Tree> latest_;
+  Run run_;
   bool wants_note_ = false;
   /// RaceChecker::conflict_count() before the access that is to be noted.
   std::uint64_t conflict_count_ = 0;

@@ -221,8 +221,9 @@ bool RaceChecker::prepare_global(const Grid& grid, const Access& access, const T
   Region& region = *touch.region;
   if (region.visitor != grid.id) {
     const Grain grain = grain_of(grid);
-    if (visit(region, *works_.find(grid.id), grain) && ReadLog::takes(access) && !keeps_positions_)
-      open_pending(region, grid.id, grain);
+    const bool is_alone = visit(region, *works_.find(grid.id), grain);
+    if (is_alone && AccessLog::takes(access, access.writes()) && !keeps_positions_)
+      open_pending(region, access, touch.pattern, grain);
     check_is_allocated(region, *works_.find(grid.id), access);
   }
   if (touch.is_host_visible && access.strength == Strength::weak) {
@@ -277,6 +278,7 @@ void RaceChecker::on_transfer(const WorkInfo& work, AccessKind kind, Region& reg
     threads_.stream_writes_flag(work, region.object->address + offset);
   }
   if (region.object->is_host_visible()) note_for_host(region, clocked.access, offset, length);
+  if (region.pending && region.pending->add({clocked.access, offset, length})) return;
   if (region.pending) stop_putting_off(region, clocked.access);
   if (region.history->is_crowded()) make_room(region, clocked.access);
   region.history->add(clocked, offset, length, conflicts_);
@@ -360,7 +362,8 @@ bool RaceChecker::on_host_access(Address address, std::uint64_t size, AccessKind
   for (Address at = address; !races && at < address + size; ++at) {
     Region* region = allocations_.global_at(at);
     if (region == nullptr || !region->history) continue;
-    if (region->pending && kind != AccessKind::load) enter_pending(*region);
+    if (region->pending && (kind != AccessKind::load || region->pending->has_writes()))
+      enter_pending(*region);
     region->history->probe(clocked, at - region->object->address, conflicts_);
     std::erase_if(conflicts_, [](const Conflict& each) { return each.earlier.is_strong(); });
     set_doubts_aside(clocked.access, *region);

@@ -76,11 +76,18 @@ class RaceChecker {
   /// The grid's last `count` such touches will be made again, and must not enter twice. Those of
   /// the `uncounted` regions have not entered.
   void expect_again(const Grid& grid, std::uint64_t count, std::vector<Region*> uncounted);
-  /// The regions whose reads the grid's next batches may log by themselves.
+  /// The regions whose accesses the grid's next batches may log by themselves.
   [[nodiscard]] std::vector<Region*> regions_with_logs(const Grid& grid);
-  /// Where so many bytes of those go; null if they must take their turn.
-  [[nodiscard]] static ReadLog* log_for(Region& region, const Grid& grid, std::uint64_t bytes);
+  /// Where those go; null if they must take their turn.
+  [[nodiscard]] static const PendingAccesses::Part* open_part(const Region& region,
+                                                              const Grid& grid);
+  /// Between blocks.
+  void fold_logs(const Grid& grid);
 
+  /// Once the order of threads has heard of it.
+  void on_block_end(const Grid& grid) {
+    if (is_fold_due_) fold_logs(grid);
+  }
   void on_work_end(WorkId work);
   /// Once the order of work has heard of it.
   void on_host_sync();
@@ -133,18 +140,18 @@ class RaceChecker {
   // These are in pending.cpp.
   [[gnu::always_inline]] bool put_off(Region& region, const ClockedAccess& clocked,
                                       const AccessPattern& pattern) {
-    ReadLog* log = region.pending->log_with_room();
-    if (log != nullptr && ReadLog::takes(clocked.access)) {
-      log->add(clocked, pattern);
+    PendingAccesses& pending = *region.pending;
+    if (pending.add(clocked, pattern)) {
+      is_fold_due_ |= pending.is_fold_due();
       return true;
     }
-    if (region.pending->is_open() || !clocked.access.writes())
+    if (pending.is_open() || !clocked.access.writes() || pending.has_writes())
       stop_putting_off(region, clocked.access);
     return false;
   }
   /// Before a visit.
   void review_pending(Region& region, bool is_alone);
-  void open_pending(Region& region, WorkId work, Grain grain);
+  void open_pending(Region& region, const Access& first, const AccessPattern& pattern, Grain grain);
   /// The region must be visited again afterwards.
   void enter_pending(Region& region);
   /// Before an access by the last visitor enters the history.
@@ -181,9 +188,10 @@ class RaceChecker {
     std::vector<Region*> uncounted;
     std::vector<Conflict> conflicts;
   } early_;
-  /// The regions that unfinished launches have begun logs in, and all with reads pending.
+  /// The regions that unfinished launches have begun logs in, and all with accesses pending.
   std::multimap<WorkId, Address> open_logs_;
   std::set<Address> with_pending_;
+  bool is_fold_due_ = false;
   /// Regions that the host can touch, and that may have visitors which it has not waited for.
   struct {
     /// With their ranges as last given.

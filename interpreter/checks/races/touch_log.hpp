@@ -15,21 +15,25 @@ class TouchLog {
     LaneMask idle_lanes = 0;
     SavedPattern pattern;
   };
-  /// A region that the launch has only read so far.
-  struct Input {
+  /// A region whose accesses are pending: the launch has only read it so far, or only written it.
+  struct Logged {
     Region* region = nullptr;
-    ReadLog reads;
+    bool writes = false;
+    const FirstReads* folded = nullptr;
+    AccessLog log;
   };
 
   /// False for a touch that needs more than an item holds, and if the log is full.
   [[nodiscard, gnu::always_inline]] bool add(const ClockedAccess& clocked, Touch& touch) {
     const bool knows_more = clocked.lanes != nullptr || !clocked.common->empty();
     if (knows_more || touch.is_host_visible || size_ == kMostItems) return false;
-    for (Input& input : inputs) {
-      if (input.region != touch.region) continue;
-      if (!ReadLog::takes(clocked.access) || input.reads.bytes() > kMostBytesOfInput) return false;
-      touch.pattern.lanes &= ~clocked.idle_lanes;
-      if (touch.pattern.lanes != 0) input.reads.add(clocked, touch.pattern);
+    for (auto& [region, writes, folded, log] : logged) {
+      if (region != touch.region) continue;
+      if (!AccessLog::takes(clocked.access, writes) || log.bytes() > kMostBytesOfLog) return false;
+      AccessPattern& pattern = touch.pattern;
+      pattern.lanes &= ~clocked.idle_lanes;
+      if (pattern.lanes != 0 && folded != nullptr) pattern.lanes = folded->new_lanes(pattern);
+      if (pattern.lanes != 0) log.add(clocked, pattern);
       return true;
     }
     items_.reach(size_);
@@ -44,16 +48,16 @@ class TouchLog {
   }
   void clear() {
     size_ = 0;
-    for (Input& input : inputs) input.reads.clear();
+    for (Logged& each : logged) each.log.clear();
   }
   [[nodiscard]] std::size_t size() const { return size_; }
   Item& operator[](std::size_t index) { return items_[index]; }
 
   /// Their touches are no items.
-  std::vector<Input> inputs;
+  std::vector<Logged> logged;
 
  private:
-  static constexpr std::size_t kMostBytesOfInput = std::size_t{4} << 20;
+  static constexpr std::size_t kMostBytesOfLog = std::size_t{4} << 20;
   static constexpr std::size_t kMostItems = std::size_t{1} << 14;
 
   ZeroedArray<Item> items_;

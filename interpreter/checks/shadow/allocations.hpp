@@ -42,7 +42,7 @@ class Allocations {
   void renew(Address address, std::uint64_t size, WorkId work);
 
   [[nodiscard]] MemoryBudget& budget() { return budget_; }
-  /// For reads that are pending.
+  /// For accesses that are pending.
   [[nodiscard]] MemoryBudget& log_budget() { return log_budget_; }
 
   struct Global {

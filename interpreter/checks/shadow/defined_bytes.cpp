@@ -175,6 +175,8 @@ void DefinedBytes::define_bits(std::uint64_t offset, std::uint64_t length) {
 
 void DefinedBytes::define(const AccessPattern& pattern) {
   if (all()) return;
+  if (pattern.is_consecutive && pattern.lanes == kAllLanes)
+    return define(pattern.origin, kWarpSize * pattern.size);
   pattern.for_each_range(
       [&](std::uint64_t offset, std::uint64_t length) { define(offset, length); });
 }

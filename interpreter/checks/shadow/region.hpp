@@ -7,7 +7,7 @@
 #include <string>
 
 #include "interpreter/checks/history/access_history.hpp"
-#include "interpreter/checks/history/pending_reads.hpp"
+#include "interpreter/checks/history/pending_accesses.hpp"
 #include "interpreter/checks/shadow/defined_bytes.hpp"
 #include "interpreter/memory/global_memory.hpp"
 
@@ -129,7 +129,7 @@ struct Region {
   std::unique_ptr<AccessHistory> history;
 
   /// Set only while the last visitor comes after all others.
-  std::unique_ptr<PendingReads> pending;
+  std::unique_ptr<PendingAccesses> pending;
   /// Global memory: the work that the history is set for, which is the last of `visitors`.
   WorkId visitor = 0;
   /// For a stream-ordered allocation, its place in the stream.

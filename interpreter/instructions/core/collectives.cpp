@@ -174,6 +174,9 @@ std::pair<Word, bool> match_any(const Instruction& /*in*/, const Lanes<std::uint
 /// Operands: as for exchange().
 template <class T>
 struct Matcher {
+  /// Keys are mostly small. With more bits that differ, comparing all pairs is quicker.
+  static constexpr int kMostBitsToSplitBy = 12;
+
   template <class Rows>
   [[gnu::always_inline]] static const Instruction* run(WarpContext& warp, const Instruction& in) {
     if (!meet_at_once(warp, in.slots[3])) return run_generally(warp, in);
@@ -184,7 +187,13 @@ struct Matcher {
       alignas(64) Lanes<Word> offers;
       for (unsigned lane = 0; lane < kWarpSize; ++lane)
         offers[lane] = words[lane * (sizeof(T) / sizeof(Word)) + part];
-      keep_equals<Rows>(offers, peers);
+      Word differences = 0;
+      for (const Word offer : offers) differences |= offer ^ offers[0];
+      if (std::popcount(differences) > kMostBitsToSplitBy) {
+        keep_equals<Rows>(offers, peers);
+        continue;
+      }
+      for (const unsigned bit : EachLane{differences}) split_by<Rows>(bit, offers, peers);
     }
     Word* results = warp.row<Word>(in.slots[0]);
     warp.active == kAllLanes ? Rows::copy(results, peers.data())
@@ -193,7 +202,21 @@ struct Matcher {
     return &in + 1;
   }
 
-  /// Takes from each lane's peers those that offer something else.
+  /// Takes from each lane's peers those whose offer differs in this bit.
+  template <class Rows>
+  [[gnu::always_inline]] static void split_by(unsigned bit, const Lanes<Word>& offers,
+                                              Lanes<Word>& peers) {
+    alignas(64) Lanes<std::int32_t> flags;
+    WARPSTEP_LANE_LOOP
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      flags[lane] = static_cast<std::int32_t>(offers[lane] << (31 - bit)) >> 31;
+    const LaneMask with_bit = Rows::signs(flags.data());
+    WARPSTEP_LANE_LOOP
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      peers[lane] &= ~(with_bit ^ static_cast<Word>(flags[lane]));
+  }
+
+  /// The same for all bits.
   template <class Rows>
   [[gnu::always_inline]] static void keep_equals(const Lanes<Word>& offers, Lanes<Word>& peers) {
     constexpr unsigned kLanes = Rows::kHasAvx512 ? 16 : Rows::kHasAvx2 ? 8 : 4;

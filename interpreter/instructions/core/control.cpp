@@ -62,7 +62,7 @@ LaneMask lanes_taking(const WarpContext& warp, const Instruction& branch) {
 [[gnu::noinline]] const Instruction* skip_idle_warps(WarpContext& warp, const Instruction& in) {
   while (can_follow_convoy(warp, *in.target)) {
     const Instruction* next = follow_convoy(warp);
-    if (next != &in || lanes_taking(warp, in) != warp.active) return next;
+    if (next != &in || warp.warp->traced != 0 || lanes_taking(warp, in) != warp.active) return next;
   }
   return in.target;
 }

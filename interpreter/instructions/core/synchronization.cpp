@@ -68,7 +68,7 @@ template <bool Reduces>
 
 [[gnu::noinline]] const Instruction* open_and_pass_on(WarpContext& warp) {
   open_barrier(warp, 0);
-  if (!warp.reports_sync && !warp.reports_writes) try_forming_convoy(warp);
+  try_forming_convoy(warp);
   return pass_on(warp, *warp.block, warp.block->ready_warps);
 }
 

@@ -55,8 +55,11 @@ struct CommitMode {
 void start_commit(WarpContext& warp, const Instruction& in) {
   const auto mode = in.mode<CommitMode>();
   for (const unsigned lane : EachLane{warp.active}) {
-    const auto named = async::SharedPlace::of(
-        warp, async::shared_address(warp, lane, mode.space, warp.get(in, 0, lane)));
+    // Triton gives the generic form a shared address, of which a GPU takes the low bits.
+    const Address address = warp.get(in, 0, lane);
+    const ptx::Space space = address <= UINT32_MAX ? ptx::Space::shared : mode.space;
+    const auto named =
+        async::SharedPlace::of(warp, async::shared_address(warp, lane, space, address));
     std::vector<async::SharedPlace> barriers;
     if (!mode.multicasts) barriers.push_back(named);
     const auto ranks = static_cast<LaneMask>(mode.multicasts ? warp.get(in, 1, lane) & 0xffff : 0);

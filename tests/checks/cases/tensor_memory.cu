@@ -148,6 +148,15 @@ TENSOR_CASE(product_committed_by_another_lane) {
   data[threadIdx.x] = load(address + own_lanes());  // here
 }
 
+// case commit_by_a_shared_address: none
+TENSOR_CASE(commit_by_a_shared_address) {
+  if (threadIdx.x == 0) {
+    multiply(address, shared.tile);
+    PTX("tcgen05.commit.cta_group::1.mbarrier::arrive::one.b64 [%0];", "l"(uint64_t{in_shared(&shared.done)}));
+  }
+  await(&shared.done);
+}
+
 // case product_never_committed: deadlock | lacks 1 of its 1 arrival
 // fix: the arrival
 TENSOR_CASE(product_never_committed) {

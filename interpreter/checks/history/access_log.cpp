@@ -1,4 +1,4 @@
-#include "interpreter/checks/history/read_log.hpp"
+#include "interpreter/checks/history/access_log.hpp"
 
 #include <malloc.h>
 
@@ -14,7 +14,7 @@ constexpr std::uint64_t kBytesBetweenTrims = std::uint64_t{4} << 20;
 }  // namespace
 
 /// Goes through the items of some chunks.
-class ReadLog::Reader {
+class AccessLog::Reader {
  public:
   explicit Reader(std::span<const Chunk> chunks) : rest_(chunks) {}
 
@@ -59,7 +59,7 @@ class ReadLog::Reader {
   const Shape* shapes_end_ = nullptr;
 };
 
-void ReadLog::begin_moment(const ClockedAccess& clocked) {
+void AccessLog::begin_moment(const ClockedAccess& clocked) {
   if (clocked.access.block != now_.block) {
     shape_lanes_ = 0;
     const bool is_full = !chunks_.empty() && chunks_.back().items.size() >= kItemsInChunk;
@@ -78,24 +78,26 @@ void ReadLog::begin_moment(const ClockedAccess& clocked) {
   bytes_ += sizeof(Moment);
 }
 
-void ReadLog::take_over(ReadLog& later, const std::shared_ptr<const Sites>& sites) {
+void AccessLog::take_over(AccessLog& later, const std::shared_ptr<const Sites>& sites) {
   for (Chunk& chunk : later.chunks_) {
     later.usual_items_ = chunk.items.size();
     later.usual_shapes_ = chunk.shapes.size();
     chunks_.emplace_back(std::move(chunk)).sites = sites;
   }
   bytes_ += later.bytes_;
+  sizes_ |= later.sizes_;
+  alignments_ |= later.alignments_;
   now_ = {};
   later.clear();
 }
 
-void ReadLog::clear() {
+void AccessLog::clear() {
   chunks_.clear();
   now_ = {};
-  bytes_ = 0;
+  bytes_ = sizes_ = alignments_ = 0;
 }
 
-bool ReadLog::repeats(const ReadLog& earlier) const {
+bool AccessLog::repeats(const AccessLog& earlier) const {
   if (bytes_ != earlier.bytes_) return false;
   Reader mine(chunks_);
   Reader theirs(earlier.chunks_);
@@ -120,23 +122,46 @@ bool ReadLog::repeats(const ReadLog& earlier) const {
   return !theirs.next();
 }
 
-void ReadLog::drain(const Visit& visit) {
+void AccessLog::visit_chunk(const Chunk& chunk, const Visit& visit) {
+  for (Reader reader({&chunk, 1}); reader.next();) {
+    const Item& item = reader.item();
+    Access access{.site = reader.site(),
+                  .time = reader.moment().time,
+                  .block = reader.moment().block,
+                  .warp = item.warp,
+                  .actor = item.is_by_thread ? Actor::thread : Actor::async_copy,
+                  .via = item.via};
+    AccessPattern pattern = reader.pattern();
+    for (; access.warp != item.warp + item.warps; ++access.warp) {
+      visit(access, reader.moment().syncs, pattern);
+      pattern.origin += std::uint64_t{kWarpSize} * pattern.size;
+    }
+  }
+}
+
+void AccessLog::for_each(const Visit& visit) const {
+  for (const Chunk& chunk : chunks_) visit_chunk(chunk, visit);
+}
+
+void AccessLog::for_each_range(
+    const std::function<void(std::uint64_t, std::uint64_t)>& visit) const {
+  // Neighbours are joined.
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  for (Reader reader(chunks_); reader.next();) {
+    reader.pattern().for_each_range([&](std::uint64_t offset, std::uint64_t length) {
+      if (offset != end && begin != end) visit(begin, end - begin);
+      if (offset != end) begin = offset;
+      end = offset + length * reader.item().warps;
+    });
+  }
+  if (begin != end) visit(begin, end - begin);
+}
+
+void AccessLog::drain(const Visit& visit) {
   std::uint64_t freed = 0;
   for (Chunk& chunk : chunks_) {
-    for (Reader reader({&chunk, 1}); reader.next();) {
-      const Item& item = reader.item();
-      Access access{.site = reader.site(),
-                    .time = reader.moment().time,
-                    .block = reader.moment().block,
-                    .warp = item.warp,
-                    .actor = item.is_by_thread ? Actor::thread : Actor::async_copy,
-                    .via = item.via};
-      AccessPattern pattern = reader.pattern();
-      for (; access.warp != item.warp + item.warps; ++access.warp) {
-        visit(access, reader.moment().syncs, pattern);
-        pattern.origin += std::uint64_t{kWarpSize} * pattern.size;
-      }
-    }
+    visit_chunk(chunk, visit);
     freed += chunk.items.size() * sizeof(Item) + chunk.shapes.size() * sizeof(Shape);
     chunk = {};
     // Cells have mappings of their own, and could not use what the heap keeps.

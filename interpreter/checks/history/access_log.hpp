@@ -1,8 +1,8 @@
-// One launch's plain reads of a region, in order, for as long as nothing could conflict with them.
+// One launch's plain reads of a region, or its plain stores, for as long as nothing could conflict.
 //
-// Most arrays that a launch reads it does not write, and the host waits for it before any other
-// work could. Listing those reads is several times quicker than entering them in cells, and the
-// lists of blocks that ran in parallel need only be joined.
+// Most arrays a launch either only reads, or writes once, and the host waits for it before any
+// other work could race. Listing those accesses is several times quicker than entering them in
+// cells, and the lists of blocks that ran in parallel need only be joined.
 #pragma once
 
 #include <functional>
@@ -14,17 +14,24 @@
 
 namespace warpstep::checks {
 
-class ReadLog {
+class AccessLog {
  public:
   /// By the ids that a log was given, those that they stand for.
   using Sites = std::vector<std::uint32_t>;
-  /// The access names no work.
+  /// The access names no work, and its kind is a load.
   using Visit = std::function<void(const Access&, const SyncTimes&, const AccessPattern&)>;
 
-  [[nodiscard]] static bool takes(const Access& access) {
-    return !access.writes() && !access.is_strong() && access.in_kernel();
+  [[nodiscard]] static bool takes(const Access& access, bool is_for_stores) {
+    if (access.is_strong() || !access.in_kernel()) return false;
+    if (!is_for_stores) return !access.writes();
+    return access.kind == AccessKind::store && access.actor == Actor::thread &&
+           access.via == Via::generic;
   }
 
+  /// The size of all its accesses, if they are aligned to that; else 0.
+  [[nodiscard]] std::uint32_t element() const {
+    return std::has_single_bit(sizes_) && (alignments_ & (sizes_ - 1)) == 0 ? sizes_ : 0;
+  }
   /// The same however the blocks were split between logs, so that no limit depends on `--jobs`.
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
 
@@ -60,15 +67,20 @@ class ReadLog {
     item.is_by_thread = access.actor == Actor::thread;
     item.begins_moment = is_new_moment;
     bytes_ += sizeof(Item);
+    sizes_ |= pattern.size;
+    alignments_ |= pattern.alignment_bits;
   }
 
-  /// Moves the reads of later blocks here.
-  void take_over(ReadLog& later, const std::shared_ptr<const Sites>& sites);
+  /// Moves the accesses of later blocks here.
+  void take_over(AccessLog& later, const std::shared_ptr<const Sites>& sites);
   void clear();
 
-  /// Whether the same sites read the same bytes in the same order.
-  [[nodiscard]] bool repeats(const ReadLog& earlier) const;
-  /// Visits the reads in order, and gives their memory back as it goes.
+  /// Whether the same sites touch the same bytes in the same order.
+  [[nodiscard]] bool repeats(const AccessLog& earlier) const;
+  /// In order.
+  void for_each(const Visit& visit) const;
+  void for_each_range(const std::function<void(std::uint64_t, std::uint64_t)>& visit) const;
+  /// As for_each(), and gives their memory back as it goes.
   void drain(const Visit& visit);
 
  private:
@@ -116,6 +128,8 @@ class ReadLog {
   };
   class Reader;
 
+  static void visit_chunk(const Chunk& chunk, const Visit& visit);
+
   /// `shapes_end` is past the last shape so far.
   static const std::uint32_t* offsets_of(Form form, std::uint32_t size, const Shape* shapes_end) {
     static constexpr Shape kZeros{};
@@ -144,6 +158,9 @@ class ReadLog {
   /// The lanes of the last shape, if the running block stored it.
   LaneMask shape_lanes_ = 0;
   std::uint64_t bytes_ = 0;
+  /// The bits of all.
+  std::uint32_t sizes_ = 0;
+  std::uint32_t alignments_ = 0;
   /// Of the last chunk that was finished. The next is likely to be the same.
   std::size_t usual_items_ = 0;
   std::size_t usual_shapes_ = 0;

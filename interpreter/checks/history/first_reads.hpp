@@ -1,0 +1,54 @@
+// For each element of a region, the first read of it by a launch's blocks that have ended.
+//
+// Where blocks release nothing, whatever races with any of their reads races with that one. So this
+// takes the place of a log in which the same elements keep coming.
+#pragma once
+
+#include "interpreter/checks/history/access_log.hpp"
+#include "interpreter/checks/history/granule_set.hpp"
+
+namespace warpstep::checks {
+
+class FirstReads {
+ public:
+  static constexpr unsigned kSiteBits = 22;
+  /// Smaller elements would take too much memory for their bytes.
+  static constexpr std::uint32_t kLeastElement = 4;
+
+  FirstReads(std::uint64_t region_bytes, std::uint32_t element);
+
+  [[nodiscard]] std::uint32_t element() const { return read_.granule(); }
+  [[nodiscard]] std::uint64_t bytes() const { return count_ * sizeof(Reader); }
+
+  /// Those that may read something new. Batches may ask while an earlier one is added.
+  [[nodiscard, gnu::always_inline]] LaneMask new_lanes(const AccessPattern& pattern) const {
+    if (pattern.size != element() || (pattern.alignment_bits & (element() - 1)) != 0)
+      return pattern.lanes;
+    if (pattern.is_consecutive) {
+      const LaneMask known = read_.row_at(read_.index_of(pattern.first_offset()));
+      return pattern.lanes & ~(known << lowest_lane(pattern.lanes));
+    }
+    return pattern.lanes & ~read_.lanes_in(pattern);
+  }
+
+  /// All its reads are of this element.
+  void add(const AccessLog& log);
+  [[nodiscard]] bool includes(const FirstReads& other) const { return read_.includes(other.read_); }
+  void for_each(const AccessLog::Visit& visit) const;
+
+ private:
+  struct Reader {
+    std::uint32_t block;
+    std::uint32_t site : kSiteBits;
+    std::uint32_t warp : 5;
+    std::uint32_t lane : 5;
+  };
+
+  GranuleSet read_;
+  ZeroedArray<Reader> readers_;
+  /// By site.
+  std::vector<Via> vias_;
+  std::uint64_t count_ = 0;
+};
+
+}  // namespace warpstep::checks
