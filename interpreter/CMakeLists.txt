@@ -12,5 +12,9 @@ target_compile_options(warpstep_interpreter
   PUBLIC -fno-strict-aliasing
   PRIVATE -fno-math-errno -fno-trapping-math -ftree-vectorize
           $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic -fpeel-loops>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+  # A vector that was copied in halves cannot be read until both have reached the cache.
+  target_compile_options(warpstep_interpreter PRIVATE -mmove-max=256 -mstore-max=256)
+endif()
 
 add_subdirectory(checks)

@@ -18,7 +18,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "warpstep/tidy"
 # Tuning flags that only gcc knows, and warnings, which are the build's business.
-IGNORED_FLAG = re.compile(r"-f(?!no-exceptions|no-rtti|PIC)|-W|-mmem|--param")
+IGNORED_FLAG = re.compile(r"-f(?!no-exceptions|no-rtti|PIC)|-W|-mmem|-m\w+-max|--param")
 
 
 @cache

@@ -33,7 +33,7 @@ struct Soundness {
   }
   bool operator()(const Fill& fill) const {
     return is_box(fill.to, fill.extent) && fill.to.host == nullptr &&
-           std::has_single_bit(fill.pattern_size) && fill.pattern_size <= sizeof fill.pattern;
+           std::popcount(fill.pattern_size) <= 1 && fill.pattern_size <= sizeof fill.pattern;
   }
   bool operator()(const WaitValue& wait) const { return wait.size == 4 || wait.size == 8; }
   bool operator()(const Exchange& exchange) const {

@@ -41,7 +41,8 @@ std::string transfer_text(const HostFrames& frames, const Work& work) {
   const std::vector<SourcePlace> places = frames_at(frames, work.site);
   const auto stand_in = std::ranges::find(places, kStandInFile, &SourcePlace::file);
   const auto* copy = std::get_if<Copy>(&work.action);
-  std::string what = std::holds_alternative<Fill>(work.action) ? "a fill" : "a library call";
+  const auto* fill = std::get_if<Fill>(&work.action);
+  std::string what = fill != nullptr && fill->pattern_size != 0 ? "a fill" : "a library call";
   if (copy != nullptr) {
     what = copy->from.host != nullptr ? "a copy from the host"
            : copy->to.host != nullptr ? "a copy to the host"

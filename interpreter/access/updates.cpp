@@ -223,7 +223,7 @@ struct Swap {
   }
 };
 
-/// The commonest: a whole warp adds 32-bit integers, and nobody wants the old values.
+/// The commonest: a warp adds 32-bit integers, and nobody wants the old values.
 template <AddressForm Form>
 struct Count {
   using General = Accumulation<std::uint32_t, true>;
@@ -231,7 +231,8 @@ struct Count {
   static constexpr Handler kGeneral = run_avx2<General>;
 
   static const Instruction* run(WarpContext& warp, const Instruction& in) {
-    if (warp.active != kAllLanes || in.info->result_count != 0) return kGeneral(warp, in);
+    if (in.info->result_count != 0) return kGeneral(warp, in);
+    if (warp.active != kAllLanes) return count_partly(warp, in);
     return warp.reports_writes ? count<true>(warp, in) : count<false>(warp, in);
   }
 
@@ -252,6 +253,29 @@ struct Count {
     const LaneMask lanes = Reports ? at.report(warp, in, bytes, offsets) : kAllLanes;
     General::update<false>({bytes, nullptr, lanes, is_row}, offsets,
                            warp.row<std::uint32_t>(in.slots[1]), nullptr);
+    return &in + 1;
+  }
+
+  /// The other lanes add zero, since no branch on each lane could be predicted.
+  [[gnu::noinline, gnu::flatten]] WARPSTEP_AVX2 static const Instruction* count_partly(
+      WarpContext& warp, const Instruction& in) {
+    const Operands at(warp, in, in.slots.data());
+    const bool is_private = Form == AddressForm::word || is_in_device_arena(at.range.address);
+    if (warp.reports_writes || !is_private || lane_count(warp.active) < kWarpSize / 2)
+      return kGeneral(warp, in);
+    SpreadRoom room;
+    std::byte* bytes = at.scatter(warp.active, room);
+    if (bytes == nullptr) return kGeneral(warp, in);
+    alignas(64) Lanes<std::uint32_t> terms;
+    const auto* operands = warp.row<EightWords>(in.slots[1]);
+#pragma GCC unroll 4
+    for (std::size_t group = 0; group < 4; ++group) {
+      const EightWords own = reinterpret_cast<const EightWords*>(kLaneBits.data())[group];
+      reinterpret_cast<EightWords*>(terms.data())[group] =
+          (own & warp.active) == own ? operands[group] : EightWords{};
+    }
+    keep_in_memory(room);
+    General::update<false>({bytes, nullptr, kAllLanes, false}, room.data(), terms.data(), nullptr);
     return &in + 1;
   }
 

@@ -23,7 +23,9 @@ constexpr unsigned kIdleRoundsBeforeWaiting = 256;
 
 bool Scheduler::has_reached(WorkId goal) const {
   const auto& entries = state_.queue.entries();
-  return goal == kAllWork ? entries.empty() : !entries.contains(goal);
+  if (entries.empty()) return true;
+  // The host mostly waits for its latest work, and this is asked for each block.
+  return goal != kAllWork && entries.rbegin()->first != goal && !entries.contains(goal);
 }
 
 bool Scheduler::has_reached_pause() const {

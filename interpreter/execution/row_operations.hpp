@@ -127,6 +127,17 @@ struct Avx2Rows : PortableRows {
     return __builtin_ia32_pmovmskb256(reinterpret_cast<Bytes>(__builtin_ia32_permvarsi256(
         reinterpret_cast<Eight>(packed), Eight{0, 4, 1, 5, 2, 6, 3, 7})));
   }
+
+  WARPSTEP_AVX2 static LaneMask wide_signs(const std::int64_t* flags) {
+    using Four = double __attribute__((vector_size(32), may_alias));
+    LaneMask mask = 0;
+#pragma GCC unroll 8
+    for (unsigned lane = 0; lane < kWarpSize; lane += 4) {
+      const Four four = *reinterpret_cast<const Four*>(flags + lane);
+      mask |= static_cast<LaneMask>(__builtin_ia32_movmskpd256(four)) << lane;
+    }
+    return mask;
+  }
 };
 
 struct Avx512Rows : Avx2Rows {

@@ -88,6 +88,19 @@ struct Result<bool, Rows, Operand> {
   }
 };
 
+/// For a test of 64-bit values, whose flags would be slow to narrow.
+struct WideFlags {
+  alignas(64) Lanes<std::int64_t> flags;
+
+  [[gnu::always_inline]] WideFlags(WarpContext& /*warp*/, const Instruction& /*in*/,
+                                   bool /*writes_all*/) {}
+  [[gnu::always_inline]] void set(unsigned lane, bool value) { flags[lane] = value ? -1 : 0; }
+  WARPSTEP_AVX2 void finish(WarpContext& warp, const Instruction& in) const {
+    LaneMask& mask = warp.predicate(in.slots[0]);
+    mask = (mask & ~warp.active) | (Avx2Rows::wide_signs(flags.data()) & warp.active);
+  }
+};
+
 template <class First, class Second, class Rows>
 struct Result<std::pair<First, Second>, Rows, 0> {
   static constexpr unsigned kCount = 2;
@@ -129,7 +142,10 @@ struct Loop<Meaning> {
   template <class Rows>
   [[gnu::always_inline]] static void all_lanes(WarpContext& warp, const Instruction& in,
                                                Source<Arguments>... sources) {
-    Result<R, Rows> result(warp, in, (warp.active | in.spare_lanes) == kAllLanes);
+    constexpr bool kIsWideTest =
+        kIsTest && std::is_same_v<Rows, Avx2Rows> && ((sizeof(Arguments) == 8) && ...);
+    std::conditional_t<kIsWideTest, WideFlags, Result<R, Rows>> result(
+        warp, in, (warp.active | in.spare_lanes) == kAllLanes);
     WARPSTEP_LANE_LOOP
     for (unsigned lane = 0; lane < kWarpSize; ++lane) result.set(lane, Meaning(sources[lane]...));
     result.finish(warp, in);

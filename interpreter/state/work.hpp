@@ -42,7 +42,7 @@ struct Fill {
   Endpoint to;
   Extent extent;
   std::uint64_t pattern = 0;
-  /// 1, 2, 4 or 8.
+  /// 1, 2, 4 or 8. With 0 no byte changes, but all count as overwritten with unknown values.
   unsigned pattern_size = 1;
 };
 

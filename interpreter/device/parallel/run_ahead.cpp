@@ -25,7 +25,7 @@ constexpr auto kLongestSpeculation = 250ms;
 constexpr auto kTrialSpeculation = 1ms;
 constexpr auto kLongestPause = 10s;
 /// So that trying costs a kernel that cannot gain less than a tenth.
-constexpr int kPauseForLoss = 16;
+constexpr int kPauseForLoss = 24;
 /// Learning that a launch updates its arrays in place is no reason to stand back.
 constexpr unsigned kFreeWidenings = 8;
 constexpr std::size_t kMostRecords = 4096;
@@ -104,6 +104,9 @@ void RunAhead::begin_grid(const Grid& grid, Clock::time_point now) {
   widenings_ = 0;
   if (records_.size() > kMostRecords) records_.clear();
   record_ = &records_[grid.program.get()];
+  // A short launch may be over before it has learnt how to gain.
+  if (const Clock::duration debt = std::exchange(record_->debt, {}); debt > 0ns)
+    record_->not_before = std::max(record_->not_before, now + kPauseForLoss * debt);
   serial_since_ = now;
   serial_from_ = grid.cursor;
   const Launch& launch = grid.launch();
@@ -171,6 +174,7 @@ std::uint64_t RunAhead::run_speculation(const Grid& grid, unsigned threads, bool
   record_->is_gaining = loss < 0ns;
   Clock::duration& pause = record_->pause;
   const bool has_learnt = uses_.widen() && ++widenings_ <= kFreeWidenings;
+  if (has_learnt || loss < 0ns) record_->debt += loss;
   // The first also pays for the threads and their memory.
   if (has_learnt ||
       (!speculation.has_failed() && (loss < 0ns || is_first || machine_.options.eager_jobs))) {

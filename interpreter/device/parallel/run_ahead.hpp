@@ -37,6 +37,8 @@ class RunAhead {
   struct Record {
     Clock::duration pause{};
     Clock::time_point not_before;
+    /// What the latest launch has lost by learning, less what it has gained.
+    Clock::duration debt{};
     bool is_gaining = false;
     bool needs_admitter = false;
   };

@@ -184,9 +184,10 @@ struct Matcher {
     alignas(64) Lanes<Word> peers;
     peers.fill(warp.active);
     for (unsigned part = 0; part < sizeof(T) / sizeof(Word); ++part) {
-      alignas(64) Lanes<Word> offers;
-      for (unsigned lane = 0; lane < kWarpSize; ++lane)
-        offers[lane] = words[lane * (sizeof(T) / sizeof(Word)) + part];
+      alignas(64) Lanes<Word> halves;
+      for (unsigned lane = 0; sizeof(T) != sizeof(Word) && lane < kWarpSize; ++lane)
+        halves[lane] = words[2 * lane + part];
+      const auto& offers = sizeof(T) != sizeof(Word) ? halves : *warp.row<Lanes<Word>>(in.slots[2]);
       Word differences = 0;
       for (const Word offer : offers) differences |= offer ^ offers[0];
       if (std::popcount(differences) > kMostBitsToSplitBy) {
