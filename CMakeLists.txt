@@ -25,6 +25,7 @@ add_subdirectory(cli)
 add_subdirectory(vscode)
 add_subdirectory(packaging)
 include(PrecompiledHeaders)
+include(JoinedSources)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)

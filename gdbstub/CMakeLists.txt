@@ -10,7 +10,6 @@ warpstep_library(warpstep_gdbstub
 target_include_directories(warpstep_gdbstub PRIVATE "${PROJECT_BINARY_DIR}")
 
 # These run while a kernel does. The rest waits for a person, and optimising it only slows the build.
-file(GLOB_RECURSE cold RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
 set(hot protocol/agent_expression.cpp image/code_map.cpp target/cell.cpp target/frames.cpp
         target/chances.cpp target/lane.cpp target/memory_view.cpp
         target/points.cpp target/stop_observer.cpp trails/warp_trace.cpp trails/writes.cpp
@@ -19,13 +18,11 @@ set(hot protocol/agent_expression.cpp image/code_map.cpp target/cell.cpp target/
         symbols/events.cpp symbols/macros.cpp symbols/register_flow.cpp symbols/source_text.cpp
         symbols/track.cpp symbols/tree.cpp)
 foreach(file ${hot})
-  if(NOT file IN_LIST cold)
+  if(NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${file}")
     message(FATAL_ERROR "gdbstub/${file} is listed as hot, but does not exist")
   endif()
 endforeach()
-list(REMOVE_ITEM cold ${hot})
 set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)
-set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS -O0)
 
 file(GLOB_RECURSE script CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/script"
      script/*.py script/*.json)

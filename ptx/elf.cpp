@@ -9,7 +9,7 @@
 namespace warpstep::ptx {
 namespace {
 
-constexpr const char* kWhat = "the ELF file";
+constexpr const char* kElfFile = "the ELF file";
 
 /// CUDA 13 moved the architecture to the flags' second byte, and raised the ABI version to 8.
 unsigned architecture_of(const GElf_Ehdr& header) {
@@ -28,7 +28,7 @@ bool ElfFile::is_elf(Bytes bytes) { return as_text(bytes).starts_with(ELFMAG); }
 
 ElfFile::ElfFile(Bytes bytes) : elf_(open_in_memory(bytes), elf_end) {
   GElf_Ehdr header;
-  if (gelf_getehdr(elf_.get(), &header) == nullptr) throw damaged_file(kWhat);
+  if (gelf_getehdr(elf_.get(), &header) == nullptr) throw damaged_file(kElfFile);
   if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB) {
     throw Error("this is not a 64-bit little-endian ELF file; warpstep serves x86-64 Linux");
   }
@@ -36,20 +36,20 @@ ElfFile::ElfFile(Bytes bytes) : elf_(open_in_memory(bytes), elf_end) {
   if (header.e_shoff == 0) return;
 
   std::size_t names = 0;
-  if (elf_getshdrstrndx(elf_.get(), &names) != 0) throw damaged_file(kWhat);
+  if (elf_getshdrstrndx(elf_.get(), &names) != 0) throw damaged_file(kElfFile);
   for (Elf_Scn* each = nullptr; (each = elf_nextscn(elf_.get(), each)) != nullptr;) {
     GElf_Shdr section;
-    if (gelf_getshdr(each, &section) == nullptr) throw damaged_file(kWhat);
+    if (gelf_getshdr(each, &section) == nullptr) throw damaged_file(kElfFile);
     // Cubins have section types of their own that take no room in the file.
     const bool has_data = section.sh_type != SHT_NULL && section.sh_type != SHT_NOBITS &&
                           section.sh_type <= SHT_LOPROC;
     sections_.push_back(
         {string_at(names, section.sh_name), elf_ndxscn(each), section.sh_link,
-         has_data ? slice(bytes, section.sh_offset, section.sh_size, kWhat) : Bytes(),
+         has_data ? slice(bytes, section.sh_offset, section.sh_size, kElfFile) : Bytes(),
          section.sh_flags});
   }
   // libelf takes a file that ends before its section headers for one that has none.
-  if (sections_.empty()) throw damaged_file(kWhat);
+  if (sections_.empty()) throw damaged_file(kElfFile);
 }
 
 std::string_view ElfFile::string_at(std::size_t table, std::uint64_t offset) const {

@@ -43,7 +43,9 @@ def compile_flags(build: Path) -> dict[Path, list[str]]:
         # gcc's precompiled header is of no use to clang, and would hide missing includes.
         if "-include" in flags:
             del flags[flags.index("-include") : flags.index("-include") + 2]
-        result[Path(entry["file"]).resolve()] = [f for f in flags if not IGNORED_FLAG.match(f)]
+        unit = Path(entry["file"]).resolve()
+        for source in direct_includes(unit) if unit.parent.name == "Unity" else [unit]:
+            result[source] = [flag for flag in flags if not IGNORED_FLAG.match(flag)]
     return result
 
 

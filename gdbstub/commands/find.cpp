@@ -12,7 +12,7 @@
 namespace warpstep::gdb {
 namespace {
 
-constexpr std::size_t kMostBlocksListed = 40;
+constexpr std::size_t kMostBlocksFound = 40;
 
 /// A lane where the condition cannot be computed passes both.
 struct Tests {
@@ -40,11 +40,11 @@ class Search {
           threads.push_back(index * kWarpSize + lane);
       }
       matches_ += threads.size();
-      if (threads.empty() || ++blocks > kMostBlocksListed) continue;
+      if (threads.empty() || ++blocks > kMostBlocksFound) continue;
       listing += fmt::format("block {}: {}\n", to_string(block.index), threads_text(threads));
     }
-    if (blocks > kMostBlocksListed)
-      listing += fmt::format("... and {}\n", counted(blocks - kMostBlocksListed, "more block"));
+    if (blocks > kMostBlocksFound)
+      listing += fmt::format("... and {}\n", counted(blocks - kMostBlocksFound, "more block"));
     listing += fmt::format("It holds for {} of the {} at {}.\n", matches_,
                            counted(present_, "resident thread"), place_);
     if (unknown_ != 0) listing += fmt::format("For {} of them it cannot be computed.\n", unknown_);

@@ -11,13 +11,13 @@
 namespace warpstep::service {
 namespace {
 
-constexpr std::uint64_t kPageSize = 4096;
+constexpr std::uint64_t kHostPageSize = 4096;
 constexpr unsigned kPages = 64;
 
 std::optional<std::uint64_t> mapped_pages(const Descriptor& table, Address first_page) {
   constexpr std::uint64_t kPresentOrSwapped = std::uint64_t{3} << 62;
   std::array<std::uint64_t, kPages> entries{};
-  const auto place = static_cast<off_t>(first_page / kPageSize * sizeof entries[0]);
+  const auto place = static_cast<off_t>(first_page / kHostPageSize * sizeof entries[0]);
   if (pread(table.get(), entries.data(), sizeof entries, place) != sizeof entries) return {};
   std::uint64_t mapped = 0;
   for (unsigned page = 0; page < kPages; ++page) {
@@ -66,14 +66,14 @@ std::uint64_t TouchedPages::evicted(Address first_page, std::uint64_t absent) {
   const std::uint64_t skip = first_page - address;
   if (skip >= pages.size) return 0;
   const auto start = static_cast<off_t>(pages.file_offset + skip);
-  const std::uint64_t size = std::min(pages.size - skip, kPages * kPageSize);
+  const std::uint64_t size = std::min(pages.size - skip, kPages * kHostPageSize);
   std::uint64_t stored = 0;
-  for (std::uint64_t at = 0; at < size; at += kPageSize) {
-    if ((absent >> at / kPageSize & 1) == 0) continue;
+  for (std::uint64_t at = 0; at < size; at += kHostPageSize) {
+    if ((absent >> at / kHostPageSize & 1) == 0) continue;
     at =
         static_cast<std::uint64_t>(lseek(file_, start + static_cast<off_t>(at), SEEK_DATA) - start);
     if (at >= size) break;
-    stored |= std::uint64_t{1} << at / kPageSize;
+    stored |= std::uint64_t{1} << at / kHostPageSize;
   }
   stored &= absent;
   if (stored == 0) return 0;
