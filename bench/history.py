@@ -32,7 +32,10 @@ def timed(name, command):
 def measure(warpstep: str, program: str, launches: int, keeps_history: bool) -> dict[str, float]:
     steps = {"run": "continue"}
     if keeps_history:
-        steps |= {"history": "cuda history result[1000000]", "origin": "cuda origin result[1000000]"}
+        steps |= {
+            "history": "cuda history result[1000000]",
+            "origin": "cuda origin result[1000000]",
+        }
     script = Path(program).with_suffix(".py")
     script.write_text(MEASURE + "".join(f"timed{step!r}\n" for step in steps.items()))
     options = [] if keeps_history else ["--history-memory", "0"]

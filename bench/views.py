@@ -15,8 +15,9 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from harness import NVCC, build, executable, figures, parser_for, print_heading, print_row
-from run import WORKLOADS
+from run import SETS
 
+WORKLOADS = SETS["bench.cu"]
 MOST_SLOWDOWN = 2
 MOST_SECONDS = 2
 FINDINGS = 1000

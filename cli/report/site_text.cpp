@@ -23,7 +23,7 @@ std::string frame_text(const checks::Site& site, std::size_t index) {
 
 std::string quoted_line(const SourcePlace& frame, const SourceFiles* sources) {
   const std::string line = sources != nullptr ? sources->line(frame.file, frame.line) : "";
-  if (line.empty()) return line;
+  if (line.empty()) return {};
   return fmt::format("       {} | {}\n", frame.line, printable(cut_to(line, kLongestQuote)));
 }
 

@@ -107,7 +107,8 @@ WarpView Call::focused_warp() const {
 }
 
 std::uint64_t read_number(std::string_view word) {
-  const auto number = word.starts_with("0x") ? parse_number(word.substr(2), 16) : parse_number(word);
+  const auto number =
+      word.starts_with("0x") ? parse_number(word.substr(2), 16) : parse_number(word);
   if (!number) throw BadUsage{};
   return *number;
 }

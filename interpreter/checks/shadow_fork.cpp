@@ -97,7 +97,12 @@ void ShadowFork::merge_logs(const Grid& grid) {
     each.region->pending->take_over(each.log, serial_sites_);
     is_fold_due |= each.region->pending->is_fold_due();
   }
-  if (is_fold_due) serial_.races.fold_logs(grid);
+  if (!is_fold_due) return;
+  serial_.races.fold_logs(grid);
+  for (TouchLog::Logged& each : log_.logged) {
+    if (const auto* part = RaceChecker::open_part(*each.region, grid))
+      each.folded = part->folded.get();
+  }
 }
 
 bool ShadowFork::enter_log(const Grid& grid) {
@@ -112,14 +117,19 @@ bool ShadowFork::enter_log(const Grid& grid) {
   for (std::size_t index = 0; index < log_.size(); ++index) {
     TouchLog::Item& item = log_[index];
     // Another core wrote the log.
-    const TouchLog::Item& later = log_[std::min(index + kItemsAhead, log_.size() - 1)];
-    for (std::size_t byte = 0; byte < sizeof later; byte += sizeof(CacheLine))
-      __builtin_prefetch(reinterpret_cast<const std::byte*>(&later) + byte);
+    const auto ahead = [&](std::size_t count) {
+      return &log_[std::min(index + count, log_.size() - 1)];
+    };
+    __builtin_prefetch(ahead(2 * kItemsAhead));
+    if (const AccessPattern later = ahead(kItemsAhead)->pattern.get(); !later.is_consecutive) {
+      __builtin_prefetch(later.offsets);
+      __builtin_prefetch(later.offsets + kWarpSize - 1);
+    }
     Touch touch{item.region, item.pattern.get()};
     clocked.access = item.access;
     clocked.access.site = (*serial_sites_)[item.access.site];
     clocked.syncs = item.syncs;
-    clocked.instruction = item.instruction;
+    clocked.instruction = clocked.access.site;
     clocked.idle_lanes = item.idle_lanes;
 
     // Bytes that the batch has defined by now would be defined by now in its turn too.

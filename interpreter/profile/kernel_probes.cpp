@@ -84,16 +84,26 @@ void KernelProbes::find_runs(const FunctionInfo& info, Function& function) {
 
 void KernelProbes::choose_witnesses(const FunctionInfo& info, Function& function) {
   function.witnesses.resize(function.lines.copies().size());
+  const auto& statements = info.body->instructions;
   std::uint32_t run = 0;
-  for (std::uint32_t index = 0; index < info.body->instructions.size(); ++index) {
+  std::uint32_t anchors = 0;
+  for (std::uint32_t index = 0; index < statements.size(); ++index) {
     if (run + 1 < function.runs.size() && function.runs[run + 1].begin == index) ++run;
-    const bool anchored = is_anchored(info, info.body->instructions[index]);
+    const bool anchored = is_anchored(info, statements[index]);
+    anchors += anchored ? 1 : 0;
     for (const std::uint32_t copy : function.lines.copies_of(index)) {
       Witnesses& witnesses = function.witnesses[copy];
-      auto& list = witnesses.runs_and_statements;
       if (anchored && !witnesses.are_anchored) witnesses = {.are_anchored = true};
-      if (anchored == witnesses.are_anchored && (list.empty() || list.back().first != run))
-        list.emplace_back(run, index);
+      if (anchored != witnesses.are_anchored) continue;
+      std::vector<Turn>& turns = witnesses.turns;
+      // The line starts again as it did at first, and another has come between.
+      const bool follows_other = std::exchange(witnesses.anchors, anchors) + 1 != anchors;
+      if (turns.empty() || (anchored && follows_other &&
+                            statements[index].name == statements[turns[0][0].second].name)) {
+        turns.emplace_back();
+      }
+      if (turns.back().empty() || turns.back().back().first != run)
+        turns.back().emplace_back(run, index);
     }
   }
 }
@@ -194,13 +204,16 @@ void KernelProbes::add_lines(Profile& profile, std::span<const std::uint64_t> co
   };
   for (const auto& [info, function] : functions_) {
     for (std::size_t copy = 0; copy < function.witnesses.size(); ++copy) {
-      Counts most;
-      for (const auto& [run, statement] : function.witnesses[copy].runs_and_statements) {
-        const Counts counts = reaching(function.runs[run], statement);
-        if (std::pair(counts.lanes, counts.executions) > std::pair(most.lanes, most.executions))
-          most = counts;
+      Counts& sum = counts_of(function.lines.copies()[copy]);
+      for (const Turn& turn : function.witnesses[copy].turns) {
+        Counts most;
+        for (const auto& [run, statement] : turn) {
+          const Counts counts = reaching(function.runs[run], statement);
+          if (std::pair(counts.lanes, counts.executions) > std::pair(most.lanes, most.executions))
+            most = counts;
+        }
+        sum += most;
       }
-      counts_of(function.lines.copies()[copy]) += most;
     }
   }
   for (const auto& [line, first] : cost_counters_) counts_of(line) += read(first, kCostCounters);

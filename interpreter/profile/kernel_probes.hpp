@@ -41,9 +41,13 @@ class KernelProbes {
     std::uint32_t counter = 0;
     std::vector<Halt> halts;
   };
-  /// A line has run as often as the most frequent of these, which are one statement of each run.
+  /// One statement of each run that has part of a line.
+  using Turn = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
+  /// An unrolled loop has several turns of a line. Each has run as often as its most frequent part.
   struct Witnesses {
-    std::vector<std::pair<std::uint32_t, std::uint32_t>> runs_and_statements;
+    std::vector<Turn> turns;
+    /// How many anchored statements the function had after the last of these.
+    std::uint32_t anchors = 0;
     /// They are of the kind that compilers leave in place.
     bool are_anchored = false;
   };

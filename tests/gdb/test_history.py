@@ -20,7 +20,12 @@ def past(nvcc):
 
 
 def values_written(warpstep, nvcc, folder, *options, limits=()):
-    commands = [f"break {line_of(LONG_RUN, 'end')}", "continue", "cuda history words[5]", "continue"]
+    commands = [
+        f"break {line_of(LONG_RUN, 'end')}",
+        "continue",
+        "cuda history words[5]",
+        "continue",
+    ]
     program = nvcc(LONG_RUN, "-g", "-lineinfo")
     arguments = ["gdb", *options, *batch(*commands), "--", program]
     done = run(*limits, warpstep, *arguments, env={"TMPDIR": str(folder)})
@@ -82,4 +87,6 @@ def test_host_lines_outlast_a_new_build(warpstep, past, nvcc, tmp_path):
     program = shutil.copy(past, tmp_path / "program")
     rebuild = f"shell install {nvcc(LONG_RUN, '-g', '-lineinfo')} {program}"
     commands = batch(rebuild, "break fill", "continue", "info cuda launches")
-    assert re.search(r"fill .* past.cu:\d+$", warpstep("gdb", *commands, "--", program).stdout, re.M)
+    assert re.search(
+        r"fill .* past.cu:\d+$", warpstep("gdb", *commands, "--", program).stdout, re.M
+    )

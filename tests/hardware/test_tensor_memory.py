@@ -39,7 +39,14 @@ def launch(warpstep, tmp_path):
         shared.write_bytes(b"".join(block.shared for block in experiment.before))
         size = 1 << 19
         shape = ("--grid", len(experiment.before), "--block", 128)
-        arguments = ("--arg", f"in:{shared}", "--arg", f"out:{size}:{out}", "--arg", f"zeros:{size}")
+        arguments = (
+            "--arg",
+            f"in:{shared}",
+            "--arg",
+            f"out:{size}:{out}",
+            "--arg",
+            f"zeros:{size}",
+        )
         result = warpstep("run", *options, source, *shape, *arguments)
         return result, None if result.returncode else struct.unpack_from("I", out.read_bytes())[0]
 

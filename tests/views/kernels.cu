@@ -20,6 +20,12 @@ __global__ void branches(int* out, int trips) {
 #pragma unroll 1
   for (int trip = 0; trip < trips; ++trip)
     out[256 + 64 * trip + t] = t;  // loop
+#pragma unroll
+  for (int width = 32; width > 4; width /= 2) {
+    if (t < width)
+      out[1024 + 4 * t] += width;  // unrolled
+    __syncwarp();
+  }
   end_odd_threads();
   out[192 + t] = t;  // even threads
 }

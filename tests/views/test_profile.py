@@ -34,6 +34,7 @@ def test_executions_and_lanes(profile, any_build):
     assert runs_at("second call") == (1, 8)
     assert runs_at("put") == (3, 56)
     assert runs_at("loop") == (10, 240)
+    assert runs_at("unrolled") == (3, 56)
     assert runs_at("even threads") == (2, 24)
 
 

@@ -76,7 +76,9 @@ class Workbench:
         for _ in range(60):
             self.page.keyboard.press("F9")
             with suppress(PlaywrightTimeout):
-                return marks.first.wait_for(timeout=3000)
+                marks.first.wait_for(timeout=3000)
+                return
+        raise AssertionError("F9 set no breakpoint")
 
     def tool(self, name: str) -> "Locator":
         """A button of the debug toolbar."""

@@ -11,7 +11,12 @@ from .stub import is_lane, monitor, query, selected_frame_address, selected_lane
 PTX_TYPES = {
     **dict(zip("bhiq", ("s8", "s16", "s32", "s64"), strict=True)),
     **dict(zip("BHIQ", ("u8", "u16", "u32", "u64"), strict=True)),
-    **{"e": "f16", "f": "f32", "d": "f64", "bf16": "bf16", "e4m3": "e4m3", "e5m2": "e5m2"},
+    "e": "f16",
+    "f": "f32",
+    "d": "f64",
+    "bf16": "bf16",
+    "e4m3": "e4m3",
+    "e5m2": "e5m2",
 }
 REGISTER = re.compile(r'(%\w+)|\$ptx\("([^"]+)"\)')
 MORE = re.compile(r"For earlier writes: monitor (history .*)\n\Z")
@@ -41,7 +46,9 @@ def place_of(expression: str) -> str:
             raise gdb.GdbError(f"`{expression}` has no value here.")
     except gdb.error as error:
         raise gdb.GdbError(str(error)) from error
-    raise gdb.GdbError(f"`{expression}` is kept nowhere: name a variable, an element or a register.")
+    raise gdb.GdbError(
+        f"`{expression}` is kept nowhere: name a variable, an element or a register."
+    )
 
 
 def select_users_frame() -> None:

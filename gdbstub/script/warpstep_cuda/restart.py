@@ -75,7 +75,9 @@ def end_all() -> None:
 def is_at_breakpoint() -> bool:
     here = gdb.selected_frame().pc()
     points = [point for point in gdb.breakpoints() if point.enabled]
-    return any(place.address == here for point in points for place in getattr(point, "locations", []))
+    return any(
+        place.address == here for point in points for place in getattr(point, "locations", [])
+    )
 
 
 def notice_warpstep(_: gdb.StopEvent) -> None:

@@ -1,10 +1,17 @@
 #include "interpreter/checks/history/first_reads.hpp"
 
+#include <sys/mman.h>
+
 namespace warpstep::checks {
 
 FirstReads::FirstReads(std::uint64_t region_bytes, std::uint32_t element)
     : read_(region_bytes, element) {
-  readers_.resize(region_bytes / element + 1);
+  const std::uint64_t count = region_bytes / element + 1;
+  readers_.resize(count);
+  // It is filled in any order. A larger one may stay mostly empty.
+  constexpr std::uint64_t kMostHugeBytes = std::uint64_t{64} << 20;
+  if (count * sizeof(Reader) <= kMostHugeBytes)
+    madvise(&readers_[0], count * sizeof(Reader), MADV_HUGEPAGE);
 }
 
 void FirstReads::add(const AccessLog& log) {

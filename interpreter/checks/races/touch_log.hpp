@@ -7,11 +7,11 @@ namespace warpstep::checks {
 
 class TouchLog {
  public:
+  /// All but the pattern's offsets lie in one cache line.
   struct Item {
     Region* region = nullptr;
     Access access;
     SyncTimes syncs;
-    unsigned instruction = 0;
     LaneMask idle_lanes = 0;
     SavedPattern pattern;
   };
@@ -42,7 +42,6 @@ class TouchLog {
     item.region = touch.region;
     item.access = clocked.access;
     item.syncs = clocked.syncs;
-    item.instruction = clocked.instruction;
     item.idle_lanes = clocked.idle_lanes;
     return true;
   }

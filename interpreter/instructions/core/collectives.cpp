@@ -183,11 +183,12 @@ struct Matcher {
     const Word* words = warp.row<Word>(in.slots[2]);
     alignas(64) Lanes<Word> peers;
     peers.fill(warp.active);
-    for (unsigned part = 0; part < sizeof(T) / sizeof(Word); ++part) {
+    constexpr bool kIsWide = !std::is_same_v<T, Word>;
+    for (unsigned part = 0; part < (kIsWide ? 2 : 1); ++part) {
       alignas(64) Lanes<Word> halves;
-      for (unsigned lane = 0; sizeof(T) != sizeof(Word) && lane < kWarpSize; ++lane)
+      for (unsigned lane = 0; kIsWide && lane < kWarpSize; ++lane)
         halves[lane] = words[2 * lane + part];
-      const auto& offers = sizeof(T) != sizeof(Word) ? halves : *warp.row<Lanes<Word>>(in.slots[2]);
+      const auto& offers = kIsWide ? halves : *warp.row<Lanes<Word>>(in.slots[2]);
       Word differences = 0;
       for (const Word offer : offers) differences |= offer ^ offers[0];
       if (std::popcount(differences) > kMostBitsToSplitBy) {

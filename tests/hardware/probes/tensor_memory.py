@@ -33,11 +33,14 @@ def main() -> None:
     recipes = SM103 if gpu.capability() == 103 else SM100
     for recipe in recipes:
         experiment = set_up(recipe)
-        got, wanted = (memoryview(each).cast("I") for each in (experiment.run(gpu), experiment.expected()))
+        got, wanted = (
+            memoryview(each).cast("I") for each in (experiment.run(gpu), experiment.expected())
+        )
         if got != wanted:
             index = next(i for i, word in enumerate(wanted) if got[i] != word)
             lane, column = divmod(index, len(experiment.after[0][0]))
-            print(f"{recipe[0]}: lane {lane}, column {column} is {got[index]:#x}, not {wanted[index]:#x}")
+            place = f"{recipe[0]}: lane {lane}, column {column}"
+            print(f"{place} is {got[index]:#x}, not {wanted[index]:#x}")
     print(f"{len(recipes)} probes")
 
 

@@ -41,7 +41,9 @@ class Block:
 
     @staticmethod
     def noise(rng: random.Random, columns: int) -> "Block":
-        words = [list(struct.unpack(f"{columns}I", rng.randbytes(4 * columns))) for _ in range(LANES)]
+        words = [
+            list(struct.unpack(f"{columns}I", rng.randbytes(4 * columns))) for _ in range(LANES)
+        ]
         return Block(bytearray(rng.randbytes(SHARED_BYTES)), words)
 
     def set_bits(self, lane: int, column: int, first: int, count: int, value: int) -> None:
@@ -51,7 +53,9 @@ class Block:
         self.words[lane][column] = kept | value << first
 
     def set_bytes(self, lane: int, column: int, data: bytes) -> None:
-        self.words[lane][column : column + len(data) // 4] = struct.unpack(f"{len(data) // 4}I", data)
+        self.words[lane][column : column + len(data) // 4] = struct.unpack(
+            f"{len(data) // 4}I", data
+        )
 
     def place_lines(self, start: int, rows: Sequence[bytes], swizzle: str, mn_major: bool) -> int:
         """Puts rows of 16-byte lines in a canonical layout, and returns its descriptor's fields.
@@ -121,9 +125,12 @@ class Experiment:
                 add.u64 %address, %address, 4; add.u32 %word1, %word1, 1;
                 setp.lt.u32 %p1, %word1, %word2; @%p1 bra next; }}\n"""
 
-        fill = "ld.global.b32 %word0, [%address]; tcgen05.st.sync.aligned.32x32b.x1.b32 [%word1], {%word0};"
-        dump = "tcgen05.ld.sync.aligned.32x32b.x1.b32 {%word0}, [%word1]; st.global.b32 [%address], %word0;"
-        text = f""".reg .b32 %tensor, %own; setp.lt.u32 %p3, %thread, 32; setp.eq.u32 %p1, %thread, 0;
+        fill = "ld.global.b32 %word0, [%address]; "
+        fill += "tcgen05.st.sync.aligned.32x32b.x1.b32 [%word1], {%word0};"
+        dump = "tcgen05.ld.sync.aligned.32x32b.x1.b32 {%word0}, [%word1]; "
+        dump += "st.global.b32 [%address], %word0;"
+        text = f""".reg .b32 %tensor, %own;
+            setp.lt.u32 %p3, %thread, 32; setp.eq.u32 %p1, %thread, 0;
             @%p3 tcgen05.alloc.{group}.shared::cta.b32 [%shared+{SHARED_BYTES + 8}], {columns};
             @%p1 mbarrier.init.shared.b64 [%shared+{SHARED_BYTES}], 1;
             {fill_shared(SHARED_BYTES)}
@@ -140,7 +147,9 @@ class Experiment:
         shared = b"".join(block.shared for block in self.before)
         words = b"".join(image(block.words) for block in self.before)
         shape = (len(self.before), LANES)
-        return gpu.transform(self.ptx(gpu.capability()), shape, shared, len(words), gpu.upload(words))
+        return gpu.transform(
+            self.ptx(gpu.capability()), shape, shared, len(words), gpu.upload(words)
+        )
 
 
 def image(words: Words) -> bytes:

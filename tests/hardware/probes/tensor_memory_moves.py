@@ -52,10 +52,14 @@ def transfer(rng: random.Random, shape: str, repeats: int, packs: bool, loads: b
     for thread, register in product(range(LANES), range(count)):
         lane, word = divmod(offset(thread % 32, threads) + offset(register, registers), ROW)
         lane += thread // 32 * 32 + first_lane
-        column = 3 + word * (1 + packs) + (SPLIT * (thread // 16 % 2) if shape.endswith("x2") else 0)
+        column = (
+            3 + word * (1 + packs) + (SPLIT * (thread // 16 % 2) if shape.endswith("x2") else 0)
+        )
         if loads:
             low, high = old.words[lane][column : column + 2]
-            new.words[thread][40 + register] = low & 0xFFFF | (high & 0xFFFF) << 16 if packs else low
+            new.words[thread][40 + register] = (
+                low & 0xFFFF | (high & 0xFFFF) << 16 if packs else low
+            )
         else:
             value = old.words[thread][40 + register]
             halves = [value & 0xFFFF, value >> 16] if packs else [value]
@@ -88,8 +92,8 @@ def reduced(words: list[int], form: str) -> int:
 def reduction(rng: random.Random, form: str, halves: bool) -> Experiment:
     block = Block.noise(rng, COLUMNS)
     edges = [0, 1 << 31, 0x7FC00001, 0xFF800000, 0x3F800000, 0xC0000000]
-    for lane in block.words[::2]:
-        lane[:16] = rng.choices(edges, k=16)
+    for words in block.words[::2]:
+        words[:16] = rng.choices(edges, k=16)
     experiment = Experiment([block])
     [new] = experiment.expect_changes()
     for thread in range(LANES):
@@ -138,7 +142,9 @@ def shift(rng: random.Random, members: int) -> Experiment:
 
 
 def recipes() -> Iterator[Recipe]:
-    for shape, (repeats, packs), loads in product(FRAGMENTS, [(4, False), (2, True)], [True, False]):
+    for shape, (repeats, packs), loads in product(
+        FRAGMENTS, [(4, False), (2, True)], [True, False]
+    ):
         name = f"tcgen05.{'ld' if loads else 'st'}.{shape}.x{repeats}{' packed' * packs}"
         yield name, partial(transfer, shape=shape, repeats=repeats, packs=packs, loads=loads)
     for index, shape in enumerate(COPIES):

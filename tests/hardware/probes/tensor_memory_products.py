@@ -130,7 +130,9 @@ class Product:
 
     def instruction_descriptor(self) -> int:
         a, b, d = self.types
-        codes = [1 if self.is_packed else FLOATS[t][2] if t in FLOATS else t == "s8" for t in (a, b)]
+        codes = [
+            1 if self.is_packed else FLOATS[t][2] if t in FLOATS else t == "s8" for t in (a, b)
+        ]
         bits = codes[0] << 7 | codes[1] << 10 | self.n >> 3 << 17 | self.m >> 4 << 24
         for index, flag in enumerate(self.negates + self.transposes):
             bits |= flag << 13 + index
@@ -202,7 +204,10 @@ class Product:
         name = f"tcgen05.mma{'.ws' * self.ws}{'.sp' * sparse}.cta_group::{self.members}"
         name += f".kind::{self.kind}{'.ashift' * self.ashift}"
         operands = [f"[%tensor+{lanes}]"]
-        operands += [f"[%tensor+{lanes + end - 64}]" if self.a_in_tensor_memory else "%wide0", "%wide1"]
+        operands += [
+            f"[%tensor+{lanes + end - 64}]" if self.a_in_tensor_memory else "%wide0",
+            "%wide1",
+        ]
         operands += [f"[%tensor+{lanes + end - 48}]"] * sparse + ["%word3"]
         if self.block:
             name += f".block_scale.block{self.block}"
@@ -214,7 +219,8 @@ class Product:
             operands += ["{" + ", ".join(f"%word{4 + i}" for i in range(len(disabled))) + "}"]
         operands += ["%p0"] + [str(self.scale_d)] * (self.scale_d != 0)
         if self.masks_columns:
-            setup += f"mov.b64 %wide2, {0x01020100 | 3 << 32 | 1 << 39 | 2 << 40 | 3 << 48 | 2 << 56:#x};"
+            mask = 0x01020100 | 3 << 32 | 1 << 39 | 2 << 40 | 3 << 48 | 2 << 56
+            setup += f"mov.b64 %wide2, {mask:#x};"
             operands += ["%wide2"]
         return f"{setup}\n{name} {', '.join(operands)};"
 
@@ -232,7 +238,10 @@ class Product:
         return [(sign * x * y, e + f) for (x, e), (y, f) in zip(numbers, each, strict=True)]
 
     def sum(self, a: list[Number], b: list[Number], word: int) -> int:
-        (a_values, a_exponents), (b_values, b_exponents) = zip(*a, strict=True), zip(*b, strict=True)
+        (a_values, a_exponents), (b_values, b_exponents) = (
+            zip(*a, strict=True),
+            zip(*b, strict=True),
+        )
         products, d = list(map(mul, a_values, b_values)), self.types[2]
         if d == "s32":
             total = int(sum(products)) + (word - (word >> 31 << 32)) * self.accumulates
@@ -315,7 +324,9 @@ def shapes() -> Iterator[Product]:
     ]:
         n = 64 if ws else 16
         yield Product(m=m, n=n, members=members, ws=ws)
-        yield Product(m=m, n=n, members=members, ws=ws, selector=m // 64 % 2, a_in_tensor_memory=True)
+        yield Product(
+            m=m, n=n, members=members, ws=ws, selector=m // 64 % 2, a_in_tensor_memory=True
+        )
     yield Product(m=128, members=2, a_in_tensor_memory=True)
     yield Product(m=64, first_lane=16, a_in_tensor_memory=True, selector=0)
     yield Product(m=64, n=256, swizzle="32", accumulates=False)
