@@ -41,6 +41,9 @@ void BlockEnds::on_landing(const WarpContext& warp, const MemoryAccess& access, 
            warp.launch().block.index_at(landing_.issuer.warp * kWarpSize + lane),
            1,
            access.block};
+  const Block& owner = (*warp.environment->blocks)[access.block];
+  if (owner.live_warps == 0 && access.block != landing_.issuer.block)
+    report(*std::exchange(visit, std::nullopt), owner, {});
 }
 
 void BlockEnds::on_async(const WarpContext& warp, const AsyncEvent& event) {
@@ -52,6 +55,16 @@ void BlockEnds::on_async(const WarpContext& warp, const AsyncEvent& event) {
     const Copy copy = std::exchange(landing_, {});
     if (copy.target && copy.target->owner == event.barrier_block)
       unawaited_[barrier][{copy.target->access.site, copy.issuer.block}] = copy;
+  } else if (event.kind == Event::arrive && event.barrier_block != warp.block->slot) {
+    // This tells the other block of the copies from it that have been waited for.
+    std::map<Key, Visit>& visits = visits_[event.barrier_block];
+    for (auto each = visits.begin(); each != visits.end() && std::get<0>(each->first) == 0;) {
+      const auto told = each++;
+      if (!told->second.mode.is_copy() || std::get<1>(told->first) != warp.block->slot) continue;
+      auto node = visits.extract(told);
+      std::get<0>(node.key()) = event.barrier;
+      visits.insert(std::move(node));
+    }
   } else if (event.kind == Event::phase_complete || event.kind == Event::wait) {
     if (event.kind == Event::wait && !is_idle()) on_flag_read(event.barrier_block, event.barrier);
     const auto found = unawaited_.find(barrier);

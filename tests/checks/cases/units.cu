@@ -221,7 +221,7 @@ PAIR_CASE(peer_ends_during_async_store, 4, {
   meet_cluster();
 })
 
-// case source_ends_during_copy_to_peer: race | read of tile
+// case source_ends_during_copy_to_peer: race | the end of block (0,0,0)
 // fix: Synchronise the cluster
 HELPER void copy_to_peer(void* tile, uint64_t* barrier) {
   asm volatile("cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes [%0], [%1], 16, [%2];"
@@ -239,7 +239,7 @@ PAIR_CASE(source_hears_of_its_copy, 16, {
   meet_cluster();
   if (blockIdx.x % 2 == 0) return copy_to_peer(tile, &full), wait(&taken, 0);
   wait(&full, 0);
-  asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(in_block(&taken, 0)) : "memory");
+  asm volatile("mbarrier.arrive.relaxed.cluster.shared::cluster.b64 _, [%0];" ::"r"(in_block(&taken, 0)) : "memory");
 })
 
 // case source_refilled_during_store: race | asynchronous read
