@@ -36,7 +36,8 @@ class TouchLog {
       if (pattern.lanes != 0) log.add(clocked, pattern);
       return true;
     }
-    items_.reach(size_);
+    // ThreadSanitizer cannot follow a mapping that grows, and unused pages cost nothing.
+    if (items_.empty()) items_.resize(kMostItems);
     Item& item = items_[size_++];
     item.pattern.keep(touch.pattern);
     item.region = touch.region;
