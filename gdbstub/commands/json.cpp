@@ -8,11 +8,11 @@
 
 #include <algorithm>
 #include <fstream>
-#include <nlohmann/json.hpp>
 #include <system_error>
 #include <utility>
 
 #include "gdbstub/commands/call.hpp"
+#include "gdbstub/commands/json_values.hpp"
 #include "gdbstub/commands/table.hpp"
 #include "gdbstub/commands/text.hpp"
 #include "interpreter/execution/inspection.hpp"
@@ -21,11 +21,7 @@
 namespace warpstep::gdb {
 namespace {
 
-using Json = nlohmann::json;
-
 constexpr int kDumpVersion = 1;
-
-Json to_json(Dim3 value) { return {value.x, value.y, value.z}; }
 
 std::string hex_of(const std::byte* bytes, std::size_t size) {
   return to_hex({reinterpret_cast<const char*>(bytes), size});

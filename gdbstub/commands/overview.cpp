@@ -1,18 +1,14 @@
 // The block in focus as JSON, for editors. vscode/typings/views.d.ts describes it.
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "gdbstub/commands/call.hpp"
+#include "gdbstub/commands/json_values.hpp"
 #include "gdbstub/commands/text.hpp"
 #include "interpreter/execution/inspection.hpp"
 #include "ptx/demangle.hpp"
 
 namespace warpstep::gdb {
 namespace {
-
-using Json = nlohmann::json;
-
-Json indices_of(Dim3 value) { return {value.x, value.y, value.z}; }
 
 Json place_of(const Instruction* in) {
   const auto places = in == nullptr ? std::vector<SourcePlace>{} : source_places(in->info->origin);
@@ -23,8 +19,8 @@ Json place_of(const Instruction* in) {
 Json kernel_of(const Grid& grid) {
   return {{"number", to_string(grid.work->number)},
           {"name", ptx::short_name(grid.program->name())},
-          {"grid", indices_of(grid.launch().grid)},
-          {"block", indices_of(grid.launch().block)}};
+          {"grid", to_json(grid.launch().grid)},
+          {"block", to_json(grid.launch().block)}};
 }
 
 /// Threads that do the same at the same place share an entry of `groups`.
@@ -65,7 +61,7 @@ std::string overview_query(const Call& call) {
   const WarpView view = call.focused_warp();
   Json overview{
       {"kernel", kernel_of(*view.grid)},
-      {"block", indices_of(view.block->index)},
+      {"block", to_json(view.block->index)},
       {"thread", focus->thread},
       {"firstId", kFirstThreadId + target.numbers.number_of(target.device, focus->with_lane(0))},
       {"stack", stack_of(view)},

@@ -31,8 +31,11 @@ struct Spread {
 /// Where a spread keeps its offsets.
 struct alignas(64) SpreadRoom : Lanes<std::uint32_t> {};
 
-/// Loading each offset is quicker than taking it out of the vector that it was computed in.
-inline void keep_in_memory(SpreadRoom& room) { asm("" : "+m"(room)); }
+/// Loading each value is quicker than taking it out of the vector that it was computed in.
+template <class Values>
+inline void keep_in_memory(Values& values) {
+  asm("" : "+m"(values));
+}
 
 /// For lanes that observers took out of an access.
 void zero_results(WarpContext& warp, const Instruction& in, LaneMask lanes);

@@ -266,14 +266,8 @@ struct Count {
     SpreadRoom room;
     std::byte* bytes = at.scatter(warp.active, room);
     if (bytes == nullptr) return kGeneral(warp, in);
-    alignas(64) Lanes<std::uint32_t> terms;
-    const auto* operands = warp.row<EightWords>(in.slots[1]);
-#pragma GCC unroll 4
-    for (std::size_t group = 0; group < 4; ++group) {
-      const EightWords own = reinterpret_cast<const EightWords*>(kLaneBits.data())[group];
-      reinterpret_cast<EightWords*>(terms.data())[group] =
-          (own & warp.active) == own ? operands[group] : EightWords{};
-    }
+    alignas(64) Lanes<std::uint32_t> terms{};
+    Avx2Rows::set(terms.data(), *warp.row<RowOfEights>(in.slots[1]), warp.active);
     keep_in_memory(room);
     General::update<false>({bytes, nullptr, kAllLanes, false}, room.data(), terms.data(), nullptr);
     return &in + 1;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "interpreter/access/key_vectors.hpp"
+#include "interpreter/access/spread.hpp"
 #include "interpreter/base/ids.hpp"
 
 namespace warpstep::profile {
@@ -34,12 +35,6 @@ inline std::uint32_t union_of(const EightWords& words) {
   const auto pairs = reinterpret_cast<FourWides>(words);
   const std::uint64_t pair = pairs[0] | pairs[1] | pairs[2] | pairs[3];
   return static_cast<std::uint32_t>(pair | pair >> 32);
-}
-
-/// Loading each value is quicker than taking it out of the vector that it was computed in.
-template <class Values>
-void keep_in_memory(Values& values) {
-  asm("" : "+m"(values));
 }
 
 /// The low or the high halves.

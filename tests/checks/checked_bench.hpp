@@ -1,13 +1,29 @@
 // Runs a kernel from test::kernel() on a device of its own, under the checkers.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <cstring>
 #include <string>
+#include <vector>
 
 #include "interpreter/checks/checker.hpp"
 #include "tests/interpreter/bench.hpp"
 
 namespace warpstep::test {
+
+/// Each finding with its count, threads and lines, for comparing two runs.
+inline std::vector<std::string> finding_texts(checks::Checker& checker) {
+  std::vector<std::string> texts;
+  for (const checks::Finding& finding : checker.findings()) {
+    std::string& text = texts.emplace_back(fmt::format("{} x{}", finding.message, finding.count));
+    for (const checks::Site& site : finding.sites) {
+      if (site.block && site.thread)
+        text += fmt::format(" {}/{}@{}", site.block->x, site.thread->x, site.frames.at(0).line);
+    }
+  }
+  return texts;
+}
 
 /// Not a Bench, whose buffer would be allocated before the checker could hear of it.
 class CheckedBench {

@@ -58,15 +58,7 @@ std::vector<std::string> findings(const std::string& ptx, const DeviceOptions& o
   test::CheckedBench bench(ptx, 4 * kBlocks * kThreads, options,
                            {.record_positions = keeps_positions});
   bench.run(kBlocks, kThreads, 2);
-  std::vector<std::string> texts;
-  for (const Finding& finding : bench.checker.findings()) {
-    std::string& text = texts.emplace_back(fmt::format("{} x{}", finding.message, finding.count));
-    for (const Site& site : finding.sites) {
-      if (site.block && site.thread)
-        text += fmt::format(" {}/{}@{}", site.block->x, site.thread->x, site.frames.at(0).line);
-    }
-  }
-  return texts;
+  return test::finding_texts(bench.checker);
 }
 
 TEST_CASE("epochs that repeat an earlier one hide no finding of those that differ") {

@@ -102,15 +102,7 @@ std::vector<std::string> findings(std::string (&random_kernel)(Random&), int tur
     }
     if (random.one_in(6)) device.note_host_sync(id);
   }
-  std::vector<std::string> texts;
-  for (const Finding& finding : checker.findings()) {
-    std::string& text = texts.emplace_back(finding.message);
-    for (const Site& site : finding.sites) {
-      if (site.thread)
-        text += fmt::format(" {}/{}@{}", site.block->x, site.thread->x, site.frames.at(0).line);
-    }
-  }
-  return texts;
+  return test::finding_texts(checker);
 }
 
 TEST_CASE("accesses that are logged race as those that are entered at once") {
