@@ -49,6 +49,22 @@ def thread_name(thread: gdb.InferiorThread) -> str:
     return f"host thread {thread_id(thread)}"
 
 
+def without_ended(threads: list[gdb.InferiorThread]) -> list[gdb.InferiorThread]:
+    """gdb hears of another process's end only when it next resumes, and lists it until then."""
+    chosen = gdb.selected_thread()
+    living = [each for each in threads if each.inferior is chosen.inferior]
+    if len(living) == len(threads):
+        return threads
+    frame = gdb.selected_frame()
+    for thread in [each for each in threads if each not in living]:
+        with suppress(gdb.error):
+            select_thread(thread.global_num)
+            living.append(thread)
+    select_thread(chosen.global_num)
+    frame.select()
+    return living
+
+
 def state_view() -> Json | None:
     """The host's threads, and of the lanes only the one that was last selected."""
     chosen = gdb.selected_thread()
@@ -57,7 +73,7 @@ def state_view() -> Json | None:
     if is_lane(chosen):
         Last.lane = chosen
     threads = [thread for inferior in gdb.inferiors() for thread in inferior.threads()]
-    shown = [each for each in threads if each is Last.lane or not is_lane(each)]
+    shown = without_ended([each for each in threads if each is Last.lane or not is_lane(each)])
     shown.sort(key=lambda thread: (not is_lane(thread), thread.global_num))
     return {
         "version": VERSION,
