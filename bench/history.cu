@@ -1,4 +1,4 @@
-// Launches that each rewrite 16 MiB: the last 500 only move values, and the others compute.
+// Launches that each rewrite 16 MiB: the first half compute, and the rest only move values.
 #include <cstdlib>
 
 constexpr int kCount = 4 << 20;
@@ -21,7 +21,7 @@ int main(int, char** argv) {
   for (float*& array : arrays) cudaMalloc(&array, kCount * sizeof(float));
   cudaMemset(arrays[0], 0, kCount * sizeof(float));
   for (int launch = 0; launch < launches; ++launch) {
-    const auto kernel = launch < launches - 500 ? blend : rotate;
+    const auto kernel = launch < launches / 2 ? blend : rotate;
     kernel<<<kCount / 256, 256>>>(arrays[1 - launch % 2], arrays[launch % 2]);
   }
   cudaDeviceSynchronize();

@@ -1,7 +1,7 @@
 """What history costs under gdb, and how quickly it answers, in launches that each rewrite 16 MiB.
 
 `cuda history` lists a word that every other launch has written. `cuda origin` follows one through
-the last 500 launches, each of which has moved it.
+half of the launches, each of which has moved it.
 """
 
 import re
@@ -47,7 +47,7 @@ def measure(warpstep: str, program: str, launches: int, keeps_history: bool) -> 
         check=False,
     )
     figures = {name: float(text) for name, text in re.findall(r"(\w+)=([\d.e-]+)\s", done.stdout)}
-    has_arrived = re.search(rf"\* +{launches - 500} +running", done.stdout)
+    has_arrived = re.search(rf"\* +{launches // 2} +running", done.stdout)
     if keeps_history and not (has_arrived and figures["history_lines"] == launches // 2 + 2):
         sys.exit(f"the answers were wrong:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
     return figures

@@ -22,12 +22,13 @@ Chances::Chances(Target& target, bool goes_forwards) {
   for (const Watchpoint& point : target.points.watchpoints()) {
     if (point.space != ptx::Space::global) continue;
     const Range range = Range::of(point.range.address, point.range.size);
-    for (const timeline::Stretch& stretch : log.stretches) {
-      if ((point.kind != PointKind::read && stretch.writes.overlaps(range)) ||
-          (point.kind != PointKind::write && stretch.reads.overlaps(range))) {
-        parts.push_back({stretch.begin.position, stretch.end});
-      }
-    }
+    log.index.walk_back({0, UINT64_MAX}, [&](const timeline::Piece& piece) {
+      const timeline::Shape& shape = *piece.shape;
+      const bool may_stop = (point.kind != PointKind::read && shape.writes.overlaps(range)) ||
+                            (point.kind != PointKind::write && shape.reads.overlaps(range));
+      if (may_stop && shape.parts.empty()) parts.push_back(piece.positions());
+      return may_stop ? timeline::Walk::into : timeline::Walk::past;
+    });
   }
   parts_ = {std::move(parts), SIZE_MAX};
 }

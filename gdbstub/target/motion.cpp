@@ -137,12 +137,12 @@ bool replay_forwards(Target& target, std::optional<StopObserver::Follow> follow,
 }
 
 bool seek_last_statement(Target& target) {
-  const auto& stretches = target.timeline.log().stretches;
+  const auto& stretches = target.timeline.log().index.stretches();
   const std::uint64_t origin = target.device.position();
   for (auto stretch = stretches.rbegin(); stretch != stretches.rend(); ++stretch) {
     if (!stretch->has_statements) continue;
     const std::uint64_t first = std::max(stretch->begin.position, target.timeline.start());
-    for (std::uint64_t moment = std::min(origin, stretch->end); moment-- > first;) {
+    for (std::uint64_t moment = std::min(origin, stretch->end()); moment-- > first;) {
       target.seek(moment);
       if (target.device.now().is_mid_turn || !target.device.grids().empty()) return true;
     }

@@ -284,13 +284,14 @@ WriteSearch::WriteSearch(Target& target, const Location& location, std::uint64_t
 
 std::uint64_t WriteSearch::last_chance() const {
   if (location_.space != Space::global) return before_;
-  const auto& stretches = log_.stretches;
-  for (std::size_t index = std::min(log_.stretch_after(before_ - 1) + 1, stretches.size());
-       index-- > 0;) {
-    if (footprint_.overlaps(stretches[index].writes))
-      return std::min(before_, stretches[index].end);
-  }
-  return 0;
+  std::uint64_t chance = 0;
+  log_.index.walk_back({0, before_}, [&](const timeline::Piece& piece) {
+    if (!footprint_.overlaps(piece.shape->writes)) return timeline::Walk::past;
+    if (!piece.shape->parts.empty()) return timeline::Walk::into;
+    chance = std::min(before_, piece.end());
+    return timeline::Walk::stop;
+  });
+  return chance;
 }
 
 const timeline::Entry* WriteSearch::birth_since(std::uint64_t position) const {

@@ -41,7 +41,7 @@ class WriteSearch {
   [[nodiscard]] std::uint64_t reached() const { return before_; }
 
  private:
-  /// The end of the last stretch before `before_` that may have written there, or 0.
+  /// The end of the last piece before `before_` that may have written there, or 0.
   [[nodiscard]] std::uint64_t last_chance() const;
   /// The allocation's entry, if it was made at or after that position.
   [[nodiscard]] const timeline::Entry* birth_since(std::uint64_t position) const;

@@ -29,42 +29,13 @@ void thin(std::deque<Checkpoint>& checkpoints, std::uint64_t focus) {
   checkpoints.erase(checkpoints.begin() + static_cast<std::ptrdiff_t>(lost));
 }
 
-std::uint64_t ranges_in(const Stretch& stretch) {
-  return stretch.reads.ranges().size() + stretch.writes.ranges().size();
-}
-
-/// Joins neighbouring leaps two by two.
-void coarsen(Log& log) {
-  std::deque<Stretch> joined;
-  log.range_count = 0;
-  for (std::deque<Stretch>& rest = log.stretches; !rest.empty();) {
-    Stretch& first = joined.emplace_back(std::move(rest.front()));
-    rest.pop_front();
-    if (!rest.empty() && first.leap.grid != 0 && first.leap.grid == rest.front().leap.grid &&
-        first.first_entry == rest.front().first_entry) {
-      const Stretch& second = rest.front();
-      first.end = second.end;
-      first.reads.add(second.reads, FootprintBuilder::kMostRanges);
-      first.writes.add(second.writes, FootprintBuilder::kMostRanges);
-      const std::uint64_t blocks = first.leap.blocks + second.leap.blocks;
-      first.leap = second.leap;
-      first.leap.blocks = blocks;
-      rest.pop_front();
-    }
-    log.range_count += ranges_in(first);
-  }
-  log.stretches = std::move(joined);
-}
-
 void forget_oldest(Log& log) {
   log.checkpoints.pop_front();
   log.is_cut_short = true;
   const Checkpoint& first = log.checkpoints.front();
   const std::uint64_t start = first.at.position;
   for (; log.first_entry < first.next_entry; ++log.first_entry) log.entries.pop_front();
-  for (; !log.stretches.empty() && log.stretches.front().end <= start; log.stretches.pop_front()) {
-    log.range_count -= ranges_in(log.stretches.front());
-  }
+  log.index.forget_until(start);
   const auto is_over = [&](const auto& entry) {
     return entry.first < first.state->next_work &&
            !first.state->queue.entries().contains(entry.first);
@@ -82,12 +53,7 @@ void forget_oldest(Log& log) {
 void Log::keep_within_budget(std::uint64_t focus, bool may_forget) {
   // With fewer, going back would be too slow to be worth the reach.
   constexpr std::size_t kSparseCheckpoints = 8;
-  const std::uint64_t index_bytes =
-      stretches.size() * sizeof(Stretch) + range_count * sizeof(Range);
-  if (index_bytes > memory_budget / 4 && stretches.size() >= next_coarsening) {
-    coarsen(*this);
-    next_coarsening = stretches.size() + stretches.size() / 4;
-  }
+  index.fit_in(memory_budget / 4);
   const auto fits = [&] {
     const std::uint64_t kept = bookkeeping_bytes();
     return store->fit_in(memory_budget - std::min(kept, memory_budget)) &&

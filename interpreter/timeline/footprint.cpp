@@ -38,8 +38,18 @@ Footprint::Footprint(std::vector<Range> ranges, std::size_t most) {
 }
 
 void Footprint::add(const Footprint& other, std::size_t most) {
-  ranges_.insert(ranges_.end(), other.ranges_.begin(), other.ranges_.end());
-  *this = Footprint(std::move(ranges_), most);
+  for (const Range range : other.ranges_) {
+    const auto first = std::ranges::lower_bound(ranges_, range.begin, {}, &Range::end);
+    auto end = first;
+    while (end != ranges_.end() && end->begin <= range.end) ++end;
+    if (first == end) {
+      ranges_.insert(first, range);
+      continue;
+    }
+    *first = {std::min(first->begin, range.begin), std::max(std::prev(end)->end, range.end)};
+    ranges_.erase(std::next(first), end);
+  }
+  if (ranges_.size() > most) *this = Footprint(std::move(ranges_), most - most / 4);
 }
 
 bool Footprint::overlaps(Range range) const {
@@ -49,6 +59,13 @@ bool Footprint::overlaps(Range range) const {
 
 bool Footprint::overlaps(const Footprint& other) const {
   return std::ranges::any_of(ranges_, [&](Range range) { return other.overlaps(range); });
+}
+
+bool Footprint::covers(const Footprint& other) const {
+  return std::ranges::all_of(other.ranges_, [&](Range range) {
+    const auto first = std::ranges::upper_bound(ranges_, range.begin, {}, &Range::end);
+    return first != ranges_.end() && first->within(range) == range;
+  });
 }
 
 void FootprintBuilder::add(Range range) {
@@ -61,9 +78,9 @@ void FootprintBuilder::add(Range range) {
   if (ranges_.size() == kMostLoose) ranges_ = Footprint(ranges_, kMostLoose / 8).ranges();
 }
 
-Footprint FootprintBuilder::take() {
-  if (!ranges_.empty()) forget_granules();
-  return {std::exchange(ranges_, {}), kMostRanges};
+Footprint FootprintBuilder::take(std::size_t most) {
+  if (has_seen_) forget_granules();
+  return {std::exchange(ranges_, {}), most};
 }
 
 }  // namespace warpstep::timeline

@@ -22,6 +22,7 @@ struct Range {
     return {std::max(begin, other.begin), std::min(end, other.end)};
   }
   [[nodiscard]] bool overlaps(Range other) const { return !within(other).is_empty(); }
+  bool operator==(const Range&) const = default;
 };
 
 /// From the first byte of any lane to the last. It must have a lane.
@@ -44,6 +45,18 @@ struct Range {
   return Range::of(access.base + least, std::uint64_t{most} - least + access.mode.size);
 }
 
+/// Calls `visit(range)` for all the global memory that it touches, and little more.
+template <class Visit>
+void each_range(const MemoryAccess& access, Visit visit) {
+  constexpr std::uint64_t kWidestHull = 4096;
+  if (access.mode.space != ptx::Space::global || access.lanes == 0) return;
+  const Range hull = hull_of(access);
+  if (hull.size() <= kWidestHull) return visit(hull);
+  for (const unsigned lane : EachLane{access.lanes}) {
+    visit(Range::of(access.address(lane), access.mode.size));
+  }
+}
+
 /// Ranges in order, with gaps between them.
 class Footprint {
  public:
@@ -54,7 +67,9 @@ class Footprint {
   void add(const Footprint& other, std::size_t most);
   [[nodiscard]] bool overlaps(Range range) const;
   [[nodiscard]] bool overlaps(const Footprint& other) const;
+  [[nodiscard]] bool covers(const Footprint& other) const;
   [[nodiscard]] const std::vector<Range>& ranges() const { return ranges_; }
+  bool operator==(const Footprint&) const = default;
 
  private:
   std::vector<Range> ranges_;
@@ -76,20 +91,26 @@ class FootprintBuilder {
       Address& seen = seen_[number * 0x9e37'79b9'7f4a'7c15 >> (64 - kSeenBits)];
       if (seen == number) continue;
       seen = number;
+      has_seen_ = true;
       visit(Range::of(number * kGranule, kGranule));
     }
   }
   void add(Range range);
   /// Visits each granule again, since other pages may come to lie there.
-  void forget_granules() { seen_.fill(kNone); }
+  void forget_granules() {
+    seen_.fill(kNone);
+    has_seen_ = false;
+  }
+  [[nodiscard]] bool is_empty() const { return ranges_.empty(); }
   /// Starts afresh.
-  [[nodiscard]] Footprint take();
+  [[nodiscard]] Footprint take(std::size_t most = kMostRanges);
 
  private:
   static constexpr unsigned kSeenBits = 10;
   static constexpr Address kNone = ~Address{0};
 
   std::array<Address, std::size_t{1} << kSeenBits> seen_;
+  bool has_seen_ = false;
   std::vector<Range> ranges_;
 };
 

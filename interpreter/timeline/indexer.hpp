@@ -5,6 +5,9 @@
 
 namespace warpstep::timeline {
 
+/// Its blocks have started in their turn, and all that have started have ended.
+[[nodiscard]] bool is_at_gap(const Grid& grid);
+
 class Indexer {
  public:
   Indexer(const Machine& machine, Log& log) : machine_(machine), log_(log) { restart(); }
@@ -13,8 +16,9 @@ class Indexer {
   void cut();
   /// Begins a stretch at this instant.
   void restart();
-  /// After a move: cuts where work has begun or ended, or where a leap is long enough.
-  void cut_if_due();
+  /// After a move: cuts where work has begun or ended, or where a leap is long enough. Returns
+  /// whether that has made a stretch.
+  bool cut_if_due();
   /// Whether a leap should end once `more` blocks have.
   [[nodiscard]] bool is_long_enough(const Grid& grid, std::uint64_t more) const;
 
@@ -24,18 +28,26 @@ class Indexer {
   void end_soon() { must_cut_ = true; }
   /// The position has advanced by something that is no statement.
   void note_tick() { ++ticks_; }
+  void note_access(Range range, AccessKind kind) {
+    digest(range.begin, range.size() * 4 + static_cast<unsigned>(kind));
+  }
 
   FootprintBuilder reads;
   FootprintBuilder writes;
 
  private:
-  [[nodiscard]] Leap leap() const;
+  /// 0 if the stretch cannot be a leap.
+  [[nodiscard]] std::uint64_t blocks_in_leap() const;
+  void digest(std::uint64_t first, std::uint64_t second) {
+    digest_ = mix_bits(digest_ + first + second * 0x9e37'79b9'7f4a'7c15);
+  }
 
   const Machine& machine_;
   Log& log_;
   Instant begin_;
   std::uint64_t first_entry_ = 0;
   std::uint64_t ticks_ = 0;
+  std::uint64_t digest_ = 0;
   bool must_cut_ = false;
   /// While the stretch may yet be a leap: its grid, and that one's blocks before and from then.
   WorkId grid_ = 0;

@@ -30,26 +30,19 @@ std::shared_ptr<const Layout> layout_of(const GlobalMemory& memory) {
   return std::make_shared<const Layout>(Layout{memory.mappings(), memory.allocations()});
 }
 
-std::size_t Log::stretch_after(std::uint64_t position) const {
-  return std::ranges::upper_bound(stretches, position, {}, &Stretch::end) - stretches.begin();
-}
-
 const Checkpoint& Log::checkpoint_for(std::uint64_t position) const {
   const auto later = std::ranges::upper_bound(checkpoints, position, {}, position_of);
   return later == checkpoints.begin() ? *later : *std::prev(later);
 }
 
-void Log::add_checkpoint(const Machine& machine, std::uint64_t next_entry,
-                         const std::shared_ptr<const Layout>& layout, PageTables& pages) {
-  const Instant now = machine.now();
-  const auto later = std::ranges::lower_bound(checkpoints, now.position, {}, position_of);
-  if (later != checkpoints.end() && later->at.position == now.position) return;
+Checkpoint checkpoint_of(const Machine& machine, std::uint64_t next_entry,
+                         const std::shared_ptr<const Layout>& layout, Snapshot pages,
+                         const Checkpoint* before) {
   const auto state = std::make_shared<DeviceState>(machine.state);
   for (const auto& [id, entry] : machine.state.queue.entries()) {
     state->queue.replace(id, bare(entry.work));
   }
-  Checkpoint made{now, next_entry, state, layout, pages.snapshot(), bytes_of(*state)};
-  const Checkpoint* before = later != checkpoints.begin() ? &*std::prev(later) : nullptr;
+  Checkpoint made{machine.now(), next_entry, state, layout, std::move(pages), bytes_of(*state)};
   if (before == nullptr || before->layout != layout) {
     made.bytes += layout->allocations.size() * (sizeof(Allocation) + sizeof(Mapping) + kNodeBytes);
   }
@@ -58,13 +51,21 @@ void Log::add_checkpoint(const Machine& machine, std::uint64_t next_entry,
         before != nullptr && before->pages.contains(number) && before->pages.at(number) == table;
     made.bytes += kNodeBytes + (is_shared ? 0 : table->size() * (sizeof(Chunk) + kNodeBytes));
   }
-  checkpoints.insert(later, std::move(made));
+  return made;
+}
+
+void Log::add_checkpoint(const Machine& machine, std::uint64_t next_entry,
+                         const std::shared_ptr<const Layout>& layout, PageTables& pages) {
+  const std::uint64_t now = machine.environment.position;
+  const auto later = std::ranges::lower_bound(checkpoints, now, {}, position_of);
+  if (later != checkpoints.end() && later->at.position == now) return;
+  const Checkpoint* before = later != checkpoints.begin() ? &*std::prev(later) : nullptr;
+  checkpoints.insert(later, checkpoint_of(machine, next_entry, layout, pages.snapshot(), before));
 }
 
 std::uint64_t Log::bookkeeping_bytes() const {
   std::uint64_t bytes = entries.size() * (sizeof(Entry) + sizeof(Work) + 2 * kNodeBytes) +
-                        stretches.size() * (sizeof(Stretch) + kNodeBytes / 2) +
-                        range_count * sizeof(Range) +
+                        index.bytes() +
                         launches.size() * (sizeof(LaunchRecord) + sizeof(Work) + 2 * kNodeBytes) +
                         withheld.size() * kNodeBytes;
   for (const Checkpoint& checkpoint : checkpoints) bytes += checkpoint.bytes;

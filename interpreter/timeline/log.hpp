@@ -4,7 +4,7 @@
 #include <deque>
 #include <map>
 
-#include "interpreter/device/machine.hpp"
+#include "interpreter/timeline/index.hpp"
 #include "interpreter/timeline/page_tables.hpp"
 
 namespace warpstep::timeline {
@@ -16,30 +16,6 @@ struct Entry {
   Payload payload;
   /// Set if it came from an observer of this work's beginning.
   WorkId during = 0;
-};
-
-/// Whole blocks of one grid, with no other resident before or after them. A replay that does not
-/// need what they write can leap over them.
-struct Leap {
-  WorkId grid = 0;
-  std::uint64_t blocks = 0;
-  /// As they were afterwards.
-  std::uint64_t milestones = 0;
-  RandomSchedule schedule{Random(0)};
-};
-
-/// A short piece of the run. Together they are the index by which searches avoid most of it.
-struct Stretch {
-  /// It has what ran after position `begin.position`, up to position `end`.
-  Instant begin;
-  std::uint64_t end = 0;
-  /// The number of the first entry that came after its beginning.
-  std::uint64_t first_entry = 0;
-  Footprint reads;
-  Footprint writes;
-  /// Its `grid` is 0 if there can be none.
-  Leap leap;
-  bool has_statements = false;
 };
 
 struct Layout {
@@ -82,8 +58,6 @@ struct Log {
   [[nodiscard]] const Entry& entry(std::uint64_t number) const {
     return entries[number - first_entry];
   }
-  /// The index of the first stretch that ends after `position`.
-  [[nodiscard]] std::size_t stretch_after(std::uint64_t position) const;
   /// The latest at or before `position`; the first if there is none.
   [[nodiscard]] const Checkpoint& checkpoint_for(std::uint64_t position) const;
 
@@ -106,11 +80,7 @@ struct Log {
 
   // The rest is kept only for going back.
 
-  std::deque<Stretch> stretches;
-  /// The ranges in their footprints.
-  std::uint64_t range_count = 0;
-  /// How many of them there must be before joining them is tried again.
-  std::size_t next_coarsening = 0;
+  Index index;
   /// By position. There is always one.
   std::deque<Checkpoint> checkpoints;
   std::map<WorkId, LaunchRecord> launches;
@@ -129,5 +99,9 @@ struct Log {
 };
 
 [[nodiscard]] std::shared_ptr<const Layout> layout_of(const GlobalMemory& memory);
+/// Of the machine as it stands. What it shares with `before` is not counted among its bytes.
+[[nodiscard]] Checkpoint checkpoint_of(const Machine& machine, std::uint64_t next_entry,
+                                       const std::shared_ptr<const Layout>& layout, Snapshot pages,
+                                       const Checkpoint* before = nullptr);
 
 }  // namespace warpstep::timeline

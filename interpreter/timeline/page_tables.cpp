@@ -142,6 +142,34 @@ Snapshot PageTables::snapshot() {
   return snapshot;
 }
 
+Snapshot PageTables::snapshot(const Footprint& bytes) {
+  std::map<std::uint64_t, std::shared_ptr<PageTable>> tables;
+  for (const Range range : bytes.ranges()) {
+    each_view(range, [&](const View& view, Range part) {
+      std::shared_ptr<PageTable>& table = tables[view.mapping.pages];
+      each_page(part, [&](Pages& pages, std::size_t index, auto page) {
+        auto& version = pages.versions[index];
+        if (!version) version.emplace(std::make_shared<Chunk>(store_, page))->keep();
+        if (!table) table = std::make_shared<PageTable>(pages.versions.size());
+        (*table)[index] = *version;
+      });
+    });
+  }
+  return {tables.begin(), tables.end()};
+}
+
+std::uint64_t PageTables::unsaved_bytes(const Footprint& bytes) {
+  std::uint64_t sum = 0;
+  const std::byte* last = nullptr;
+  for (const Range range : bytes.ranges()) {
+    each_page(range, [&](Pages& pages, std::size_t index, auto page) {
+      if (!pages.versions[index] && std::exchange(last, page.data()) != page.data())
+        sum += page.size();
+    });
+  }
+  return sum;
+}
+
 void PageTables::load(const Snapshot& snapshot, Range range) {
   each_view(range, [&](const View& view, Range part) {
     const auto table = snapshot.find(view.mapping.pages);

@@ -56,6 +56,9 @@ class PageTables {
   /// In the present, call it before the bytes change.
   void soil(Range range);
   [[nodiscard]] Snapshot snapshot();
+  /// In the past: one that has only the pages of these bytes, and what it would have to copy.
+  [[nodiscard]] Snapshot snapshot(const Footprint& bytes);
+  [[nodiscard]] std::uint64_t unsaved_bytes(const Footprint& bytes);
   /// What soil() has had to copy since the last snapshot.
   [[nodiscard]] std::uint64_t bytes_copied() const { return bytes_copied_; }
   /// Makes the pages of a range what they were in the snapshot.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "interpreter/device/residency.hpp"
 #include "interpreter/device/transfers.hpp"
 #include "interpreter/timeline/transfers.hpp"
 
@@ -131,6 +130,7 @@ void Replayer::return_to_present() {
   machine_.placer = std::move(present_->placer);
   present_.reset();
   is_partial_ = false;
+  partials_.clear();
   machine_.memory.swap(other_memory_);
   machine_.context.forget_global_ranges();
   machine_.context.stop_wanted = machine_.context.switch_wanted = false;
@@ -160,7 +160,9 @@ void Replayer::restore(const Checkpoint& checkpoint, const Footprint* needed) {
     pages_.load(checkpoint.pages, range);
   }
   is_partial_ = needed != nullptr;
-  is_needed_.clear();
+  idle_stretches_.clear();
+  divider_.reset();
+  if (!is_partial_) partials_.clear();
   next_checkpoint_ = Clock::now() + 40ms;
   // The statement that a warp stood in front of must be heard again.
   for (Block& block : machine_.state.blocks) {
@@ -170,11 +172,8 @@ void Replayer::restore(const Checkpoint& checkpoint, const Footprint* needed) {
 }
 
 void Replayer::soil_since(std::uint64_t position) {
-  const std::uint64_t now = machine_.environment.position;
-  for (std::size_t index = log_.stretch_after(position - (position != 0 ? 1 : 0));
-       index < log_.stretches.size() && log_.stretches[index].begin.position < now; ++index) {
-    for (const Range range : log_.stretches[index].writes.ranges()) pages_.soil(range);
-  }
+  log_.index.each_write({position - (position != 0 ? 1 : 0), machine_.environment.position},
+                        [&](Range range) { pages_.soil(range); });
 }
 
 Replayer::Way Replayer::approach(Instant instant) {
@@ -251,6 +250,12 @@ bool Replayer::replay(std::uint64_t goal) {
 void Replayer::checkpoint() {
   constexpr int kTimePerCheckpointTime = 8;
   if (is_partial_ || machine_.environment.position >= present().position) return;
+  // A survey that started here would not hear of an assignment at this position.
+  const Entry* last = next_entry_ > log_.first_entry ? &log_.entry(next_entry_ - 1) : nullptr;
+  if (last != nullptr && last->at.position == machine_.environment.position &&
+      std::holds_alternative<input::Assign>(last->input)) {
+    return;
+  }
   const Clock::time_point began = Clock::now();
   if (!layout_) layout_ = layout_of(machine_.memory);
   log_.add_checkpoint(machine_, next_entry_, layout_, pages_);
@@ -269,60 +274,6 @@ bool Replayer::run_through(std::uint64_t entry, Instant instant) {
   return way == Way::arrived;
 }
 
-void Replayer::leap(const Stretch& first, const Stretch& last, std::uint64_t blocks) {
-  DeviceState& state = machine_.state;
-  machine_.environment.position = last.end;
-  skip_blocks(machine_, state.grids.at(first.leap.grid), blocks);
-  state.milestones = last.leap.milestones;
-  state.random_schedule = last.leap.schedule;
-}
-
-std::optional<std::uint64_t> Replayer::survey(std::uint64_t end, Footprint needed) {
-  constexpr std::size_t kMostRanges = 256;
-  const Checkpoint& checkpoint = log_.checkpoint_for(end - 1);
-  const std::size_t first = log_.stretch_after(checkpoint.at.position);
-  const std::size_t last = log_.stretch_after(end - 1);
-  // A stretch is needed if it cannot be left out, or may write what a later needed one reads.
-  std::vector<bool> is_needed(last + 1 - first);
-  needed.add(log_.awaited, kMostRanges);
-  for (std::size_t index = last + 1; index-- > first;) {
-    const Stretch& stretch = log_.stretches[index];
-    const bool is_begun = index == first && (stretch.begin.position < checkpoint.at.position ||
-                                             !checkpoint.state->resident.empty());
-    const bool may_go =
-        index != last && !is_begun && (stretch.leap.grid != 0 || !stretch.has_statements);
-    if (may_go && !stretch.writes.overlaps(needed)) continue;
-    is_needed[index - first] = true;
-    needed.add(stretch.reads, kMostRanges);
-  }
-  restore(checkpoint, &needed);
-  first_stretch_ = first;
-  is_needed_ = std::move(is_needed);
-
-  const auto is_left_out = [&](std::size_t index, WorkId grid) {
-    return !is_needed_[index - first] && grid != 0 && log_.stretches[index].leap.grid == grid;
-  };
-  for (std::size_t index = first; index < last; ++index) {
-    const Stretch& stretch = log_.stretches[index];
-    if (!is_left_out(index, stretch.leap.grid)) continue;
-    std::uint64_t blocks = stretch.leap.blocks;
-    while (is_left_out(index + 1, stretch.leap.grid) &&
-           log_.stretches[index + 1].first_entry == stretch.first_entry) {
-      blocks += log_.stretches[++index].leap.blocks;
-    }
-    if (!run_through(stretch.first_entry, stretch.begin) || !machine_.state.resident.empty() ||
-        !machine_.state.grids.contains(stretch.leap.grid)) {
-      return std::nullopt;
-    }
-    leap(stretch, log_.stretches[index], blocks);
-  }
-  const auto later =
-      std::partition_point(log_.entries.begin(), log_.entries.end(),
-                           [&](const Entry& each) { return each.at.position < end; });
-  if (!run_through(log_.first_entry + (later - log_.entries.begin()), {end})) return std::nullopt;
-  return checkpoint.at.position;
-}
-
 bool Replayer::is_over(WorkId id, const WaitValue& wait) {
   if (!wait.elsewhere) return is_satisfied(machine_.memory, wait);
   const auto release = log_.releases.find(id);
@@ -331,8 +282,9 @@ bool Replayer::is_over(WorkId id, const WaitValue& wait) {
 
 bool Replayer::replays_transfer(WorkId id) {
   const Work& work = *machine_.state.queue.entries().at(id).work;
-  const std::size_t index = log_.stretch_after(machine_.environment.position - 1) - first_stretch_;
-  if (is_download(work) || (index < is_needed_.size() && !is_needed_[index])) return true;
+  const std::size_t stretch = log_.index.stretch_after(machine_.environment.position - 1);
+  if (is_download(work) || std::ranges::binary_search(idle_stretches_, stretch, std::greater{}))
+    return true;
   const auto upload = log_.uploads.find(id);
   if (upload == log_.uploads.end()) return false;
   const Work whole = with_buffer(work, upload->second);
@@ -360,6 +312,7 @@ void Replayer::on_access(WarpContext& /*warp*/, MemoryAccess& access) {
       access.withhold(lanes);
     }
   }
+  if (divider_) divider_->note(access);
 }
 
 }  // namespace warpstep::timeline

@@ -6,7 +6,8 @@
 
 #include <chrono>
 
-#include "interpreter/timeline/log.hpp"
+#include "interpreter/timeline/divider.hpp"
+#include "interpreter/timeline/route.hpp"
 
 namespace warpstep::timeline {
 
@@ -49,9 +50,12 @@ class Replayer final : public Witness {
   void checkpoint();
 
   [[nodiscard]] Interest interest() const override {
-    return {.memory = !log_.withheld.empty(), .instructions = true};
+    return {.memory = !log_.withheld.empty() || divider_.has_value(), .instructions = true};
   }
   void on_input(Input /*input*/, std::span<const std::byte> /*bytes*/) override {}
+  void after_move() override {
+    if (divider_) divider_->after_move();
+  }
   /// The run may have had a gap there, and gets to the same state without one.
   [[nodiscard]] bool wants_gap(const Grid& /*grid*/) const override { return true; }
   [[nodiscard]] bool is_over(WorkId id, const WaitValue& wait) override;
@@ -78,7 +82,9 @@ class Replayer final : public Witness {
   Way take_entry();
   /// Applies all entries before this one, and runs to the instant. False if it gets lost.
   bool run_through(std::uint64_t entry, Instant instant);
-  void leap(const Stretch& first, const Stretch& last, std::uint64_t blocks);
+  void take(const Route::Leap& leap);
+  void take(const Route::Study& study);
+  void take(const Route::Halt& halt);
   /// Notes the pages that may have been written since that position.
   void soil_since(std::uint64_t position);
   void skip_ahead();
@@ -97,9 +103,11 @@ class Replayer final : public Witness {
   Clock::time_point next_checkpoint_;
 
   bool is_partial_ = false;
-  /// In a survey: which stretches must run, from this one on.
-  std::size_t first_stretch_ = 0;
-  std::vector<bool> is_needed_;
+  /// As in Route.
+  std::vector<std::size_t> idle_stretches_;
+  std::optional<Divider> divider_;
+  /// By position. They last until the next replay that is no survey.
+  std::map<std::uint64_t, PartialCheckpoint> partials_;
 };
 
 /// What allocates the same again, at the same address.

@@ -180,20 +180,16 @@ void Scribe::on_access(WarpContext& warp, MemoryAccess& access) {
         machine_.environment.position,
         Withheld{access.mode.kind, access.withheld, access.address(lowest_lane(access.withheld))});
   }
-  if (access.mode.space != ptx::Space::global || access.lanes == 0 || !goes_back_) return;
-  const auto note = [&](Range range) {
+  if (!goes_back_) return;
+  each_range(access, [&](Range range) {
+    indexer_.note_access(range, access.mode.kind);
     if (access.mode.kind != AccessKind::store) {
       indexer_.reads.add_granules(range, [&](Range granule) { note_touch(granule, false); });
     }
     if (access.mode.kind != AccessKind::load) {
       indexer_.writes.add_granules(range, [&](Range granule) { note_touch(granule, true); });
     }
-  };
-  const Range hull = hull_of(access);
-  if (hull.size() <= FootprintBuilder::kGranule) return note(hull);
-  for (const unsigned lane : EachLane{access.lanes}) {
-    note(Range::of(access.address(lane), access.mode.size));
-  }
+  });
 }
 
 void Scribe::note_foreign_access(WarpContext& warp, const MemoryAccess& access) {
@@ -347,12 +343,9 @@ void Scribe::after_move() {
   settle();
   if (!new_variables_.empty()) log_initial_values();
   if (!goes_back_) return;
-  const std::size_t stretches = log_.stretches.size();
-  indexer_.cut_if_due();
   // A checkpoint at a gap costs the index nothing, so a kernel gets time to reach one.
   constexpr std::uint64_t kPatience = 64 * kStatementsBetweenClockReads;
-  if (log_.stretches.size() != stretches ||
-      machine_.environment.position - position_tended_ >= kPatience) {
+  if (indexer_.cut_if_due() || machine_.environment.position - position_tended_ >= kPatience) {
     tend();
   }
 }

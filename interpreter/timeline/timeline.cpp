@@ -165,19 +165,9 @@ void Timeline::branch() {
   log_.withheld.erase(log_.withheld.upper_bound(now.position), log_.withheld.end());
   std::erase_if(log_.releases, [&](const auto& each) { return each.second >= next_entry; });
 
-  for (std::size_t index = log_.stretch_after(now.position); index < log_.stretches.size();
-       ++index) {
-    for (const Range range : log_.stretches[index].writes.ranges()) {
-      scribe_->revert(range, replayer_->other_memory());
-    }
-  }
-  while (!log_.stretches.empty() && log_.stretches.back().begin.position >= now.position) {
-    log_.stretches.pop_back();
-  }
-  if (!log_.stretches.empty() && log_.stretches.back().end > now.position) {
-    log_.stretches.back().end = now.position;
-    log_.stretches.back().leap = {};
-  }
+  log_.index.each_write({now.position, UINT64_MAX},
+                        [&](Range range) { scribe_->revert(range, replayer_->other_memory()); });
+  log_.index.forget_after(now.position);
 
   const WorkQueue queue = std::move(machine_.state.queue);
   state.next_work = machine_.state.next_work;

@@ -76,8 +76,8 @@ TEST_CASE("a survey gets the bytes that it needs right, whatever it leaves out")
   for (std::uint64_t seed = 1; seed <= 12; ++seed) {
     CAPTURE(seed);
     RandomRun run(seed, {});
-    leaps += std::ranges::count_if(run.timeline.log().stretches,
-                                   [](const auto& each) { return each.leap.grid != 0; });
+    leaps += std::ranges::count_if(run.timeline.log().index.stretches(),
+                                   [](const auto& each) { return each.grid != 0; });
     Random random(seed);
     for (unsigned visit = 0; visit < 40; ++visit) {
       const Sighting& expected = run.sightings[random.below(run.sightings.size())];
