@@ -24,7 +24,7 @@ std::optional<checks::ValuePlace> place_of(const Device& device, const MemoryVie
     return place;
   }
   for (const std::uint32_t slot : found.owner->view.block->cluster) {
-    const std::vector<std::byte>& shared = device.blocks()[slot].shared;
+    const SharedBytes& shared = device.blocks()[slot].shared;
     const Address offset =
         reinterpret_cast<Address>(cell.bytes) - reinterpret_cast<Address>(shared.data());
     if (offset < shared.size()) return checks::ValuePlace{ptx::Space::shared, {slot, 0}, 0, offset};

@@ -65,7 +65,7 @@ class Trial final : private MemorySubstitute {
   }
 
  private:
-  std::vector<std::byte>& shared() { return blocks_.front().shared; }
+  SharedBytes& shared() { return blocks_.front().shared; }
 
   std::byte* substitute(AccessMode mode, const Block& /*owner*/, unsigned lane, Address address,
                         std::byte* real) override {

@@ -26,7 +26,9 @@ struct Addressing {
   std::uint8_t group : 2 = 0;
   std::uint8_t word_in_group : 2 = 0;
   /// The logarithm of a lane's bytes.
-  std::uint8_t size_shift : 5 = 0;
+  std::uint8_t size_shift : 4 = 0;
+  /// The optimiser has found that it moves on by one element with threadIdx.x, unless it wraps.
+  bool is_linear : 1 = false;
   /// The optimiser has replaced the address by a study of it: see studied_access.hpp.
   bool is_studied : 1 = false;
   /// The optimiser has found loads of the neighbouring words: see grouped_loads.hpp.

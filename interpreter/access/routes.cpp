@@ -62,7 +62,8 @@ bool can_be_studied(VectorIsa isa, const AccessDetail& access, Addressing addres
 }
 
 bool can_be_grouped(VectorIsa isa, const AccessDetail& access, Addressing addressing) {
-  return moves_a_plain_word(isa, access, addressing) && access.mode.kind == AccessKind::load;
+  return moves_a_plain_word(isa, access, addressing) && access.mode.kind == AccessKind::load &&
+         !addressing.is_linear;
 }
 
 Handler choose_handler(VectorIsa isa, AccessDetail& access, Addressing addressing) {

@@ -40,6 +40,13 @@ struct RowOperands {
            steps_by<Avx2Rows>(keys.row, kKeyStep);
   }
 
+  /// For a linear address, in lanes that are active and in one row of the block: the same for so
+  /// many of them. Their ends show whether anything has wrapped round.
+  [[nodiscard]] bool is_linear_run(unsigned first, unsigned count) const {
+    const Address start = keys.address(first);
+    return holds(start, count) && keys.address(first + count - 1) - start == (count - 1) * sizeof(T);
+  }
+
   /// Gives each of the lanes the distance of its element from the pointer that is returned, in
   /// units of kKeyStep for each element, and the other lanes 0. Null unless all have so many
   /// elements in the range.

@@ -9,6 +9,7 @@ namespace warpstep {
 namespace {
 
 using Word = std::uint32_t;
+constexpr unsigned kHalf = kWarpSize / 2;
 
 /// Later warps mostly go on where this one stops. With so many instructions between their accesses,
 /// the processor does not look far enough ahead by itself.
@@ -58,6 +59,30 @@ struct RowTransfer : RowAccess<Isa, Kind, Form, T> {
       const bool may_be_alike = kLoads && at.keys.row[1] == at.keys.row[0];
       return may_be_alike ? kApart<Isa, load_nearby>(warp, in) : kApart<Isa, run_halves>(warp, in);
     }
+    return move_row(warp, in, at);
+  }
+
+  /// For an address that Addressing::is_linear holds of.
+  WARPSTEP_AVX2 static const Instruction* run_linear(WarpContext& warp, const Instruction& in) {
+    if (warp.active != kAllLanes) return kApart<Isa, run>(warp, in);
+    if (warp.block->lanes_in_row != kWarpSize) {
+      const bool has_halves = sizeof(T) == 4 && warp.block->lanes_in_row != 0 && !warp.reports(Kind);
+      return has_halves ? kApart<Isa, run_linear_halves>(warp, in) : kApart<Isa, run>(warp, in);
+    }
+    const Operands at = operands(warp, in);
+    if (!at.is_linear_run(0, kWarpSize)) return kApart<Isa, run>(warp, in);
+    return warp.reports(Kind) ? kApart<Isa, move_carefully>(warp, in) : move_row(warp, in, at);
+  }
+
+  WARPSTEP_AVX2 static const Instruction* run_linear_halves(WarpContext& warp,
+                                                            const Instruction& in) {
+    const Operands at = operands(warp, in);
+    return at.is_linear_run(0, kHalf) && at.is_linear_run(kHalf, kHalf) ? move_halves(warp, in, at)
+                                                                        : kApart<Isa, run>(warp, in);
+  }
+
+  WARPSTEP_AVX2 static const Instruction* move_row(WarpContext& warp, const Instruction& in,
+                                                   const Operands& at) {
     T* const memory = at.memory(at.keys.address(0));
     if (Form != AddressForm::word) prefetch_later_row(memory);
     kLoads ? Isa::copy(row(warp, in), memory) : Isa::copy(memory, row(warp, in));
@@ -79,7 +104,11 @@ struct RowTransfer : RowAccess<Isa, Kind, Form, T> {
   WARPSTEP_AVX2 static const Instruction* run_carefully(WarpContext& warp, const Instruction& in) {
     const Operands at = operands(warp, in);
     if (!at.starts_nearby()) return scattered(warp, in);
-    if (!is_row(at)) return kApart<Isa, run_halves>(warp, in);
+    return is_row(at) ? kApart<Isa, move_carefully>(warp, in) : kApart<Isa, run_halves>(warp, in);
+  }
+
+  WARPSTEP_AVX2 static const Instruction* move_carefully(WarpContext& warp, const Instruction& in) {
+    const Operands at = operands(warp, in);
     T* const memory = at.memory(at.keys.address(0));
     const LaneMask lanes =
         warp.reports(Kind) ? at.report(warp, in, memory, at.row_offsets()) : warp.active;
@@ -99,7 +128,6 @@ struct RowTransfer : RowAccess<Isa, Kind, Form, T> {
 
   /// Each half of the warp has consecutive elements, as in a block that is 16 threads wide.
   WARPSTEP_AVX2 static const Instruction* run_halves(WarpContext& warp, const Instruction& in) {
-    constexpr unsigned kHalf = kWarpSize / 2;
     const Operands at = operands(warp, in);
     const Address low = at.keys.address(0);
     const Address high = at.keys.address(kHalf);
@@ -130,6 +158,14 @@ struct RowTransfer : RowAccess<Isa, Kind, Form, T> {
         return &in + 1;
       }
     }
+    return move_halves(warp, in, at);
+  }
+
+  WARPSTEP_AVX2 static const Instruction* move_halves(WarpContext& warp, const Instruction& in,
+                                                      const Operands& at) {
+    T* const cells = row(warp, in);
+    const Address low = at.keys.address(0);
+    const Address high = at.keys.address(kHalf);
     // Where stores collide, the lower lane's stays.
 #pragma GCC unroll 2
     for (const unsigned first : {kHalf, 0U}) {
@@ -251,17 +287,23 @@ struct RowTransfer : RowAccess<Isa, Kind, Form, T> {
   }
 };
 
-template <class Isa, AccessKind Kind, class T>
-constexpr std::array<Handler, 4> kByForm = {
-    kApart<Isa, RowTransfer<Isa, Kind, AddressForm::word, T>::run>,
-    kApart<Isa, RowTransfer<Isa, Kind, AddressForm::wide, T>::run>,
-    kApart<Isa, RowTransfer<Isa, Kind, AddressForm::signed_index, T>::run>,
-    kApart<Isa, RowTransfer<Isa, Kind, AddressForm::unsigned_index, T>::run>};
+template <class Transfer, class Isa, bool Linear>
+constexpr Handler kEntry = kApart<Isa, Linear ? Transfer::run_linear : Transfer::run>;
 
-template <class Isa>
-constexpr AccessHandlers kHandlersFor = {
-    {{kByForm<Isa, AccessKind::load, Word>, kByForm<Isa, AccessKind::load, std::uint64_t>},
-     {kByForm<Isa, AccessKind::store, Word>, kByForm<Isa, AccessKind::store, std::uint64_t>}}};
+template <class Isa, bool Linear, AccessKind Kind, class T>
+constexpr std::array<Handler, 4> kByForm = {
+    kEntry<RowTransfer<Isa, Kind, AddressForm::word, T>, Isa, false>,
+    kEntry<RowTransfer<Isa, Kind, AddressForm::wide, T>, Isa, Linear>,
+    kEntry<RowTransfer<Isa, Kind, AddressForm::signed_index, T>, Isa, Linear>,
+    kEntry<RowTransfer<Isa, Kind, AddressForm::unsigned_index, T>, Isa, Linear>};
+
+template <class Isa, bool Linear = false>
+constexpr AccessHandlers kHandlersFor = {{{kByForm<Isa, Linear, AccessKind::load, Word>,
+                                           kByForm<Isa, Linear, AccessKind::load, std::uint64_t>},
+                                          {kByForm<Isa, Linear, AccessKind::store, Word>,
+                                           kByForm<Isa, Linear, AccessKind::store, std::uint64_t>}}};
+
+constexpr std::array kLinearHandlers = {kHandlersFor<Avx2Rows, true>, kHandlersFor<Avx512Rows, true>};
 
 }  // namespace
 
@@ -269,7 +311,8 @@ const std::array<AccessHandlers, 2> kRowHandlers = {kHandlersFor<Avx2Rows>,
                                                     kHandlersFor<Avx512Rows>};
 
 Handler row_handler(VectorIsa isa, AccessKind kind, Addressing addressing) {
-  return kRowHandlers[isa == VectorIsa::avx512][kind != AccessKind::load]
+  const auto& handlers = addressing.is_linear ? kLinearHandlers : kRowHandlers;
+  return handlers[isa == VectorIsa::avx512][kind != AccessKind::load]
                      [addressing.size_shift == 3][static_cast<unsigned>(addressing.form)];
 }
 

@@ -1,28 +1,12 @@
 #include "interpreter/access/studied_access.hpp"
 
 #include "interpreter/access/row_access.hpp"
+#include "interpreter/access/study.hpp"
 
 namespace warpstep {
 namespace {
 
 using Word = std::uint32_t;
-
-/// What `study` leaves in a wide register.
-struct Study {
-  /// So that every other route can take it for the register that it was made from.
-  Lanes<Word> keys;
-  /// For each eight lanes: how far above `least` they start, and the word that each then takes.
-  std::array<Word, 4> starts;
-  Lanes<std::uint8_t> picks;
-  std::uint64_t least;
-  /// The bytes from `least` on that a load may read; too many for any memory if there is no
-  /// pattern.
-  std::uint64_t extent;
-  bool is_row;
-  /// What each eight lanes read.
-  enum class Eights : std::uint8_t { runs, one_word, picks } eights;
-};
-static_assert(sizeof(Study) <= sizeof(Lanes<std::uint64_t>));
 
 void study(WarpContext& warp, const Instruction& in) {
   Study found{*warp.row<Lanes<Word>>(in.slots[1])};
@@ -54,7 +38,7 @@ struct StudiedTransfer {
   static constexpr bool kLoads = Access::kLoads;
 
   WARPSTEP_AVX2 static const Instruction* run(WarpContext& warp, const Instruction& in) {
-    if (warp.reports(Kind) || !Access::moves_whole_row(warp, in))
+    if (!Access::moves_whole_row(warp, in) || (warp.reports(Kind) && !warp.take_foreseen(in)))
       return kApart<Isa, run_carefully>(warp, in);
     const Study& study = *warp.row<Study>(in.slots[kLoads ? 1 : 0]);
     std::byte* const memory = memory_of(warp, in, study);
@@ -74,7 +58,8 @@ struct StudiedTransfer {
     const Study& study = *warp.row<Study>(in.slots[kLoads ? 1 : 0]);
     std::byte* const memory = memory_of(warp, in, study);
     if (memory == nullptr) return Access::as_row(warp, in);
-    const LaneMask lanes = warp.reports(Kind) ? report(warp, in, study) : warp.active;
+    const bool is_reported = warp.reports(Kind) && !warp.take_foreseen(in);
+    const LaneMask lanes = is_reported ? report(warp, in, study) : warp.active;
     if (lanes == kAllLanes) {
       move(warp, in, memory, study);
     } else if constexpr (kLoads) {
@@ -94,42 +79,14 @@ struct StudiedTransfer {
                          study.is_row, true);
   }
 
-  /// Of the lowest address; null if the study is of no use.
   static std::byte* memory_of(WarpContext& warp, const Instruction& in, const Study& study) {
-    const MappedRange& shared = warp.ranges[kSharedCacheSlot];
-    const std::int64_t start =
-        static_cast<std::int64_t>(study.least) + in.mode<Addressing>().offset;
-    if (start < 0 || start + study.extent > shared.size || (!kLoads && !study.is_row))
-      return nullptr;
-    if (shared.bytes == nullptr) __builtin_unreachable();
-    return shared.bytes + start;
+    return kLoads || study.is_row ? study.memory_of(warp, in) : nullptr;
   }
 
   WARPSTEP_AVX2 static void load(Word* __restrict cells, const std::byte* memory,
                                  const Study& study) {
-    using enum Study::Eights;
-    if (study.eights == runs) return load_eights<runs>(cells, memory, study);
-    if (study.eights == one_word) return load_eights<one_word>(cells, memory, study);
-    load_eights<picks>(cells, memory, study);
-  }
-
-  template <Study::Eights Eights>
-  WARPSTEP_AVX2 static void load_eights(Word* __restrict cells, const std::byte* memory,
-                                        const Study& study) {
     RowOfEights loaded;
-#pragma GCC unroll 4
-    for (std::size_t group = 0; group < 4; ++group) {
-      const std::byte* start = memory + study.starts[group];
-      EightWords& eight = loaded[group];
-      if constexpr (Eights == Study::Eights::runs) {
-        eight = *reinterpret_cast<const EightWords*>(start);
-      } else if constexpr (Eights == Study::Eights::one_word) {
-        eight = EightWords{} + *reinterpret_cast<const Word*>(start);
-      } else {
-        const auto picks = avx2::LoadU(avx2::Full64<std::uint8_t>(), &study.picks[8 * group]);
-        eight = pick_eight(start, words_of(avx2::PromoteTo(kEightWords, picks)));
-      }
-    }
+    study.load(memory, loaded);
     Isa::set(cells, loaded);
   }
 };

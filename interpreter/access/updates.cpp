@@ -236,6 +236,13 @@ struct Count {
     return warp.reports_writes ? count<true>(warp, in) : count<false>(warp, in);
   }
 
+  WARPSTEP_AVX2 static bool is_whole_row(const WarpContext& warp, const Instruction& in,
+                                         const Operands& at) {
+    return in.mode<Addressing>().is_linear && warp.block->lanes_in_row == kWarpSize
+               ? at.is_linear_run(0, kWarpSize)
+               : at.starts_nearby() && at.is_row();
+  }
+
   template <bool Reports>
   [[gnu::noinline, gnu::flatten]] WARPSTEP_AVX2 static const Instruction* count(
       WarpContext& warp, const Instruction& in) {
@@ -244,7 +251,7 @@ struct Count {
       return Reports ? kGeneral(warp, in) : defer(warp, in);
     }
     SpreadRoom room;
-    const bool is_row = at.starts_nearby() && at.is_row();
+    const bool is_row = is_whole_row(warp, in, at);
     std::byte* bytes = is_row ? at.range.bytes + at.keys.address(0) : at.scatter(kAllLanes, room);
     if (bytes == nullptr || (Reports && warp.environment->random_schedule != nullptr))
       return kGeneral(warp, in);
@@ -279,7 +286,7 @@ struct Count {
     if (speculative == nullptr) return kGeneral(warp, in);
     const Operands at(warp, in, in.slots.data(),
                       speculative->opened(in.cache_slot, AllocationUse::accumulated));
-    if (!at.is_row()) return kGeneral(warp, in);
+    if (!is_whole_row(warp, in, at)) return kGeneral(warp, in);
     auto& sums = speculative->deferred_sums(at.memory(at.keys.address(0)));
     General::update<false>({reinterpret_cast<std::byte*>(sums.data()), nullptr, kAllLanes, true},
                            nullptr, warp.row<std::uint32_t>(in.slots[1]), nullptr);

@@ -23,6 +23,7 @@ class Attachments {
     return nullptr;
   }
 
+  [[nodiscard]] bool is_empty() const { return values_.empty(); }
   void clear() { values_.clear(); }
 
  private:

@@ -117,7 +117,7 @@ void BlockCheckers::begin_block(const Grid& grid, Block& block, TraceBit trace_b
   values.on_touch(warp, access, step.key.site, epochs.touch_of(warp, step));
 }
 
-void BlockCheckers::on_other_sync(const WarpContext& warp, const SyncEvent& event) {
+void BlockCheckers::on_other_sync(WarpContext& warp, const SyncEvent& event) {
   epochs.end_run();
   switch (event.kind) {
     case SyncEvent::Kind::barrier_open:
@@ -136,6 +136,7 @@ void BlockCheckers::on_other_sync(const WarpContext& warp, const SyncEvent& even
   const Time before = syncs.now(warp);
   threads.on_sync(warp, event);
   if (event.kind != SyncEvent::Kind::warp_exchange) syncs.on_sync(warp, event, before);
+  if (event.kind == SyncEvent::Kind::barrier_open) epochs.after_barrier(warp);
 }
 
 void BlockCheckers::on_async(const WarpContext& warp, const AsyncEvent& event) {

@@ -14,21 +14,18 @@ struct BlockCheckers {
   BlockCheckers(const Device& device, Options& options, Allocations& allocations);
 
   void begin_block(const Grid& grid, Block& block, TraceBit trace_bit);
-  void on_sync(const WarpContext& warp, const SyncEvent& event) {
+  void on_sync(WarpContext& warp, const SyncEvent& event) {
     if (event.kind != SyncEvent::Kind::barrier_arrive || event.thread_count != 0) {
       on_other_sync(warp, event);
     }
   }
   /// All but an arrival at a barrier for the whole block, which orders nothing until that opens.
-  void on_other_sync(const WarpContext& warp, const SyncEvent& event);
+  void on_other_sync(WarpContext& warp, const SyncEvent& event);
   void on_async(const WarpContext& warp, const AsyncEvent& event);
   void on_tensor(const WarpContext& warp, const TensorEvent& event);
   void on_mask_problem(WarpContext& warp, const MaskProblem& problem);
   void on_access(WarpContext& warp, MemoryAccess& access) {
-    const Region* region = epochs.skip_quickly(warp, access);
-    if (region == nullptr) return check_access(*this, warp, access);
-    if (follows_values && (warp.warp->traced != 0 || !region->defined.all()))
-      follow_values(warp, access, epochs.last_step());
+    check_access(*this, warp, access);
   }
   /// For an access that is known to be in bounds and to race with nothing.
   void follow_values(WarpContext& warp, const MemoryAccess& access, const KnownEpochs::Step& step);

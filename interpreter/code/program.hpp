@@ -95,9 +95,8 @@ struct Program {
 
   /// Run when a warp's register file first serves a launch.
   Prologue launch_prologue;
-  /// Run in a block's first warp when it starts. The other warps get copies of `block_values`.
+  /// Run in a block's first warp when it starts. It ends by copying results to the other warps.
   Prologue block_prologue;
-  std::vector<Register> block_values;
   /// So many of the first instructions are pure, and run for all warps as their block starts.
   std::uint32_t opening_length = 0;
   std::uint32_t register_bytes = 0;
@@ -115,6 +114,8 @@ struct Program {
   std::vector<UnsupportedStatement> unsupported;
   /// One bit for each Sync that any of its statements has.
   std::uint32_t syncs = 0;
+  /// Any of its instructions may touch shared memory.
+  bool may_use_shared = true;
   /// It asks where the bytes below the first shared variable lie, as cooperative groups do.
   bool uses_reserved_shared = false;
   /// Called when a block's last thread has ended, with the context of its first warp.

@@ -8,15 +8,17 @@
 namespace warpstep {
 
 void try_forming_convoy(WarpContext& context) {
-  if (!context.may_hand_over || context.environment->reports_paths) return;
   Block& block = *context.block;
+  // Only an observer can have told the warps of a fresh block apart.
+  const bool are_alike = std::exchange(block.is_fresh, false) && !context.reports_sync;
+  if (!context.may_hand_over || context.environment->reports_paths) return;
   if (block.ready_warps != first_lanes(block.warps.size()) ||
       (block.yielded_warps | block.busy_barriers) != 0 || block.cluster.size() != 1 ||
       context.grid->program->has(Sync::cluster) || block.warps.front().paths.empty()) {
     return;
   }
   const Instruction* start = block.warps.front().paths.front().next;
-  for (const Warp& warp : block.warps) {
+  for (const Warp& warp : std::span(block.warps).first(are_alike ? 0 : block.warps.size())) {
     const Path* path = warp.paths.data();
     if (!has_one_path(warp) || path->next != start || path->reconvergence != nullptr ||
         path->wait != Wait::none || warp.traced != 0 || warp.polling) {

@@ -30,8 +30,23 @@ void run_prologue(WarpContext& context, const Prologue& prologue) {
   for (const Instruction& in : prologue) in.run(context, in);
 }
 
+/// Sets WarpContext::may_run_on while it lives.
+class RunningOn {
+ public:
+  explicit RunningOn(WarpContext& context, bool may = true) : context_(context) {
+    context.may_run_on = may;
+  }
+  RunningOn(const RunningOn&) = delete;
+  RunningOn& operator=(const RunningOn&) = delete;
+  ~RunningOn() { context_.may_run_on = false; }
+
+ private:
+  WarpContext& context_;
+};
+
 void run_quickly(WarpContext& context, const Instruction* in) {
   const Instruction* const limit = context.limit;
+  const RunningOn running_on(context);
   try {
     // Several calls in a row spare most instructions the loop's own jump.
     do {
@@ -84,6 +99,7 @@ void run_carefully(WarpContext& context, const Instruction* in) {
   try {
     if (!counts && context.environment->random_schedule == nullptr) {
       // Only checkers listen, and they want few warps traced.
+      const RunningOn running_on(context, context.environment->memory_observers.size() <= 1);
       while (context.warp->traced == 0) {
         context.current = in;
         if ((in = in->run(context, *in)) == limit) return;
@@ -260,18 +276,6 @@ TurnEnd run_and_pass_on(WarpContext& context, bool careful) {
   return careful || context.warp->traced != 0 ? run_with_care(context) : run_paths<false>(context);
 }
 
-template <class Cells>
-void copy_to_other_warps(Block& block, Slot slot) {
-  const Cells cells = *block.warps.front().row<Cells>(slot);
-  for (Warp& warp : std::span(block.warps).subspan(1)) *warp.row<Cells>(slot) = cells;
-}
-
-void copy_to_other_warps(Block& block, Register reg) {
-  if (reg.width == Width::predicate) copy_to_other_warps<LaneMask>(block, reg.slot);
-  if (reg.width == Width::word) copy_to_other_warps<Lanes<std::uint32_t>>(block, reg.slot);
-  if (reg.width == Width::wide) copy_to_other_warps<Lanes<std::uint64_t>>(block, reg.slot);
-}
-
 /// In one warp each of these instructions would wait for the last, while the processor can work on
 /// several warps at once.
 void run_opening(WarpContext& context, const Program& program, Block& block) {
@@ -295,7 +299,9 @@ void clear(std::span<std::byte> bytes) {
   std::memset(bytes.data() + first, 0, bytes.size() - first);
 }
 
+/// What few kernels leave in a warp.
 [[gnu::noinline]] void clear_memories(Warp& warp, std::uint32_t local_bytes) {
+  warp.attachments.clear();
   warp.local_stride = local_bytes;
   if (local_bytes != 0) warp.local.assign(kWarpSize * local_bytes, std::byte{0});
   warp.saved.clear();
@@ -315,8 +321,11 @@ void clear(std::span<std::byte> bytes) {
   // Even with no variable there are the reserved bytes, which cooperative groups use.
   block.shared.resize(program.dynamic_shared_address + grid.launch().dynamic_shared_bytes +
                       kSharedSlack);
+  clear(block.shared);
   // A fault may have left votes at a barrier that no whole warp had reached.
   block.barriers = {};
+  const std::uint32_t width = grid.launch().block.x;
+  block.lanes_in_row = width % kWarpSize == 0 ? kWarpSize : width % 16 == 0 ? 16 : 0;
   block.prepared_for = grid.id;
 }
 
@@ -324,18 +333,20 @@ void clear(std::span<std::byte> bytes) {
 
 void prepare_block(WarpContext& context, const Grid& grid, Block& block, Dim3 index) {
   const Program& program = *grid.program;
+  context.foresight = nullptr;
   block.grid = grid.id;
   block.index = index;
   if (block.prepared_for != grid.id) prepare_for_launch(context, grid, block);
 
   // Whatever a thread reads before writing is zero, so that no result depends on slots' history.
-  clear(block.shared);
+  if (program.may_use_shared) clear(block.shared);
   for (const unsigned id : EachLane{std::exchange(block.busy_barriers, 0)}) block.barriers[id] = {};
   block.live_warps = block.ready_warps = first_lanes(block.warps.size());
   block.yielded_warps = block.hopeful_warps = 0;
   block.quantum = kQuantum;
   block.quanta = block.clock = 0;
   block.has_triggered = false;
+  block.is_fresh = true;
   block.attachments.clear();
 
   const Instruction* const start = program.code.data() + program.opening_length;
@@ -347,8 +358,8 @@ void prepare_block(WarpContext& context, const Grid& grid, Block& block, Dim3 in
     warp.cluster_arrived = 0;
     warp.traced = 0;
     warp.announced = warp.polling = false;
-    warp.attachments.clear();
-    if ((local_bytes | warp.local_stride | warp.polls.count) != 0 || !warp.saved.empty()) {
+    if ((local_bytes | warp.local_stride | warp.polls.count) != 0 || !warp.saved.empty() ||
+        !warp.attachments.is_empty()) {
       clear_memories(warp, local_bytes);
     }
   }
@@ -357,12 +368,11 @@ void prepare_block(WarpContext& context, const Grid& grid, Block& block, Dim3 in
       first_lanes(grid.launch().block.volume() - last.index * kWarpSize);
   context.enter(grid, block, block.warps.front());
   run_prologue(context, program.block_prologue);
-  for (const Register value : program.block_values) copy_to_other_warps(block, value);
   if (program.opening_length != 0) run_opening(context, program, block);
 }
 
 TurnEnd run_warp(WarpContext& context) {
-  context.may_hand_over = false;
+  context.may_hand_over = context.block->is_fresh = false;
   context.warp->polling = false;
   return needs_care(context) || context.warp->traced != 0 ? run_with_care(context)
                                                           : run_paths<false>(context);
@@ -383,7 +393,7 @@ TurnEnd run_block(WarpContext& context, const Grid& grid, Block& block) {
 
 std::optional<bool> step_lane(WarpContext& context, unsigned lane, bool alone) {
   Warp& warp = *context.warp;
-  context.may_hand_over = false;
+  context.may_hand_over = context.block->is_fresh = false;
   raise_path_of(warp, lane, alone);
   if (warp.paths.back().wait != Wait::none) {
     const bool others_can_run = raise_runnable_path(warp) || release_arrived_lanes(warp);

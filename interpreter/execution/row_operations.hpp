@@ -117,15 +117,15 @@ struct Avx2Rows : PortableRows {
   }
 
   WARPSTEP_AVX2 static LaneMask signs(const std::int32_t* flags) {
-    using Eight = int __attribute__((vector_size(32), may_alias));
-    using Bytes = char __attribute__((vector_size(32)));
-    const auto* groups = reinterpret_cast<const Eight*>(flags);
-    // Packing keeps the signs, but works on each half of a vector by itself.
-    const Bytes packed =
-        __builtin_ia32_packsswb256(__builtin_ia32_packssdw256(groups[0], groups[1]),
-                                   __builtin_ia32_packssdw256(groups[2], groups[3]));
-    return __builtin_ia32_pmovmskb256(reinterpret_cast<Bytes>(__builtin_ia32_permvarsi256(
-        reinterpret_cast<Eight>(packed), Eight{0, 4, 1, 5, 2, 6, 3, 7})));
+    using Eight = float __attribute__((vector_size(32), may_alias));
+    // Packing them first takes fewer instructions, but a branch would wait twice as long.
+    std::array<LaneMask, 4> parts{};
+#pragma GCC unroll 4
+    for (unsigned group = 0; group < 4; ++group) {
+      const Eight eight = reinterpret_cast<const Eight*>(flags)[group];
+      parts[group] = static_cast<LaneMask>(__builtin_ia32_movmskps256(eight)) << 8 * group;
+    }
+    return (parts[0] | parts[1]) | (parts[2] | parts[3]);
   }
 
   WARPSTEP_AVX2 static LaneMask wide_signs(const std::int64_t* flags) {

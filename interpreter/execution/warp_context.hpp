@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "interpreter/base/random.hpp"
+#include "interpreter/execution/foresight.hpp"
 #include "interpreter/execution/observer.hpp"
 #include "interpreter/memory/global_memory.hpp"
 #include "interpreter/state/block.hpp"
@@ -74,6 +75,22 @@ class WarpContext {
     return kind == AccessKind::load ? reports_loads : reports_writes;
   }
 
+  /// Whether so many instructions from this one on make accesses that need no report.
+  template <unsigned Count = 1>
+  [[nodiscard]] bool take_foreseen(const Instruction& in) const {
+    if (!may_run_on || foresight == nullptr) return false;
+    const Foreseen* link = foresight->next;
+#pragma GCC unroll 2
+    for (unsigned index = 0; index < Count; ++index, link = link->next) {
+      if (link->instruction != &in + index || link->registers != registers ||
+          link->lanes != active || *link->doubts != 0) {
+        return false;
+      }
+    }
+    foresight->next = link;
+    return true;
+  }
+
   /// Ends the kernel. It throws, and leaves the warp in front of the instruction.
   [[noreturn]] void fault(Fault::Kind kind, unsigned lane, std::string reason,
                           Address address = 0) const;
@@ -116,6 +133,11 @@ class WarpContext {
   /// There is no debugger and the seed is 0, so a handler may go straight on with the block's next
   /// warp.
   bool may_hand_over = false;
+  /// Nobody hears of each instruction and no seed can switch warps, so a handler may run the next
+  /// instructions too, and accesses may be foreseen.
+  bool may_run_on = false;
+  /// An observer may set it. It lasts until a block starts, or the observers change.
+  Foresight* foresight = nullptr;
 
   Warp* warp = nullptr;
   Block* block = nullptr;

@@ -38,6 +38,8 @@ struct ValueInfo {
   /// Known to be the same in all lanes.
   bool uniform = false;
   std::uint64_t bits = 0;
+  /// How much it grows with threadIdx.x alone, where that is known and unless it wraps round.
+  std::optional<std::uint64_t> lane_step;
 };
 
 struct FunctionDraft {

@@ -12,6 +12,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "interpreter/execution/branching.hpp"
 #include "interpreter/execution/handler_set.hpp"
 #include "interpreter/execution/warp_context.hpp"
 #include "interpreter/instructions/decoder.hpp"
@@ -135,6 +136,12 @@ struct Loop<Meaning> {
       active_lanes(warp, in, Source<Arguments>(warp, in, kFirst + Index)...);
     } else {
       all_lanes<Rows>(warp, in, Source<Arguments>(warp, in, kFirst + Index)...);
+    }
+    if constexpr (kIsTest) {
+      if (in.target != nullptr && warp.may_run_on &&
+          lanes_taking(warp, warp.predicate(in.slots[0]), (&in)[1]) == 0) {
+        return in.target;
+      }
     }
     return &in + 1;
   }

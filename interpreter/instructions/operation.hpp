@@ -37,12 +37,14 @@ enum class Idiom : std::uint8_t {
   negate,
   add32,
   add64,
+  multiply_add32,
   shift_left32,
   shift_left64,
   widen_signed,
   widen_unsigned,
   multiply_wide_signed,
   multiply_wide_unsigned,
+  shifted_sum32,    // a 32-bit base plus a scaled index
   element_address,  // a wide base plus a scaled 32-bit index
   // The rest take f32 sources, and give the same results whichever NaN a source holds.
   f32_add,

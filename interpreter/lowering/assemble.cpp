@@ -2,6 +2,7 @@
 
 #include "interpreter/access/routes.hpp"
 #include "interpreter/execution/warp_context.hpp"
+#include "interpreter/instructions/arithmetic/shared_operands.hpp"
 #include "interpreter/instructions/core/control.hpp"
 #include "interpreter/instructions/core/moves.hpp"
 #include "interpreter/lowering/liveness.hpp"
@@ -18,7 +19,7 @@ class Assembler {
         calls_(calls),
         allocation_(allocation),
         label_places_(draft.label_count),
-        is_read_(draft.values.size()) {}
+        reads_(draft.values.size()) {}
 
   void run() {
     std::size_t count = 0;
@@ -33,13 +34,17 @@ class Assembler {
       for (Operation& operation : draft_.functions[index].code) {
         if (operation.effects.control == Control::call) link_call(index, operation);
         if (is_routed(operation)) choose_route(operation);
-        for_each_read(operation, [&](Value value) { is_read_[value.id] = true; });
+        for_each_read(operation, [&](Value value) { ++reads_[value.id]; });
         if (!is_label(operation)) program_.code.push_back(encode(operation));
       }
       if (program_.fidelity == Fidelity::exact) describe_registers(draft_.functions[index]);
     }
     write_prologues();
     if (program_.fidelity == Fidelity::exact) return;
+    fuse();
+    program_.may_use_shared = std::ranges::any_of(calls_.top_down(), [&](std::uint32_t index) {
+      return std::ranges::any_of(draft_.functions[index].code, may_use_shared);
+    });
     const auto is_pure = [](const Instruction& in) { return in.info->effects.is_pure(); };
     program_.opening_length =
         std::ranges::find_if_not(program_.code, is_pure) - program_.code.begin();
@@ -69,6 +74,48 @@ class Assembler {
 
   static bool is_routed(const Operation& operation) {
     return operation.idiom == Idiom::load_or_store || operation.idiom == Idiom::atomic;
+  }
+
+  static bool may_use_shared(const Operation& operation) {
+    if (!is_routed(operation))
+      return operation.effects.memory != MemoryUse::none || operation.effects.changes_device;
+    const ptx::Space space = mode_of<Addressing>(operation).space;
+    return space == ptx::Space::shared || space == ptx::Space::generic;
+  }
+
+  /// Whether it is a studied load whose result only the first two sources of `user` read.
+  [[nodiscard]] bool feeds(const Operation& load, const Operation& user) const {
+    if (load.idiom != Idiom::load_or_store || load.guard || load.results.size() != 1 ||
+        !mode_of<Addressing>(load).is_studied || user.guard || user.sources.size() < 2) {
+      return false;
+    }
+    const Value loaded = load.results.front();
+    return reads_[loaded.id] == 1 && (user.sources[0] == loaded || user.sources[1] == loaded);
+  }
+
+  static bool decides(const Operation& test, const Operation& branch) {
+    return branch.idiom == Idiom::branch && test.effects.is_pure() && !test.guard &&
+           test.results == branch.sources;
+  }
+
+  /// Each instruction stays, for the warps that must run them one by one.
+  void fuse() {
+    Instruction* in = program_.code.data();
+    for (const std::uint32_t index : calls_.top_down()) {
+      const std::vector<Operation>& code = draft_.functions[index].code;
+      for (std::size_t at = 0; at < code.size(); ++at) {
+        std::size_t loads = 0;
+        while (loads < std::min<std::size_t>(2, at) && feeds(code[at - loads - 1], code[at]))
+          ++loads;
+        if (loads == 2 && code[at - 1].results == code[at - 2].results) loads = 1;
+        const Handler fused =
+            loads != 0 ? arithmetic::handler_with_shared_operands(draft_.isa, code[at], loads)
+                       : nullptr;
+        if (fused != nullptr) (in - loads)->run = fused;
+        if (at != 0 && decides(code[at - 1], code[at])) (in - 1)->target = in + 1;
+        if (!is_label(code[at])) ++in;
+      }
+    }
   }
 
   void choose_route(Operation& operation) const {
@@ -134,10 +181,14 @@ class Assembler {
     }
     for (const Operation& operation : draft_.launch_prologue)
       program_.launch_prologue.push_back(encode(operation));
-    for (const Operation& operation : draft_.block_prologue) {
+    for (const Operation& operation : draft_.block_prologue)
       program_.block_prologue.push_back(encode(operation));
+    for (const Operation& operation : draft_.block_prologue) {
       const Value value = operation.results.front();
-      if (is_read_[value.id]) program_.block_values.push_back(reg(value));
+      if (reads_[value.id] == 0) continue;
+      program_.block_prologue.push_back(encode({.run = spreading_handler(draft_.isa, value.width),
+                                                .effects = Effects::query(UndefinedBits::none),
+                                                .sources = {value}}));
     }
   }
 
@@ -147,8 +198,8 @@ class Assembler {
   const SlotAllocation& allocation_;
   std::vector<std::size_t> label_places_;
   CacheSlots cache_slots_;
-  /// By value: the code reads it.
-  std::vector<bool> is_read_;
+  /// By value: how many operands of the code read it.
+  std::vector<std::uint32_t> reads_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <boost/align/aligned_allocator.hpp>
 #include <deque>
 #include <map>
 #include <memory>
@@ -25,6 +26,10 @@ struct Barrier {
   std::uint32_t voters = 0;
   std::uint32_t ayes = 0;
 };
+
+/// A row that straddles cache lines is slow to write and to read back.
+using SharedBytes =
+    std::vector<std::byte, boost::alignment::aligned_allocator<std::byte, sizeof(CacheLine)>>;
 
 struct Block {
   /// The grid's work; 0 while the slot is vacant.
@@ -50,12 +55,16 @@ struct Block {
   /// Cycles that have passed besides those of loops.
   std::uint64_t clock = 0;
   /// Indexed by shared address.
-  std::vector<std::byte> shared;
+  SharedBytes shared;
   std::array<Barrier, kBarrierCount> barriers;
   /// The barriers that some warp has arrived at, one bit each.
   std::uint32_t busy_barriers = 0;
   /// A thread has run griddepcontrol.launch_dependents.
   bool has_triggered = false;
+  /// None of its warps has run yet.
+  bool is_fresh = false;
+  /// So many lanes, from each multiple of that number, lie in one row of the block: 32, 16 or 0.
+  std::uint8_t lanes_in_row = 0;
   /// The launch whose prologue its register files hold.
   WorkId prepared_for = 0;
   Attachments attachments;

@@ -207,7 +207,7 @@ bool LoopProof::varies(const MemoryAccess& access, Address address, bool becomes
   const bool is_shared = access.mode.space == Space::shared;
   std::uint32_t value = 0;
   if (is_shared) {
-    const std::vector<std::byte>& shared = device_.blocks()[access.block].shared;
+    const SharedBytes& shared = device_.blocks()[access.block].shared;
     if (address + sizeof value > shared.size()) return true;
     std::memcpy(&value, &shared[address], sizeof value);
   } else {

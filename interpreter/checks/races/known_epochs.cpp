@@ -12,7 +12,7 @@ constexpr std::size_t kRecentShapes = 32;
 }  // namespace
 
 void KnownEpochs::begin_block(const Grid& grid, const Block& block, bool may_skip) {
-  settle_run();
+  end_run();
   if (block.slot >= cursors_.size()) cursors_.resize(block.slot + 1);
   cursors_[block.slot].conflict_count = races_.conflict_count();
   std::shared_ptr<Tree>& tree = cursors_[block.slot].tree;
@@ -31,8 +31,44 @@ void KnownEpochs::begin_block(const Grid& grid, const Block& block, bool may_ski
 void KnownEpochs::begin_epoch(const WarpContext& warp, Cursor& cursor) {
   cursor.epoch = threads_.shared_epoch(warp.block->slot);
   cursor.step = 0;
+  cursor.opening = nullptr;
   const bool pays = cursor.tree && cursor.tree->made_up <= cursor.tree->skipped / 2 + kMostSteps;
   cursor.mode = pays ? Mode::skipping : Mode::checking;
+}
+
+bool KnownEpochs::begin_run(WarpContext& warp, const Cursor& cursor, const Link& link) {
+  if (!warp.may_run_on || cursor.conflict_count != races_.conflict_count()) return false;
+  Tree& tree = *cursor.tree;
+  if (std::exchange(tree.linked_for, warp.grid->id) != warp.grid->id) {
+    for (Step& step : tree.steps) step.link.instruction = nullptr;
+    tree.openings = {};
+  }
+  foresight_.next = &link;
+  foreseen_slot_ = warp.block->slot;
+  warp.foresight = &foresight_;
+  return true;
+}
+
+void KnownEpochs::after_barrier(WarpContext& warp) {
+  Cursor& cursor = cursors_[warp.block->slot];
+  if (!cursor.tree || cursor.epoch == threads_.shared_epoch(warp.block->slot)) return;
+  begin_epoch(warp, cursor);
+  if (cursor.mode != Mode::skipping) return;
+  auto& openings = cursor.tree->openings;
+  cursor.opening = &openings[warp.grid->program->index_of(*warp.current) % openings.size()];
+  begin_run(warp, cursor, *cursor.opening);
+}
+
+void KnownEpochs::foresee(WarpContext& warp, const MemoryAccess& access, const Cursor& cursor,
+                          Step& step) {
+  Link* before = step.parent != 0 ? &cursor.tree->steps[step.parent].link : cursor.opening;
+  if (!begin_run(warp, cursor, step.link) || before == nullptr ||
+      !access.is_fixed || warp.warp->paths.back().depth != 0) {
+    return;
+  }
+  const DefinedBytes& defined = shared_.at(warp.block->slot, step.region).defined;
+  static_cast<Foreseen&>(*before) = {warp.current, warp.registers, access.lanes,
+                                     &defined.undefined_count(), &step.link};
 }
 
 Touch KnownEpochs::touch_of(const WarpContext& warp, const Step& step) {
@@ -110,8 +146,12 @@ void KnownEpochs::note(const WarpContext& warp, const MemoryAccess& access, cons
   }
   cursor.step = static_cast<std::uint16_t>(tree.steps.size());
   cursor.mode = Mode::noting;
+  step.link.step = cursor.step;
+  step.depth = tree.steps[step.parent].depth + 1;
   (step.parent != 0 ? tree.steps[step.parent].child
                     : tree.roots[step.key.site % tree.roots.size()]) = cursor.step;
+  // Links point at the steps.
+  if (tree.steps.size() == tree.steps.capacity()) tree.linked_for = 0;
   tree.steps.push_back(step);
 }
 

@@ -4,7 +4,8 @@
 // warps, its races and bounds depend on nothing but its own accesses, and most epochs make the same
 // as in the last block or the last turn of a loop. The sequences that were clean are kept as a
 // tree. A block follows that for as long as it can, and then enters in the histories what it has
-// skipped.
+// skipped. Where the addresses are fixed for the launch, the steps that came one after the other
+// last time are foreseen, and the executor follows them by itself.
 #pragma once
 
 #include "interpreter/checks/races/race_checker.hpp"
@@ -14,6 +15,11 @@ namespace warpstep::checks {
 
 class KnownEpochs {
  public:
+  /// What is foreseen after a step, or with 0 after a barrier.
+  struct Link : Foreseen {
+    std::uint16_t step = 0;
+  };
+
   /// One clean access.
   struct Step {
     /// What must be the same for another to repeat it. Times count from the barrier.
@@ -43,11 +49,9 @@ class KnownEpochs {
     std::uint16_t size = 0;
     AccessKind kind = AccessKind::load;
     bool is_consecutive = false;
-    /// Where its addresses are fixed for a launch, and nothing has synchronised since the barrier:
-    /// the last launch that has repeated it, its instruction, and its first offset.
-    std::uint32_t first_offset = 0;
-    WorkId fixed_in = 0;
-    const Instruction* instruction = nullptr;
+    /// How many steps of the epoch lead up to it, and itself.
+    std::uint16_t depth = 0;
+    Link link;
   };
 
   KnownEpochs(CodeSites& sites, SharedRegions& shared, ThreadOrder& threads, RaceChecker& races)
@@ -56,31 +60,23 @@ class KnownEpochs {
   /// Unless it `may_skip`, nothing of the block is skipped or noted.
   void begin_block(const Grid& grid, const Block& block, bool may_skip);
 
-  /// A short cut for skip(), where the block goes on as it did last time. Gives the region.
-  [[nodiscard, gnu::always_inline]] const Region* skip_quickly(const WarpContext& warp,
-                                                               const MemoryAccess& access) {
-    const Step* step = run_.next;
-    if (step == nullptr || step->instruction != warp.current || warp.block != run_.block ||
-        step->fixed_in != run_.work || step->key.warp != warp.warp->index || !access.is_fixed ||
-        step->key.lanes != access.lanes || step->key.base != access.base ||
-        step->first_offset != access.offsets[0]) {
-      return nullptr;
-    }
-    run_.last = step;
-    run_.next = step->child != 0 ? run_.steps + step->child : nullptr;
-    ++run_.count;
-    return run_.regions + step->region;
-  }
-  /// What that has skipped.
-  [[nodiscard]] const Step& last_step() const { return *run_.last; }
   /// Before anything synchronises.
-  void end_run() { run_.next = nullptr; }
+  void end_run() {
+    if (foresight_.next == &kNothingForeseen) return;
+    const auto* reached =
+        static_cast<const Link*>(std::exchange(foresight_.next, &kNothingForeseen));
+    Cursor& cursor = cursors_[foreseen_slot_];
+    Tree& tree = *cursor.tree;
+    tree.skipped += tree.steps[reached->step].depth - tree.steps[cursor.step].depth;
+    cursor.step = reached->step;
+  }
+  /// Once the order of threads has heard that a barrier has opened.
+  void after_barrier(WarpContext& warp);
 
   /// For each access to shared memory. Null unless it is known to be in bounds and to race with
   /// nothing; it must then be checked as usual.
-  [[nodiscard, gnu::always_inline]] const Step* skip(const WarpContext& warp,
-                                                     const MemoryAccess& access) {
-    settle_run();
+  [[nodiscard, gnu::always_inline]] const Step* skip(WarpContext& warp, const MemoryAccess& access) {
+    end_run();
     Cursor& cursor = cursors_[warp.block->slot];
     wants_note_ = false;
     if (cursor.epoch != threads_.shared_epoch(warp.block->slot)) begin_epoch(warp, cursor);
@@ -95,7 +91,7 @@ class KnownEpochs {
             shared_.at(warp.block->slot, step.region).collisions.empty()) {
           cursor.step = at;
           ++tree.skipped;
-          if (key.time == 1) begin_run(warp, access, cursor, step);
+          if (key.time == 1) foresee(warp, access, cursor, step);
           return &step;
         }
         at = step.sibling;
@@ -122,6 +118,10 @@ class KnownEpochs {
 
     /// The first stands for the start of an epoch.
     std::vector<Step> steps = std::vector<Step>(1);
+    /// By a hash of the barrier.
+    std::array<Link, 64> openings{};
+    /// The launch that all links hold for.
+    WorkId linked_for = 0;
     std::vector<Lanes<std::uint32_t>> shapes;
     /// The first steps of epochs, by their sites.
     std::array<std::uint16_t, 64> roots{};
@@ -150,39 +150,15 @@ class KnownEpochs {
     std::uint64_t epoch = 0;
     std::uint16_t step = 0;
     Mode mode = Mode::checking;
+    /// Of the barrier that began the epoch, if that is known.
+    Link* opening = nullptr;
     /// RaceChecker::conflict_count() when the block began. Only a conflict leaves a collision.
     std::uint64_t conflict_count = 0;
   };
-  /// The steps that skip_quickly() has taken, of which the block's cursor has yet to hear.
-  struct Run {
-    const Step* next = nullptr;
-    const Step* last = nullptr;
-    const Step* steps = nullptr;
-    const Block* block = nullptr;
-    const Region* regions = nullptr;
-    Cursor* cursor = nullptr;
-    WorkId work = 0;
-    std::uint64_t count = 0;
-  };
-
-  [[gnu::always_inline]] void begin_run(const WarpContext& warp, const MemoryAccess& access,
-                                        Cursor& cursor, Step& step) {
-    if (access.is_fixed && warp.warp->paths.back().depth == 0) {
-      step.first_offset = access.offsets[0];
-      step.fixed_in = warp.grid->id;
-      step.instruction = warp.current;
-    }
-    if (step.child == 0 || cursor.conflict_count != races_.conflict_count()) return;
-    const Step* steps = cursor.tree->steps.data();
-    run_ = {steps + step.child, &step, steps, warp.block, &shared_.at(warp.block->slot, 0), &cursor,
-            warp.grid->id};
-  }
-  [[gnu::always_inline]] void settle_run() {
-    run_.next = nullptr;
-    if (run_.count == 0) return;
-    run_.cursor->step = static_cast<std::uint16_t>(run_.last - run_.steps);
-    run_.cursor->tree->skipped += std::exchange(run_.count, 0);
-  }
+  /// For a step that has been skipped, before which nothing has synchronised since the barrier.
+  void foresee(WarpContext& warp, const MemoryAccess& access, const Cursor& cursor, Step& step);
+  /// False if the block may follow no links.
+  bool begin_run(WarpContext& warp, const Cursor& cursor, const Link& link);
 
   [[nodiscard]] static bool is_plain(const MemoryAccess& access) {
     return access.mode.order == Order::weak && access.mode.agent == Agent::thread;
@@ -213,7 +189,9 @@ class KnownEpochs {
   /// By slot.
   std::vector<Cursor> cursors_;
   std::shared_ptr<Tree> latest_;
-  Run run_;
+  /// The links that the executor has followed, of which that block's cursor has yet to hear.
+  Foresight foresight_;
+  std::uint32_t foreseen_slot_ = 0;
   bool wants_note_ = false;
   /// RaceChecker::conflict_count() before the access that is to be noted.
   std::uint64_t conflict_count_ = 0;

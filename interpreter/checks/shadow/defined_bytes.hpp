@@ -18,6 +18,7 @@ class DefinedBytes {
   void reset(std::uint64_t size, bool defined);
 
   [[nodiscard]] std::uint64_t count() const { return size_ - undefined_; }
+  [[nodiscard]] const std::uint64_t& undefined_count() const { return undefined_; }
   [[nodiscard]] bool all() const { return undefined_ == 0; }
   [[nodiscard]] bool all(std::uint64_t offset, std::uint64_t length) const;
   [[nodiscard]] bool all(const AccessPattern& pattern) const;

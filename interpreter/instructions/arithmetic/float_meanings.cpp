@@ -118,8 +118,6 @@ float on_host(Floats... operands) {
   return Operator()(operands...);
 }
 
-float fused_on_host(float a, float b, float c) { return std::fma(a, b, c); }
-
 template <float (*kMultiplyAdd)(float, float, float)>
 float negating_product(float a, float b, float c) {
   return kMultiplyAdd(-a, b, c);

@@ -180,6 +180,11 @@ void decode_product(Decoder& decoder, bool adds) {
   };
   const Type type = take_integer_type(decoder);
   const HandlerSet run = high ? by_integer(type, high_half) : by_size(type, low_half);
+  if (adds && !high && bits_type(type) == Type::b32) {
+    decoder.emit_computation(run, {Type::b32, Type::b32, Type::b32, Type::b32}).idiom =
+        Idiom::multiply_add32;
+    return;
+  }
   (adds ? emit_ternary : emit_binary)(decoder, run, high ? type : bits_type(type));
 }
 

@@ -54,7 +54,7 @@ const Instruction* jump(WarpContext& warp, const Instruction& in) {
 }
 
 LaneMask lanes_taking(const WarpContext& warp, const Instruction& branch) {
-  return (warp.predicate(branch.slots[0]) ^ branch.mode<BranchMode>().inversion) & warp.active;
+  return lanes_taking(warp, warp.predicate(branch.slots[0]), branch);
 }
 
 /// For `if (...) { ... } __syncthreads();`: passes over the warps of a convoy that have nothing to

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "interpreter/execution/branching.hpp"
 #include "interpreter/instructions/decoder.hpp"
 
 namespace warpstep {
@@ -11,14 +12,6 @@ namespace warpstep {
 [[nodiscard]] Operation branch_operation(Value condition, bool negated, Label target,
                                          std::optional<Label> reconvergence,
                                          bool is_backward = false);
-/// What a branch has as its mode.
-struct BranchMode {
-  /// Flips the condition.
-  LaneMask inversion = 0;
-  bool is_backward = false;
-  /// Under seed 0, the lanes that take it run before those that do not.
-  bool taken_first = false;
-};
 
 /// Faults when it is reached, with a message that says why the statement cannot run.
 [[nodiscard]] Operation refusal_operation(const std::string& why);

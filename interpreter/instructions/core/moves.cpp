@@ -69,6 +69,23 @@ void fill_constant(WarpContext& warp, const Instruction& in) {
   fill_register(warp, in.info->operands.front(), in.immediate);
 }
 
+template <class Cell>
+struct ToOtherWarps {
+  template <class Rows>
+  static const Instruction* run(WarpContext& context, const Instruction& in) {
+    const Slot slot = in.slots[0];
+    const Cell* cells = context.row<Cell>(slot);
+    for (Warp& warp : std::span(context.block->warps).subspan(1)) {
+      if constexpr (std::is_same_v<Cell, bool>) {
+        *warp.row<LaneMask>(slot) = context.predicate(slot);
+      } else {
+        Rows::copy(warp.row<Cell>(slot), cells);
+      }
+    }
+    return &in + 1;
+  }
+};
+
 ThreadView thread(const WarpContext& warp, unsigned lane) {
   return {*warp.grid, *warp.block, warp.warp->index, lane};
 }
@@ -353,8 +370,9 @@ Value special_value(Decoder& decoder, std::string_view name) {
   Operation read{.run = uniform ? straight<read_uniform_special> : straight<read_special>,
                  .effects = uniform ? Effects::query(UndefinedBits::none) : Effects::place()};
   const Storage storage = reg->varies == Varies::by_block ? Storage::block : Storage::launch;
-  return decoder.function().draft.prologue_value({reg, 0}, {reg->width, storage, uniform},
-                                                 read.with_mode(reg));
+  ValueInfo info{reg->width, storage, uniform};
+  if (name.starts_with("%tid.")) info.lane_step = name == "%tid.x" ? 1 : 0;
+  return decoder.function().draft.prologue_value({reg, 0}, info, read.with_mode(reg));
 }
 
 bool works_in_pairs(Decoder& decoder) {
@@ -388,6 +406,13 @@ Handler element_address_handler(VectorIsa isa, bool is_signed) {
 
 Handler shifted_sum_handler(VectorIsa isa) {
   return vectorized<element_address<Word, Word>>[static_cast<unsigned>(isa)];
+}
+
+Handler spreading_handler(VectorIsa isa, Width width) {
+  const HandlerSet& handlers = width == Width::word   ? for_each_isa<ToOtherWarps<Word>>
+                               : width == Width::wide ? for_each_isa<ToOtherWarps<Wide>>
+                                                      : up_to_avx2<ToOtherWarps<bool>>;
+  return handlers[static_cast<unsigned>(isa)];
 }
 
 Handler fill_handler() { return straight<fill_constant>; }

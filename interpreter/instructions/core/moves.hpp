@@ -41,6 +41,9 @@ void fill_register(WarpContext& warp, Register reg, std::uint64_t bits);
 /// The handler that fills a register with the constant in its mode.
 [[nodiscard]] Handler fill_handler();
 
+/// The handler that copies its source from a block's first warp to the others.
+[[nodiscard]] Handler spreading_handler(VectorIsa isa, Width width);
+
 [[nodiscard]] std::span<const InstructionSpec> move_instructions();
 
 }  // namespace warpstep

@@ -25,7 +25,10 @@ void optimize(Draft& draft, const CallGraph& calls) {
     // A statement may have lost its first operation, and a seed must still switch in front of it.
     for (Operation& operation : function.code) operation.starts_statement = true;
   }
+  find_prologues_steps(draft);
   for (const std::uint32_t index : calls.top_down()) {
+    usage.count(draft, draft.functions[index]);
+    mark_linear_accesses(draft, draft.functions[index], usage);
     allow_any_nan(draft, draft.functions[index]);
     group_loads(draft, draft.functions[index]);
   }

@@ -94,6 +94,10 @@ void remove_dead_code(const Draft& draft, FunctionDraft& function, Usage& usage)
 void merge_copies(FunctionDraft& function, Usage& usage);
 /// Once calls are inlined: see arithmetic/f32_variants.hpp.
 void allow_any_nan(const Draft& draft, FunctionDraft& function);
+/// Sets ValueInfo::lane_step; first for these values, and then for each function's.
+void find_prologues_steps(Draft& draft);
+/// Once calls are inlined: see Addressing::is_linear.
+void mark_linear_accesses(Draft& draft, FunctionDraft& function, const Usage& usage);
 /// Once calls are inlined: see access/grouped_loads.hpp.
 void group_loads(const Draft& draft, FunctionDraft& function);
 void trim_prologues(Draft& draft);

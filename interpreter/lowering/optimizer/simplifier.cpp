@@ -183,7 +183,7 @@ void Simplifier::fold_shift(Operation& sum) const {
     if (shift >= 32) continue;
     sum.run = shifted_sum_handler(draft_.isa);
     sum.sources = {sum.sources[1 - shifted], step->sources[0]};
-    sum.with_mode(Scaling{static_cast<std::uint8_t>(shift)}).idiom = Idiom::none;
+    sum.with_mode(Scaling{static_cast<std::uint8_t>(shift)}).idiom = Idiom::shifted_sum32;
     return;
   }
 }
