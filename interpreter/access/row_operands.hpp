@@ -44,7 +44,8 @@ struct RowOperands {
   /// many of them. Their ends show whether anything has wrapped round.
   [[nodiscard]] bool is_linear_run(unsigned first, unsigned count) const {
     const Address start = keys.address(first);
-    return holds(start, count) && keys.address(first + count - 1) - start == (count - 1) * sizeof(T);
+    return holds(start, count) &&
+           keys.address(first + count - 1) - start == (count - 1) * sizeof(T);
   }
 
   /// Gives each of the lanes the distance of its element from the pointer that is returned, in

@@ -64,21 +64,26 @@ struct RowTransfer : RowAccess<Isa, Kind, Form, T> {
 
   /// For an address that Addressing::is_linear holds of.
   WARPSTEP_AVX2 static const Instruction* run_linear(WarpContext& warp, const Instruction& in) {
-    if (warp.active != kAllLanes) return kApart<Isa, run>(warp, in);
-    if (warp.block->lanes_in_row != kWarpSize) {
-      const bool has_halves = sizeof(T) == 4 && warp.block->lanes_in_row != 0 && !warp.reports(Kind);
-      return has_halves ? kApart<Isa, run_linear_halves>(warp, in) : kApart<Isa, run>(warp, in);
-    }
+    if (warp.active != kAllLanes || warp.block->lanes_in_row != kWarpSize) [[unlikely]]
+      return kApart<Isa, run_linear_halves>(warp, in);
     const Operands at = operands(warp, in);
-    if (!at.is_linear_run(0, kWarpSize)) return kApart<Isa, run>(warp, in);
-    return warp.reports(Kind) ? kApart<Isa, move_carefully>(warp, in) : move_row(warp, in, at);
+    if (!at.is_linear_run(0, kWarpSize)) [[unlikely]]
+      return kApart<Isa, run>(warp, in);
+    if (warp.reports(Kind)) [[unlikely]]
+      return kApart<Isa, move_carefully>(warp, in);
+    return move_row(warp, in, at);
   }
 
   WARPSTEP_AVX2 static const Instruction* run_linear_halves(WarpContext& warp,
                                                             const Instruction& in) {
+    if (sizeof(T) != 4 || warp.active != kAllLanes || warp.block->lanes_in_row == 0 ||
+        warp.reports(Kind)) [[unlikely]] {
+      return kApart<Isa, run>(warp, in);
+    }
     const Operands at = operands(warp, in);
-    return at.is_linear_run(0, kHalf) && at.is_linear_run(kHalf, kHalf) ? move_halves(warp, in, at)
-                                                                        : kApart<Isa, run>(warp, in);
+    return at.is_linear_run(0, kHalf) && at.is_linear_run(kHalf, kHalf)
+               ? move_halves(warp, in, at)
+               : kApart<Isa, run>(warp, in);
   }
 
   WARPSTEP_AVX2 static const Instruction* move_row(WarpContext& warp, const Instruction& in,
@@ -298,12 +303,14 @@ constexpr std::array<Handler, 4> kByForm = {
     kEntry<RowTransfer<Isa, Kind, AddressForm::unsigned_index, T>, Isa, Linear>};
 
 template <class Isa, bool Linear = false>
-constexpr AccessHandlers kHandlersFor = {{{kByForm<Isa, Linear, AccessKind::load, Word>,
-                                           kByForm<Isa, Linear, AccessKind::load, std::uint64_t>},
-                                          {kByForm<Isa, Linear, AccessKind::store, Word>,
-                                           kByForm<Isa, Linear, AccessKind::store, std::uint64_t>}}};
+constexpr AccessHandlers kHandlersFor = {
+    {{kByForm<Isa, Linear, AccessKind::load, Word>,
+      kByForm<Isa, Linear, AccessKind::load, std::uint64_t>},
+     {kByForm<Isa, Linear, AccessKind::store, Word>,
+      kByForm<Isa, Linear, AccessKind::store, std::uint64_t>}}};
 
-constexpr std::array kLinearHandlers = {kHandlersFor<Avx2Rows, true>, kHandlersFor<Avx512Rows, true>};
+constexpr std::array kLinearHandlers = {kHandlersFor<Avx2Rows, true>,
+                                        kHandlersFor<Avx512Rows, true>};
 
 }  // namespace
 
@@ -312,8 +319,8 @@ const std::array<AccessHandlers, 2> kRowHandlers = {kHandlersFor<Avx2Rows>,
 
 Handler row_handler(VectorIsa isa, AccessKind kind, Addressing addressing) {
   const auto& handlers = addressing.is_linear ? kLinearHandlers : kRowHandlers;
-  return handlers[isa == VectorIsa::avx512][kind != AccessKind::load]
-                     [addressing.size_shift == 3][static_cast<unsigned>(addressing.form)];
+  return handlers[isa == VectorIsa::avx512][kind != AccessKind::load][addressing.size_shift == 3]
+                 [static_cast<unsigned>(addressing.form)];
 }
 
 }  // namespace warpstep

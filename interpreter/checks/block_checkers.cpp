@@ -32,6 +32,11 @@ namespace {
   return is_host_visible;
 }
 
+bool is_global_row(const MemoryAccess& access) {
+  return access.is_consecutive && access.lanes == kAllLanes &&
+         access.mode.space == ptx::Space::global;
+}
+
 /// Most of the time of `check` goes here, so the usual way through it makes no call.
 [[gnu::always_inline]] inline void check(BlockCheckers& checkers, WarpContext& warp,
                                          MemoryAccess& access) {
@@ -47,10 +52,13 @@ namespace {
         checkers.bounds.goes_by_address(site)) {
       checkers.epochs.note(warp, access, touch);
     }
+    if (is_global_row(access) && checkers.bounds.goes_by_address(site))
+      checkers.streaks.begin(warp, access, touch, checkers.bounds.room_after(site, access.base));
   } else {
     touch.is_host_visible = check_in_parts(checkers, warp, access, site);
   }
   if (access.mode.order != Order::weak && may_race && access.mode.agent == Agent::thread) {
+    checkers.streaks.end_all();
     checkers.threads.on_strong_access(warp, access, touch.is_host_visible);
     if (BlockEnds& ends = checkers.races.block_ends(); !ends.is_idle())
       ends.on_strong_access(warp, access);
@@ -85,7 +93,12 @@ void check_portably(BlockCheckers& checkers, WarpContext& warp, MemoryAccess& ac
   if (!check_known(checkers, warp, access)) check_whole(checkers, warp, access);
 }
 
+[[gnu::noinline]] void check_row(BlockCheckers& checkers, WarpContext& warp, MemoryAccess& access) {
+  if (!checkers.streaks.extend(warp, access, checkers.log)) check_whole(checkers, warp, access);
+}
+
 void check_with_avx2(BlockCheckers& checkers, WarpContext& warp, MemoryAccess& access) {
+  if (is_global_row(access)) return check_row(checkers, warp, access);
   (access.mode.space == ptx::Space::shared ? check_shared : check_whole)(checkers, warp, access);
 }
 
@@ -100,6 +113,7 @@ BlockCheckers::BlockCheckers(const Device& device, Options& options, Allocations
       reporter(options, sites),
       bounds(allocations, shared, sites, reporter),
       races(device, options, allocations, sites, reporter, works, threads, syncs),
+      streaks(allocations, races, follows_values),
       values(allocations, shared, sites, reporter, bounds) {}
 
 void BlockCheckers::begin_block(const Grid& grid, Block& block, TraceBit trace_bit) {
@@ -107,6 +121,7 @@ void BlockCheckers::begin_block(const Grid& grid, Block& block, TraceBit trace_b
   syncs.begin_block(grid, block);
   shared.begin_block(grid, block);
   epochs.begin_block(grid, block, may_skip_epochs);
+  streaks.begin_block(block);
   bounds.begin_block(block);
   values.begin_block(block, trace_bit);
   tensor_races.begin_block(block);
@@ -119,6 +134,8 @@ void BlockCheckers::begin_block(const Grid& grid, Block& block, TraceBit trace_b
 
 void BlockCheckers::on_other_sync(WarpContext& warp, const SyncEvent& event) {
   epochs.end_run();
+  const bool is_for_all = event.kind == SyncEvent::Kind::barrier_open && event.thread_count == 0;
+  is_for_all ? streaks.end_all() : streaks.disturb();
   switch (event.kind) {
     case SyncEvent::Kind::barrier_open:
       values.open_barrier(*warp.block, event.barrier);
@@ -140,6 +157,7 @@ void BlockCheckers::on_other_sync(WarpContext& warp, const SyncEvent& event) {
 }
 
 void BlockCheckers::on_async(const WarpContext& warp, const AsyncEvent& event) {
+  streaks.disturb();
   const Time before = syncs.now(warp);
   threads.on_async(warp, event, event.kind == AsyncEvent::Kind::issue ? sites.id_at(warp) : 0);
   syncs.on_async(warp, event, before);
@@ -148,6 +166,7 @@ void BlockCheckers::on_async(const WarpContext& warp, const AsyncEvent& event) {
 }
 
 void BlockCheckers::on_tensor(const WarpContext& warp, const TensorEvent& event) {
+  streaks.disturb();
   if (reporter.wants(Kind::race)) tensor_races.on_tensor(warp, event);
   if (follows_values) values.on_tensor(warp, event);
 }

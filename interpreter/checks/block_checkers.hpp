@@ -3,8 +3,7 @@
 #pragma once
 
 #include "interpreter/checks/races/known_epochs.hpp"
-#include "interpreter/checks/races/race_checker.hpp"
-#include "interpreter/checks/races/touch_log.hpp"
+#include "interpreter/checks/races/row_streaks.hpp"
 #include "interpreter/checks/tensor/tensor_races.hpp"
 #include "interpreter/checks/uninitialized/value_checker.hpp"
 
@@ -24,9 +23,7 @@ struct BlockCheckers {
   void on_async(const WarpContext& warp, const AsyncEvent& event);
   void on_tensor(const WarpContext& warp, const TensorEvent& event);
   void on_mask_problem(WarpContext& warp, const MaskProblem& problem);
-  void on_access(WarpContext& warp, MemoryAccess& access) {
-    check_access(*this, warp, access);
-  }
+  void on_access(WarpContext& warp, MemoryAccess& access) { check_access(*this, warp, access); }
   /// For an access that is known to be in bounds and to race with nothing.
   void follow_values(WarpContext& warp, const MemoryAccess& access, const KnownEpochs::Step& step);
 
@@ -46,6 +43,7 @@ struct BlockCheckers {
   Bounds bounds;
   RaceChecker races;
   KnownEpochs epochs{sites, shared, threads, races};
+  RowStreaks streaks;
   ValueChecker values;
   TensorRaces tensor_races{threads, sites, reporter};
 };

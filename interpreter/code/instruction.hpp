@@ -95,7 +95,8 @@ struct alignas(64) Instruction {
   /// Observers hear of this instruction before it runs.
   bool watched = false;
   std::uint64_t immediate = 0;
-  /// The first of `info->targets`. For a test that only leads to a branch: what follows that branch.
+  /// The first of `info->targets`. For a test that only leads to a branch: what follows that
+  /// branch.
   const Instruction* target = nullptr;
   const InstructionInfo* info = nullptr;
 

@@ -33,9 +33,7 @@ void run_prologue(WarpContext& context, const Prologue& prologue) {
 /// Sets WarpContext::may_run_on while it lives.
 class RunningOn {
  public:
-  explicit RunningOn(WarpContext& context, bool may = true) : context_(context) {
-    context.may_run_on = may;
-  }
+  RunningOn(WarpContext& context, bool may) : context_(context) { context.may_run_on = may; }
   RunningOn(const RunningOn&) = delete;
   RunningOn& operator=(const RunningOn&) = delete;
   ~RunningOn() { context_.may_run_on = false; }
@@ -44,16 +42,14 @@ class RunningOn {
   WarpContext& context_;
 };
 
-void run_quickly(WarpContext& context, const Instruction* in) {
-  const Instruction* const limit = context.limit;
-  const RunningOn running_on(context);
+[[gnu::always_inline]] inline void run_quickly(WarpContext& context, const Instruction* in) {
   try {
     // Several calls in a row spare most instructions the loop's own jump.
     do {
-      if ((in = in->run(context, *in)) == limit) return;
-      if ((in = in->run(context, *in)) == limit) return;
-      if ((in = in->run(context, *in)) == limit) return;
-    } while ((in = in->run(context, *in)) != limit);
+      if ((in = in->run(context, *in)) == context.limit) return;
+      if ((in = in->run(context, *in)) == context.limit) return;
+      if ((in = in->run(context, *in)) == context.limit) return;
+    } while ((in = in->run(context, *in)) != context.limit);
   } catch (FaultRaised& raised) {
     pin_fault(context, raised, in);
     throw;
@@ -95,14 +91,13 @@ void run_quickly(WarpContext& context, const Instruction* in) {
 /// The loop for observers and seeds, which can halt between any two statements.
 void run_carefully(WarpContext& context, const Instruction* in) {
   const bool counts = context.environment->counts_statements;
-  const Instruction* const limit = context.limit;
   try {
     if (!counts && context.environment->random_schedule == nullptr) {
       // Only checkers listen, and they want few warps traced.
       const RunningOn running_on(context, context.environment->memory_observers.size() <= 1);
       while (context.warp->traced == 0) {
         context.current = in;
-        if ((in = in->run(context, *in)) == limit) return;
+        if ((in = in->run(context, *in)) == context.limit) return;
       }
     }
     do {
@@ -114,7 +109,7 @@ void run_carefully(WarpContext& context, const Instruction* in) {
         return;
       }
       in = in->run(context, *in);
-    } while (in != limit);
+    } while (in != context.limit);
   } catch (FaultRaised& raised) {
     pin_fault(context, raised, in);
     throw;
@@ -186,16 +181,9 @@ void begin_quantum(WarpContext& context) {
   block.hopeful_warps = 0;
 }
 
-/// Deals with the reason why the top path halted. Returns nothing if the warp goes on.
-[[gnu::always_inline]] inline std::optional<TurnEnd> after_pause(WarpContext& context) {
+/// Deals with the reason why the warp's turn has ended.
+TurnEnd after_pause(WarpContext& context) {
   switch (context.pause) {
-    case Pause::none:
-      context.warp->paths.pop_back();
-      return std::nullopt;
-    case Pause::switch_path:
-      return std::nullopt;
-    case Pause::reschedule:
-      return TurnEnd::reschedule;
     case Pause::poll:
       give_way(context, std::exchange(context.warp->polls.repeats, 0));
       return TurnEnd::reschedule;
@@ -203,14 +191,16 @@ void begin_quantum(WarpContext& context) {
       begin_quantum(context);
       return TurnEnd::quantum;
     case Pause::stop:
-      break;
+      return TurnEnd::stopped;
+    default:
+      return TurnEnd::reschedule;
   }
-  return TurnEnd::stopped;
 }
 
 template <bool Careful>
 [[gnu::always_inline]] inline TurnEnd run_paths(WarpContext& context) {
   unsigned paths_left = kPathsBetweenPauses;
+  const RunningOn running_on(context, !Careful);
   // Handlers may hand over, so the warp is read anew each time.
   while (!context.warp->paths.empty() &&
          (context.warp->paths.back().wait == Wait::none || find_path(context))) {
@@ -219,7 +209,11 @@ template <bool Careful>
     if (path.next != path.reconvergence) {
       Careful ? run_carefully(context, path.next) : run_quickly(context, path.next);
     }
-    if (const std::optional<TurnEnd> end = after_pause(context)) return *end;
+    if (context.pause == Pause::none) {
+      context.warp->paths.pop_back();
+    } else if (context.pause != Pause::switch_path) {
+      return after_pause(context);
+    }
     if (Careful && context.switch_wanted) return TurnEnd::reschedule;
     if (--paths_left == 0) return TurnEnd::quantum;
   }

@@ -75,6 +75,10 @@ class WarpContext {
     return kind == AccessKind::load ? reports_loads : reports_writes;
   }
 
+  [[nodiscard]] bool makes(const Foreseen& access, const Instruction& in) const {
+    return access.instruction == &in && access.registers == registers && access.lanes == active &&
+           *access.doubts == 0;
+  }
   /// Whether so many instructions from this one on make accesses that need no report.
   template <unsigned Count = 1>
   [[nodiscard]] bool take_foreseen(const Instruction& in) const {
@@ -82,10 +86,7 @@ class WarpContext {
     const Foreseen* link = foresight->next;
 #pragma GCC unroll 2
     for (unsigned index = 0; index < Count; ++index, link = link->next) {
-      if (link->instruction != &in + index || link->registers != registers ||
-          link->lanes != active || *link->doubts != 0) {
-        return false;
-      }
+      if (!makes(*link, (&in)[index])) return false;
     }
     foresight->next = link;
     return true;

@@ -2,7 +2,6 @@
 
 #include "interpreter/access/routes.hpp"
 #include "interpreter/execution/warp_context.hpp"
-#include "interpreter/instructions/arithmetic/shared_operands.hpp"
 #include "interpreter/instructions/core/control.hpp"
 #include "interpreter/instructions/core/moves.hpp"
 #include "interpreter/lowering/liveness.hpp"
@@ -41,7 +40,9 @@ class Assembler {
     }
     write_prologues();
     if (program_.fidelity == Fidelity::exact) return;
-    fuse();
+    Instruction* first = program_.code.data();
+    for (const std::uint32_t index : calls_.top_down())
+      first = fuse(draft_.isa, draft_.functions[index].code, reads_, first);
     program_.may_use_shared = std::ranges::any_of(calls_.top_down(), [&](std::uint32_t index) {
       return std::ranges::any_of(draft_.functions[index].code, may_use_shared);
     });
@@ -81,41 +82,6 @@ class Assembler {
       return operation.effects.memory != MemoryUse::none || operation.effects.changes_device;
     const ptx::Space space = mode_of<Addressing>(operation).space;
     return space == ptx::Space::shared || space == ptx::Space::generic;
-  }
-
-  /// Whether it is a studied load whose result only the first two sources of `user` read.
-  [[nodiscard]] bool feeds(const Operation& load, const Operation& user) const {
-    if (load.idiom != Idiom::load_or_store || load.guard || load.results.size() != 1 ||
-        !mode_of<Addressing>(load).is_studied || user.guard || user.sources.size() < 2) {
-      return false;
-    }
-    const Value loaded = load.results.front();
-    return reads_[loaded.id] == 1 && (user.sources[0] == loaded || user.sources[1] == loaded);
-  }
-
-  static bool decides(const Operation& test, const Operation& branch) {
-    return branch.idiom == Idiom::branch && test.effects.is_pure() && !test.guard &&
-           test.results == branch.sources;
-  }
-
-  /// Each instruction stays, for the warps that must run them one by one.
-  void fuse() {
-    Instruction* in = program_.code.data();
-    for (const std::uint32_t index : calls_.top_down()) {
-      const std::vector<Operation>& code = draft_.functions[index].code;
-      for (std::size_t at = 0; at < code.size(); ++at) {
-        std::size_t loads = 0;
-        while (loads < std::min<std::size_t>(2, at) && feeds(code[at - loads - 1], code[at]))
-          ++loads;
-        if (loads == 2 && code[at - 1].results == code[at - 2].results) loads = 1;
-        const Handler fused =
-            loads != 0 ? arithmetic::handler_with_shared_operands(draft_.isa, code[at], loads)
-                       : nullptr;
-        if (fused != nullptr) (in - loads)->run = fused;
-        if (at != 0 && decides(code[at - 1], code[at])) (in - 1)->target = in + 1;
-        if (!is_label(code[at])) ++in;
-      }
-    }
   }
 
   void choose_route(Operation& operation) const {

@@ -45,6 +45,11 @@ struct SlotAllocation {
 };
 [[nodiscard]] SlotAllocation allocate_slots(Draft& draft, const CallGraph& calls);
 
+/// Has some of a function's instructions, which start at `first`, run those after them too. `reads`
+/// counts the operands that read each value. Returns the end of the instructions.
+Instruction* fuse(VectorIsa isa, std::span<const Operation> code,
+                  std::span<const std::uint32_t> reads, Instruction* first);
+
 /// Writes the program's instructions.
 void assemble(Draft& draft, const CallGraph& calls, const SlotAllocation& allocation);
 

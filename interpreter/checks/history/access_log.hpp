@@ -21,6 +21,17 @@ class AccessLog {
   /// The access names no work, and its kind is a load.
   using Visit = std::function<void(const Access&, const SyncTimes&, const AccessPattern&)>;
 
+  /// Consecutive elements for all lanes of a warp. `block` and `site` are as in Access.
+  struct Row {
+    std::uint64_t origin = 0;
+    std::uint32_t size = 0;
+    std::uint32_t block = 0;
+    std::uint32_t site = 0;
+    std::uint32_t warp = 0;
+
+    [[nodiscard]] std::uint64_t bytes() const { return std::uint64_t{kWarpSize} * size; }
+  };
+
   [[nodiscard]] static bool takes(const Access& access, bool is_for_stores) {
     if (access.is_strong() || !access.in_kernel()) return false;
     if (!is_for_stores) return !access.writes();
@@ -51,8 +62,11 @@ class AccessLog {
                           chunk.shapes.data() + chunk.shapes.size())[lowest_lane(pattern.lanes)];
     }
     if (form == Form::consecutive && pattern.lanes == kAllLanes && !is_new_moment &&
-        chunk.items.back().leads_to(access, origin, pattern.size)) {
-      ++chunk.items.back().warps;
+        chunk.items.back().leads_to(
+            {origin, pattern.size, access.block, access.site, access.warp}) &&
+        chunk.items.back().via == access.via &&
+        chunk.items.back().is_by_thread == (access.actor == Actor::thread)) {
+      extend();
       return;
     }
     Item& item = chunk.items.emplace_back();
@@ -70,6 +84,13 @@ class AccessLog {
     sizes_ |= pattern.size;
     alignments_ |= pattern.alignment_bits;
   }
+
+  /// Whether the row goes on from the last access, given that it comes at the same time. Then
+  /// extend() adds it.
+  [[nodiscard, gnu::always_inline]] bool leads_to(const Row& row) const {
+    return now_.block == row.block && chunks_.back().items.back().leads_to(row);
+  }
+  void extend() { ++chunks_.back().items.back().warps; }
 
   /// Moves the accesses of later blocks here.
   void take_over(AccessLog& later, const std::shared_ptr<const Sites>& sites);
@@ -110,12 +131,10 @@ class AccessLog {
     bool is_by_thread : 1 = false;
     bool begins_moment : 1 = false;
 
-    [[nodiscard, gnu::always_inline]] bool leads_to(const Access& access, std::uint64_t at,
-                                                    std::uint32_t bytes) const {
-      return site == access.site && warp + warps == access.warp && size == bytes &&
-             origin + std::uint64_t{warps} * kWarpSize * size == at && lanes == kAllLanes &&
-             form == Form::consecutive && via == access.via &&
-             is_by_thread == (access.actor == Actor::thread);
+    [[nodiscard, gnu::always_inline]] bool leads_to(const Row& row) const {
+      return site == row.site && warp + warps == row.warp && size == row.size &&
+             origin + warps * row.bytes() == row.origin && lanes == kAllLanes &&
+             form == Form::consecutive;
     }
   };
   using Shape = Lanes<std::uint32_t>;

@@ -77,8 +77,7 @@ bool PendingAccesses::has_room_for(const AccessLog& later) const {
 bool PendingAccesses::claim(const AccessLog& later) {
   bool is_new = true;
   later.for_each_range([&](std::uint64_t offset, std::uint64_t length) {
-    is_new = is_new && ((offset | length) & (written_.granule() - 1)) == 0 &&
-             written_.add(written_.index_of(offset), written_.index_of(length));
+    is_new = is_new && ((offset | length) & (written_.granule() - 1)) == 0 && claim(offset, length);
   });
   return is_new;
 }

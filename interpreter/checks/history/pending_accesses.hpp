@@ -60,6 +60,15 @@ class PendingAccesses {
     }
     return true;
   }
+  /// The same for one that only goes on from the last, at the same time.
+  [[nodiscard, gnu::always_inline]] bool extend(const AccessLog::Row& row) {
+    if (open_with_room() == nullptr || open_->folded || !open_->log.leads_to(row) ||
+        (open_->writes && !claim(row.origin, row.bytes()))) {
+      return false;
+    }
+    open_->log.extend();
+    return true;
+  }
   /// The same for a row by the last visitor.
   [[nodiscard]] bool add(const Row& row);
 
@@ -87,14 +96,15 @@ class PendingAccesses {
  private:
   void add_new_lanes(const ClockedAccess& clocked, AccessPattern pattern);
   /// False if the launch has written any of those bytes before.
+  [[nodiscard, gnu::always_inline]] bool claim(std::uint64_t offset, std::uint64_t length) {
+    return written_.add(written_.index_of(offset), written_.index_of(length));
+  }
   [[nodiscard, gnu::always_inline]] bool claim(const AccessPattern& pattern) {
     bool is_new = (pattern.alignment_bits & (written_.granule() - 1)) == 0;
-    if (pattern.is_consecutive && pattern.lanes == kAllLanes) {
-      return is_new && written_.add(written_.index_of(pattern.origin),
-                                    written_.index_of(kWarpSize * pattern.size));
-    }
+    if (pattern.is_consecutive && pattern.lanes == kAllLanes)
+      return is_new && claim(pattern.origin, kWarpSize * pattern.size);
     pattern.for_each_range([&](std::uint64_t offset, std::uint64_t length) {
-      is_new = is_new && written_.add(written_.index_of(offset), written_.index_of(length));
+      is_new = is_new && claim(offset, length);
     });
     return is_new;
   }

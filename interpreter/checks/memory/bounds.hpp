@@ -36,6 +36,11 @@ class Bounds {
   [[nodiscard]] bool goes_by_address(std::uint32_t site) const {
     return cached_objects_[site].loaded == nullptr;
   }
+  /// And how many bytes from this address on it would allow.
+  [[nodiscard]] std::uint64_t room_after(std::uint32_t site, Address address) const {
+    const CachedObject& cached = cached_objects_[site];
+    return cached.base + cached.last + cached.mode.size - address;
+  }
 
   /// Deals with some of the lanes that are `left`, until it has a touch or no lane is left. Lanes
   /// that are reported are taken out of the access, so that the kernel goes on.

@@ -62,8 +62,8 @@ void KnownEpochs::after_barrier(WarpContext& warp) {
 void KnownEpochs::foresee(WarpContext& warp, const MemoryAccess& access, const Cursor& cursor,
                           Step& step) {
   Link* before = step.parent != 0 ? &cursor.tree->steps[step.parent].link : cursor.opening;
-  if (!begin_run(warp, cursor, step.link) || before == nullptr ||
-      !access.is_fixed || warp.warp->paths.back().depth != 0) {
+  if (!begin_run(warp, cursor, step.link) || before == nullptr || !access.is_fixed ||
+      warp.warp->paths.back().depth != 0) {
     return;
   }
   const DefinedBytes& defined = shared_.at(warp.block->slot, step.region).defined;

@@ -75,7 +75,8 @@ class KnownEpochs {
 
   /// For each access to shared memory. Null unless it is known to be in bounds and to race with
   /// nothing; it must then be checked as usual.
-  [[nodiscard, gnu::always_inline]] const Step* skip(WarpContext& warp, const MemoryAccess& access) {
+  [[nodiscard, gnu::always_inline]] const Step* skip(WarpContext& warp,
+                                                     const MemoryAccess& access) {
     end_run();
     Cursor& cursor = cursors_[warp.block->slot];
     wants_note_ = false;

@@ -63,6 +63,8 @@ class RaceChecker {
     if (!conflicts_.empty()) report_conflicts(warp, access, region);
   }
   [[nodiscard]] const ClockedAccess& clocked() const { return clocked_; }
+  /// Whether the running load has lanes that cannot use what they read.
+  [[nodiscard]] bool drops_values(const WarpContext& warp) { return dropped_.at(warp) != 0; }
 
   /// How many accesses by warps have conflicted with any.
   [[nodiscard]] std::uint64_t conflict_count() const { return conflict_count_; }

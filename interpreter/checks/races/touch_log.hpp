@@ -46,6 +46,16 @@ class TouchLog {
     item.idle_lanes = clocked.idle_lanes;
     return true;
   }
+  /// False unless the row only goes on from the last access in a region's log.
+  [[nodiscard, gnu::always_inline]] bool extend(const Region& region, const AccessLog::Row& row) {
+    for (Logged& each : logged) {
+      if (each.region != &region) continue;
+      const bool extends = each.folded == nullptr && each.log.leads_to(row);
+      if (extends) each.log.extend();
+      return extends;
+    }
+    return false;
+  }
   void clear() {
     size_ = 0;
     for (Logged& each : logged) each.log.clear();

@@ -8,12 +8,29 @@
 namespace warpstep::arithmetic {
 namespace {
 
+WARPSTEP_AVX2 void read_row(const WarpContext& warp, Slot slot, RowOfEights& row) {
+#pragma GCC unroll 4
+  for (unsigned group = 0; group < 4; ++group) row[group] = warp.row<EightWords>(slot)[group];
+}
+
+/// It leaves rows in the host's registers.
+template <auto Meaning, class... Rows>
+WARPSTEP_AVX2 void compute(RowOfEights& results, const Rows&... sources) {
+  using Floats = std::array<float, 8>;
+#pragma GCC unroll 4
+  for (unsigned group = 0; group < 4; ++group) {
+    Floats eight;
+    [&](const auto... floats) {
+#pragma GCC unroll 1
+      for (unsigned lane = 0; lane < 8; ++lane) eight[lane] = Meaning(floats[lane]...);
+    }(std::bit_cast<Floats>(sources[group])...);
+    results[group] = *reinterpret_cast<const EightWords*>(eight.data());
+  }
+}
+
 /// The meaning's first two sources must commute.
 template <auto Meaning, unsigned Loads, class Isa>
-struct WithShared;
-
-template <class T, class... Rest, T (*Meaning)(T, T, Rest...), unsigned Loads, class Isa>
-struct WithShared<Meaning, Loads, Isa> {
+struct WithShared {
   WARPSTEP_AVX2 static const Instruction* run(WarpContext& warp, const Instruction& in) {
     const Instruction& last = (&in)[Loads - 1];
     const Instruction& user = (&in)[Loads];
@@ -32,30 +49,69 @@ struct WithShared<Meaning, Loads, Isa> {
     if constexpr (Loads == 2) {
       last_study.load(last_memory, second);
     } else {
-      const Slot other = user.slots[user.slots[1] == in.slots[0] ? 2 : 1];
-#pragma GCC unroll 4
-      for (unsigned group = 0; group < 4; ++group) second[group] = warp.row<EightWords>(other)[group];
+      read_row(warp, user.slots[user.slots[1] == in.slots[0] ? 2 : 1], second);
     }
-    compute(warp, user, first, second, warp.row<Rest>(user.slots[3])...);
+    if constexpr (std::is_invocable_v<decltype(Meaning), float, float>) {
+      compute<Meaning>(first, first, second);
+    } else {
+      RowOfEights third;
+      read_row(warp, user.slots[3], third);
+      compute<Meaning>(first, first, second, third);
+    }
+    Isa::set(warp.row<std::uint32_t>(user.slots[0]), first);
     return &user + 1;
   }
+};
 
-  WARPSTEP_AVX2 static void compute(WarpContext& warp, const Instruction& user,
-                                    const RowOfEights& first, const RowOfEights& second,
-                                    const Rest*... rest) {
-    RowOfEights results;
-#pragma GCC unroll 4
-    for (unsigned group = 0; group < 4; ++group) {
-      const auto a = std::bit_cast<std::array<T, 8>>(first[group]);
-      const auto b = std::bit_cast<std::array<T, 8>>(second[group]);
-      std::array<T, 8> eight;
-#pragma GCC unroll 1
-      for (unsigned lane = 0; lane < 8; ++lane)
-        eight[lane] = Meaning(a[lane], b[lane], rest[8 * group + lane]...);
-      results[group] = *reinterpret_cast<const EightWords*>(eight.data());
+template <class Isa>
+struct InnerProduct {
+  static constexpr std::size_t kStep = 3;
+  using enum Study::Eights;
+
+  WARPSTEP_AVX2 static const Instruction* run(WarpContext& warp, const Instruction& in) {
+    const Study::Eights first = warp.row<Study>(in.slots[1])->eights;
+    const Study::Eights second = warp.row<Study>((&in)[1].slots[1])->eights;
+    if (warp.may_run_on && warp.active == kAllLanes) [[likely]] {
+      if (first == runs && second == one_word) return sum<runs, one_word>(warp, in);
+      if (first == one_word && second == runs) return sum<one_word, runs>(warp, in);
+      if (first == runs && second == runs) return sum<runs, runs>(warp, in);
     }
-    Isa::set(warp.row<std::uint32_t>(user.slots[0]), results);
+    return kOneStep(warp, in);
   }
+
+  template <Study::Eights First, Study::Eights Second>
+  [[gnu::noinline, gnu::flatten]] WARPSTEP_AVX2 static const Instruction* sum(
+      WarpContext& warp, const Instruction& in) {
+    const Study& first = *warp.row<Study>(in.slots[1]);
+    const Study& second = *warp.row<Study>((&in)[1].slots[1]);
+    const Instruction* const end = &in + kStep * (&in)[2].mode<std::uint64_t>();
+    const Instruction* step = &in;
+    const Foreseen* link = warp.foresight != nullptr ? warp.foresight->next : &kNothingForeseen;
+    RowOfEights sums;
+    read_row(warp, step[2].slots[3], sums);
+    for (; step != end; step += kStep) {
+      const std::byte* first_memory = first.memory_of(warp, step[0]);
+      const std::byte* second_memory = second.memory_of(warp, step[1]);
+      if (first_memory == nullptr || second_memory == nullptr) [[unlikely]]
+        break;
+      if (warp.reports_loads) {
+        if (!warp.makes(*link, step[0]) || !warp.makes(*link->next, step[1])) [[unlikely]]
+          break;
+        link = link->next->next;
+      }
+      RowOfEights a;
+      RowOfEights b;
+      first.load_eights<First>(first_memory, a);
+      second.load_eights<Second>(second_memory, b);
+      compute<fused_on_host>(sums, a, b, sums);
+    }
+    if (step == &in) return kOneStep(warp, in);
+    if (warp.reports_loads) warp.foresight->next = link;
+    Isa::set(warp.row<std::uint32_t>(step[-1].slots[0]), sums);
+    return step;
+  }
+
+  static constexpr Handler kOneStep = kApart<Isa, WithShared<fused_on_host, 2, Isa>::run>;
 };
 
 template <auto Meaning, class Isa>
@@ -70,14 +126,22 @@ Handler with_shared(VectorIsa isa, std::size_t loads) {
 
 }  // namespace
 
+bool can_be_in_product(VectorIsa isa, const Operation& user) {
+  return user.run == handler_with_any_nan(isa, Idiom::f32_multiply_add);
+}
+
+Handler inner_product_handler(VectorIsa isa) {
+  return isa == VectorIsa::avx512 ? kApart<Avx512Rows, InnerProduct<Avx512Rows>::run>
+                                  : kApart<Avx2Rows, InnerProduct<Avx2Rows>::run>;
+}
+
 Handler handler_with_shared_operands(VectorIsa isa, const Operation& user, std::size_t loads) {
   switch (user.idiom) {
     case Idiom::f32_add:
       return with_shared<numeric::add<float>>(isa, loads);
     case Idiom::f32_multiply_add:
-      return user.run == handler_with_any_nan(isa, user.idiom)
-                 ? with_shared<fused_on_host>(isa, loads)
-                 : with_shared<numeric::multiply_add<float>>(isa, loads);
+      return can_be_in_product(isa, user) ? with_shared<fused_on_host>(isa, loads)
+                                          : with_shared<numeric::multiply_add<float>>(isa, loads);
     default:
       return nullptr;
   }

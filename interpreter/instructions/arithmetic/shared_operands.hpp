@@ -12,4 +12,11 @@ namespace warpstep::arithmetic {
 [[nodiscard]] Handler handler_with_shared_operands(VectorIsa isa, const Operation& user,
                                                    std::size_t loads);
 
+/// Whether an inner product may have this step.
+[[nodiscard]] bool can_be_in_product(VectorIsa isa, const Operation& user);
+/// For the first instruction of an inner product: steps of two such loads and a multiply-add, with
+/// the same two addresses but for their offsets, each of which adds to the last one's result. Only
+/// the last result is written. The first multiply-add has the number of steps as its mode.
+[[nodiscard]] Handler inner_product_handler(VectorIsa isa);
+
 }  // namespace warpstep::arithmetic

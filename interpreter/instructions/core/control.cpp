@@ -32,7 +32,12 @@ const Instruction* loop_to(WarpContext& warp, const Instruction* target) {
 
 const Instruction* leave_diverged(WarpContext& warp, bool is_backward) {
   const Pause pause = is_backward ? count_trip(warp) : Pause::none;
-  return warp.leave(pause == Pause::none ? Pause::switch_path : pause);
+  if (pause != Pause::none) return warp.leave(pause);
+  const Path& top = warp.warp->paths.back();
+  if (!warp.may_run_on || top.wait != Wait::none) return warp.leave(Pause::switch_path);
+  warp.active = top.lanes;
+  warp.limit = top.reconvergence;
+  return top.next;
 }
 
 [[gnu::noinline]] const Instruction* diverge(WarpContext& warp, const Instruction& in,
@@ -60,11 +65,19 @@ LaneMask lanes_taking(const WarpContext& warp, const Instruction& branch) {
 /// For `if (...) { ... } __syncthreads();`: passes over the warps of a convoy that have nothing to
 /// do.
 [[gnu::noinline]] const Instruction* skip_idle_warps(WarpContext& warp, const Instruction& in) {
-  while (can_follow_convoy(warp, *in.target)) {
-    const Instruction* next = follow_convoy(warp);
-    if (next != &in || warp.warp->traced != 0 || lanes_taking(warp, in) != warp.active) return next;
+  if (!can_follow_convoy(warp, *in.target)) return in.target;
+  const Convoy& convoy = warp.environment->convoy;
+  if (convoy.start != &in) return follow_convoy(warp);
+  const LaneMask inversion = in.mode<BranchMode>().inversion;
+  Warp* next = warp.warp;
+  bool is_idle = true;
+  while (is_idle && next != convoy.last) {
+    ++next;
+    is_idle = ((~(*next->row<LaneMask>(in.slots[0]) ^ inversion) & next->live) | next->traced) == 0;
   }
-  return in.target;
+  warp.active = next->live;
+  warp.switch_to(*next);
+  return is_idle ? in.target : &in;
 }
 
 template <bool Backward>

@@ -90,10 +90,20 @@ ThreadView thread(const WarpContext& warp, unsigned lane) {
   return {*warp.grid, *warp.block, warp.warp->index, lane};
 }
 
-void read_uniform_special(WarpContext& warp, const Instruction& in) {
-  fill_register(warp, in.info->operands.front(),
-                in.mode<const SpecialRegister*>()->read(thread(warp, 0)));
-}
+/// A block's prologue runs it, and the next instruction reads the row in vectors as wide.
+struct ReadUniformSpecial {
+  template <class Rows>
+  static const Instruction* run(WarpContext& warp, const Instruction& in) {
+    const auto* reg = in.mode<const SpecialRegister*>();
+    const std::uint64_t bits = reg->read(thread(warp, 0));
+    if (reg->width == Width::word) {
+      std::fill_n(warp.row<Word>(in.slots[0]), kWarpSize, static_cast<Word>(bits));
+    } else {
+      fill_register(warp, in.info->operands.front(), bits);
+    }
+    return &in + 1;
+  }
+};
 
 void read_special(WarpContext& warp, const Instruction& in) {
   const auto* reg = in.mode<const SpecialRegister*>();
@@ -367,7 +377,8 @@ Value special_value(Decoder& decoder, std::string_view name) {
     return now;
   }
   const bool uniform = reg->varies != Varies::by_thread;
-  Operation read{.run = uniform ? straight<read_uniform_special> : straight<read_special>,
+  const auto isa = static_cast<unsigned>(decoder.isa());
+  Operation read{.run = uniform ? for_each_isa<ReadUniformSpecial>[isa] : straight<read_special>,
                  .effects = uniform ? Effects::query(UndefinedBits::none) : Effects::place()};
   const Storage storage = reg->varies == Varies::by_block ? Storage::block : Storage::launch;
   ValueInfo info{reg->width, storage, uniform};
