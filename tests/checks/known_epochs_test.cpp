@@ -53,6 +53,53 @@ std::string random_kernel(Random random) {
   )");
 }
 
+/// The same at addresses that are fixed for the launch. In one block and turn or another, a warp
+/// leaves out an access or a barrier's work, or makes one more.
+std::string kernel_with_fixed_addresses(Random random) {
+  std::string body = R"(
+    .shared .align 4 .b32 tile[64];
+    .reg .b32 %own, %other, %wide, %a<32>, %b<32>, %sum<33>;
+    mov.u32 %r2, %tid.x;
+    mov.u32 %r7, tile;
+    mad.lo.u32 %own, %r2, 4, %r7;
+    xor.b32 %r9, %r2, 32;
+    mad.lo.u32 %other, %r9, 4, %r7;
+    shr.u32 %r10, %r2, 4;
+    mad.lo.u32 %wide, %r10, 4, %r7;
+    shr.u32 %r11, %r2, 5;
+    mov.u32 %r5, 0;
+    mov.u32 %r6, 0;
+  TURN:
+    mad.lo.u32 %r8, %r0, 3, %r6;
+    mad.lo.u32 %r8, %r8, 2, %r11;
+  )";
+  unsigned labels = 0;
+  const auto seldom = [&](const char* test, const std::string& code) {
+    return fmt::format("setp.{0}.u32 %p0, %r8, {1};\n@%p0 bra L{2};\n{3}L{2}:\n", test,
+                       random.below(30 * kBlocks), labels++, code);
+  };
+  for (unsigned epoch = 0, product = 0; epoch < 2; ++epoch) {
+    body += seldom("eq", "st.shared.u32 [%own], %r2;\n");
+    body += seldom("ne", "ld.shared.u32 %r3, [%other];\nadd.u32 %r5, %r5, %r3;\n");
+    body += fmt::format("bar.sync 0;\nmov.b32 %sum{}, 0;\n", product);
+    for (unsigned step = 0; step < 4; ++step, ++product) {
+      body += fmt::format(
+          "ld.shared.f32 %a{0}, [%other];\nld.shared.f32 %b{0}, [%wide+{2}];\n"
+          "fma.rn.f32 %sum{1}, %a{0}, %b{0}, %sum{0};\n",
+          product, product + 1, random.one_in(60) ? 252 : 16 * step);
+    }
+    body += fmt::format("add.u32 %r5, %r5, %sum{};\n", product++);
+    body += seldom("ne", random.one_in(2) ? "st.shared.u32 [%own], 1;\n" : "bar.warp.sync -1;\n");
+    body += "bar.sync 0;\n";
+  }
+  return test::kernel(body + R"(
+    add.u32 %r6, %r6, 1;
+    setp.lt.u32 %p0, %r6, 3;
+    @%p0 bra TURN;
+    st.global.u32 [%mine], %r5;
+  )");
+}
+
 std::vector<std::string> findings(const std::string& ptx, const DeviceOptions& options,
                                   bool keeps_positions) {
   test::CheckedBench bench(ptx, 4 * kBlocks * kThreads, options,
@@ -63,9 +110,10 @@ std::vector<std::string> findings(const std::string& ptx, const DeviceOptions& o
 
 TEST_CASE("epochs that repeat an earlier one hide no finding of those that differ") {
   constexpr unsigned kKernels = 150;
+  const bool is_fixed = GENERATE(false, true);
   unsigned faulty = 0;
   for (unsigned seed = 0; seed < kKernels; ++seed) {
-    const std::string ptx = random_kernel(Random(seed));
+    const std::string ptx = (is_fixed ? kernel_with_fixed_addresses : random_kernel)(Random(seed));
     CAPTURE(seed, ptx);
     const DeviceOptions options{
         .schedule = {seed % 5 == 0 ? seed : 0}, .jobs = 1 + seed % 2, .eager_jobs = true};

@@ -119,6 +119,41 @@ TEST_CASE("accesses that are logged race as those that are entered at once") {
   CHECK(racy < kPrograms);
 }
 
+TEST_CASE("a row that goes on from the last warp's is still checked") {
+  // The mistake is in the last warp of the last block.
+  constexpr std::uint32_t kWords = kBlocks * kThreads;
+  const std::string load = "ld.global.u32 %r3, [%mine]; setp.eq.u32 %p0, %r3, 9; @%p0 trap;";
+  const std::string store = "st.global.u32 [%mine], 1;";
+  const auto [access, words, written, kind] =
+      GENERATE_COPY(table<std::string, std::uint32_t, std::uint32_t, std::optional<Kind>>({
+          {load, kWords, kWords, std::nullopt},
+          {load, kWords - 1, kWords - 1, Kind::out_of_bounds},
+          {load, kWords, kWords - 1, Kind::uninitialized},
+          {store, kWords, 0, std::nullopt},
+          {store, kWords - 1, 0, Kind::out_of_bounds},
+          {"setp.eq.u32 %p0, %t, 0; @%p0 st.global.u32 [%out+" + std::to_string(4 * kWords - 4) +
+               "], 2;" + store,
+           kWords, 0, Kind::race},
+      }));
+  const unsigned jobs = GENERATE(1, 3);
+  CAPTURE(access, words, written, jobs);
+  Device device({.jobs = jobs, .eager_jobs = true});
+  Checker checker(device, {});
+  const Address buffer = device.allocate({.size = 4 * words})->address;
+  checker.assume_written(buffer, 4 * written);
+  const auto module = device.load({ptx::Module::parse("test.ptx", test::kernel(access))});
+  Launch launch{.kernel = {module, module->find_function("k").value()},
+                .grid = {kBlocks},
+                .block = {kThreads},
+                .arguments = std::vector<std::byte>(8)};
+  std::memcpy(launch.arguments.data(), &buffer, sizeof buffer);
+  device.submit({launch});
+  while (device.advance() == Progress::running) {
+  }
+  REQUIRE(checker.findings().size() == (kind ? 1 : 0));
+  if (kind) CHECK(checker.findings().front().kind == *kind);
+}
+
 TEST_CASE("reads that are folded still race, and the same under any number of jobs") {
   constexpr unsigned kPrograms = 8;
   unsigned racy = 0;

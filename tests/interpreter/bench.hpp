@@ -38,9 +38,13 @@ class Bench {
         buffer_(device.allocate({.size = 4 * words})) {}
 
   WorkId submit(std::uint32_t blocks, std::uint32_t threads, StreamId stream = 0) {
+    return submit(blocks, Dim3{threads}, stream);
+  }
+
+  WorkId submit(std::uint32_t blocks, Dim3 block, StreamId stream = 0) {
     Launch launch{.kernel = {module_, module_->find_function("k").value()},
                   .grid = {blocks},
-                  .block = {threads},
+                  .block = block,
                   .arguments = std::vector<std::byte>(8)};
     std::memcpy(launch.arguments.data(), &buffer_->address, 8);
     return device.submit({.action = std::move(launch), .stream = stream});

@@ -1,7 +1,7 @@
 // Random kernels full of races, divergence and every pattern of addresses.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 
@@ -141,6 +141,66 @@ class Generator {
         regs[0], regs[1], regs[2], regs[3], last);
   }
 
+  /// Operations whose results are each read once, by the next.
+  std::string float_chain() {
+    constexpr unsigned kLength = 3;
+    std::string text = fmt::format("{{ .reg .b32 %f<{}>;\nmov.b32 %f0, {};\n", kLength + 1, reg());
+    for (unsigned step = 0; step < kLength; ++step) {
+      const std::string name = choose({"add", "sub", "mul", "fma", "fma"});
+      std::vector<std::string> sources(name == "fma" ? 3 : 2);
+      for (std::string& source : sources) source = reg();
+      sources[random_.below(sources.size())] = fmt::format("%f{}", step);
+      text += fmt::format("{}.rn.f32 %f{}, {};\n", name, step + 1, fmt::join(sources, ", "));
+      if (random_.one_in(4)) text += computation();
+    }
+    return text + fmt::format("mov.b32 {}, %f{}; }}\n", reg(), kLength);
+  }
+
+  /// An unrolled loop over shared words at addresses that are fixed for the launch.
+  std::string inner_product() {
+    const std::uint64_t steps = 1 + random_.below(5);
+    std::string text = "{ .reg .b32 %at<2>, %a<6>, %b<6>, %sum<7>;\n";
+    for (const char* address : {"%at0", "%at1"}) {
+      const std::string pattern =
+          choose({"and.b32 %i, %x, 15", "shr.u32 %i, %x, 4", "mov.u32 %i, %x", "xor.b32 %i, %x, 1",
+                  "shl.b32 %i, %x, 1"});
+      text += fmt::format(
+          "{{ .reg .b32 %x, %i, %bytes, %tile; mov.u32 %x, %tid.x; {}; shl.b32 %bytes, %i, 2;\n"
+          "mov.u32 %tile, tile; add.u32 {}, %tile, %bytes; }}\n",
+          pattern, address);
+    }
+    if (random_.one_in(2)) text += fmt::format("st.shared.u32 [%at1], {};\n", reg());
+    text += fmt::format("mov.b32 %sum0, {};\n", reg());
+    for (unsigned step = 0; step < steps; ++step) {
+      const bool adds = random_.one_in(8);
+      text += fmt::format("ld.shared.f32 %a{}, [%at0+{}];\n", step, 4 * random_.below(64));
+      text += random_.one_in(8)
+                  ? fmt::format("mov.b32 %b{}, {};\n", step, reg())
+                  : fmt::format("ld.shared.f32 %b{}, [%at1+{}];\n", step, 4 * random_.below(4));
+      text += adds ? fmt::format("add.rn.f32 %sum{1}, %a{0}, %b{0};\n", step, step + 1)
+                   : fmt::format("fma.rn.f32 %sum{1}, %b{0}, %a{0}, %sum{0};\n", step, step + 1);
+    }
+    return text + fmt::format("mov.b32 {}, %sum{}; }}\n", reg(), steps);
+  }
+
+  /// An access whose index grows with the thread's. It may wrap round within a warp, so that the
+  /// lanes from there on must not take part.
+  std::string linear_access() {
+    const bool is_signed = random_.one_in(2);
+    const std::uint64_t wrap = is_signed ? std::uint64_t{1} << 31 : std::uint64_t{1} << 32;
+    const std::uint64_t first = random_.one_in(3) ? wrap - 40 : random_.below(64);
+    const std::string action = choose(
+        {"ld.global.u32 %r4, [%at]", "st.global.u32 [%at], %r5", "red.global.add.u32 [%at], %r6"});
+    return fmt::format(
+        "{{ .reg .b32 %x, %y, %row, %i; .reg .b64 %bytes, %base, %at; .reg .pred %is_in;\n"
+        "mov.u32 %x, %tid.x; mov.u32 %y, {0}; mad.lo.s32 %row, %y, {1}, %x; add.s32 %i, %row, "
+        "{2};\n"
+        "mul.wide.{3}32 %bytes, %i, 4; add.s64 %base, %out, {4}; add.s64 %at, %base, %bytes;\n"
+        "setp.ge.{3}32 %is_in, %i, {2}; @%is_in {5}; }}\n",
+        choose({"%ctaid.x", "%tid.y"}), random_.below(100), first, is_signed ? 's' : 'u',
+        -4 * static_cast<std::int64_t>(first / 64 * 64), action);
+  }
+
   std::string computation() {
     const std::string name =
         choose({"add.u32", "xor.b32", "mul.lo.u32", "shr.u32", "min.s32", "div.u32"});
@@ -172,7 +232,9 @@ class Generator {
   }
 
   std::string statement(unsigned depth, bool in_kernel) {
-    const std::uint64_t kind = random_.below(12);
+    const std::uint64_t kind = random_.below(15);
+    if (kind >= 12)
+      return kind == 12 ? float_chain() : kind == 13 ? inner_product() : linear_access();
     if (kind < 3) return access();
     if (kind < 5 && depth != 0) return compound(depth, in_kernel);
     if (kind > 7) return kind == 8 ? float_computation() : computation();

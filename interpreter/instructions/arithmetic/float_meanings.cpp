@@ -113,23 +113,13 @@ Computation unsaturated(Decoder& decoder, FloatOp op, Type type, FloatMode mode,
           run[static_cast<u8>(decoder.isa())]};
 }
 
-template <class Operator, class... Floats>
-float on_host(Floats... operands) {
-  return Operator()(operands...);
-}
-
-template <float (*kMultiplyAdd)(float, float, float)>
-float negating_product(float a, float b, float c) {
-  return kMultiplyAdd(-a, b, c);
-}
-
 }  // namespace
 
 Handler handler_with_any_nan(VectorIsa isa, Idiom idiom) {
   static constexpr std::array<std::pair<Idiom, HandlerSet>, 6> kOnHost = {{
-      {Idiom::f32_add, vectorized<on_host<std::plus<>, float, float>>},
-      {Idiom::f32_subtract, vectorized<on_host<std::minus<>, float, float>>},
-      {Idiom::f32_multiply, vectorized<on_host<std::multiplies<>, float, float>>},
+      {Idiom::f32_add, vectorized<kAddOnHost>},
+      {Idiom::f32_subtract, vectorized<kSubtractOnHost>},
+      {Idiom::f32_multiply, vectorized<kMultiplyOnHost>},
       {Idiom::f32_negate, vectorized<on_host<std::negate<>, float>>},
       {Idiom::f32_multiply_add, vectorized<fused_on_host>},
       {Idiom::f32_negated_multiply_add, vectorized<negating_product<fused_on_host>>},

@@ -30,6 +30,7 @@ void optimize(Draft& draft, const CallGraph& calls) {
     usage.count(draft, draft.functions[index]);
     mark_linear_accesses(draft, draft.functions[index], usage);
     allow_any_nan(draft, draft.functions[index]);
+    pair_float_operations(draft, draft.functions[index], usage);
     group_loads(draft, draft.functions[index]);
   }
   trim_prologues(draft);

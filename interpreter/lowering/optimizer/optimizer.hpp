@@ -94,6 +94,8 @@ void remove_dead_code(const Draft& draft, FunctionDraft& function, Usage& usage)
 void merge_copies(FunctionDraft& function, Usage& usage);
 /// Once calls are inlined: see arithmetic/f32_variants.hpp.
 void allow_any_nan(const Draft& draft, FunctionDraft& function);
+/// After that: joins two f32 operations where only the second reads the first one's result.
+void pair_float_operations(const Draft& draft, FunctionDraft& function, Usage& usage);
 /// Sets ValueInfo::lane_step; first for these values, and then for each function's.
 void find_prologues_steps(Draft& draft);
 /// Once calls are inlined: see Addressing::is_linear.
