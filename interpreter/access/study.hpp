@@ -30,17 +30,24 @@ struct Study {
     return shared.bytes + start;
   }
 
+  using Starts = std::array<const std::byte*, 4>;
+  [[nodiscard]] Starts starts_in(const std::byte* memory) const {
+    return {memory + starts[0], memory + starts[1], memory + starts[2], memory + starts[3]};
+  }
+
   WARPSTEP_AVX2 void load(const std::byte* memory, RowOfEights& loaded) const {
-    if (eights == Eights::runs) return load_eights<Eights::runs>(memory, loaded);
-    if (eights == Eights::one_word) return load_eights<Eights::one_word>(memory, loaded);
-    load_eights<Eights::picks>(memory, loaded);
+    const Starts from = starts_in(memory);
+    if (eights == Eights::runs) return load_eights<Eights::runs>(from, 0, loaded);
+    if (eights == Eights::one_word) return load_eights<Eights::one_word>(from, 0, loaded);
+    load_eights<Eights::picks>(from, 0, loaded);
   }
 
   template <Eights Pattern>
-  WARPSTEP_AVX2 void load_eights(const std::byte* memory, RowOfEights& loaded) const {
+  WARPSTEP_AVX2 void load_eights(const Starts& from, std::ptrdiff_t offset,
+                                 RowOfEights& loaded) const {
 #pragma GCC unroll 4
     for (std::size_t group = 0; group < 4; ++group) {
-      const std::byte* start = memory + starts[group];
+      const std::byte* start = from[group] + offset;
       EightWords& eight = loaded[group];
       if constexpr (Pattern == Eights::runs) {
         eight = *reinterpret_cast<const EightWords*>(start);

@@ -63,6 +63,32 @@ struct WithShared {
   }
 };
 
+/// What loads through one studied address share, in few enough words for the host's registers.
+template <Study::Eights Pattern>
+class Walker {
+ public:
+  Walker(const WarpContext& warp, const Instruction& load)
+      : study_(*warp.row<Study>(load.slots[1])),
+        least_(study_.least),
+        room_(warp.ranges[kSharedCacheSlot].size + 1 -
+              std::min(warp.ranges[kSharedCacheSlot].size + 1, study_.extent)),
+        starts_(study_.starts_in(warp.ranges[kSharedCacheSlot].bytes + least_)) {}
+
+  /// As Study::memory_of.
+  [[nodiscard]] bool holds(const Instruction& load) const {
+    return least_ + load.mode<Addressing>().offset < room_;
+  }
+  WARPSTEP_AVX2 void load(const Instruction& load, RowOfEights& loaded) const {
+    study_.load_eights<Pattern>(starts_, load.mode<Addressing>().offset, loaded);
+  }
+
+ private:
+  const Study& study_;
+  std::uint64_t least_;
+  std::uint64_t room_;
+  Study::Starts starts_;
+};
+
 template <class Isa>
 struct InnerProduct {
   static constexpr std::size_t kStep = 3;
@@ -79,34 +105,38 @@ struct InnerProduct {
     return kOneStep(warp, in);
   }
 
+  /// Returns the first step that is not.
+  static const Instruction* take_foreseen(const WarpContext& warp, const Instruction* step,
+                                          const Instruction* end) {
+    if (warp.foresight == nullptr) return step;
+    const Foreseen* link = warp.foresight->next;
+    for (; step != end && warp.makes(*link, step[0]) && warp.makes(*link->next, step[1]);
+         step += kStep) {
+      link = link->next->next;
+    }
+    warp.foresight->next = link;
+    return step;
+  }
+
   template <Study::Eights First, Study::Eights Second>
   [[gnu::noinline, gnu::flatten]] WARPSTEP_AVX2 static const Instruction* sum(
       WarpContext& warp, const Instruction& in) {
-    const Study& first = *warp.row<Study>(in.slots[1]);
-    const Study& second = *warp.row<Study>((&in)[1].slots[1]);
-    const Instruction* const end = &in + kStep * (&in)[2].mode<std::uint64_t>();
+    const Walker<First> first(warp, in);
+    const Walker<Second> second(warp, (&in)[1]);
+    const Instruction* end = &in + kStep * (&in)[2].mode<std::uint64_t>();
+    // What is foreseen has been in range before.
+    if (warp.reports_loads) end = take_foreseen(warp, &in, end);
     const Instruction* step = &in;
-    const Foreseen* link = warp.foresight != nullptr ? warp.foresight->next : &kNothingForeseen;
     RowOfEights sums;
     read_row(warp, step[2].slots[3], sums);
-    for (; step != end; step += kStep) {
-      const std::byte* first_memory = first.memory_of(warp, step[0]);
-      const std::byte* second_memory = second.memory_of(warp, step[1]);
-      if (first_memory == nullptr || second_memory == nullptr) [[unlikely]]
-        break;
-      if (warp.reports_loads) {
-        if (!warp.makes(*link, step[0]) || !warp.makes(*link->next, step[1])) [[unlikely]]
-          break;
-        link = link->next->next;
-      }
+    for (; step != end && first.holds(step[0]) && second.holds(step[1]); step += kStep) {
       RowOfEights a;
       RowOfEights b;
-      first.load_eights<First>(first_memory, a);
-      second.load_eights<Second>(second_memory, b);
+      first.load(step[0], a);
+      second.load(step[1], b);
       compute<fused_on_host>(sums, a, b, sums);
     }
     if (step == &in) return kOneStep(warp, in);
-    if (warp.reports_loads) warp.foresight->next = link;
     Isa::set(warp.row<std::uint32_t>(step[-1].slots[0]), sums);
     return step;
   }
