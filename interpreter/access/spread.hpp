@@ -48,11 +48,12 @@ void zero_results(WarpContext& warp, const Instruction& in, LaneMask lanes);
   // A read of the whole mode would have to wait for a write of one byte in it.
   static_assert(offsetof(AccessMode, space) == 0);
   const auto mode = std::bit_cast<std::uint64_t>(in.detail<AccessDetail>().mode);
-  MemoryAccess access{.lanes = warp.active,
-                      .base = base,
-                      .offsets = offsets,
-                      .is_consecutive = is_consecutive,
-                      .block = warp.block->slot};
+  // It is cleared by vectors, which are slow where they straddle a page.
+  alignas(32) MemoryAccess access{.lanes = warp.active,
+                                  .base = base,
+                                  .offsets = offsets,
+                                  .is_consecutive = is_consecutive,
+                                  .block = warp.block->slot};
   const std::uint64_t own = (mode & ~std::uint64_t{0xff}) | static_cast<std::uint8_t>(space);
   std::memcpy(static_cast<void*>(&access.mode), &own, sizeof own);
   access.is_fixed = is_fixed;

@@ -257,6 +257,10 @@ struct Count {
       return kGeneral(warp, in);
     keep_in_memory(room);
     const std::uint32_t* offsets = is_row ? at.row_offsets() : room.data();
+    // The keys are there sooner, and all later loads wait to know where these stores go.
+    if constexpr (Form == AddressForm::word) {
+      if (!is_row) offsets = reinterpret_cast<const std::uint32_t*>(at.keys.row);
+    }
     const LaneMask lanes = Reports ? at.report(warp, in, bytes, offsets) : kAllLanes;
     General::update<false>({bytes, nullptr, lanes, is_row}, offsets,
                            warp.row<std::uint32_t>(in.slots[1]), nullptr);

@@ -44,7 +44,7 @@ enum class Idiom : std::uint8_t {
   widen_unsigned,
   multiply_wide_signed,
   multiply_wide_unsigned,
-  shifted_sum32,    // a 32-bit base plus a scaled index
+  shifted_sum,      // a base plus a scaled index of the same width
   element_address,  // a wide base plus a scaled 32-bit index
   // The rest take f32 sources, and give the same results whichever NaN a source holds.
   f32_add,

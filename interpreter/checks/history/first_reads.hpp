@@ -24,11 +24,15 @@ class FirstReads {
   [[nodiscard, gnu::always_inline]] LaneMask new_lanes(const AccessPattern& pattern) const {
     if (pattern.size != element() || (pattern.alignment_bits & (element() - 1)) != 0)
       return pattern.lanes;
-    if (pattern.is_consecutive) {
-      const LaneMask known = read_.row_at(read_.index_of(pattern.first_offset()));
-      return pattern.lanes & ~(known << lowest_lane(pattern.lanes));
+    // Bit n of a row stands for the nth lane of a run.
+    const LaneMask starts = pattern.run_starts();
+    if (starts == pattern.lanes) return pattern.lanes & ~read_.lanes_in(pattern);
+    LaneMask known = 0;
+    for (const unsigned lane : EachLane{starts}) {
+      known &= lane_bit(lane) - 1;
+      known |= read_.row_at(read_.index_of(pattern.offset(lane))) << lane;
     }
-    return pattern.lanes & ~read_.lanes_in(pattern);
+    return pattern.lanes & ~known;
   }
 
   /// All its reads are of this element.

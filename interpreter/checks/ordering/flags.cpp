@@ -29,12 +29,8 @@ class ThreadOrder::FlagAccess {
         reaches_host_(host_visible && scope_ == Scope::system),
         ordinal_(self_.work->ordinal) {}
 
-  void run() {
+  void run(bool publishes) {
     const AccessKind kind = access_.mode.kind;
-    const bool publishes =
-        kind != AccessKind::load && (releases(access_.mode.order) ||
-                                     self_.order.has_fenced(index_) || !self_.released_at.empty());
-    if (flags_.empty() && !publishes && !reaches_host_ && self_.observed_at.empty()) return;
     // `atom` forms an acquire pattern even where the optimiser has dropped its results.
     const MemoryUse use = warp_.current->info->effects.memory;
     const bool reads = use == MemoryUse::load || use == MemoryUse::update;
@@ -173,7 +169,15 @@ class ThreadOrder::FlagAccess {
 
 void ThreadOrder::on_strong_access(const WarpContext& warp, const MemoryAccess& access,
                                    bool host_visible) {
-  FlagAccess(*this, warp, access, host_visible).run();
+  // Most are counters, in kernels that release nothing.
+  const BlockState& self = *blocks_[warp.block->slot];
+  const bool is_shared = access.mode.space == ptx::Space::shared;
+  const bool publishes = access.mode.kind != AccessKind::load &&
+                         (releases(access.mode.order) || self.order.has_fenced(warp.warp->index) ||
+                          !self.released_at.empty());
+  const bool has_flags = !(is_shared ? blocks_[access.block]->shared_flags : flags_).empty();
+  if (!publishes && !has_flags && !host_visible && self.observed_at.empty()) return;
+  FlagAccess(*this, warp, access, host_visible).run(publishes);
 }
 
 void ThreadOrder::stream_writes_flag(const WorkInfo& work, Address address) {

@@ -66,21 +66,39 @@ void KnownEpochs::foresee(WarpContext& warp, const MemoryAccess& access, const C
       warp.warp->paths.back().depth != 0) {
     return;
   }
-  const DefinedBytes& defined = shared_.at(warp.block->slot, step.region).defined;
-  static_cast<Foreseen&>(*before) = {warp.current, warp.registers, access.lanes,
-                                     &defined.undefined_count(), &step.link};
+  static constexpr std::uint64_t kNoDoubts = 0;
+  const std::uint64_t& doubts =
+      step.kind == AccessKind::store
+          ? kNoDoubts
+          : shared_.at(warp.block->slot, step.region).defined.undefined_count();
+  static_cast<Foreseen&>(*before) = {warp.current, warp.registers, access.lanes, &doubts,
+                                     &step.link};
+}
+
+void KnownEpochs::define_stored(const Cursor& cursor, std::uint16_t reached) {
+  const Tree& tree = *cursor.tree;
+  // A step comes after its predecessors in the tree too.
+  for (std::uint16_t at = tree.steps[reached].last_store; at > cursor.step;) {
+    const Step& step = tree.steps[at];
+    DefinedBytes& defined = shared_.at(foreseen_slot_, step.region).defined;
+    if (!defined.all()) defined.define(pattern_of(tree, step));
+    at = tree.steps[step.parent].last_store;
+  }
+}
+
+AccessPattern KnownEpochs::pattern_of(const Tree& tree, const Step& step) {
+  return {.offsets =
+              step.is_consecutive ? consecutive_offsets(step.size) : tree.shapes[step.shape].data(),
+          .origin = step.origin,
+          .lanes = step.key.lanes,
+          .size = step.size,
+          .alignment_bits = step.size,
+          .is_consecutive = step.is_consecutive};
 }
 
 Touch KnownEpochs::touch_of(const WarpContext& warp, const Step& step) {
-  const Tree& tree = *cursors_[warp.block->slot].tree;
   return {.region = &shared_.at(warp.block->slot, step.region),
-          .pattern = {.offsets = step.is_consecutive ? consecutive_offsets(step.size)
-                                                     : tree.shapes[step.shape].data(),
-                      .origin = step.origin,
-                      .lanes = step.key.lanes,
-                      .size = step.size,
-                      .alignment_bits = step.size,
-                      .is_consecutive = step.is_consecutive}};
+          .pattern = pattern_of(*cursors_[warp.block->slot].tree, step)};
 }
 
 void KnownEpochs::stop_skipping(const WarpContext& warp, const MemoryAccess& access,
@@ -147,6 +165,8 @@ void KnownEpochs::note(const WarpContext& warp, const MemoryAccess& access, cons
   cursor.step = static_cast<std::uint16_t>(tree.steps.size());
   cursor.mode = Mode::noting;
   step.link.step = cursor.step;
+  step.last_store =
+      step.kind == AccessKind::store ? cursor.step : tree.steps[step.parent].last_store;
   step.depth = tree.steps[step.parent].depth + 1;
   (step.parent != 0 ? tree.steps[step.parent].child
                     : tree.roots[step.key.site % tree.roots.size()]) = cursor.step;

@@ -51,6 +51,8 @@ class KnownEpochs {
     bool is_consecutive = false;
     /// How many steps of the epoch lead up to it, and itself.
     std::uint16_t depth = 0;
+    /// The latest of those that is a store, or 0.
+    std::uint16_t last_store = 0;
     Link link;
   };
 
@@ -68,6 +70,7 @@ class KnownEpochs {
     Cursor& cursor = cursors_[foreseen_slot_];
     Tree& tree = *cursor.tree;
     tree.skipped += tree.steps[reached->step].depth - tree.steps[cursor.step].depth;
+    if (tree.steps[reached->step].last_store > cursor.step) define_stored(cursor, reached->step);
     cursor.step = reached->step;
   }
   /// Once the order of threads has heard that a barrier has opened.
@@ -158,6 +161,10 @@ class KnownEpochs {
   };
   /// For a step that has been skipped, before which nothing has synchronised since the barrier.
   void foresee(WarpContext& warp, const MemoryAccess& access, const Cursor& cursor, Step& step);
+  /// For the foreseen stores between the cursor and that step. Their warps were not traced, so what
+  /// they stored has a value.
+  void define_stored(const Cursor& cursor, std::uint16_t reached);
+  [[nodiscard]] static AccessPattern pattern_of(const Tree& tree, const Step& step);
   /// False if the block may follow no links.
   bool begin_run(WarpContext& warp, const Cursor& cursor, const Link& link);
 

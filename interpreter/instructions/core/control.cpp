@@ -110,6 +110,11 @@ const Instruction* branch_by_index(WarpContext& warp, const Instruction& in) {
 }
 
 [[gnu::noinline]] const Instruction* end_path(WarpContext& warp, const Instruction& in) {
+  // A convoy has no waiting lanes that this could release, so the warp keeps its place.
+  if (warp.active != warp.warp->live && warp.environment->convoy.start != nullptr) {
+    end_lanes(warp);
+    return leave_diverged(warp, false);
+  }
   if (const Instruction* next = lead_convoy(warp, in)) return next;
   Block& block = *warp.block;
   if (!may_pass_on(warp) || block.busy_barriers != 0 || warp.environment->reports_paths ||

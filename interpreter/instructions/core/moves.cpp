@@ -415,8 +415,10 @@ Handler element_address_handler(VectorIsa isa, bool is_signed) {
                     : vectorized<element_address<Word>>)[static_cast<unsigned>(isa)];
 }
 
-Handler shifted_sum_handler(VectorIsa isa) {
-  return vectorized<element_address<Word, Word>>[static_cast<unsigned>(isa)];
+Handler shifted_sum_handler(VectorIsa isa, Width width) {
+  const HandlerSet& handlers = width == Width::wide ? vectorized<element_address<Wide, Wide>>
+                                                    : vectorized<element_address<Word, Word>>;
+  return handlers[static_cast<unsigned>(isa)];
 }
 
 Handler spreading_handler(VectorIsa isa, Width width) {

@@ -24,8 +24,8 @@ struct Scaling {
 };
 /// The handler of `base + (index << shift)`, whose mode is a Scaling.
 [[nodiscard]] Handler element_address_handler(VectorIsa isa, bool is_signed);
-/// The same with a 32-bit base and result.
-[[nodiscard]] Handler shifted_sum_handler(VectorIsa isa);
+/// The same where all three have this width.
+[[nodiscard]] Handler shifted_sum_handler(VectorIsa isa, Width width);
 
 /// Reads a special register; rejects the statement if there is none of that name.
 [[nodiscard]] Value special_value(Decoder& decoder, std::string_view name);

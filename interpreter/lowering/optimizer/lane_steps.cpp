@@ -66,7 +66,7 @@ class Stepper {
       case Idiom::widen_signed:
       case Idiom::widen_unsigned:
         return step_of(sources[0]);
-      case Idiom::shifted_sum32:
+      case Idiom::shifted_sum:
       case Idiom::element_address:
         return sum(step_of(sources[0]), shifted(sources[1], mode_of<Scaling>(operation).shift));
       default:

@@ -38,8 +38,8 @@ void Simplifier::simplify(FunctionDraft& function, const Usage& usage) {
     if (operation.guard) operation.guard = original_of(*operation.guard);
     if (operation.idiom == Idiom::branch) fold_condition(operation);
     if (operation.idiom == Idiom::f32_multiply_add) fold_negation(operation);
-    if (operation.idiom == Idiom::add32) fold_shift(operation);
     if (operation.idiom == Idiom::add64) fold_scaling(operation);
+    if (operation.idiom == Idiom::add32 || operation.idiom == Idiom::add64) fold_shift(operation);
     if (operation.idiom == Idiom::load_or_store) fold_address(operation);
     const bool is_plain =
         operation.effects.is_pure() && !operation.guard && operation.results.size() == 1;
@@ -176,14 +176,16 @@ void Simplifier::fold_negation(Operation& sum) const {
 }
 
 void Simplifier::fold_shift(Operation& sum) const {
+  const Width width = sum.results.front().width;
+  const Idiom shifting = width == Width::wide ? Idiom::shift_left64 : Idiom::shift_left32;
   for (const unsigned shifted : {1, 0}) {
     const Operation* step = definition_of(sum.sources[shifted]);
-    if (step == nullptr || step->idiom != Idiom::shift_left32) continue;
+    if (step == nullptr || step->idiom != shifting) continue;
     const std::uint64_t shift = constant_of(step->sources[1]).value_or(32);
     if (shift >= 32) continue;
-    sum.run = shifted_sum_handler(draft_.isa);
+    sum.run = shifted_sum_handler(draft_.isa, width);
     sum.sources = {sum.sources[1 - shifted], step->sources[0]};
-    sum.with_mode(Scaling{static_cast<std::uint8_t>(shift)}).idiom = Idiom::shifted_sum32;
+    sum.with_mode(Scaling{static_cast<std::uint8_t>(shift)}).idiom = Idiom::shifted_sum;
     return;
   }
 }
