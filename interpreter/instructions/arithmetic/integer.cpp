@@ -4,6 +4,7 @@
 #include <array>
 
 #include "interpreter/instructions/arithmetic/families.hpp"
+#include "interpreter/instructions/arithmetic/integer_variants.hpp"
 #include "interpreter/instructions/lanewise.hpp"
 
 namespace warpstep::arithmetic {
@@ -85,6 +86,7 @@ T divide(T a, T b) {
 
 template <class T>
 T remainder(T a, T b) {
+  if constexpr (std::is_same_v<T, u64>) return b == 0 ? ~T{0} : a % b;
   const T rest = subtract(a, multiply_low(divide(a, b), b));
   return b == 0 ? static_cast<T>(-1) : rest;
 }
@@ -314,5 +316,11 @@ void decode_integer(Decoder& decoder, Basic opcode) {
 }
 
 Instructions integer_instructions() { return kInstructions; }
+
+Handler product32_handler(VectorIsa isa) {
+  return vectorized<multiply_low<u32>>[static_cast<u8>(isa)];
+}
+
+Handler sum32_handler(VectorIsa isa) { return vectorized<add<u32>>[static_cast<u8>(isa)]; }
 
 }  // namespace warpstep::arithmetic

@@ -70,6 +70,7 @@ class Simplifier {
   void fold_address(Operation& access);
   void study_address(Operation& access);
   [[nodiscard]] std::optional<std::uint64_t> constant_of(Value value) const;
+  void hoist_product(Operation& sum);
   void fold_negation(Operation& sum) const;
   void fold_shift(Operation& sum) const;
   void fold_scaling(Operation& sum) const;

@@ -3,6 +3,7 @@
 #include "interpreter/access/routes.hpp"
 #include "interpreter/access/studied_access.hpp"
 #include "interpreter/instructions/arithmetic/f32_variants.hpp"
+#include "interpreter/instructions/arithmetic/integer_variants.hpp"
 #include "interpreter/instructions/core/control.hpp"
 #include "interpreter/instructions/core/moves.hpp"
 #include "interpreter/lowering/optimizer/optimizer.hpp"
@@ -38,6 +39,7 @@ void Simplifier::simplify(FunctionDraft& function, const Usage& usage) {
     if (operation.guard) operation.guard = original_of(*operation.guard);
     if (operation.idiom == Idiom::branch) fold_condition(operation);
     if (operation.idiom == Idiom::f32_multiply_add) fold_negation(operation);
+    if (operation.idiom == Idiom::multiply_add32) hoist_product(operation);
     if (operation.idiom == Idiom::add64) fold_scaling(operation);
     if (operation.idiom == Idiom::add32 || operation.idiom == Idiom::add64) fold_shift(operation);
     if (operation.idiom == Idiom::load_or_store) fold_address(operation);
@@ -161,6 +163,21 @@ void Simplifier::fold_scaling(Operation& sum) const {
     sum.sources = {sum.sources[1 - scaled], index->first};
     sum.with_mode(index->second).idiom = Idiom::element_address;
     return;
+  }
+}
+
+void Simplifier::hoist_product(Operation& sum) {
+  const Value a = sum.sources[0];
+  const Value b = sum.sources[1];
+  if (!draft_[a].uniform || !draft_[b].uniform) return;
+  const Operation product{.run = arithmetic::product32_handler(draft_.isa),
+                          .effects = sum.effects,
+                          .results = {{.width = Width::word}},
+                          .sources = {a, b}};
+  if (const std::optional<Value> result = hoist(product, {product.run, 0, nullptr, {a.id, b.id}})) {
+    sum.run = arithmetic::sum32_handler(draft_.isa);
+    sum.sources = {*result, sum.sources[2]};
+    sum.idiom = Idiom::add32;
   }
 }
 
