@@ -1,5 +1,7 @@
 #include "interpreter/access/speculative_memory.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstring>
@@ -134,6 +136,17 @@ struct SpeculativeMemory::Line {
   }
 };
 
+struct SpeculativeMemory::Storage {
+  std::array<Line, kMostLines> lines;
+  std::array<Deferred, kMostDeferred> deferred;
+  /// An open hash table of lines: 1 + the index of one, or 0.
+  std::array<std::uint16_t, kBuckets> buckets;
+};
+
+void SpeculativeMemory::Unmap::operator()(Storage* storage) const {
+  munmap(storage, sizeof(Storage));
+}
+
 SpeculativeMemory::SpeculativeMemory(const GlobalMemory& memory, AllocationUses& uses)
     : memory_(memory), uses_(uses) {}
 
@@ -159,10 +172,10 @@ void SpeculativeMemory::reopen(Opening& opening, Address address, AllocationUse 
   // Eight neighbours get neighbouring buckets, so that streams stay in the cache.
   const std::uintptr_t number = reinterpret_cast<std::uintptr_t>(home) / kLineBytes;
   std::size_t bucket = (((number >> 3) * 0x9e3779b97f4a7c15 >> 40 << 3) + number % 8) % kBuckets;
-  while (buckets_[bucket] != 0 && lines_[buckets_[bucket] - 1].home != home) {
+  while (storage_->buckets[bucket] != 0 && lines_[storage_->buckets[bucket] - 1].home != home) {
     bucket = (bucket + 9) % kBuckets;
   }
-  return buckets_[bucket];
+  return storage_->buckets[bucket];
 }
 
 [[gnu::always_inline]] inline SpeculativeMemory::Line& SpeculativeMemory::add_line(
@@ -252,13 +265,13 @@ SpeculativeMemory::Deferred& SpeculativeMemory::add_deferred() {
 }
 
 bool SpeculativeMemory::is_up_to_date() const {
-  return std::all_of(lines_.get(), lines_.get() + indexed_count_,
+  return std::all_of(lines_, lines_ + indexed_count_,
                      [](const Line& line) { return line.is_up_to_date(); });
 }
 
 Footprint SpeculativeMemory::footprint() const {
   Footprint all;
-  for (const Line& line : std::span(lines_.get(), line_count_)) {
+  for (const Line& line : std::span(lines_, line_count_)) {
     const ByteMask bytes = line.written | line.relied_on;
     const auto low = static_cast<std::uint64_t>(bytes);
     const auto high = static_cast<std::uint64_t>(bytes >> 64);
@@ -282,18 +295,21 @@ void SpeculativeMemory::write_lines() const {
 }
 
 void SpeculativeMemory::apply_deferred() const {
-  for (const Deferred& deferred : std::span(deferred_.get(), deferred_count_)) {
+  for (const Deferred& deferred : std::span(deferred_, deferred_count_)) {
     deferred.apply(deferred.change.data());
   }
 }
 
 void SpeculativeMemory::clear() {
-  if (buckets_.empty()) {
-    lines_.reset(new Line[kMostLines]);
-    deferred_.reset(new Deferred[kMostDeferred]);
-    buckets_.resize(kBuckets);
+  if (!storage_) {
+    void* zeros = mmap(nullptr, sizeof(Storage), PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (zeros == MAP_FAILED) throw std::bad_alloc();
+    storage_.reset(static_cast<Storage*>(zeros));
+    lines_ = storage_->lines.data();
+    deferred_ = storage_->deferred.data();
   }
-  for (const Line& line : std::span(lines_.get(), indexed_count_)) *line.bucket = 0;
+  for (const Line& line : std::span(lines_, indexed_count_)) *line.bucket = 0;
   line_count_ = indexed_count_ = deferred_count_ = searches_ = 0;
   if (std::exchange(has_sums_, false)) sums_.fill(nullptr);
 }

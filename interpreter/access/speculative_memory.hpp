@@ -158,9 +158,15 @@ class SpeculativeMemory {
   /// Spares an instruction that goes to several allocations the lock that all batches share.
   std::array<Opening, 16> recent_{};
   std::size_t look_ups_ = 0;
-  // Not vectors, so that the pages of unused ones are never touched.
-  std::unique_ptr<Line[]> lines_;         // NOLINT(*-avoid-c-arrays)
-  std::unique_ptr<Deferred[]> deferred_;  // NOLINT(*-avoid-c-arrays)
+  struct Storage;
+  struct Unmap {
+    void operator()(Storage* storage) const;
+  };
+  /// One mapping, most of whose pages are never touched. Threads that map or touch pages wait for
+  /// each other.
+  std::unique_ptr<Storage, Unmap> storage_;
+  Line* lines_ = nullptr;
+  Deferred* deferred_ = nullptr;
   std::size_t line_count_ = 0;
   /// The first so many lines are in the hash table.
   std::size_t indexed_count_ = 0;
@@ -169,8 +175,6 @@ class SpeculativeMemory {
   /// Some of the sums that were deferred since any other kind of change.
   std::array<RowSum*, kMostSums> sums_{};
   bool has_sums_ = false;
-  /// An open hash table of lines: 1 + the index of one, or 0.
-  std::vector<std::uint16_t> buckets_;
 };
 
 }  // namespace warpstep

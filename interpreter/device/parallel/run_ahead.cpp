@@ -21,8 +21,10 @@ constexpr auto kLeastWork = 400us;
 /// The program's calls, signals and --timeout are not served during a speculation.
 constexpr auto kUsualSpeculation = 20ms;
 constexpr auto kLongestSpeculation = 250ms;
-/// For the first, and after one that gained nothing.
+/// For a kernel's first, and after one that gained nothing.
 constexpr auto kTrialSpeculation = 1ms;
+/// New threads take some milliseconds to get their memory, and ending sooner would wait for them.
+constexpr auto kFirstSpeculation = 8ms;
 constexpr auto kLongestPause = 10s;
 /// So that trying costs a kernel that cannot gain less than a tenth.
 constexpr int kPauseForLoss = 24;
@@ -144,9 +146,10 @@ std::uint64_t RunAhead::run_speculation(const Grid& grid, unsigned threads, bool
     batches_[i].forget_memory();
     batches[i % threads].push_back(&batches_[i]);
   }
-  const Clock::duration length = std::clamp<Clock::duration>(
-      16 * block_time_, record_->is_gaining ? kUsualSpeculation : kTrialSpeculation,
-      kLongestSpeculation);
+  const auto least = record_->is_gaining ? kUsualSpeculation
+                     : is_first          ? kFirstSpeculation
+                                         : kTrialSpeculation;
+  const auto length = std::clamp<Clock::duration>(16 * block_time_, least, kLongestSpeculation);
   Speculation speculation(
       grid,
       {.batch_time = machine_.options.eager_jobs ? 0us : kBatchTime,
@@ -183,13 +186,13 @@ std::uint64_t RunAhead::run_speculation(const Grid& grid, unsigned threads, bool
     next_try_ = serial_from_ = cursor;
   } else {
     // Without a failure, the system may just have held a thread up.
-    const Clock::duration least =
+    const Clock::duration shortest =
         speculation.has_failed() || pause != 0ns
             ? kPauseForLoss * loss
             : 4 * kFirstLook + std::min<Clock::duration>(loss, kTrialSpeculation);
     pause = loss < 0ns
                 ? 0ns
-                : std::clamp<Clock::duration>(std::max(least, 2 * pause), 0ns, kLongestPause);
+                : std::clamp<Clock::duration>(std::max(shortest, 2 * pause), 0ns, kLongestPause);
     record_->not_before = now + pause;
     stand_back(cursor, now, pause);
   }
