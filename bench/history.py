@@ -68,7 +68,7 @@ def main() -> None:
             bare = measure(arguments.warpstep, program, launches, False)[f"run{suffix}"]
             kept = measure(arguments.warpstep, program, launches, True)
             run, history, origin = (kept[name + suffix] for name in ("run", "history", "origin"))
-            seconds = [f"{each:.1f} s" for each in (bare, run, history, origin)]
+            seconds = [f"{each:.2f} s" for each in (bare, run, history, origin)]
             ratio, memory = f"{run / bare:.2f}", f"{kept['peak']:.0f} MiB"
             print_row([f"{launches:,}", *seconds[:2], ratio, *seconds[2:], memory])
 

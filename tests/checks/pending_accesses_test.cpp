@@ -59,12 +59,13 @@ std::string mixed_kernel(Random& random) {
 
 /// It gathers so much that its log is folded, and one of its last threads may then write a word.
 std::string gathering_kernel(Random& random) {
+  const std::uint64_t salt = random.below(1000);
   std::string body = fmt::format(
       "mov.u32 %r2, %t;\nmov.u32 %r5, 0;\nAGAIN:\nmad.lo.u32 %r2, %r2, 1664525, {};\n"
       "shr.u32 %r4, %r2, 8;\nrem.u32 %r4, %r4, 5000;\nmad.wide.u32 %rd1, %r4, 4, %out;\n"
-      "ld.global.u32 %r3, [%rd1];\nnanosleep.u32 %r3;\nadd.u32 %r5, %r5, 1;\n"
+      "ld.global.{} %r3, [%rd1];\nnanosleep.u32 %r3;\nadd.u32 %r5, %r5, 1;\n"
       "setp.lt.u32 %p0, %r5, 600;\n@%p0 bra AGAIN;\n",
-      random.below(1000));
+      salt, salt % 3 == 0 ? "u16" : "u32");
   if (random.one_in(3)) {
     body += fmt::format("setp.eq.u32 %p0, %t, {};\n@%p0 st.global.u32 [%out+{}], 1;\n",
                         kBlocks * kThreads - 1 - random.below(200), 4 * random.below(8000));

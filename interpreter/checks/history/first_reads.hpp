@@ -13,7 +13,7 @@ class FirstReads {
  public:
   static constexpr unsigned kSiteBits = 22;
   /// Smaller elements would take too much memory for their bytes.
-  static constexpr std::uint32_t kLeastElement = 4;
+  static constexpr std::uint32_t kLeastElement = 2;
 
   FirstReads(std::uint64_t region_bytes, std::uint32_t element);
 
