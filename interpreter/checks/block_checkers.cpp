@@ -117,6 +117,8 @@ BlockCheckers::BlockCheckers(const Device& device, Options& options, Allocations
       values(allocations, shared, sites, reporter, bounds) {}
 
 void BlockCheckers::begin_block(const Grid& grid, Block& block, TraceBit trace_bit) {
+  // The last run may name regions that are about to be another block's.
+  epochs.end_run();
   threads.begin_block(grid, block, sites.facts(grid).uses_async_proxy);
   syncs.begin_block(grid, block);
   shared.begin_block(grid, block);

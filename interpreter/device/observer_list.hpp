@@ -49,7 +49,6 @@ class ObserverList {
     environment.sync_observers.clear();
     environment.memory_observers.clear();
     environment.counters = {};
-    context_.foresight = nullptr;
     environment.counts_statements = environment.reports_paths = false;
     // A seed may switch warps at any access.
     context_.reports_loads = context_.reports_writes = environment.random_schedule != nullptr;

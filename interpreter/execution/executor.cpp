@@ -327,7 +327,6 @@ void clear(std::span<std::byte> bytes) {
 
 void prepare_block(WarpContext& context, const Grid& grid, Block& block, Dim3 index) {
   const Program& program = *grid.program;
-  context.foresight = nullptr;
   block.grid = grid.id;
   block.index = index;
   if (block.prepared_for != grid.id) prepare_for_launch(context, grid, block);
@@ -374,6 +373,7 @@ TurnEnd run_warp(WarpContext& context) {
 
 TurnEnd run_block(WarpContext& context, const Grid& grid, Block& block) {
   const bool careful = needs_care(context);
+  context.foresight = nullptr;
   context.may_hand_over = !context.environment->counts_statements;
   while (const std::uint32_t runnable = runnable_warps(block)) {
     Warp& warp = block.warps[lowest_lane(runnable)];

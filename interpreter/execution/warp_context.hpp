@@ -137,7 +137,7 @@ class WarpContext {
   /// Nobody hears of each instruction and no seed can switch warps, so a handler may run the next
   /// instructions too, and accesses may be foreseen.
   bool may_run_on = false;
-  /// An observer may set it. It lasts until a block starts, or the observers change.
+  /// An observer may set it. It lasts for one block's turn.
   Foresight* foresight = nullptr;
 
   Warp* warp = nullptr;

@@ -6,8 +6,7 @@
 namespace warpstep {
 namespace {
 
-/// Two loads and their user.
-constexpr std::size_t kProductStep = 3;
+using arithmetic::kProductStep;
 
 class Fuser {
  public:

@@ -9,6 +9,9 @@
 
 namespace warpstep::timeline {
 
+/// A running device's footprints are this coarse.
+inline constexpr std::uint64_t kGranule = 4096;
+
 struct Range {
   Address begin = 0;
   Address end = 0;
@@ -48,10 +51,9 @@ struct Range {
 /// Calls `visit(range)` for all the global memory that it touches, and little more.
 template <class Visit>
 void each_range(const MemoryAccess& access, Visit visit) {
-  constexpr std::uint64_t kWidestHull = 4096;
   if (access.mode.space != ptx::Space::global || access.lanes == 0) return;
   const Range hull = hull_of(access);
-  if (hull.size() <= kWidestHull) return visit(hull);
+  if (hull.size() <= kGranule) return visit(hull);
   for (const unsigned lane : EachLane{access.lanes}) {
     visit(Range::of(access.address(lane), access.mode.size));
   }
@@ -78,7 +80,6 @@ class Footprint {
 /// Gathers a footprint from accesses, in whole granules.
 class FootprintBuilder {
  public:
-  static constexpr std::uint64_t kGranule = 4096;
   static constexpr std::size_t kMostRanges = 16;
 
   FootprintBuilder() { forget_granules(); }

@@ -52,7 +52,7 @@ void Indexer::cut() {
                 writes.take()};
     // A seed gives each launch a schedule of its own.
     if (shape.blocks != 0 && machine_.environment.random_schedule == nullptr) {
-      digest(shape.length, shape.blocks);
+      add_to_digest(shape.length, shape.blocks);
       shape.digest = digest_;
     }
     const Stretch stretch{begin_, nullptr, first_entry_, shape.blocks != 0 ? grid_ : 0,
@@ -73,7 +73,7 @@ bool Indexer::cut_if_due() {
   const DeviceState& state = machine_.state;
   const std::uint64_t length = machine_.environment.position - begin_.position;
   if (length != 0) {
-    digest(length, (state.milestones - begin_.milestones) << 32 | state.resident.size());
+    add_to_digest(length, (state.milestones - begin_.milestones) << 32 | state.resident.size());
   }
   const bool is_due = must_cut_ || (state.resident.empty() && !state.grids.empty() &&
                                     is_long_enough(state.grids.begin()->second, 0));

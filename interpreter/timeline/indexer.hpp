@@ -29,7 +29,7 @@ class Indexer {
   /// The position has advanced by something that is no statement.
   void note_tick() { ++ticks_; }
   void note_access(Range range, AccessKind kind) {
-    digest(range.begin, range.size() * 4 + static_cast<unsigned>(kind));
+    add_to_digest(range.begin, range.size() * 4 + static_cast<unsigned>(kind));
   }
 
   FootprintBuilder reads;
@@ -38,7 +38,7 @@ class Indexer {
  private:
   /// 0 if the stretch cannot be a leap.
   [[nodiscard]] std::uint64_t blocks_in_leap() const;
-  void digest(std::uint64_t first, std::uint64_t second) {
+  void add_to_digest(std::uint64_t first, std::uint64_t second) {
     digest_ = mix_bits(digest_ + first + second * 0x9e37'79b9'7f4a'7c15);
   }
 

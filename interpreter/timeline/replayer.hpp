@@ -83,7 +83,7 @@ class Replayer final : public Witness {
   /// Applies all entries before this one, and runs to the instant. False if it gets lost.
   bool run_through(std::uint64_t entry, Instant instant);
   void take(const Route::Leap& leap);
-  void take(const Route::Study& study);
+  void take(const Route::Division& division);
   void take(const Route::Halt& halt);
   /// Notes the pages that may have been written since that position.
   void soil_since(std::uint64_t position);

@@ -38,15 +38,12 @@ class Planner {
       }
       // A trail goes backwards, so halts lie ever further apart.
       if (effort_ < std::max(kEffortOfHalt, 2 * effort_at_halt_)) continue;
-      effort_at_halt_ = effort_;
-      route_.legs.push_back(
-          {stretch.begin, stretch.first_entry, Route::Halt{route_.needed, effort_}});
+      close_halt();
+      last_halt_ = route_.legs.size();
+      route_.legs.push_back({stretch.begin, stretch.first_entry, Route::Halt{route_.needed}});
     }
+    close_halt();
     std::ranges::reverse(route_.legs);
-    for (Route::Leg& leg : route_.legs) {
-      auto* halt = std::get_if<Route::Halt>(&leg.action);
-      if (halt != nullptr) halt->effort = std::exchange(effort_, halt->effort) - halt->effort;
-    }
     std::erase_if(route_.legs, [](const Route::Leg& leg) {
       const auto* halt = std::get_if<Route::Halt>(&leg.action);
       return halt != nullptr && halt->effort < kEffortOfHalt / 2;
@@ -56,6 +53,12 @@ class Planner {
 
  private:
   [[nodiscard]] std::uint64_t start() const { return route_.start->at.position; }
+
+  /// Gives the halt that was planned last what has been planned since, and so runs before it.
+  void close_halt() {
+    const std::uint64_t effort = effort_ - std::exchange(effort_at_halt_, effort_);
+    if (last_halt_) std::get<Route::Halt>(route_.legs[*last_halt_].action).effort = effort;
+  }
 
   /// The survey starts or ends within it.
   [[nodiscard]] bool is_at_edge(const Piece& piece) const {
@@ -87,7 +90,7 @@ class Planner {
       return Walk::into;
     run(piece);
     if (is_inside && piece.is_repeated && shape.blocks > 1 && shape.parts.empty()) {
-      route_.legs.push_back({piece.begin, stretch.first_entry, Route::Study{piece}});
+      route_.legs.push_back({piece.begin, stretch.first_entry, Route::Division{piece}});
     }
     return Walk::past;
   }
@@ -112,6 +115,8 @@ class Planner {
   /// From here to the end.
   std::uint64_t effort_ = 0;
   std::uint64_t effort_at_halt_ = 0;
+  /// Its place among the legs.
+  std::optional<std::size_t> last_halt_;
 };
 
 }  // namespace

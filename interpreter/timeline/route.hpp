@@ -22,7 +22,7 @@ struct Route {
     RandomSchedule schedule;
   };
   /// A piece that recurs, and whose parts are not known yet.
-  struct Study {
+  struct Division {
     Piece piece;
   };
   /// A place for a PartialCheckpoint.
@@ -35,7 +35,7 @@ struct Route {
     /// It comes at this instant, after all entries before this one.
     Instant at;
     std::uint64_t entry = 0;
-    std::variant<Leap, Study, Halt> action;
+    std::variant<Leap, Division, Halt> action;
   };
 
   const Checkpoint* start = nullptr;

@@ -15,12 +15,12 @@ void Replayer::take(const Route::Leap& leap) {
   if (machine_.environment.random_schedule != nullptr) state.random_schedule = leap.schedule;
 }
 
-void Replayer::take(const Route::Study& study) {
-  Shape& shape = *study.piece.shape;
+void Replayer::take(const Route::Division& division) {
+  Shape& shape = *division.piece.shape;
   if (!Divider::can_divide(shape) || log_.index.bytes() > log_.memory_budget / 8) return;
-  divider_.emplace(machine_, study.piece, machine_.state.grids.begin()->first);
+  divider_.emplace(machine_, division.piece, machine_.state.grids.begin()->first);
   machine_.observers.refresh();
-  run_through(next_entry_, study.piece.after());
+  run_through(next_entry_, division.piece.after());
   std::vector<Shape> parts = std::move(*divider_).parts();
   divider_.reset();
   machine_.observers.refresh();

@@ -125,5 +125,74 @@ TEST_CASE("epochs that repeat an earlier one hide no finding of those that diffe
   CHECK(faulty < kKernels);
 }
 
+const std::string kTwoTiles = R"(
+  .shared .align 4 .b32 a[32];
+  .shared .align 4 .b32 b[32];
+  .reg .b32 %a, %b, %other;
+  mov.u32 %r2, %tid.x;
+  mov.u32 %r3, a;
+  mov.u32 %r4, b;
+  mad.lo.u32 %a, %r2, 4, %r3;
+  mad.lo.u32 %b, %r2, 4, %r4;
+  xor.b32 %r5, %r2, 31;
+  mad.lo.u32 %other, %r5, 4, %r4;
+)";
+
+TEST_CASE("what a block has stored last is unwritten in the next") {
+  const unsigned reader = GENERATE(range(0U, kBlocks));
+  CAPTURE(reader);
+  test::CheckedBench bench(test::kernel(kTwoTiles + fmt::format(R"(
+      setp.ne.u32 %p0, %r0, {};
+      @%p0 bra ON;
+      ld.shared.u32 %r6, [%a];
+      setp.eq.u32 %p1, %r6, 5;
+      @%p1 trap;
+    ON:
+      bar.sync 0;
+      st.shared.u32 [%a], 1;
+      bar.sync 0;
+      st.shared.u32 [%a], 2;)",
+                                                                reader)),
+                           4, {});
+  bench.run(kBlocks, kWarpSize);
+  REQUIRE(bench.checker.findings().size() == 1);
+  CHECK(bench.checker.findings().front().kind == Kind::uninitialized);
+}
+
+TEST_CASE("blocks that take turns do not make each other's accesses") {
+  const std::string ptx = test::kernel(kTwoTiles + R"(
+      st.shared.u32 [%b], 0;
+      mov.u32 %r6, 0;
+    TURN:
+      bar.sync 0;
+      st.shared.u32 [%a], %r6;
+      setp.eq.u32 %p0, %r2, 0;
+      @%p0 red.global.add.u32 [%out], 1;
+      mad.lo.u32 %r7, %r6, 2, %r0;
+      add.u32 %r7, %r7, 2;
+      min.u32 %r7, %r7, 12;
+    WAIT:
+      ld.volatile.global.u32 %r8, [%out];
+      setp.lt.u32 %p0, %r8, %r7;
+      @%p0 bra WAIT;
+      setp.eq.u32 %p0, %r0, 0;
+      @%p0 bra FIRST;
+      st.shared.u32 [%b], %r6;
+      bra NEXT;
+    FIRST:
+      setp.ne.u32 %p0, %r6, 5;
+      @%p0 bra NEXT;
+      ld.shared.u32 %r9, [%other];
+      st.global.u32 [%mine+4], %r9;
+    NEXT:
+      add.u32 %r6, %r6, 1;
+      setp.lt.u32 %p0, %r6, 6;
+      @%p0 bra TURN;)");
+  test::CheckedBench bench(ptx, 256, {});
+  bench.checker.assume_written(bench.buffer, 256);
+  bench.run(2, kWarpSize);
+  CHECK(test::finding_texts(bench.checker) == std::vector<std::string>{});
+}
+
 }  // namespace
 }  // namespace warpstep::checks

@@ -12,7 +12,6 @@ constexpr std::size_t kRecentShapes = 32;
 }  // namespace
 
 void KnownEpochs::begin_block(const Grid& grid, const Block& block, bool may_skip) {
-  end_run();
   if (block.slot >= cursors_.size()) cursors_.resize(block.slot + 1);
   cursors_[block.slot].conflict_count = races_.conflict_count();
   std::shared_ptr<Tree>& tree = cursors_[block.slot].tree;

@@ -62,7 +62,7 @@ class KnownEpochs {
   /// Unless it `may_skip`, nothing of the block is skipped or noted.
   void begin_block(const Grid& grid, const Block& block, bool may_skip);
 
-  /// Before anything synchronises.
+  /// Before anything synchronises, and before a block begins.
   void end_run() {
     if (foresight_.next == &kNothingForeseen) return;
     const auto* reached =

@@ -26,8 +26,9 @@ class RowStreaks {
   [[gnu::always_inline]] void begin(const WarpContext& warp, const MemoryAccess& access,
                                     const Touch& touch, std::uint64_t room) {
     const Access& self = races_.clocked().access;
-    if (touch.is_host_visible || !AccessLog::takes(self, self.writes()) ||
-        access.mode.agent != Agent::thread || warp.warp->paths.back().depth != 0) {
+    if (warp.block != calm_block_ || touch.is_host_visible ||
+        !AccessLog::takes(self, self.writes()) || access.mode.agent != Agent::thread ||
+        warp.warp->paths.back().depth != 0) {
       return;
     }
     streaks_[warp.current->cache_slot] = {warp.current,

@@ -91,7 +91,6 @@ class Walker {
 
 template <class Isa>
 struct InnerProduct {
-  static constexpr std::size_t kStep = 3;
   using enum Study::Eights;
 
   WARPSTEP_AVX2 static const Instruction* run(WarpContext& warp, const Instruction& in) {
@@ -105,13 +104,13 @@ struct InnerProduct {
     return kOneStep(warp, in);
   }
 
-  /// Returns the first step that is not.
+  /// Takes whole steps for as long as their loads are foreseen, and returns the next.
   static const Instruction* take_foreseen(const WarpContext& warp, const Instruction* step,
                                           const Instruction* end) {
     if (warp.foresight == nullptr) return step;
     const Foreseen* link = warp.foresight->next;
     for (; step != end && warp.makes(*link, step[0]) && warp.makes(*link->next, step[1]);
-         step += kStep) {
+         step += kProductStep) {
       link = link->next->next;
     }
     warp.foresight->next = link;
@@ -123,13 +122,13 @@ struct InnerProduct {
       WarpContext& warp, const Instruction& in) {
     const Walker<First> first(warp, in);
     const Walker<Second> second(warp, (&in)[1]);
-    const Instruction* end = &in + kStep * (&in)[2].mode<std::uint64_t>();
+    const Instruction* end = &in + kProductStep * (&in)[2].mode<std::uint64_t>();
     // What is foreseen has been in range before.
     if (warp.reports_loads) end = take_foreseen(warp, &in, end);
     const Instruction* step = &in;
     RowOfEights sums;
     read_row(warp, step[2].slots[3], sums);
-    for (; step != end && first.holds(step[0]) && second.holds(step[1]); step += kStep) {
+    for (; step != end && first.holds(step[0]) && second.holds(step[1]); step += kProductStep) {
       RowOfEights a;
       RowOfEights b;
       first.load(step[0], a);

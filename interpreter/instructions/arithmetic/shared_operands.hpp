@@ -12,6 +12,9 @@ namespace warpstep::arithmetic {
 [[nodiscard]] Handler handler_with_shared_operands(VectorIsa isa, const Operation& user,
                                                    std::size_t loads);
 
+/// The instructions in a step of an inner product: two loads and their user.
+inline constexpr std::size_t kProductStep = 3;
+
 /// Whether an inner product may have this step.
 [[nodiscard]] bool can_be_in_product(VectorIsa isa, const Operation& user);
 /// For the first instruction of an inner product: steps of two such loads and a multiply-add, with
