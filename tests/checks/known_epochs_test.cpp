@@ -191,7 +191,7 @@ TEST_CASE("blocks that take turns do not make each other's accesses") {
   test::CheckedBench bench(ptx, 256, {});
   bench.checker.assume_written(bench.buffer, 256);
   bench.run(2, kWarpSize);
-  CHECK(test::finding_texts(bench.checker) == std::vector<std::string>{});
+  CHECK(bench.checker.findings().empty());
 }
 
 }  // namespace
