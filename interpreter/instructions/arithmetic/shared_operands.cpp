@@ -13,7 +13,7 @@ WARPSTEP_AVX2 void read_row(const WarpContext& warp, Slot slot, RowOfEights& row
   for (unsigned group = 0; group < 4; ++group) row[group] = warp.row<EightWords>(slot)[group];
 }
 
-/// It leaves rows in the host's registers.
+/// It leaves rows in the host's registers. As template arguments they must be aligned as vectors.
 template <auto Meaning, class... Rows>
 WARPSTEP_AVX2 void compute(RowOfEights& results, const Rows&... sources) {
   using Floats = std::array<float, 8>;
@@ -43,8 +43,8 @@ struct WithShared {
         (warp.reports_loads && !warp.take_foreseen<Loads>(in))) [[unlikely]] {
       return in.info->unguarded(warp, in);
     }
-    RowOfEights first;
-    RowOfEights second;
+    alignas(32) RowOfEights first;
+    alignas(32) RowOfEights second;
     first_study.load(first_memory, first);
     if constexpr (Loads == 2) {
       last_study.load(last_memory, second);
@@ -54,7 +54,7 @@ struct WithShared {
     if constexpr (std::is_invocable_v<decltype(Meaning), float, float>) {
       compute<Meaning>(first, first, second);
     } else {
-      RowOfEights third;
+      alignas(32) RowOfEights third;
       read_row(warp, user.slots[3], third);
       compute<Meaning>(first, first, second, third);
     }
@@ -126,11 +126,11 @@ struct InnerProduct {
     // What is foreseen has been in range before.
     if (warp.reports_loads) end = take_foreseen(warp, &in, end);
     const Instruction* step = &in;
-    RowOfEights sums;
+    alignas(32) RowOfEights sums;
     read_row(warp, step[2].slots[3], sums);
     for (; step != end && first.holds(step[0]) && second.holds(step[1]); step += kProductStep) {
-      RowOfEights a;
-      RowOfEights b;
+      alignas(32) RowOfEights a;
+      alignas(32) RowOfEights b;
       first.load(step[0], a);
       second.load(step[1], b);
       compute<fused_on_host>(sums, a, b, sums);
