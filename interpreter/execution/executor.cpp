@@ -315,7 +315,8 @@ void clear(std::span<std::byte> bytes) {
   // Even with no variable there are the reserved bytes, which cooperative groups use.
   block.shared.resize(program.dynamic_shared_address + grid.launch().dynamic_shared_bytes +
                       kSharedSlack);
-  clear(block.shared);
+  // Else each block does it.
+  if (!program.may_use_shared) clear(block.shared);
   // A fault may have left votes at a barrier that no whole warp had reached.
   block.barriers = {};
   const std::uint32_t width = grid.launch().block.x;

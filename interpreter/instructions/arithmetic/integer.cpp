@@ -86,7 +86,6 @@ T divide(T a, T b) {
 
 template <class T>
 T remainder(T a, T b) {
-  if constexpr (std::is_same_v<T, u64>) return b == 0 ? ~T{0} : a % b;
   const T rest = subtract(a, multiply_low(divide(a, b), b));
   return b == 0 ? static_cast<T>(-1) : rest;
 }

@@ -11,10 +11,6 @@ namespace {
 /// Further apart, the first one's sources would hold their registers for too long.
 constexpr std::size_t kFurthestPartner = 8;
 
-bool writes_any(const Operation& operation, const Values& values) {
-  return std::ranges::find_first_of(operation.results, values) != operation.results.end();
-}
-
 /// Such an operation gains more from arithmetic/shared_operands.hpp.
 bool follows_its_studied_load(const std::vector<Operation>& code, std::size_t at) {
   return at != 0 && code[at - 1].idiom == Idiom::load_or_store &&

@@ -42,7 +42,6 @@ class Stepper {
   }
   [[nodiscard]] Step shifted(Value value, Step places) const {
     const Step step = step_of(value);
-    if (step == 0) return places ? step : std::nullopt;
     return step && places ? Step(*step << *places) : std::nullopt;
   }
 

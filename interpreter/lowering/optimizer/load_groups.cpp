@@ -61,12 +61,7 @@ void group_loads(const Draft& draft, FunctionDraft& function) {
       last_used[leader - leaders.begin()] = ++now;
     }
     for (Operation*& leader : leaders) {
-      const Values& changed = operation.results;
-      if (leader != nullptr &&
-          std::find_first_of(changed.begin(), changed.end(), leader->sources.begin(),
-                             leader->sources.end()) != changed.end()) {
-        leader = nullptr;
-      }
+      if (leader != nullptr && writes_any(operation, leader->sources)) leader = nullptr;
     }
   }
 }

@@ -1,6 +1,7 @@
 // The optimiser's passes. They know operations only by their effects and idiom.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <tuple>
 #include <vector>
@@ -9,6 +10,10 @@
 #include "interpreter/lowering/passes.hpp"
 
 namespace warpstep {
+
+[[nodiscard]] inline bool writes_any(const Operation& operation, const Values& values) {
+  return std::ranges::find_first_of(operation.results, values) != operation.results.end();
+}
 
 /// How often one function writes and reads each value.
 class Usage {
