@@ -499,6 +499,7 @@ struct Sleepers {
       sigset_t all;
       int signal;
       sigfillset(&all), block_all_signals();
+      sigdelset(&all, SIGCHLD);  // Linux queues it for a traced process, though it is ignored
       EXPECT(sigwait(&all, &signal) == 0 && signal == SIGUSR2);
     });
   }
