@@ -1,8 +1,10 @@
 #include "interpreter/checks/ordering/vector_clock.hpp"
 
+#include <bitset>
 #include <map>
 #include <random>
 
+#include "interpreter/base/random.hpp"
 #include "tests/support/catch.hpp"
 
 namespace warpstep::checks {
@@ -53,6 +55,29 @@ TEST_CASE("clock behaves as a plain vector clock") {
     const LaneMask expected = lanes_at(models[one], key, time);
     REQUIRE(clocks[one].lanes_at(key, time) == expected);
     REQUIRE(clocks[one].streams().lanes_at(key, time) == (key >> 64 == 0 ? expected : 0));
+  }
+}
+
+TEST_CASE("clocks that each know a part of many operations join as sets do") {
+  constexpr std::uint32_t kOperations = 1500;
+  Random random(1);
+  std::array<VectorClock, 20> clocks;
+  std::array<std::bitset<kOperations>, clocks.size()> models;
+  for (std::uint32_t operation = 0; operation < kOperations; ++operation) {
+    // The first four stand for a pipeline's stages, which learn from nobody.
+    clocks[operation % 4].add(operation_key(0, operation), 1);
+    models[operation % 4].set(operation);
+    const std::uint64_t one = 4 + random.below(clocks.size() - 4);
+    const std::uint64_t other = random.below(one);
+    VectorClock joined = random.one_in(2) ? clocks[one] : clocks[other];
+    joined.join(clocks[other]);
+    joined.join(clocks[one]);
+    clocks[one] = joined;
+    models[one] |= models[other];
+    std::bitset<kOperations> known;
+    for (std::uint32_t each = 0; each <= operation; ++each)
+      known[each] = joined.lanes_at(operation_key(0, each), 1) != 0;
+    REQUIRE(known == models[one]);
   }
 }
 

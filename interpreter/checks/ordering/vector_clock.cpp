@@ -1,6 +1,7 @@
 #include "interpreter/checks/ordering/vector_clock.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
 
 #include "interpreter/execution/row_operations.hpp"
@@ -8,6 +9,24 @@
 namespace warpstep::checks {
 
 using Tree = boost::intrusive_ptr<const ClockNode>;
+
+/// The branches that long joins have found to cover one. Without this, a pipeline would compare all
+/// its finished copies again at each stage, since its mbarriers each know a different part of them.
+class Coverers {
+ public:
+  [[nodiscard]] bool has(const Coverers& other) const {
+    return std::ranges::find(names_, other.name_) != names_.end();
+  }
+  void add(const Coverers& other) { names_[count_++ % names_.size()] = other.name_; }
+
+ private:
+  static inline std::atomic<std::uint64_t> last_name;
+
+  /// Unlike an address, it is never used again.
+  std::uint64_t name_ = ++last_name;
+  std::array<std::uint64_t, 14> names_{};
+  std::size_t count_ = 0;
+};
 
 struct ClockNode {
   /// A leaf's key, or any key below a branch.
@@ -23,6 +42,7 @@ struct ClockNode {
   /// The bit that a branch tests; -1 for a leaf.
   int bit = -1;
   mutable std::uint32_t references = 0;
+  mutable std::unique_ptr<Coverers> coverers;
 
   [[nodiscard]] Time time_of(unsigned lane) const {
     if (times) return (*times)[lane];
@@ -59,11 +79,16 @@ bool covers(const ClockNode& a, const ClockNode& b) {
   return true;
 }
 
-Tree joined(const Tree& a, const Tree& b);
+Coverers& coverers_of(const ClockNode& node) {
+  if (!node.coverers) node.coverers = std::make_unique<Coverers>();
+  return *node.coverers;
+}
 
-Tree join_leaves(const Tree& a, const Tree& b) {
+Tree joined(const Tree& a, const Tree& b, std::size_t& steps);
+
+Tree join_leaves(const Tree& a, const Tree& b, std::size_t& steps) {
   if (a->low != nullptr) {
-    Tree inner = joined(a->low, b->low);
+    Tree inner = joined(a->low, b->low, steps);
     if (inner == b->low) return b;
     return inner == a->low ? a : new ClockNode{.key = a->key, .low = std::move(inner)};
   }
@@ -76,28 +101,46 @@ Tree join_leaves(const Tree& a, const Tree& b) {
   return new ClockNode{.key = a->key, .times = std::move(times)};
 }
 
+/// Both test the same bit.
+Tree join_branches(const Tree& a, const Tree& b, std::size_t& steps) {
+  constexpr std::size_t kLongJoin = 12;
+  if (a->coverers && b->coverers) {
+    if (a->coverers->has(*b->coverers)) return b;
+    if (b->coverers->has(*a->coverers)) return a;
+  }
+  const std::size_t first_step = steps++;
+  Tree low = joined(a->low, b->low, steps);
+  Tree high = joined(a->high, b->high, steps);
+  const bool is_b = low == b->low && high == b->high;
+  if (!is_b && (low != a->low || high != a->high))
+    return branch(a->bit, std::move(low), std::move(high));
+  if (steps - first_step >= kLongJoin) coverers_of(is_b ? *a : *b).add(coverers_of(is_b ? *b : *a));
+  return is_b ? b : a;
+}
+
 /// Gives back one of its arguments where it can, `b` first, so that trees come to share more.
-Tree joined(const Tree& a, const Tree& b) {
+/// `steps` counts the pairs of branches that it opens.
+Tree joined(const Tree& a, const Tree& b, std::size_t& steps) {
   if (a == b) return b;
   const int split = highest_difference(a->key, b->key);
   const int bit = std::max(a->bit, b->bit);
   if (split > bit) return a->key < b->key ? branch(split, a, b) : branch(split, b, a);
-  if (bit < 0) return join_leaves(a, b);
+  if (bit < 0) return join_leaves(a, b, steps);
+  if (a->bit == b->bit) return join_branches(a, b, steps);
 
   const Tree& wider = b->bit == bit ? b : a;
   const Tree& other = b->bit == bit ? a : b;
-  Tree low = wider->low;
-  Tree high = wider->high;
-  if (other->bit == bit) {
-    low = joined(other->low, low);
-    high = joined(other->high, high);
-  } else {
-    Tree& side = wider->goes_high(other->key) ? high : low;
-    side = joined(other, side);
-  }
-  if (low == wider->low && high == wider->high) return wider;
-  if (low == other->low && high == other->high) return other;
-  return branch(bit, std::move(low), std::move(high));
+  const bool is_high = wider->goes_high(other->key);
+  const Tree& side = is_high ? wider->high : wider->low;
+  Tree both = joined(other, side, steps);
+  if (both == side) return wider;
+  return is_high ? branch(bit, wider->low, std::move(both))
+                 : branch(bit, std::move(both), wider->high);
+}
+
+Tree joined(const Tree& a, const Tree& b) {
+  std::size_t steps = 0;
+  return joined(a, b, steps);
 }
 
 }  // namespace
