@@ -19,6 +19,8 @@ using Time = std::uint32_t;
 using TimelineId = __uint128_t;
 
 constexpr TimelineId stream_key(StreamId stream) { return stream; }
+/// For work that goes from stream to stream, by the first of it.
+constexpr TimelineId chain_key(WorkId first) { return 3 * kFirstDeviceStream + first; }
 constexpr TimelineId block_key(std::uint32_t work, std::uint32_t block) {
   return TimelineId{work} << 96 | TimelineId{block} << 64;
 }

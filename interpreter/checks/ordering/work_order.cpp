@@ -9,7 +9,7 @@ namespace warpstep::checks {
 VectorClock WorkInfo::after() const {
   VectorClock clock = before;
   clock.join(learnt);
-  clock.add(stream_key(stream), static_cast<Time>(id));
+  clock.add(timeline(), static_cast<Time>(id));
   return clock;
 }
 
@@ -52,21 +52,43 @@ WorkInfo& WorkOrder::begin(WorkId id, const Work& work) {
   for (const WorkId earlier : work.prerequisites) {
     const WorkInfo* other = find(earlier);
     if (other == nullptr) continue;
-    overlaps_stream |= other->stream == info.stream;
+    if (other->stream == info.stream) {
+      overlaps_stream = true;
+      info.learnt.join(other->after());
+    }
     if (!other->is_launch) continue;
     info.before.join(other->before);
     info.before.join(other->at_trigger);
   }
   // The device does not name a predecessor in the stream that has already finished.
   const auto done = finished_.find(info.stream);
-  if (done != finished_.end() && !overlaps_stream) {
-    info.before.join(works_.at(done->second.back()).after());
-  }
+  WorkInfo* previous = done != finished_.end() ? &works_.at(done->second.back()) : nullptr;
+  if (previous != nullptr && !overlaps_stream) info.before.join(previous->after());
+  if (work.parent == 0 && work.prerequisites.empty()) choose_chain(info, work, previous);
   if (const WorkInfo* parent = work.is_tail_launch ? find(work.parent) : nullptr) {
     info.before.join(parent->after());
   }
   if (std::holds_alternative<HostCall>(work.action)) callbacks_.join(info.before);
   return info;
+}
+
+// New streams that each wait for the last would each add a timeline to all later clocks. They share
+// one instead. Only a stream's first work can begin a chain, so there are no more chains than
+// streams.
+void WorkOrder::choose_chain(WorkInfo& info, const Work& work, WorkInfo* previous) {
+  const bool is_new_stream = info.stream > newest_stream_;
+  newest_stream_ = std::max(newest_stream_, info.stream);
+  const auto continues = [&](WorkInfo* earlier) {
+    if (earlier == nullptr || earlier->chain == 0 || earlier->is_chain_continued) return false;
+    earlier->is_chain_continued = true;
+    info.chain = earlier->chain;
+    return true;
+  };
+  if (continues(previous) || !is_new_stream) return;
+  for (const WorkId earlier : work.after) {
+    if (continues(find(earlier))) return;
+  }
+  if (!work.after.empty()) info.chain = info.id;
 }
 
 void WorkOrder::end(WorkId id) {

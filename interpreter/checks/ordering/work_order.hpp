@@ -31,6 +31,9 @@ struct WorkInfo {
   bool has_released = false;
   std::vector<std::uint32_t> resident_blocks;
   std::vector<WorkId> prerequisites;
+  /// The first work of its chain, or 0 if it is on its stream's own timeline.
+  WorkId chain = 0;
+  bool is_chain_continued = false;
 
   /// What is known when it begins.
   VectorClock before;
@@ -47,7 +50,10 @@ struct WorkInfo {
   /// What is known once it has finished.
   [[nodiscard]] VectorClock after() const;
   [[nodiscard]] bool is_known_to(const VectorClock& clock) const {
-    return clock.lanes_at(stream_key(stream), static_cast<Time>(id)) != 0;
+    return clock.lanes_at(timeline(), static_cast<Time>(id)) != 0;
+  }
+  [[nodiscard]] TimelineId timeline() const {
+    return chain != 0 ? chain_key(chain) : stream_key(stream);
   }
   [[nodiscard]] bool same_cluster(std::uint32_t a, std::uint32_t b) const;
 };
@@ -84,6 +90,8 @@ class WorkOrder {
   [[nodiscard]] VectorClock any_host_thread() const;
 
  private:
+  /// `previous` is the stream's last finished work, if that is not settled.
+  void choose_chain(WorkInfo& info, const Work& work, WorkInfo* previous);
   /// `awaited` is the stream that the host has just waited for.
   void drop_settled(std::optional<StreamId> awaited);
 
@@ -93,6 +101,8 @@ class WorkOrder {
   std::map<StreamId, std::deque<WorkId>> finished_;
   VectorClock host_;
   VectorClock callbacks_;
+  /// Of the host's streams in which work has begun.
+  StreamId newest_stream_ = 0;
   std::optional<int> first_ordinal_;
   bool spans_devices_ = false;
   /// The ends and waits since all streams were last looked at.
