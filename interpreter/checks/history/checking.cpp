@@ -5,8 +5,6 @@
 namespace warpstep::checks {
 namespace {
 
-/// Lists up to this length are not worth remembering anything about.
-constexpr std::size_t kShortList = 64;
 /// After a conflict, so many more spills are tried for other sites.
 constexpr unsigned kSpillsAfterConflict = 32;
 /// A thread's own spills are among the latest, if other threads' cannot conflict.
@@ -24,7 +22,8 @@ bool covers(const Summary& summary, const Run& run) {
 
 }  // namespace
 
-std::span<const Spill> Checking::open_spills(const SpillList& list, bool is_summary) const {
+std::span<const Spill> Checking::open_spills(const SpillList& list, std::uint32_t columns,
+                                             bool is_summary) const {
   const Access& access = clocked_.access;
   if (access.is_strong()) {
     const bool is_one_device = !list.has_several_works || !clocked_.works->spans_devices();
@@ -32,10 +31,11 @@ std::span<const Spill> Checking::open_spills(const SpillList& list, bool is_summ
         clocked_.is_atomic_with(list.weakest)) {
       return latest(list, access.strength == Strength::is_volatile ? kRecentVolatiles : 0);
     }
-    return list.spills;
+    return list.tail_with(columns);
   }
+  const std::span<const Spill> tail = list.tail_with(columns);
   // A write empties its part of a list, but these can be met again and again.
-  if (list.spills.size() <= kShortList || (writes_ && !is_summary)) return list.spills;
+  if (tail.size() <= SpillList::kShort || (writes_ && !is_summary)) return tail;
   ClockedAccess block = clocked_;
   block.syncs = {block.syncs.block};
   const Access manner{.time = block.syncs.block,
@@ -59,7 +59,7 @@ bool Checking::clears(const Overflow& more, const Run& run) {
   if (more.newest() < least_) return true;
   const std::uint32_t columns = run.columns();
   const auto clears_list = [&](const SpillList& list, bool is_summary) {
-    const std::span<const Spill> spills = open_spills(list, is_summary);
+    const std::span<const Spill> spills = open_spills(list, columns, is_summary);
     return std::all_of(spills.rbegin(), spills.rend(), [&](const Spill& spill) {
       return (spill.columns & columns) == 0 || spill.cell < least_ ||
              (spill.lanes & ~harmless_lanes(spill.cell)) == 0;
@@ -82,7 +82,7 @@ bool Checking::clears_others(const Run& run) {
 void Checking::check(const SpillList& list, std::uint64_t index, unsigned lane,
                      const Summary* summary) {
   const unsigned column = index % kCellsInLine;
-  const std::span<const Spill> spills = open_spills(list, summary != nullptr);
+  const std::span<const Spill> spills = open_spills(list, 1U << column, summary != nullptr);
   std::optional<unsigned> tries_left;
   for (auto spill = spills.rbegin(); spill != spills.rend() && tries_left != 0U; ++spill) {
     if ((spill->columns >> column & 1) == 0 || spill->cell < least_) continue;
@@ -108,7 +108,8 @@ void Checking::check_others(std::uint64_t index, unsigned lane) {
   // Looking for an observer takes longer than finding that no spill can conflict.
   const auto may_conflict = [&] {
     const SpillList* list = more.list_of(index / kCellsInLine);
-    return !more.summaries().empty() || (list != nullptr && !open_spills(*list, false).empty());
+    return !more.summaries().empty() ||
+           (list != nullptr && !open_spills(*list, Run{index, 1}.columns(), false).empty());
   };
   if (more.newest() >= least_ && may_conflict() && !is_observed(more.newest(), index, lane))
     check(more, index, lane);

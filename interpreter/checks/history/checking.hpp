@@ -88,8 +88,9 @@ class Checking {
   [[nodiscard]] bool clears(const Overflow& more, const Run& run);
   void check(const Overflow& more, std::uint64_t index, unsigned lane);
   void check(const SpillList& list, std::uint64_t index, unsigned lane, const Summary* summary);
-  /// The part of a list that may conflict.
-  [[nodiscard]] std::span<const Spill> open_spills(const SpillList& list, bool is_summary) const;
+  /// The part of a list that may conflict in these columns.
+  [[nodiscard]] std::span<const Spill> open_spills(const SpillList& list, std::uint32_t columns,
+                                                   bool is_summary) const;
 
   /// For lanes of an earlier access that are not harmless. True if one of them conflicts.
   bool check_lanes(Cell cell, LaneMask lanes, std::uint64_t index, unsigned lane,

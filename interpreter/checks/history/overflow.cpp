@@ -102,6 +102,7 @@ void compact(SpillList& list, const AccessTable& table, const Retirement& is_ret
     std::ranges::stable_sort(kept, {}, &Spill::cell);
   list.spills = std::move(kept);
   list.cleared = {};
+  list.outside_column.clear();
 }
 
 /// The columns of one of the 2^steps lines that a line becomes.
@@ -121,6 +122,19 @@ Spill refined(Spill spill, unsigned steps, unsigned part) {
 }
 
 }  // namespace
+
+std::span<const Spill> SpillList::tail_with(std::uint32_t columns) const {
+  if (spills.size() <= kShort) return spills;
+  outside_column.resize(kCellsInLine);
+  // The last one may yet gain columns.
+  std::size_t first = spills.size() - 1;
+  for (const unsigned column : EachLane{columns}) {
+    std::size_t& count = outside_column[column];
+    while (count < first && (spills[count].columns >> column & 1) == 0) ++count;
+    first = std::min(first, count);
+  }
+  return std::span(spills).subspan(first);
+}
 
 void Overflow::add(const Run& run, const Access& access) {
   const unsigned first = lane_of(run.first);
@@ -166,8 +180,12 @@ void Overflow::erase(const Run& run) {
   if (found == lists_.end()) return;
   SpillList& list = found->second;
   const Spill* const first_open = list.spills.data() + list.cleared.count;
-  Spill* end = list.spills.data();
-  for (Spill& spill : list.spills) {
+  const std::size_t untouched = list.spills.size() - list.tail_with(run.columns()).size();
+  // What follows may move, and the last that stays may gain columns.
+  for (std::size_t& count : list.outside_column)
+    count = std::min(count, untouched - std::min<std::size_t>(untouched, 1));
+  Spill* end = list.spills.data() + untouched;
+  for (Spill& spill : std::span(list.spills).subspan(untouched)) {
     spill.columns &= others;
     if (spill.columns != 0) {
       *end++ = spill;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -29,6 +30,9 @@ struct Spill {
 };
 
 struct SpillList {
+  /// Lists up to this length are not worth remembering anything about.
+  static constexpr std::size_t kShort = 64;
+
   /// Roughly from the oldest on.
   std::vector<Spill> spills;
   /// An access that is atomic with this one is so with them all, volatile ones in its warp apart.
@@ -42,6 +46,12 @@ struct SpillList {
     std::size_t count = 0;
   };
   mutable Cleared cleared;
+  /// Empty, or for each column a count of spills at the front that are not in it. A lock's word
+  /// has a spill for each block, and the words that it guards often lie beside it.
+  mutable std::vector<std::size_t> outside_column;
+
+  /// The end of the list, with all spills that are in any of these columns.
+  [[nodiscard]] std::span<const Spill> tail_with(std::uint32_t columns) const;
 };
 
 struct Summary {
@@ -101,7 +111,7 @@ class Overflow {
  private:
   static constexpr std::size_t kLeastRoom = std::size_t{1} << 14;
   /// A list takes as much memory as this many spills.
-  static constexpr std::size_t kSizeOfList = 12;
+  static constexpr std::size_t kSizeOfList = 13;
 
   void add(std::uint64_t line, const Spill& spill, const Access& access);
   void fold(const AccessTable& table, const Retirement& is_retired);
