@@ -18,7 +18,9 @@ class FirstReads {
   FirstReads(std::uint64_t region_bytes, std::uint32_t element);
 
   [[nodiscard]] std::uint32_t element() const { return read_.granule(); }
-  [[nodiscard]] std::uint64_t bytes() const { return count_ * sizeof(Reader); }
+  [[nodiscard]] std::uint64_t bytes() const {
+    return count_ * sizeof(Half) * (high_.empty() ? 1 : 2);
+  }
 
   /// Those that may read something new. Batches may ask while an earlier one is added.
   [[nodiscard, gnu::always_inline]] LaneMask new_lanes(const AccessPattern& pattern) const {
@@ -41,17 +43,34 @@ class FirstReads {
   void for_each(const AccessLog::Visit& visit) const;
 
  private:
+  static constexpr unsigned kLowSiteBits = 4;
+  /// A reader is kept in two halves. The high one is zero for the first 16 sites and 2^18 blocks.
+  using Half = std::uint32_t;
   struct Reader {
-    std::uint32_t block;
-    std::uint32_t site : kSiteBits;
-    std::uint32_t warp : 5;
-    std::uint32_t lane : 5;
+    std::uint64_t lane : 5;
+    std::uint64_t warp : 5;
+    std::uint64_t site_low : kLowSiteBits;
+    std::uint64_t block : 32;
+    std::uint64_t site_high : kSiteBits - kLowSiteBits;
+  };
+  struct Site {
+    std::uint32_t id = 0;
+    Via via = Via::generic;
   };
 
+  /// Its place in `sites_`.
+  std::uint32_t number_of(const Access& access);
+  [[nodiscard]] Reader reader_at(std::uint64_t index) const;
+  void set_reader(std::uint64_t index, Reader reader);
+
   GranuleSet read_;
-  ZeroedArray<Reader> readers_;
-  /// By site.
-  std::vector<Via> vias_;
+  std::uint64_t element_count_;
+  ZeroedArray<Half> low_;
+  /// Empty until it is needed.
+  ZeroedArray<Half> high_;
+  std::vector<Site> sites_;
+  /// By a site's id, one more than its number.
+  std::vector<std::uint32_t> numbers_;
   std::uint64_t count_ = 0;
 };
 
