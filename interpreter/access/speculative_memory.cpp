@@ -1,12 +1,12 @@
 #include "interpreter/access/speculative_memory.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cstring>
 #include <span>
 #include <utility>
+
+#include "interpreter/base/zero_pages.hpp"
 
 namespace warpstep {
 namespace {
@@ -143,14 +143,8 @@ struct SpeculativeMemory::Storage {
   std::array<std::uint16_t, kBuckets> buckets;
 };
 
-void SpeculativeMemory::Unmap::operator()(Storage* storage) const {
-  munmap(storage, sizeof(Storage));
-}
-
 SpeculativeMemory::SpeculativeMemory(const GlobalMemory& memory, AllocationUses& uses)
     : memory_(memory), uses_(uses) {}
-
-SpeculativeMemory::~SpeculativeMemory() = default;
 
 void SpeculativeMemory::reopen(Opening& opening, Address address, AllocationUse wanted) {
   for (const Opening& recent : recent_) {
@@ -302,10 +296,7 @@ void SpeculativeMemory::apply_deferred() const {
 
 void SpeculativeMemory::clear() {
   if (!storage_) {
-    void* zeros = mmap(nullptr, sizeof(Storage), PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (zeros == MAP_FAILED) throw std::bad_alloc();
-    storage_.reset(static_cast<Storage*>(zeros));
+    storage_ = std::reinterpret_pointer_cast<Storage>(zero_pages(sizeof(Storage)));
     lines_ = storage_->lines.data();
     deferred_ = storage_->deferred.data();
   }

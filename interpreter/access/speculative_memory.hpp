@@ -60,7 +60,6 @@ class SpeculativeMemory {
   SpeculativeMemory(const GlobalMemory& memory, AllocationUses& uses);
   SpeculativeMemory(const SpeculativeMemory&) = delete;
   SpeculativeMemory& operator=(const SpeculativeMemory&) = delete;
-  ~SpeculativeMemory();
 
   /// The allocation at an address.
   const Opening& open(unsigned cache_slot, Address address, AccessMode mode, AllocationUse wanted) {
@@ -159,12 +158,9 @@ class SpeculativeMemory {
   std::array<Opening, 16> recent_{};
   std::size_t look_ups_ = 0;
   struct Storage;
-  struct Unmap {
-    void operator()(Storage* storage) const;
-  };
   /// One mapping, most of whose pages are never touched. Threads that map or touch pages wait for
   /// each other.
-  std::unique_ptr<Storage, Unmap> storage_;
+  std::shared_ptr<Storage> storage_;
   Line* lines_ = nullptr;
   Deferred* deferred_ = nullptr;
   std::size_t line_count_ = 0;

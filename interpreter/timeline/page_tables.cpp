@@ -1,22 +1,12 @@
 #include "interpreter/timeline/page_tables.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
+#include "interpreter/base/zero_pages.hpp"
+
 namespace warpstep::timeline {
-namespace {
-
-std::shared_ptr<std::byte> zero_pages(std::uint64_t size) {
-  void* bytes = mmap(nullptr, size, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (bytes == MAP_FAILED) throw std::bad_alloc();
-  return {static_cast<std::byte*>(bytes), [size](std::byte* start) { munmap(start, size); }};
-}
-
-}  // namespace
 
 template <class Visit>
 void PageTables::each_page(Range range, Visit visit) {
