@@ -48,7 +48,7 @@ inline F minimum(F a, F b) {
 
 template <std::floating_point F>
 inline F maximum(F a, F b) {
-  const F greater = (a > b) | std::isnan(b) ? a : b;
+  const F greater = ((a > b) | std::isnan(b)) ? a : b;
   const F both_signs = float_of(bits_of(a) & bits_of(b));
   return with_gpu_nan(a == b ? both_signs : greater, a, b);
 }

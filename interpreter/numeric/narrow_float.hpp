@@ -85,7 +85,7 @@ inline std::uint32_t narrow(Format format, float x, Rounding rounding = Rounding
   const bool may_overflow = (rounding == Rounding::nearest_even) |
                             (rounding == Rounding::nearest_away) |
                             rounds_outward(rounding, negative) | (bits == 0x7f800000);
-  const std::uint32_t limit = format.largest_finite() + (may_overflow & !keep_finite ? 1U : 0U);
+  const std::uint32_t limit = format.largest_finite() + ((may_overflow & !keep_finite) ? 1U : 0U);
   const std::uint32_t result = std::min(magnitude, limit) | (negative ? format.sign_bit() : 0U);
   return bits > 0x7f800000 ? format.nan() : result;
 }

@@ -69,8 +69,8 @@ inline F rounded_to_integral(F x, Rounding rounding) {
   const F nearest = (magnitude + kAllIntegral) - kAllIntegral;
   const bool outward = rounds_outward(rounding, x < 0);
   const bool inward = !outward & (rounding != Rounding::nearest_even);
-  const F result = nearest + (outward & (nearest < magnitude) ? F{1} : F{0}) -
-                   (inward & (nearest > magnitude) ? F{1} : F{0});
+  const F result = nearest + ((outward & (nearest < magnitude)) ? F{1} : F{0}) -
+                   ((inward & (nearest > magnitude)) ? F{1} : F{0});
   return magnitude < kAllIntegral ? std::copysign(result, x) : x;
 }
 

@@ -77,7 +77,7 @@ T add_absolute_difference(T a, T b, T c) {
 template <class T>
 T divide(T a, T b) {
   const bool negates = std::is_signed_v<T> & (b == static_cast<T>(-1));
-  const T divisor = (b == 0) | negates ? T{1} : b;
+  const T divisor = ((b == 0) | negates) ? T{1} : b;
   // A double holds a 32-bit quotient well enough to truncate it, and has vector instructions.
   using Number = std::conditional_t<sizeof(T) == 8, T, double>;
   const auto quotient = static_cast<T>(static_cast<Number>(a) / static_cast<Number>(divisor));

@@ -97,9 +97,9 @@ struct InnerProduct {
     const Study::Eights first = warp.row<Study>(in.slots[1])->eights;
     const Study::Eights second = warp.row<Study>((&in)[1].slots[1])->eights;
     if (warp.may_run_on && warp.active == kAllLanes) [[likely]] {
-      if (first == runs && second == one_word) return sum<runs, one_word>(warp, in);
-      if (first == one_word && second == runs) return sum<one_word, runs>(warp, in);
-      if (first == runs && second == runs) return sum<runs, runs>(warp, in);
+      if (first == runs && second == one_word) return kApart<Isa, sum<runs, one_word>>(warp, in);
+      if (first == one_word && second == runs) return kApart<Isa, sum<one_word, runs>>(warp, in);
+      if (first == runs && second == runs) return kApart<Isa, sum<runs, runs>>(warp, in);
     }
     return kOneStep(warp, in);
   }
@@ -118,8 +118,7 @@ struct InnerProduct {
   }
 
   template <Study::Eights First, Study::Eights Second>
-  [[gnu::noinline, gnu::flatten]] WARPSTEP_AVX2 static const Instruction* sum(
-      WarpContext& warp, const Instruction& in) {
+  WARPSTEP_AVX2 static const Instruction* sum(WarpContext& warp, const Instruction& in) {
     const Walker<First> first(warp, in);
     const Walker<Second> second(warp, (&in)[1]);
     const Instruction* end = &in + kProductStep * (&in)[2].mode<std::uint64_t>();
