@@ -220,7 +220,8 @@ void Session::report(Stop stop) {
        stop.signal == Signal::finding)) {
     stop.lane = controller_->selected();
   }
-  if (!stop.message.empty())
+  // Text at the first stop is shown only at the second, where a launch's name would mislead.
+  if (!stop.message.empty() && (has_begun() || stop.signal != Signal::none))
     debuggee_.notice += stop.message + (stop.message.ends_with('\n') ? "" : "\n");
   if (!stop.lane && !host_) {
     // No thread is left to stop on.

@@ -77,6 +77,7 @@ def test_gdb_travels_through_it(warpstep):
     done = warpstep("gdb", "--check", VERSION_2, *batch(*commands), env={"TMPDIR": "."})
     assert "The race's other access comes next" in done.stdout + done.stderr
     assert "a fill at runs.cu:34  0" in done.stdout
+    assert "Launch of" not in done.stdout + done.stderr
     assert [line.split()[3] for line in done.stdout.splitlines() if line.startswith("#0")] == [
         "produce",
         "consume",
