@@ -1,6 +1,7 @@
 // What the commands' handlers share.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <stdexcept>
 #include <string>
@@ -34,6 +35,8 @@ class Call {
   std::string_view text;
   std::vector<std::string_view> words;
   Settings& settings;
+  /// For a command: from the host's stand-in for a device variable to the variable itself.
+  std::function<Address(Address)> behind_shadow;
 
  private:
   Controller* controller_;

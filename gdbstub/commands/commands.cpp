@@ -113,10 +113,12 @@ std::uint64_t read_number(std::string_view word) {
   return *number;
 }
 
-std::string run_command(std::string_view line, Settings& settings, Controller* controller) {
+std::string run_command(std::string_view line, Settings& settings, Controller* controller,
+                        std::function<Address(Address)> behind_shadow) {
   line = trimmed(line);
   const std::string_view name = line.substr(0, line.find_first_of(kSpaces));
-  const Call call(line.substr(name.size()), settings, controller);
+  Call call(line.substr(name.size()), settings, controller);
+  call.behind_shadow = std::move(behind_shadow);
   for (const CommandDescription& command : command_descriptions()) {
     if (command.name == (name.empty() ? "help" : name)) return run(command, call);
   }

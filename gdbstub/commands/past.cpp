@@ -31,7 +31,7 @@ struct Subject {
     const auto number =
         address.starts_with("0x") ? parse_number(address.substr(2), 16) : parse_number(address);
     const auto named = call.words.size() > 2 ? ptx::type_named(call.words[2]) : ptx::Type::b8;
-    range = {number.value_or(0), read_number(call.words[1])};
+    range = {call.behind_shadow(number.value_or(0)), read_number(call.words[1])};
     if (!number || !named || range.size == 0 || ptx::size_of(*named) - 1 >= 8) throw BadUsage{};
     type = *named;
     const auto found = locate(call.target(), range, call.controller().focus());

@@ -165,7 +165,8 @@ Session::Reply Session::file(Packet packet) {
 Session::Reply Session::monitor(Packet packet) {
   const auto line = from_hex(packet.arguments);
   if (!line) return Reply(kError);
-  print(run_command(*line, debuggee_.settings, controller_ ? &*controller_ : nullptr));
+  print(run_command(*line, debuggee_.settings, controller_ ? &*controller_ : nullptr,
+                    [this](Address address) { return debuggee_.symbols.behind_shadow(address); }));
   return "OK";
 }
 

@@ -118,6 +118,21 @@ std::uint64_t Cell::word(const WarpView& view, unsigned lane) const {
   return axis_of(view.grid->launch().block.index_at(view.warp->index * kWarpSize + lane), value);
 }
 
+bool Cell::is_scalar_variable() const {
+  return variable != nullptr && variable->size <= sizeof(std::uint64_t);
+}
+
+std::vector<std::uint32_t> Cell::copies(const Viewer& owner) const {
+  const unsigned spare = 64 - 8 * std::max<std::uint64_t>(variable->size, 1);
+  std::vector<std::uint32_t> found;
+  for (const std::uint32_t index : variable->copies) {
+    const std::uint64_t held =
+        read_register(*owner.view.warp, owner.lane, frame, function->registers[index]);
+    if ((held ^ word(owner.view, owner.lane)) << spare == 0) found.push_back(index);
+  }
+  return found;
+}
+
 Cell constant_cell(std::uint64_t value, std::uint64_t offset) {
   const auto skip = static_cast<unsigned>(offset % sizeof value);
   return {.size = sizeof value - skip, .skip = skip, .value = value};

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "gdbstub/image/code_map.hpp"
 #include "gdbstub/target/lane.hpp"
@@ -63,6 +64,10 @@ struct Cell {
   std::uint64_t value = 0;
 
   [[nodiscard]] std::uint64_t word(const WarpView& view, unsigned lane) const;
+  /// Whether it is all of a variable, which later code may read from any register with a copy.
+  [[nodiscard]] bool is_scalar_variable() const;
+  /// For such a variable: those registers, by their index in its function.
+  [[nodiscard]] std::vector<std::uint32_t> copies(const Viewer& owner) const;
 };
 
 /// For a private address, the context page or a window of the generic address space.

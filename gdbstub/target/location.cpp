@@ -1,4 +1,4 @@
-#include "gdbstub/trails/location.hpp"
+#include "gdbstub/target/location.hpp"
 
 namespace warpstep::gdb {
 
@@ -35,6 +35,28 @@ std::optional<Location> locate(Target& target, MemoryRange range,
     return std::nullopt;
   }
   return location;
+}
+
+std::vector<AssignedPart> parts_of(Target& target, const MemoryWrite& write,
+                                   const std::optional<LaneId>& looking) {
+  std::vector<AssignedPart> parts;
+  for (std::uint64_t done = 0; done < write.bytes.size();) {
+    const auto found = target.memory.find(write.address + done, target.memory.viewer(looking));
+    if (!found) break;
+    const Cell& cell = found->cell;
+    const std::string bytes = write.bytes.substr(done, cell.size);
+    std::optional<Location> location =
+        locate(target, {write.address + done, bytes.size()}, looking);
+    done += bytes.size();
+    if (!location) continue;
+    parts.push_back({*location, bytes});
+    if (!location->is_register() || !found->owner || !cell.is_scalar_variable()) continue;
+    for (const std::uint32_t index : cell.copies(*found->owner)) {
+      location->reg = cell.function->registers[index];
+      parts.push_back({*location, bytes});
+    }
+  }
+  return parts;
 }
 
 }  // namespace warpstep::gdb

@@ -26,4 +26,13 @@ struct Location {
 [[nodiscard]] std::optional<Location> locate(Target& target, MemoryRange range,
                                              const std::optional<LaneId>& looking);
 
+/// What one of gdb's writes puts in one location. A timeline keeps a list of them as its note.
+struct AssignedPart {
+  Location location;
+  std::string bytes;
+};
+/// Call before the write.
+[[nodiscard]] std::vector<AssignedPart> parts_of(Target& target, const MemoryWrite& write,
+                                                 const std::optional<LaneId>& looking);
+
 }  // namespace warpstep::gdb

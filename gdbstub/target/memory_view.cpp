@@ -23,18 +23,15 @@ void map_pointer(std::string& bytes, Function function) {
   std::memcpy(bytes.data(), &word, kWordSize);
 }
 
-/// Later code may read a variable from any register that holds a copy of it, and may count on a
-/// narrow one being extended.
+/// Later code may count on a narrow variable being extended.
 void assign_variable(const Cell& cell, const Viewer& owner, std::uint64_t value) {
   const RovingVariable& variable = *cell.variable;
   Warp& warp = *owner.view.warp;
   const unsigned spare = 8 * (kWordSize - std::clamp<std::uint64_t>(variable.size, 1, kWordSize));
   const bool is_signed = variable.kind == TypeClass::signed_integer;
   value = is_signed ? static_cast<std::int64_t>(value << spare) >> spare : value << spare >> spare;
-  const std::uint64_t old = cell.word(owner.view, owner.lane);
-  for (const std::uint32_t index : variable.copies) {
+  for (const std::uint32_t index : cell.copies(owner)) {
     const Register reg = cell.function->registers[index];
-    if ((read_register(warp, owner.lane, cell.frame, reg) ^ old) << spare != 0) continue;
     const unsigned unused =
         64 -
         8 * std::min<unsigned>(ptx::size_of(cell.function->body->registers[index].type), kWordSize);
@@ -188,7 +185,7 @@ void MemoryView::write(Address address, std::string_view bytes,
     } else if (cell.kind == Cell::Kind::reg) {
       std::uint64_t word = cell.word(owner.view, owner.lane);
       std::memcpy(reinterpret_cast<char*>(&word) + cell.skip, piece.data(), piece.size());
-      if (cell.variable != nullptr && cell.variable->size <= kWordSize) {
+      if (cell.is_scalar_variable()) {
         assign_variable(cell, owner, word);
       } else {
         write_register(*owner.view.warp, owner.lane, cell.frame, cell.reg, word);

@@ -297,14 +297,12 @@ void StopObserver::on_deadlock() {
              .signal = Signal::deadlock});
 }
 
-void StopObserver::check_watchpoints(const std::vector<timeline::Range>& ranges, AccessKind kind,
+void StopObserver::check_watchpoints(AccessKind kind,
+                                     const std::function<bool(timeline::Range)>& touches,
                                      const std::function<std::string()>& describe) {
   for (const Watchpoint& point : points_.watchpoints()) {
-    const auto is_watched = [&](timeline::Range range) {
-      return point.range.overlaps({range.begin, range.size()});
-    };
     if (point.space != ptx::Space::global || !point.is_triggered_by(kind) ||
-        std::ranges::none_of(ranges, is_watched)) {
+        !touches(timeline::Range::of(point.range.address, point.range.size))) {
       continue;
     }
     add({.reason = Stop::Reason::watchpoint,
@@ -318,17 +316,20 @@ void StopObserver::check_watchpoints(const std::vector<timeline::Range>& ranges,
 void StopObserver::on_work_end(WorkId /*id*/, const Work& work) {
   if (points_.watchpoints().empty()) return;
   for (const AccessKind kind : {AccessKind::load, AccessKind::store}) {
-    check_watchpoints(timeline::ranges_of(work, kind), kind, [&] {
+    const auto touches = [&](timeline::Range watched) {
+      return !timeline::parts_touched(work, kind, watched).empty();
+    };
+    check_watchpoints(kind, touches, [&] {
       return std::string(kind == AccessKind::load ? "Read" : "Written") + " by " +
              transfer_text(host_frames_, work) + ".";
     });
   }
 }
 
-void StopObserver::on_write(timeline::Range range, bool is_assignment) {
-  if (is_assignment) return;
-  check_watchpoints({range}, AccessKind::store,
-                    [] { return "Written by the host or another process, directly."; });
+void StopObserver::on_write(timeline::Range range) {
+  check_watchpoints(
+      AccessKind::store, [&](timeline::Range watched) { return watched.overlaps(range); },
+      [] { return "Written by the host or another process, directly."; });
 }
 
 }  // namespace warpstep::gdb

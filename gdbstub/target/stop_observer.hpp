@@ -85,7 +85,7 @@ class StopObserver : public timeline::Traveller {
   void on_deadlock() override;
   void on_work_end(WorkId id, const Work& work) override;
   void on_restore(bool has_jumped) override;
-  void on_write(timeline::Range range, bool is_assignment) override;
+  void on_write(timeline::Range range) override;
 
  private:
   /// Marks the warps whose every instruction is wanted.
@@ -94,7 +94,7 @@ class StopObserver : public timeline::Traveller {
   void add(Stop stop);
   void add(std::optional<NanWatch::Made> made);
   /// For what no lane does.
-  void check_watchpoints(const std::vector<timeline::Range>& ranges, AccessKind kind,
+  void check_watchpoints(AccessKind kind, const std::function<bool(timeline::Range)>& touches,
                          const std::function<std::string()>& describe);
   /// Takes the place of the findings that explain it.
   void add_fatal(Stop stop);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "gdbstub/image/image.hpp"
+#include "gdbstub/target/location.hpp"
 
 namespace warpstep::gdb {
 
@@ -133,9 +134,11 @@ bool Target::write(const MemoryWrite& request, const std::optional<LaneId>& look
     return false;
   }
   warn_if_future_is_lost();
-  timeline.assign({request.address, request.bytes.size(), [this, request, looking] {
+  timeline.assign({request.address, request.bytes.size(),
+                   [this, request, looking] {
                      memory.write(request.address, request.bytes, memory.viewer(looking));
-                   }});
+                   },
+                   parts_of(*this, request, looking)});
   if (unwritten) unwritten->forget({request.address, request.bytes.size()}, memory.viewer(looking));
   return true;
 }

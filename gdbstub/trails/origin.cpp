@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "gdbstub/target/past_text.hpp"
+#include "gdbstub/trails/assignments.hpp"
 #include "gdbstub/trails/warp_trace.hpp"
 #include "gdbstub/trails/writes.hpp"
 
@@ -14,6 +15,8 @@ namespace {
 
 using ptx::Space;
 using timeline::Range;
+
+constexpr std::string_view kAssigned = "It was assigned in gdb.";
 
 /// Where a copy on the device read the byte that it wrote at `address`.
 Address source_in(const Copy& copy, Address address) {
@@ -52,7 +55,7 @@ std::optional<Spot> written_spot(const Step& step, const Location& at) {
                     static_cast<unsigned>(part.begin - piece.address),
                     static_cast<unsigned>(part.size())};
     // Of lanes that store to one place, it is one whose value has stayed.
-    const std::span<const Register> data = step.in->info->sources(Role::data);
+    const std::span<const Register> data = stored_registers(step);
     const bool has_lost =
         found && data.size() == 1 &&
         step.before({data.front(), 0, spot.lane, spot.offset, spot.size}) != step.after(spot);
@@ -130,6 +133,18 @@ class Tracker {
                     describe(statement, lane.lane())));
   }
 
+  void narrow_to(Range part) {
+    const std::uint64_t first = part.begin - at_.range.begin;
+    if (part.size() < at_.range.size()) {
+      pass(fmt::format("written in parts; the trail follows the last, {} of its {}",
+                       part.size() == 1
+                           ? fmt::format("byte {}", first)
+                           : fmt::format("bytes {} to {}", first, first + part.size() - 1),
+                       at_.range.size()));
+    }
+    at_.range = part;
+  }
+
   void follow_memory() {
     trace_.reset();
     WriteSearch search(target_, at_, before_);
@@ -137,11 +152,11 @@ class Tracker {
     while (writes.empty() && !search.is_over()) writes = search.next();
     if (writes.empty()) return end(search.ending());
     const Write& write = writes.front();
-    at_.range = {write.range.begin + write.shift, write.range.end + write.shift};
+    narrow_to(write.lane_count != 0 ? write.lane_range : write.range);
+    at_.range = Range::of(at_.range.begin + write.shift, at_.range.size());
     before_ = write.position;
     switch (write.kind) {
       case Write::Kind::statement:
-        pass("stored " + doer(write.lane, write.stack));
         return follow_warp(write.lane);
       case Write::Kind::async_copy:
         return follow_async_copy(write);
@@ -150,7 +165,7 @@ class Tracker {
       case Write::Kind::host:
         return end("The host, or another process, wrote it there directly.");
       case Write::Kind::assignment:
-        return end("It was assigned in gdb.");
+        return end(kAssigned);
     }
   }
 
@@ -199,9 +214,19 @@ class Tracker {
     return {};
   }
 
+  /// Without a step, since the launch began.
+  [[nodiscard]] bool was_assigned_after(const Step* step) const {
+    const timeline::Log& log = target_.timeline.log();
+    const std::uint64_t first =
+        step != nullptr ? step->position : log.launches.at(at_.owner.grid).begin;
+    return !assignments_to(log, at_, {&at_.range, 1}, first, before_).empty();
+  }
+
   void follow_warp(LaneId warp) {
     if (!trace_) trace_.emplace(target_, warp, before_);
     const auto [step, spot] = last_writer();
+    const bool is_private = at_.is_register() || at_.space == Space::local;
+    if (is_private && was_assigned_after(step)) return end(kAssigned);
     if (step == nullptr) {
       if (trace_->has_gone_astray()) return end(kAstray);
       if (!trace_->has_reached_start()) return end(reach_text(target_.timeline));
@@ -209,6 +234,15 @@ class Tracker {
     }
     const LaneId lane = warp.with_lane(spot.lane);
     const Step statement = trace_->statement();
+    if (!spot.reg) {
+      const Piece& piece = step->pieces[spot.piece];
+      const bool is_kept =
+          piece.kind == AccessKind::atomic && step->before(spot) == step->after(spot);
+      narrow_to(Range::of(piece.address + spot.offset, spot.size));
+      if (!is_private && (is_kept || !statement.computes_floats))
+        pass((is_kept ? "left as it was " : "stored ") + doer(lane, step->stack()));
+      if (is_kept) return go_to(spot, lane, *step, statement);
+    }
     const bool is_old_value = spot.reg && statement.in->info->effects.writes_memory();
     if (statement.computes_floats && !is_old_value) return follow_arithmetic(lane, statement, spot);
     const std::optional<Spot> source =
@@ -231,8 +265,9 @@ class Tracker {
     if (inputs.empty()) return end_at_statement(made, lane, statement);
     const Float culprit = culprit_among(trace_->surroundings(), statement, inputs, *result);
     if (!culprit.spot) return end_at_statement(made, lane, statement);
-    // An atomic has been named as a store already.
-    if (spot.reg) pass("passed on " + doer(lane, statement.stack()));
+    // Of an atomic's lanes, it is the one that brought the value.
+    pass(spot.reg ? "passed on " + doer(lane, statement.stack())
+                  : "stored " + doer(lane.with_lane(culprit.spot->lane), statement.stack()));
     trace_->skip_statement();
     go_to(*culprit.spot, lane, statement, statement);
   }
@@ -250,7 +285,7 @@ class Tracker {
 
   void go_to(const Spot& source, const LaneId& lane, const Step& step, const Step& statement) {
     before_ = step.position - 1;
-    at_ = {.owner = lane.with_lane(source.lane)};
+    at_ = {.owner = lane.with_lane(source.lane), .depth = step.depth};
     if (!source.reg) {
       const Piece& piece = step.pieces[source.piece];
       at_.space = piece.space;

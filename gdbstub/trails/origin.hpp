@@ -1,8 +1,8 @@
 // Follows a value back to the statement that computed it.
 #pragma once
 
+#include "gdbstub/target/location.hpp"
 #include "gdbstub/target/motion.hpp"
-#include "gdbstub/trails/location.hpp"
 
 namespace warpstep::gdb {
 

@@ -21,6 +21,7 @@ class Follower final : public timeline::Traveller {
     on_restore(true);
   }
   void on_block_end(const Grid& /*grid*/, Block& /*block*/) override { settle(); }
+  void before_assignment() override { settle(); }
 
   void before_instruction(WarpContext& warp, const Instruction& in) override {
     constexpr std::size_t kMostBytes = 50 << 20;

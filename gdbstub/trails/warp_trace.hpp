@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "gdbstub/trails/location.hpp"
+#include "gdbstub/target/location.hpp"
 #include "gdbstub/values/sources.hpp"
 
 namespace warpstep::gdb {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "gdbstub/target/past_text.hpp"
+#include "gdbstub/trails/assignments.hpp"
 #include "gdbstub/values/step.hpp"
 #include "interpreter/execution/async_event.hpp"
 #include "interpreter/execution/inspection.hpp"
@@ -31,6 +32,7 @@ class Finder : public timeline::Traveller {
     on_restore(true);
   }
   void on_block_end(const Grid& /*grid*/, Block& /*block*/) override { settle(); }
+  void before_assignment() override { settle(); }
 
   /// Oldest first.
   std::vector<Write> writes;
@@ -71,6 +73,10 @@ class VariableFinder final : public Finder {
              .stack = call_stack(*warp.warp, lane, &in)};
   }
   void settle() override { look(std::nullopt); }
+  void after_assignment() override {
+    std::string value = target_.memory.read(location_.shown, std::nullopt);
+    if (!value.empty()) value_ = std::move(value);
+  }
 
  private:
   void look(const std::optional<Viewer>& viewer) {
@@ -101,13 +107,9 @@ class MemoryFinder final : public Finder {
     settle();
     if (location_.space != Space::global) return;
     Write write{Write::Kind::transfer};
-    const auto* copy = std::get_if<Copy>(&work.action);
-    const auto* fill = std::get_if<Fill>(&work.action);
-    if (copy != nullptr || fill != nullptr) {
-      cover_box(write, copy != nullptr ? copy->to : fill->to,
-                copy != nullptr ? copy->extent : fill->extent);
-    } else {
-      for (const Range run : timeline::ranges_of(work, AccessKind::store)) cover(write, run);
+    for (const Range alias : aliases_) {
+      for (const Range part : timeline::parts_touched(work, AccessKind::store, alias))
+        cover(write, part);
     }
     if (write.range.is_empty()) return;
     write.work = std::make_shared<const Work>(work);
@@ -115,15 +117,15 @@ class MemoryFinder final : public Finder {
     settle();
   }
 
-  void on_write(Range range, bool is_assignment) override {
+  void on_write(Range range) override {
     settle();
-    Write write{is_assignment ? Write::Kind::assignment : Write::Kind::host};
+    Write write{Write::Kind::host};
     if (location_.space == Space::global) cover(write, range);
     if (write.range.is_empty()) return;
     // Only the bytes that changed are known, which may be part of a number.
     constexpr std::uint64_t kWidest = sizeof(double);
     const Range numbers{write.range.begin / kWidest * kWidest, round_up(write.range.end, kWidest)};
-    if (!is_assignment) write.range = numbers.within(location_.range);
+    write.range = numbers.within(location_.range);
     begin(std::move(write));
     old_bytes_ = bytes_now();
   }
@@ -158,8 +160,10 @@ class MemoryFinder final : public Finder {
     Write write{is_copy ? Write::Kind::async_copy : Write::Kind::statement};
     for (const unsigned lane : EachLane{access.lanes}) {
       if (location_.space == Space::local && view.id(lane) != location_.owner) continue;
-      if (!cover(write, Range::of(access.address(lane), access.mode.size))) continue;
+      const Range own = cover(write, Range::of(access.address(lane), access.mode.size));
+      if (own.is_empty()) continue;
       write.lane = view.id(lane);
+      write.lane_range = own;
       ++write.lane_count;
     }
     if (write.lane_count == 0) return;
@@ -185,7 +189,8 @@ class MemoryFinder final : public Finder {
     std::vector<const Instruction*> stack;
   };
 
-  bool cover(Write& write, Range written) const {
+  /// Returns the part of the location that is added.
+  Range cover(Write& write, Range written) const {
     for (const Range alias : aliases_) {
       const Range part = alias.within(written);
       if (part.is_empty()) continue;
@@ -194,17 +199,9 @@ class MemoryFinder final : public Finder {
       write.range = write.range.is_empty() ? own
                                            : Range{std::min(own.begin, write.range.begin),
                                                    std::max(own.end, write.range.end)};
-      return true;
+      return own;
     }
-    return false;
-  }
-
-  void cover_box(Write& write, const Endpoint& to, const Extent& extent) const {
-    for (std::uint64_t row = 0; to.host == nullptr && row < extent.height * extent.depth; ++row) {
-      const std::uint64_t skip =
-          row / extent.height * to.slice_pitch + row % extent.height * to.row_pitch;
-      cover(write, Range::of(to.address + skip, extent.width));
-    }
+    return {};
   }
 
   void begin(Write write) {
@@ -243,8 +240,9 @@ class MemoryFinder final : public Finder {
   [[nodiscard]] std::optional<Location> copied_from(const Write& write,
                                                     const MemoryAccess& access) const {
     Location source = reads_[write.lane.lane()];
-    const std::uint64_t skip = write.range.begin + write.shift - access.address(write.lane.lane());
-    source.range = Range::of(source.range.begin + skip, write.range.size()).within(source.range);
+    const Range own = write.lane_range;
+    const std::uint64_t skip = own.begin + write.shift - access.address(write.lane.lane());
+    source.range = Range::of(source.range.begin + skip, own.size()).within(source.range);
     return source.range.is_empty() ? std::nullopt : std::optional(source);
   }
 
@@ -299,12 +297,7 @@ const timeline::Entry* WriteSearch::birth_since(std::uint64_t position) const {
   auto entry = std::ranges::upper_bound(
       log_.entries, before_, {}, [](const timeline::Entry& each) { return each.at.position; });
   while (entry != log_.entries.begin() && (--entry)->at.position >= position) {
-    const auto* made = std::get_if<input::Allocate>(&entry->input);
-    if (made != nullptr && made->alias_of == 0 && std::ranges::any_of(aliases_, [&](Range alias) {
-          return made->allocation.holds(alias.begin, 1);
-        })) {
-      return &*entry;
-    }
+    if (allocates(*entry, aliases_)) return &*entry;
   }
   return nullptr;
 }
@@ -316,7 +309,7 @@ std::vector<Write> WriteSearch::next() {
     ending_ = birth != nullptr    ? birth_text(target_, std::get<input::Allocate>(birth->input))
               : log_.is_cut_short ? reach_text(target_.timeline)
                                   : "It held its first value when the run began.";
-    return {};
+    return assignments_to(log_, location_, aliases_, start, before_);
   }
   std::unique_ptr<Finder> finder;
   if (location_.is_register()) {
@@ -333,17 +326,20 @@ std::vector<Write> WriteSearch::next() {
   std::vector<Write> writes = std::move(finder->writes);
   if (const timeline::Entry* birth = birth_since(*begin)) {
     ending_ = birth_text(target_, std::get<input::Allocate>(birth->input));
-    std::erase_if(writes, [&](const Write& write) {
-      return write.position + (write.kind == Write::Kind::assignment ? 1 : 0) <= birth->at.position;
-    });
+    std::erase_if(writes, [&](const Write& write) { return write.position <= birth->at.position; });
   }
   const auto launch = log_.launches.find(location_.owner.grid);
-  if (finder->has_seen_birth || (launch != log_.launches.end() && launch->second.begin >= *begin)) {
+  if (location_.space != Space::global &&
+      (finder->has_seen_birth ||
+       (launch != log_.launches.end() && launch->second.begin >= *begin))) {
     ending_ = "Nothing wrote it before, since its block began.";
   }
+  std::vector<Write> all =
+      assignments_to(log_, location_, aliases_, *begin + (is_over() ? 0 : 1), before_);
+  all.insert(all.end(), writes.rbegin(), writes.rend());
+  std::ranges::stable_sort(all, std::greater{}, &Write::position);
   before_ = *begin;
-  std::ranges::reverse(writes);
-  return writes;
+  return all;
 }
 
 }  // namespace warpstep::gdb

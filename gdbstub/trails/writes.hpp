@@ -1,7 +1,7 @@
 // Finds the writes to a location, from a moment backwards.
 #pragma once
 
-#include "gdbstub/trails/location.hpp"
+#include "gdbstub/target/location.hpp"
 
 namespace warpstep::gdb {
 
@@ -17,6 +17,8 @@ struct Write {
   /// By a kernel: the last of the lanes that wrote there, and its calls from the inside out.
   LaneId lane;
   unsigned lane_count = 0;
+  /// That lane's part of `range`.
+  timeline::Range lane_range;
   std::vector<const Instruction*> stack;
   /// For an asynchronous copy: the position of its statement, and what it read, if it is a copy.
   std::uint64_t issued = 0;

@@ -52,6 +52,8 @@ class Trial final : private MemorySubstitute {
     warp_.attachments.clear();
     context_->enter(around_.grid, blocks_.front(), warp_);
     context_->current = step_.in;
+    // An access that nobody hears of may take a shortcut, with other pieces.
+    context_->reports_loads = context_->reports_writes = true;
     next_piece_ = 0;
     try {
       step_.in->info->unguarded(*context_, *step_.in);
@@ -139,8 +141,8 @@ std::optional<Spot> source_by_trial(const Surroundings& around, const Step& step
 std::optional<Spot> source_by_transfer(const Step& step, const Spot& output) {
   const InstructionInfo& info = *step.in->info;
   if (!output.reg) {
-    const std::span<const Register> data = info.sources(Role::data);
-    if (data.empty() || info.effects.undefined != Rule::transferred) return std::nullopt;
+    const std::span<const Register> data = stored_registers(step);
+    if (data.empty()) return std::nullopt;
     const auto share = static_cast<unsigned>(step.pieces[output.piece].before.size() / data.size());
     const unsigned offset = output.offset % share;
     return Spot{data[output.offset / share], 0, output.lane, offset,
@@ -164,6 +166,14 @@ std::optional<Spot> source_by_transfer(const Step& step, const Spot& output) {
 }
 
 }  // namespace
+
+std::span<const Register> stored_registers(const Step& step) {
+  const std::span<const Register> data = step.in->info->sources(Role::data);
+  const Rule rule = step.in->info->effects.undefined;
+  // Of the atomics that may keep bytes, only compare-and-swap has two operands.
+  if (rule == Rule::masked) return data.last(data.size() / 2);
+  return data.first(rule == Rule::transferred ? data.size() : 0);
+}
 
 std::optional<Spot> source_of(const Surroundings& around, const Step& step, const Spot& output) {
   switch (step.in->info->effects.undefined) {

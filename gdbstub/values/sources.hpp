@@ -26,4 +26,7 @@ struct Surroundings {
 [[nodiscard]] Float culprit_among(const Surroundings& around, const Step& statement,
                                   const std::vector<Float>& inputs, const Float& result);
 
+/// Those whose values a store, an exchange or a compare-and-swap puts in memory; else none.
+[[nodiscard]] std::span<const Register> stored_registers(const Step& step);
+
 }  // namespace warpstep::gdb

@@ -1,6 +1,7 @@
 // All that reaches a device from outside. Given these at the same instants, it runs the same again.
 #pragma once
 
+#include <any>
 #include <functional>
 #include <variant>
 
@@ -85,6 +86,8 @@ struct Assign {
   Address address = 0;
   std::uint64_t size = 0;
   std::function<void()> perform;
+  /// What the debugger wants to remember of it.
+  std::any note;
 };
 /// An observer may have raised it, and those hear nothing of a debugger's replay.
 struct Faulted {

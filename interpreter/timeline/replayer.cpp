@@ -36,6 +36,7 @@ struct Replayer::Applier {
   Replayer& replayer;
   const Entry& entry;
   Device& device = replayer.machine_.device;
+  Traveller* traveller = replayer.traveller_;
 
   bool operator()(const input::Allocate& made) const {
     return made.is_own || device.allocate(request_for(made)) != nullptr;
@@ -48,7 +49,9 @@ struct Replayer::Applier {
     std::byte* bytes = device.memory().bytes_at(write.address, write.size);
     if (bytes == nullptr) return false;
     if (write.is_foreign()) ++replayer.machine_.environment.position;
-    announce(Range::of(write.address, write.size), false, write.is_foreign());
+    replayer.pages_.soil(Range::of(write.address, write.size));
+    if (write.is_foreign() && traveller != nullptr)
+      traveller->on_write(Range::of(write.address, write.size));
     entry.payload.read(bytes);
     return true;
   }
@@ -85,8 +88,10 @@ struct Replayer::Applier {
     return device.start_block(start.grid, start.index).has_value();
   }
   bool operator()(const input::Assign& assignment) const {
-    announce(Range::of(assignment.address, assignment.size), true, true);
+    replayer.pages_.soil(Range::of(assignment.address, assignment.size));
+    if (traveller != nullptr) traveller->before_assignment();
     assignment.perform();
+    if (traveller != nullptr) traveller->after_assignment();
     return true;
   }
   bool operator()(const input::Faulted& faulted) const {
@@ -99,12 +104,6 @@ struct Replayer::Applier {
   template <class Other>
   bool operator()(const Other& /*other*/) const {
     return true;
-  }
-
-  void announce(Range range, bool is_assignment, bool is_heard) const {
-    replayer.pages_.soil(range);
-    if (is_heard && replayer.traveller_ != nullptr)
-      replayer.traveller_->on_write(range, is_assignment);
   }
 };
 
@@ -250,12 +249,6 @@ bool Replayer::replay(std::uint64_t goal) {
 void Replayer::checkpoint() {
   constexpr int kTimePerCheckpointTime = 8;
   if (is_partial_ || machine_.environment.position >= present().position) return;
-  // A survey that started here would not hear of an assignment at this position.
-  const Entry* last = next_entry_ > log_.first_entry ? &log_.entry(next_entry_ - 1) : nullptr;
-  if (last != nullptr && last->at.position == machine_.environment.position &&
-      std::holds_alternative<input::Assign>(last->input)) {
-    return;
-  }
   const Clock::time_point began = Clock::now();
   if (!layout_) layout_ = layout_of(machine_.memory);
   log_.add_checkpoint(machine_, next_entry_, layout_, pages_);

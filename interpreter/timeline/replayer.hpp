@@ -16,8 +16,10 @@ class Traveller : public Observer {
  public:
   /// The device's state has been replaced: by that of another moment, or else of the same one.
   virtual void on_restore(bool has_jumped) = 0;
-  /// Before bytes change outside any stream. `is_assignment`: a debugger changed them.
-  virtual void on_write(Range /*range*/, bool /*is_assignment*/) {}
+  /// Before the host or another process changes bytes directly.
+  virtual void on_write(Range /*range*/) {}
+  virtual void before_assignment() {}
+  virtual void after_assignment() {}
 };
 
 class Replayer final : public Witness {

@@ -14,6 +14,22 @@ auto* host_side(SomeCopy& copy) {
   return copy.from.host != nullptr ? &copy.from : copy.to.host != nullptr ? &copy.to : nullptr;
 }
 
+/// Those in device memory that the work reads, or else writes.
+template <class Visit>
+void each_box(const Work& work, AccessKind kind, Visit visit) {
+  const bool writes = kind != AccessKind::load;
+  if (const auto* copy = std::get_if<Copy>(&work.action)) {
+    const Endpoint& side = writes ? copy->to : copy->from;
+    if (side.host == nullptr) visit(side, copy->extent);
+  }
+  const auto* fill = std::get_if<Fill>(&work.action);
+  if (fill != nullptr && writes && fill->to.host == nullptr) visit(fill->to, fill->extent);
+  const auto* exchange = std::get_if<Exchange>(&work.action);
+  if (exchange != nullptr && exchange->is_store == writes) {
+    for (const auto [start, size] : exchange->runs) visit(Endpoint{.address = start}, Extent{size});
+  }
+}
+
 }  // namespace
 
 std::byte* no_buffer() {
@@ -22,21 +38,25 @@ std::byte* no_buffer() {
 }
 
 std::vector<Range> ranges_of(const Work& work, AccessKind kind) {
-  const bool writes = kind != AccessKind::load;
   std::vector<Range> ranges;
-  const auto add_box = [&](const Endpoint& side, const Extent& extent) {
-    if (side.host == nullptr) ranges.push_back(Range::of(side.address, span_of(side, extent)));
-  };
-  if (const auto* copy = std::get_if<Copy>(&work.action)) {
-    add_box(writes ? copy->to : copy->from, copy->extent);
-  }
-  const auto* fill = std::get_if<Fill>(&work.action);
-  if (fill != nullptr && writes) add_box(fill->to, fill->extent);
-  const auto* exchange = std::get_if<Exchange>(&work.action);
-  if (exchange != nullptr && exchange->is_store == writes) {
-    for (const auto [start, size] : exchange->runs) ranges.push_back(Range::of(start, size));
-  }
+  each_box(work, kind, [&](const Endpoint& side, const Extent& extent) {
+    ranges.push_back(Range::of(side.address, span_of(side, extent)));
+  });
   return ranges;
+}
+
+std::vector<Range> parts_touched(const Work& work, AccessKind kind, Range range) {
+  std::vector<Range> parts;
+  each_box(work, kind, [&](const Endpoint& side, const Extent& extent) {
+    if (!range.overlaps(Range::of(side.address, span_of(side, extent)))) return;
+    for (std::uint64_t row = 0; row < extent.height * extent.depth; ++row) {
+      const std::uint64_t skip =
+          row / extent.height * side.slice_pitch + row % extent.height * side.row_pitch;
+      const Range part = range.within(Range::of(side.address + skip, extent.width));
+      if (!part.is_empty()) parts.push_back(part);
+    }
+  });
+  return parts;
 }
 
 std::uint64_t buffer_size(const Work& work) {

@@ -12,6 +12,8 @@ namespace warpstep::timeline {
 
 /// What the work reads or writes in device memory; a box from its first byte to its last.
 [[nodiscard]] std::vector<Range> ranges_of(const Work& work, AccessKind kind);
+/// Exactly the parts of a range that it reads or writes.
+[[nodiscard]] std::vector<Range> parts_touched(const Work& work, AccessKind kind, Range range);
 /// The bytes that it brings from the host, if any.
 [[nodiscard]] std::span<const std::byte> upload_of(const Work& work);
 /// The size of its buffer on the host's side, in either direction.
