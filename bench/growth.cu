@@ -1,6 +1,7 @@
 // Usage: growth NAME COUNT PID
 // Does one thing COUNT times. Prints the time, the device memory that it touched, and the peak
 // memory of the process PID.
+#include <cuda/ptx>
 #include <fstream>
 #include <map>
 #include <string>
@@ -24,6 +25,60 @@ __global__ void add_blocks(const unsigned* words, unsigned* total) {
   const int count =
       __syncthreads_count(!words || words[blockIdx.x * size_t{kBlock} + threadIdx.x] == 1);
   if (threadIdx.x == 0) atomicAdd(total, count);
+}
+
+/// The first word locks the second.
+__global__ void count_under_lock(unsigned* words, unsigned* total) {
+  while (atomicCAS(words, 0, 1) != 0) {
+  }
+  __threadfence();
+  if (++words[1] == gridDim.x) *total = words[1];
+  __threadfence();
+  atomicExch(words, 0);
+}
+
+template <class T>
+__device__ T* in_block(T* shared, unsigned rank) {
+  return static_cast<T*>(__cluster_map_shared_rank(shared, rank));
+}
+
+/// The first block's producer copies each tile to both blocks, through a ring of two stages.
+__global__ void __cluster_dims__(2) count_tiles(const uint4* tile, int count, unsigned* total) {
+  namespace ptx = cuda::ptx;
+  __shared__ uint4 stages[2];
+  __shared__ uint64_t full[2], empty[2];
+  const auto wait = [](uint64_t* barrier, int phase) {
+    while (!ptx::mbarrier_try_wait_parity(ptx::sem_acquire, ptx::scope_cluster, barrier, phase % 2)) {
+    }
+  };
+  if (threadIdx.x < 2) {
+    ptx::mbarrier_init(&full[threadIdx.x], 1);
+    ptx::mbarrier_init(&empty[threadIdx.x], 2);
+    ptx::fence_proxy_async();
+  }
+  __cluster_barrier_arrive(), __cluster_barrier_wait();
+  unsigned sum = 0;
+  for (int step = 0; step < count; ++step) {
+    const int stage = step % 2;
+    if (threadIdx.x == 32) {
+      wait(&empty[stage], step / 2 + 1);
+      ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared,
+                                     &full[stage], sizeof *tile);
+      for (unsigned rank = 0; rank < 2 && blockIdx.x == 0; ++rank) {
+        ptx::cp_async_bulk(ptx::space_cluster, ptx::space_global, in_block(&stages[stage], rank),
+                           tile, sizeof *tile, in_block(&full[stage], rank));
+      }
+    } else if (threadIdx.x == 0) {
+      wait(&full[stage], step / 2);
+      sum += stages[stage].x + 1;
+      for (unsigned rank = 0; rank < 2; ++rank) {
+        ptx::mbarrier_arrive(ptx::sem_release, ptx::scope_cluster, ptx::space_cluster,
+                             in_block(&empty[stage], rank));
+      }
+    }
+  }
+  if (threadIdx.x == 0 && blockIdx.x == 1) *total = sum;
+  __cluster_barrier_arrive(), __cluster_barrier_wait();
 }
 
 // Each of these adds `count` to `*total`.
@@ -89,6 +144,16 @@ void allocations(int count, unsigned* total) {
   }
   touched_bytes = count * kBytes;
   for (void* block : blocks) cudaFree(block);
+}
+
+void lock(int count, unsigned* total) {
+  const DeviceArray words(std::vector<unsigned>(2));
+  count_under_lock<<<count, 1>>>(words, total);
+}
+
+void pipeline(int count, unsigned* total) {
+  const DeviceArray tile(std::vector<uint4>(1));
+  count_tiles<<<2, 64>>>(tile, count, total);
 }
 
 void streams(int count, unsigned* total) {
@@ -170,6 +235,8 @@ int main(int argc, char** argv) {
   const std::map<std::string, void (*)(int, unsigned*)> workloads = {
       {"threads", threads},
       {"elements", elements},
+      {"lock", lock},
+      {"pipeline", pipeline},
       {"launches", launches},
       {"allocations", allocations},
       {"streams", streams},

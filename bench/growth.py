@@ -14,6 +14,8 @@ from harness import NVCC, build, figures, parser_for, print_heading, print_row
 WORKLOADS = {
     "threads": ("Threads of a grid that touches no memory", 12_800_000),
     "elements": ("Words that one grid writes and another reads", 12_800_000),
+    "lock": ("Blocks that take one lock", 20_000),
+    "pipeline": ("Stages of a pipeline of bulk copies in a cluster", 2_000),
     "launches": ("Launches", 20_000),
     "awaited-launches": ("Launches, each waited for", 10_000),
     "allocations": ("Live allocations of 4 KiB", 5_000),
