@@ -1,6 +1,7 @@
 #include "gdbstub/host/host_symbols.hpp"
 
 #include <elfutils/libdwfl.h>
+#include <spdlog/spdlog.h>
 #include <sys/stat.h>
 
 #include <functional>
@@ -97,10 +98,19 @@ std::vector<FunctionRef> HostSymbols::kernels_at(Address host) const {
 }
 
 Address HostSymbols::behind_shadow(Address host) const {
+  std::map<int, const Shadow*> by_device;
   for (const auto& [module, shadow] : shadows_) {
-    if (shadow.host.holds(host)) return shadow.device + (host - shadow.host.address);
+    if (shadow.host.holds(host)) by_device.emplace(module->ordinal, &shadow);
   }
-  return host;
+  if (by_device.empty()) return host;
+  const auto [ordinal, shadow] = *by_device.begin();
+  if (by_device.size() > 1 && explained_.insert(shadow->host.address).second) {
+    spdlog::warn(
+        "each device has its own copy of this variable, and in a host frame it means device {}'s; "
+        "for another's, name it in a thread of that device",
+        ordinal);
+  }
+  return shadow->device + (host - shadow->host.address);
 }
 
 }  // namespace warpstep::gdb

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,7 @@ class HostSymbols {
   /// The kernels whose twin has code at a host address; overloads count as one.
   [[nodiscard]] std::vector<FunctionRef> kernels_at(Address host) const;
   /// Where the device has the bytes at an address: the address itself, unless it is a shadow's.
+  /// Of several devices it takes the first, and says so once.
   [[nodiscard]] Address behind_shadow(Address host) const;
 
  private:
@@ -38,6 +40,7 @@ class HostSymbols {
 
   std::multimap<const LinkedModule*, Twin> twins_;
   std::multimap<const LinkedModule*, Shadow> shadows_;
+  mutable std::set<Address> explained_;
 };
 
 }  // namespace warpstep::gdb

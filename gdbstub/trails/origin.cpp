@@ -28,8 +28,10 @@ Address source_in(const Copy& copy, Address address) {
   return copy.from.address + slice * copy.from.slice_pitch + row * copy.from.row_pitch + rest;
 }
 
-/// The part of the location that the step wrote, if any.
-std::optional<Spot> written_spot(const Step& step, const Location& at) {
+bool changes(const Step& step, const Spot& spot) { return step.before(spot) != step.after(spot); }
+
+/// The part of the location that the step wrote, if any. Only its first `pieces` pieces count.
+std::optional<Spot> written_spot(const Step& step, const Location& at, std::size_t pieces) {
   if (at.is_register()) {
     const unsigned lane = at.owner.lane();
     if (!has_lane(step.lanes, lane) || std::ranges::count(step.in->info->results(), at.reg) == 0) {
@@ -41,7 +43,7 @@ std::optional<Spot> written_spot(const Step& step, const Location& at) {
                 static_cast<unsigned>(part.size())};
   }
   std::optional<Spot> found;
-  for (std::size_t index = 0; index < step.pieces.size(); ++index) {
+  for (std::size_t index = 0; index < pieces; ++index) {
     const Piece& piece = step.pieces[index];
     const Range part = at.range.within(Range::of(piece.address, piece.before.size()));
     if (piece.kind == AccessKind::load || piece.space != at.space || part.is_empty() ||
@@ -54,12 +56,14 @@ std::optional<Spot> written_spot(const Step& step, const Location& at) {
                     piece.lane,
                     static_cast<unsigned>(part.begin - piece.address),
                     static_cast<unsigned>(part.size())};
-    // Of lanes that store to one place, it is one whose value has stayed.
+    // Of lanes that write to one place, it is one whose value has stayed.
     const std::span<const Register> data = stored_registers(step);
     const bool has_lost =
-        found && data.size() == 1 &&
-        step.before({data.front(), 0, spot.lane, spot.offset, spot.size}) != step.after(spot);
-    if (!has_lost) found = spot;
+        piece.kind == AccessKind::atomic
+            ? !changes(step, spot)
+            : data.size() == 1 && step.before({data.front(), 0, spot.lane, spot.offset,
+                                               spot.size}) != step.after(spot);
+    if (!found || !has_lost) found = spot;
   }
   return found;
 }
@@ -207,7 +211,7 @@ class Tracker {
       if (at_.is_register() && is_own && returns &&
           std::ranges::count(step->callers.front()->detail<CallSite>().saved, at_.reg) != 0) {
         skipped_call = {step->callers.front(), step->depth - 1};
-      } else if (const std::optional<Spot> spot = written_spot(*step, at_)) {
+      } else if (const std::optional<Spot> spot = written_spot(*step, at_, step->pieces.size())) {
         return {step, *spot};
       }
     }
@@ -232,26 +236,30 @@ class Tracker {
       if (!trace_->has_reached_start()) return end(reach_text(target_.timeline));
       return end("This thread has never written it.");
     }
-    const LaneId lane = warp.with_lane(spot.lane);
     const Step statement = trace_->statement();
+    for (std::optional<Spot> next = spot; next; next = std::exchange(earlier_turn_, std::nullopt)) {
+      follow_step(warp.with_lane(next->lane), *step, statement, *next);
+    }
+  }
+
+  void follow_step(const LaneId& lane, const Step& step, const Step& statement, const Spot& spot) {
     if (!spot.reg) {
-      const Piece& piece = step->pieces[spot.piece];
-      const bool is_kept =
-          piece.kind == AccessKind::atomic && step->before(spot) == step->after(spot);
+      const Piece& piece = step.pieces[spot.piece];
+      const bool is_kept = piece.kind == AccessKind::atomic && !changes(step, spot);
       narrow_to(Range::of(piece.address + spot.offset, spot.size));
-      if (!is_private && (is_kept || !statement.computes_floats))
-        pass((is_kept ? "left as it was " : "stored ") + doer(lane, step->stack()));
-      if (is_kept) return go_to(spot, lane, *step, statement);
+      if (at_.space != Space::local && (is_kept || !statement.computes_floats))
+        pass((is_kept ? "left as it was " : "stored ") + doer(lane, step.stack()));
+      if (is_kept) return go_to(spot, lane, step, statement);
     }
     const bool is_old_value = spot.reg && statement.in->info->effects.writes_memory();
     if (statement.computes_floats && !is_old_value) return follow_arithmetic(lane, statement, spot);
     const std::optional<Spot> source =
-        (is_odd_ ? source_of_odd : source_of)(trace_->surroundings(), *step, spot);
+        (is_odd_ ? source_of_odd : source_of)(trace_->surroundings(), step, spot);
     if (!source) return end_at_statement("It was computed", lane, statement);
     if (source->reg && source->lane != spot.lane) {
-      pass(fmt::format("taken from lane {} {}", source->lane, doer(lane, step->stack())));
+      pass(fmt::format("taken from lane {} {}", source->lane, doer(lane, step.stack())));
     }
-    go_to(*source, lane, *step, statement);
+    go_to(*source, lane, step, statement);
   }
 
   void follow_arithmetic(const LaneId& lane, const Step& statement, const Spot& spot) {
@@ -265,9 +273,7 @@ class Tracker {
     if (inputs.empty()) return end_at_statement(made, lane, statement);
     const Float culprit = culprit_among(trace_->surroundings(), statement, inputs, *result);
     if (!culprit.spot) return end_at_statement(made, lane, statement);
-    // Of an atomic's lanes, it is the one that brought the value.
-    pass(spot.reg ? "passed on " + doer(lane, statement.stack())
-                  : "stored " + doer(lane.with_lane(culprit.spot->lane), statement.stack()));
+    pass((spot.reg ? "passed on " : "stored ") + doer(lane, statement.stack()));
     trace_->skip_statement();
     go_to(*culprit.spot, lane, statement, statement);
   }
@@ -291,6 +297,9 @@ class Tracker {
       at_.space = piece.space;
       at_.range = Range::of(piece.address + source.offset, source.size);
       if (piece.space == Space::shared) at_.owner.block = piece.block;
+      if (piece.kind != AccessKind::atomic) return;
+      const std::optional<Spot> turn = written_spot(step, at_, source.piece);
+      if (turn && changes(step, *turn)) earlier_turn_ = turn;
       return;
     }
     at_.space = Space::generic;
@@ -312,6 +321,8 @@ class Tracker {
   /// The first location may be a register of a call further out, which recursion has put aside.
   bool is_outer_frame_;
   std::optional<WarpTrace> trace_;
+  /// Another lane of the same atomic has written the location.
+  std::optional<Spot> earlier_turn_;
   std::map<const Program*, std::set<Slot>> written_slots_;
 
   std::vector<std::string> lines_;

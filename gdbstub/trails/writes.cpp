@@ -276,6 +276,7 @@ WriteSearch::WriteSearch(Target& target, const Location& location, std::uint64_t
       aliases_{location.range},
       before_(before) {
   if (location.space != Space::global) return;
+  is_allocated_ = target.device.memory().find(location.range.begin) != nullptr;
   aliases_ = target.timeline.aliases_of(location.range);
   footprint_ = {aliases_, aliases_.size()};
 }
@@ -308,7 +309,8 @@ std::vector<Write> WriteSearch::next() {
   if (const timeline::Entry* birth = birth_since(end); birth != nullptr || end <= start) {
     ending_ = birth != nullptr    ? birth_text(target_, std::get<input::Allocate>(birth->input))
               : log_.is_cut_short ? reach_text(target_.timeline)
-                                  : "It held its first value when the run began.";
+              : is_allocated_     ? "It held its first value when the run began."
+                                  : "No allocation holds it.";
     return assignments_to(log_, location_, aliases_, start, before_);
   }
   std::unique_ptr<Finder> finder;

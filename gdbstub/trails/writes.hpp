@@ -54,6 +54,7 @@ class WriteSearch {
   std::vector<timeline::Range> aliases_;
   timeline::Footprint footprint_;
   std::uint64_t before_;
+  bool is_allocated_ = true;
   std::string ending_;
 };
 

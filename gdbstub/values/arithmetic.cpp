@@ -93,13 +93,9 @@ class Statement {
     }
   }
 
-  /// Other lanes may have added to the same place.
   void add_atomic_inputs(std::vector<Float>& inputs, const Spot& result) const {
     add_spot(inputs, result, layout_of(1).value());
-    for (const Piece& piece : step_.pieces) {
-      if (piece.address != step_.pieces[result.piece].address) continue;
-      add_operand(inputs, step_.results.empty() ? 1 : 2, piece.lane, std::nullopt);
-    }
+    add_operand(inputs, step_.results.empty() ? 1 : 2, result.lane, std::nullopt);
   }
 
  private:
@@ -110,6 +106,17 @@ class Statement {
   const ptx::Instruction& text_;
   std::array<ptx::Type, 4> types_;
 };
+
+std::string floats_text(std::uint64_t bits, FloatLayout layout) {
+  std::vector<std::string> elements;
+  for (unsigned element = 0; element < layout.count; ++element) {
+    const double value = layout.value(bits, element);
+    elements.push_back(std::isnan(value)     ? "nan"
+                       : layout.bytes() == 8 ? fmt::format("{}", value)
+                                             : fmt::format("{}", static_cast<float>(value)));
+  }
+  return layout.count == 1 ? elements.front() : "{" + join(elements, ", ") + "}";
+}
 
 std::string one_line(std::string_view text) {
   constexpr std::size_t kLongest = 160;
@@ -185,14 +192,7 @@ std::vector<Float> odd_inputs(const Step& step, const Float& result) {
 std::string number_text(std::uint64_t bits, ptx::Type type) {
   const unsigned spare = 64 - 8 * std::clamp<unsigned>(ptx::size_of(type), 1, 8);
   if (const std::optional<FloatLayout> layout = checks::float_layout(type)) {
-    std::vector<std::string> elements;
-    for (unsigned element = 0; element < layout->count; ++element) {
-      const double value = layout->value(bits, element);
-      elements.push_back(std::isnan(value)      ? "nan"
-                         : layout->bytes() == 8 ? fmt::format("{}", value)
-                                                : fmt::format("{}", static_cast<float>(value)));
-    }
-    return layout->count == 1 ? elements.front() : "{" + join(elements, ", ") + "}";
+    return floats_text(bits, *layout);
   }
   if (ptx::is_signed(type) || type == ptx::Type::b32) {
     return std::to_string(static_cast<std::int64_t>(bits << spare) >> spare);
@@ -219,8 +219,10 @@ std::string describe(const Step& step, unsigned lane) {
       const auto bits = step.before({reg, 0, lane, 0, size_of(reg)});
       if (!bits) continue;
       const bool is_float = type != ptx::Type::pred && reg.width != Width::predicate;
+      const auto layout = is_float ? statement.layout_of(operand) : std::nullopt;
       inputs.push_back(fmt::format("{} = {}", declared.name,
-                                   number_text(*bits, is_float ? type : declared.type)));
+                                   layout ? floats_text(*bits, *layout)
+                                          : number_text(*bits, is_float ? type : declared.type)));
     }
   }
   const auto own = std::ranges::find(step.pieces, lane, &Piece::lane);

@@ -161,7 +161,6 @@ std::optional<Spot> source_by_transfer(const Step& step, const Spot& output) {
                     output.lane,
                     index * share + output.offset,
                     kept.size};
-  // Another lane's atomic may have come between.
   return step.before(source) == step.after(kept) ? std::optional(source) : std::nullopt;
 }
 
@@ -198,6 +197,11 @@ std::optional<Spot> source_of(const Surroundings& around, const Step& step, cons
 std::optional<Spot> source_of_odd(const Surroundings& around, const Step& step,
                                   const Spot& output) {
   if (std::optional<Spot> source = source_of(around, step, output)) return source;
+  // Floats' maxima are kept by atomics on integers.
+  if (!output.reg && step.pieces[output.piece].kind == AccessKind::atomic) {
+    const std::vector<Spot> operands = inputs_with(step, output, step.after(output).value_or(0), 0);
+    if (!operands.empty() && operands.front().reg) return operands.front();
+  }
   if (!step.in->info->effects.is_pure()) return std::nullopt;
   // The exponent lies at the top.
   for (Spot top = output; top.size >= 2; top.size /= 2, top.offset += top.size) {

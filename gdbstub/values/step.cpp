@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "interpreter/access/updates.hpp"
 #include "interpreter/checks/nan/computation.hpp"
 #include "interpreter/execution/environment.hpp"
 #include "interpreter/execution/inspection.hpp"
@@ -80,16 +81,33 @@ std::vector<const Instruction*> Step::stack() const {
 void Step::add(const WarpContext& warp, const MemoryAccess& access) {
   const Block& owner = (*warp.environment->blocks)[access.block];
   const bool is_shared = access.mode.space == ptx::Space::shared;
-  for (const unsigned lane : EachLane{access.lanes}) {
-    const std::byte* bytes = bytes_of(warp, access, lane);
+  const ptx::Instruction* statement = in->info->origin.statement;
+  const bool takes_turns =
+      access.mode.kind == AccessKind::atomic && statement != nullptr &&
+      (statement->name.starts_with("atom.") || statement->name.starts_with("red."));
+  std::optional<Random> random;
+  if (takes_turns && warp.random() != nullptr) random = *warp.random();
+  const LaneMask all = takes_turns ? warp.active : access.lanes;
+  const Lanes<std::uint8_t> order = order_of_updates(all, random ? &*random : nullptr);
+  for (const unsigned lane : std::span(order).first(lane_count(all))) {
+    const std::byte* bytes = has_lane(access.lanes, lane) ? bytes_of(warp, access, lane) : nullptr;
     if (bytes == nullptr) continue;
-    pieces.push_back({.space = access.mode.space,
-                      .kind = access.mode.kind,
-                      .block = is_shared ? warp.launch().grid.place_of(owner.index) : 0,
-                      .lane = lane,
-                      .address = access.address(lane),
-                      .before = {bytes, bytes + access.mode.size},
-                      .place = access.mode.kind != AccessKind::load ? bytes : nullptr});
+    Piece piece{.space = access.mode.space,
+                .kind = access.mode.kind,
+                .block = is_shared ? warp.launch().grid.place_of(owner.index) : 0,
+                .lane = lane,
+                .address = access.address(lane),
+                .before = {bytes, bytes + access.mode.size}};
+    if (takes_turns) {
+      for (const Piece& earlier : pieces) {
+        if (earlier.is_at(piece)) piece.before = earlier.after;
+      }
+      piece.after = piece.before;
+      preview_update(warp, lane, piece.after.data());
+    } else if (piece.kind != AccessKind::load) {
+      piece.place = bytes;
+    }
+    pieces.push_back(std::move(piece));
   }
 }
 

@@ -8,7 +8,8 @@
 
 namespace warpstep::gdb {
 
-/// One lane's bytes in one access.
+/// One lane's bytes in one access. The pieces of an atomic are in the order of its lanes' turns,
+/// and each has the bytes before and after its own turn.
 struct Piece {
   ptx::Space space = ptx::Space::global;
   AccessKind kind = AccessKind::load;
@@ -21,6 +22,10 @@ struct Piece {
   std::vector<std::byte> after;
   /// Until the step is finished.
   const std::byte* place = nullptr;
+
+  [[nodiscard]] bool is_at(const Piece& other) const {
+    return space == other.space && block == other.block && address == other.address;
+  }
 };
 
 /// At most 8 bytes that a step reads or writes: in a lane's register, or in one of its pieces.

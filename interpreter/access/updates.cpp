@@ -32,9 +32,10 @@ T swapped(T old, T expected, T wanted) {
   return old == expected ? wanted : old;
 }
 
+/// Returns the old values.
 template <class T>
-void update_lane(WarpContext& warp, const Instruction& in, unsigned lane, Address address,
-                 std::byte* memory) {
+std::array<T, 8> update_lane(const WarpContext& warp, const Instruction& in, unsigned lane,
+                             Address address, std::byte* memory) {
   const auto& atomic = in.detail<AccessDetail>();
   const unsigned count = in.mode<Addressing>().count;
   const std::span<const Register> data = in.info->sources().subspan(1);
@@ -58,7 +59,7 @@ void update_lane(WarpContext& warp, const Instruction& in, unsigned lane, Addres
           });
     }
   }
-  for (unsigned i = 0; i < in.info->result_count; ++i) warp.set(in, i, lane, old[i]);
+  return old;
 }
 
 template <class T>
@@ -67,17 +68,16 @@ template <class T>
   const auto& atomic = in.detail<AccessDetail>();
   const Lanes<Address> addresses = lane_addresses(warp, in);
   const LanePointers pointers = access_lanes(warp, atomic.mode, lanes, addresses.data());
-  Lanes<std::uint8_t> order{};
-  unsigned count = 0;
-  Random* random = warp.random();
-  for (const unsigned lane : EachLane{lanes}) {
-    order[count++] = static_cast<std::uint8_t>(lane);
-    if (random != nullptr) std::swap(order[count - 1], order[random->below(count)]);
-  }
-  for (const unsigned lane : std::span(order).first(count)) {
-    update_lane<T>(warp, in, lane, addresses[lane], pointers[lane]);
+  const Lanes<std::uint8_t> order = order_of_updates(lanes, warp.random());
+  for (const unsigned lane : std::span(order).first(lane_count(lanes))) {
+    const std::array old = update_lane<T>(warp, in, lane, addresses[lane], pointers[lane]);
+    for (unsigned i = 0; i < in.info->result_count; ++i) warp.set(in, i, lane, old[i]);
   }
   return &in + 1;
+}
+
+unsigned element_size(Addressing addressing) {
+  return (1U << addressing.size_shift) / addressing.count;
 }
 
 bool is_host_visible(const Spread& spread) {
@@ -318,8 +318,27 @@ Handler spread_update_handler(VectorIsa isa, const AccessDetail& atomic) {
                                : spread_handler<std::uint64_t>(isa, atomic);
 }
 
+Lanes<std::uint8_t> order_of_updates(LaneMask lanes, Random* random) {
+  Lanes<std::uint8_t> order{};
+  unsigned count = 0;
+  for (const unsigned lane : EachLane{lanes}) {
+    order[count++] = static_cast<std::uint8_t>(lane);
+    if (random != nullptr) std::swap(order[count - 1], order[random->below(count)]);
+  }
+  return order;
+}
+
+void preview_update(const WarpContext& warp, unsigned lane, std::byte* bytes) {
+  const Instruction& in = *warp.current;
+  const unsigned size = element_size(in.mode<Addressing>());
+  const Address address = lane_addresses(warp, in)[lane];
+  if (size == 2) update_lane<std::uint16_t>(warp, in, lane, address, bytes);
+  if (size == 4) update_lane<std::uint32_t>(warp, in, lane, address, bytes);
+  if (size == 8) update_lane<std::uint64_t>(warp, in, lane, address, bytes);
+}
+
 Handler general_update_handler(Addressing addressing) {
-  const unsigned size = (1U << addressing.size_shift) / addressing.count;
+  const unsigned size = element_size(addressing);
   if (size == 2) return update_generally<std::uint16_t>;
   return size == 4 ? update_generally<std::uint32_t> : update_generally<std::uint64_t>;
 }

@@ -33,6 +33,14 @@ __global__ void total(float* sum, float zero) {
   atomicAdd(sum, term);
 }
 
+__global__ void turns(int* words, float* sums) {
+  const int own = threadIdx.x == 7 ? 1000 : threadIdx.x;
+  atomicMax(&words[0], own);                             // @largest
+  const int mark = 500 + threadIdx.x;                    // @mark
+  words[2 + threadIdx.x] = atomicExch(&words[1], mark);  // @exchange
+  atomicAdd(sums, threadIdx.x == 4 || threadIdx.x == 20 ? 3e38f : 0);  // @overflow
+}
+
 __global__ void tile(float* out, const float* in) {
   using namespace nvcuda::wmma;
   fragment<accumulator, 16, 16, 16, float> sums;
@@ -66,6 +74,7 @@ int main() {
   swap<<<1, 8>>>(c);
   total<<<1, 32>>>(reinterpret_cast<float*>(c + 9), 0);
   tile<<<1, 32>>>(reinterpret_cast<float*>(busy), reinterpret_cast<float*>(a));
+  turns<<<1, 32>>>(c + 16, reinterpret_cast<float*>(c + 10));
   assigned<<<1, 1>>>(d);
   cudaMemcpy2D(b, 64, a, 64, 16, 4, cudaMemcpyDeviceToDevice);
   cudaMemset2D(b, 64, 0, 16, 4);  // @rows

@@ -6,6 +6,8 @@ continue
 set $b = b
 set $c = c
 set $tile = busy
+cuda history b[1024]
+#> No allocation holds it
 cuda history table[1]
 #> \Alaunch \d+ \(use_table\) .*trails\.cu:@table  7\nIt starts with the initial value of table
 cuda origin $c[8]
