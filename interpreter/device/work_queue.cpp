@@ -41,6 +41,7 @@ const Work& WorkQueue::add(WorkId id, Work work) {
   if (std::holds_alternative<Launch>(work.action)) work.number = next_number(work.parent);
 
   Entry& entry = entries_[id];
+  entry.root = id;
   for (const WorkId other : work.after) {
     if (const auto earlier = entries_.find(other); earlier != entries_.end()) {
       earlier->second.dependents.push_back(id);
@@ -56,6 +57,7 @@ const Work& WorkQueue::add(WorkId id, Work work) {
     }
   }
   if (const auto parent = entries_.find(work.parent); parent != entries_.end()) {
+    entry.root = parent->second.root;
     ++parent->second.children;
     if (work.is_tail_launch) {
       parent->second.tails.push_back(id);
@@ -116,9 +118,8 @@ void WorkQueue::clear() {
 
 LaunchNumber WorkQueue::next_number(WorkId parent) {
   if (parent == 0) return {++host_launches_};
-  Entry* root = &entries_.at(parent);
-  while (root->work->parent != 0) root = &entries_.at(root->work->parent);
-  return {root->work->number.from_host, ++root->nested_launches};
+  Entry& root = entries_.at(entries_.at(parent).root);
+  return {root.work->number.from_host, ++root.nested_launches};
 }
 
 void WorkQueue::unblock(WorkId id) {

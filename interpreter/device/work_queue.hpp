@@ -26,6 +26,8 @@ class WorkQueue {
     std::vector<WorkId> tails;
     bool has_begun = false;
     bool has_run = false;
+    /// The host's launch at the top of its parents; else itself.
+    WorkId root = 0;
     /// The launches that device code has made below it, at any depth.
     std::uint64_t nested_launches = 0;
 
