@@ -169,6 +169,16 @@ void streams(int count, unsigned* total) {
   for (cudaStream_t stream : all) cudaStreamDestroy(stream);
 }
 
+void blocking_streams(int count, unsigned* total) {
+  for (int i = 0; i < count / 2; ++i) {
+    cudaStream_t stream;
+    cudaStreamCreate(&stream);
+    add_one<<<1, 1, 0, stream>>>(total);
+    cudaStreamDestroy(stream);
+    add_one<<<1, 1>>>(total);
+  }
+}
+
 void unordered_streams(int count, unsigned* total) {
   const DeviceArray table(std::vector<unsigned>(1));
   std::vector<cudaStream_t> all(count);
@@ -245,6 +255,7 @@ int main(int argc, char** argv) {
       {"brief-allocations", brief_allocations},
       {"managed", managed_allocations},
       {"unordered-streams", unordered_streams},
+      {"blocking-streams", blocking_streams},
       {"brief-streams", brief_streams},
       {"unordered-nodes", unordered_nodes},
       {"sparse", sparse}};

@@ -23,6 +23,7 @@ WORKLOADS = {
     "sparse": ("Live zeroed allocations of 256 MiB, with one word used", 20),
     "managed": ("Live managed allocations, each used", 2_000),
     "streams": ("Streams, each waiting for the last", 5_000),
+    "blocking-streams": ("Launches, in new streams and the default one by turns", 10_000),
     "unordered-streams": ("Unordered streams that read one word", 2_000),
     "brief-streams": ("Streams, each used, waited for and destroyed", 10_000),
     "nodes": ("Nodes of a captured graph", 10_000),

@@ -90,11 +90,12 @@ void synchronize(Context& context) {
   std::vector<WorkId> work;
   WorkId newest = 0;
   for (const auto& [stream, tail] : context.state.tails) {
-    work.push_back(tail.work);
-    newest = std::max(newest, tail.work);
+    work.push_back(tail);
+    newest = std::max(newest, tail);
   }
   wait_for(std::move(work));
-  std::erase_if(context.state.tails, [&](const auto& tail) { return tail.second.work <= newest; });
+  std::erase_if(context.state.tails, [&](const auto& tail) { return tail.second <= newest; });
+  std::erase_if(context.state.blocking_tails, [&](WorkId tail) { return tail <= newest; });
 }
 
 void reset(Context& context) {

@@ -30,13 +30,6 @@ struct Context : Object {
   /// Among `flags`: a copy or fill without Async always waits.
   static constexpr unsigned kSynchronousMemory = 0x80;
 
-  /// A stream's newest work, until the host has waited for it.
-  struct Tail {
-    WorkId work = 0;
-    /// It takes turns with the legacy default stream.
-    bool is_blocking = false;
-  };
-
   /// All that a reset puts back.
   struct State {
     std::array<std::size_t, kLimitCount> limits{1024, 8650752, 8388608, 0, 2048, 64, 11796480};
@@ -49,7 +42,10 @@ struct Context : Object {
     WorkId barrier = 0;
     /// The stream for frees that belong to none; 0 until the first.
     std::uint32_t side_stream = 0;
-    std::map<std::uint32_t, Tail> tails;
+    /// Each stream's latest work, until the host has seen that finish.
+    std::map<std::uint32_t, WorkId> tails;
+    /// Those of blocking streams that the legacy default stream has yet to wait for.
+    std::set<WorkId> blocking_tails;
     /// By thread number; 0 has the legacy one.
     std::map<std::uint64_t, Stream*> default_streams;
   };

@@ -27,7 +27,7 @@ Stream& default_stream(Context& context, std::uint64_t thread) {
 
 WorkId tail_of(const Context& context, std::uint32_t stream) {
   const auto found = context.state.tails.find(stream);
-  return found == context.state.tails.end() ? 0 : found->second.work;
+  return found == context.state.tails.end() ? 0 : found->second;
 }
 
 }  // namespace
@@ -56,14 +56,13 @@ Queue::Queue(const Stream& stream)
     : context_(*stream.context),
       id_(stream.id),
       is_blocking_((stream.flags & Stream::kNonBlocking) == 0),
+      is_legacy_(stream.is_legacy),
       prerequisites_(stream.prerequisites) {
   const WorkId own = tail_of(context_, id_);
   if (context_.state.barrier > own) follow(context_.state.barrier);
   if (stream.is_legacy) {
     refuse_implicit_capture(context_);
-    for (const auto& [id, tail] : context_.state.tails) {
-      if (tail.is_blocking && tail.work > own) follow(tail.work);
-    }
+    for (const WorkId tail : context_.state.blocking_tails) follow(tail);
   } else if (is_blocking_) {
     const WorkId legacy = tail_of(context_, legacy_stream(context_).id);
     if (legacy > own) follow(legacy);
@@ -81,13 +80,18 @@ void Queue::overlap(WorkId work) {
 WorkId Queue::tail() const { return tail_of(context_, id_); }
 
 void Queue::follow_all() {
-  for (const auto& [id, tail] : context_.state.tails) follow(tail.work);
+  for (const auto& [id, tail] : context_.state.tails) follow(tail);
 }
 
 WorkId Queue::submit(wire::Work work) {
+  std::set<WorkId>& blocking = context_.state.blocking_tails;
+  if (is_legacy_) {
+    for (const WorkId followed : after_) blocking.erase(followed);
+  }
   const WorkId id = client::submit({id_, call_site(), std::exchange(after_, {}), std::move(work),
                                     std::exchange(prerequisites_, {})});
-  context_.state.tails[id_] = {id, is_blocking_};
+  blocking.erase(std::exchange(context_.state.tails[id_], id));
+  if (is_blocking_ && !is_legacy_) blocking.insert(id);
   return id;
 }
 
@@ -98,7 +102,10 @@ wire::Progress Queue::finish(wire::Wait::Patience patience) {
   if (tail != 0) work.push_back(tail);
   wire::Progress progress = wait_for(std::move(work), patience);
   const bool is_known = progress.finished && !this_thread().waits_unseen;
-  if (is_known && tail_of(context_, id_) == tail) context_.state.tails.erase(id_);
+  if (!is_known) return progress;
+  if (tail_of(context_, id_) == tail) context_.state.tails.erase(id_);
+  context_.state.blocking_tails.erase(tail);
+  for (const WorkId followed : after_) context_.state.blocking_tails.erase(followed);
   return progress;
 }
 

@@ -97,6 +97,7 @@ class Queue {
   Context& context_;
   std::uint32_t id_;
   bool is_blocking_ = false;
+  bool is_legacy_ = false;
   std::vector<WorkId> after_;
   std::vector<WorkId> prerequisites_;
 };
