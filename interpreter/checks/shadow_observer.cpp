@@ -53,7 +53,14 @@ void ShadowObserver::on_invalid_range(Address address, std::uint64_t size, Acces
   blocks_.bounds.report_range(address, size, kind, site);
 }
 
+void ShadowObserver::forget_dropped_work() {
+  if (!is_dropping_work_ || !device_.grids().empty()) return;
+  is_dropping_work_ = device_.fault().has_value();
+  blocks_.works.drop_all();
+}
+
 void ShadowObserver::on_submit(WorkId id, const Work& work, WarpContext* warp) {
+  if (!device_.fault()) forget_dropped_work();
   allocations_.on_submit(id, work.parent);
   if (!is_enabled_) return;
   blocks_.works.submit(
@@ -76,6 +83,7 @@ void ShadowObserver::on_work_end(WorkId id, const Work& work) {
 }
 
 void ShadowObserver::on_host_sync(WorkId id) {
+  forget_dropped_work();
   blocks_.works.host_waited_for(id);
   blocks_.races.on_host_sync();
   if (blocks_.works.all_settled()) blocks_.threads.forget_flags();
@@ -93,7 +101,7 @@ void ShadowObserver::on_misuse(WarpContext& warp, const Misuse& misuse) {
 
 void ShadowObserver::on_fault(const Fault& fault) {
   blocks_.races.block_ends().clear();
-  was_cut_short_ = true;
+  was_cut_short_ = is_dropping_work_ = true;
   const bool is_bad_address =
       fault.kind == Fault::Kind::illegal_address || fault.kind == Fault::Kind::misaligned_address;
   if (!is_bad_address || fault.instruction == nullptr) return;

@@ -41,6 +41,8 @@ class ShadowObserver final : public Observer {
   friend class Checker;
 
   [[nodiscard]] Caller caller_of(HostSite site, const WarpContext* warp);
+  /// The device does not say when work ends by a fault.
+  void forget_dropped_work();
 
   Device& device_;
   Options options_;
@@ -50,6 +52,8 @@ class ShadowObserver final : public Observer {
   bool is_debugged_;
   /// The program did not get to clean up, so what is left is no leak.
   bool was_cut_short_ = false;
+  /// From a fault until the device has recovered.
+  bool is_dropping_work_ = false;
 
   ResourceDoubts resources_;
   Allocations allocations_;

@@ -213,6 +213,60 @@ CASE(refill_too_early) {
   OK(cudaFree(device));
 }
 
+CASE(read_small_result_too_early) {
+  int *result, *device = allocate<int>();
+  OK(cudaMallocHost(&result, sizeof *result));
+  OK(cudaMemcpyAsync(result, device, sizeof *result, cudaMemcpyDeviceToHost));
+  printf("%d\n", *result);  // the early read
+  OK(cudaFreeHost(result));
+  OK(cudaFree(device));
+}
+
+CASE(overwrite_small_fill) {
+  int* word;
+  OK(cudaMallocHost(&word, sizeof *word));
+  for (int launch = 0; launch < 4; ++launch) add_one<<<1, 1>>>(nullptr, 0);
+  OK(cudaMemsetAsync(word, 0, sizeof *word));
+  *word = 1;  // the write beside a fill
+  OK(cudaFreeHost(word));
+}
+
+CASE(poll_written_value) {
+  decltype(&cuStreamWriteValue32) write_value;
+  OK(cudaGetDriverEntryPointByVersion("cuStreamWriteValue32", reinterpret_cast<void**>(&write_value),
+                                      12000, cudaEnableDefault));
+  int *words, *device = allocate<int>(8);
+  OK(cudaMallocHost(&words, 9 * sizeof *words));
+  words[8] = 0;
+  OK(cudaDeviceSynchronize());
+  const cudaStream_t stream = new_stream();
+  store<<<1, 1, 0, stream>>>(device + 5, 7);
+  OK(cudaMemcpyAsync(words, device, 8 * sizeof *words, cudaMemcpyDeviceToHost, stream));
+  EXPECT(write_value(stream, reinterpret_cast<CUdeviceptr>(words + 8), 1, 0) == CUDA_SUCCESS);
+  while (static_cast<volatile int*>(words)[8] == 0) {
+  }
+  EXPECT(static_cast<volatile int*>(words)[5] == 7);
+  OK(cudaFreeHost(words));
+  OK(cudaFree(device));
+}
+
+CASE(touch_after_fault) {
+  int* word;
+  cudaEvent_t event;
+  const cudaStream_t first = new_stream(), second = new_stream();
+  OK(cudaMallocHost(&word, 64));
+  OK(cudaEventCreate(&event));
+  OK(cudaMemsetAsync(word, 0, 32, first));
+  OK(cudaEventRecord(event, first));
+  OK(cudaStreamWaitEvent(second, event));
+  OK(cudaLaunchHostFunc(second, [](void*) { usleep(50000); }, nullptr));
+  OK(cudaMemsetAsync(word + 8, 0, 32, second));
+  store<<<1, 1, 0, second>>>(nullptr, 1);
+  store<<<1, 1, 0, second>>>(nullptr, 1);
+  cudaStreamSynchronize(second);
+  word[0] = word[8] = 1;
+}
+
 CASE(fault_at_launch) {
   store<<<1, 1>>>(nullptr, 1);
   printf("%d\n", cudaGetLastError());

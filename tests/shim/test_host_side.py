@@ -19,6 +19,7 @@ def program(nvcc):
     [
         "poll_pinned",
         "poll_registered_stack",
+        "poll_written_value",
         "registered_neighbours",
         "large_copies",
         "many_launches",
@@ -77,7 +78,13 @@ def test_blocking_launch_gives_its_own_fault(warpstep, program):
 
 
 @pytest.mark.parametrize(
-    ("case", "mark"), [("double_buffering", "the race"), ("refill_too_early", "the early write")]
+    ("case", "mark"),
+    [
+        ("double_buffering", "the race"),
+        ("refill_too_early", "the early write"),
+        ("read_small_result_too_early", "the early read"),
+        ("overwrite_small_fill", "the write beside a fill"),
+    ],
 )
 def test_host_race_is_found_after_harmless_accesses(warpstep, program, tmp_path, case, mark):
     report = tmp_path / "report.json"
@@ -86,3 +93,10 @@ def test_host_race_is_found_after_harmless_accesses(warpstep, program, tmp_path,
     marked = SOURCE.read_text().partition(f"// {mark}")[0].count("\n") + 1
     assert finding["kind"] == "race"
     assert marked in [place["line"] for place in finding["locations"]]
+
+
+def test_work_that_a_fault_has_ended_races_with_nothing(warpstep, program, tmp_path):
+    report = tmp_path / "report.json"
+    warpstep("check", "--report", report, "--", program, "touch_after_fault")
+    kinds = {each["kind"] for each in json.loads(report.read_text())["findings"]}
+    assert "out-of-bounds" in kinds and "race" not in kinds

@@ -39,6 +39,9 @@ void WorkOrder::submit(WorkId id, const Work& work, const VectorClock& launcher)
     if (!first_ordinal_) first_ordinal_ = info.ordinal;
     spans_devices_ |= info.ordinal != *first_ordinal_;
   }
+  if (const auto* fill = std::get_if<Fill>(&work.action)) {
+    info.sets_one_word = fill->pattern_size >= 4 && fill->extent.bytes() == fill->pattern_size;
+  }
   // A child grid is not listed: its parent stays unfinished for as long, and knows no more.
   if (parent == nullptr) unfinished_[id] = &info;
 }
@@ -68,7 +71,7 @@ WorkInfo& WorkOrder::begin(WorkId id, const Work& work) {
   if (const WorkInfo* parent = work.is_tail_launch ? find(work.parent) : nullptr) {
     info.before.join(parent->after());
   }
-  if (std::holds_alternative<HostCall>(work.action)) callbacks_.join(info.before);
+  if (std::holds_alternative<HostCall>(work.action)) signalled_.join(info.before);
   return info;
 }
 
@@ -105,6 +108,13 @@ void WorkOrder::host_waited_for(WorkId id) {
   const WorkInfo* info = find(id);
   if (info != nullptr) host_.join(info->after());
   drop_settled(info != nullptr ? std::optional(info->stream) : std::nullopt);
+}
+
+void WorkOrder::drop_all() {
+  unfinished_.clear();
+  finished_.clear();
+  works_.clear();
+  host_ = signalled_ = {};
 }
 
 VectorClock WorkOrder::awaited_by(const WorkInfo& work) const {
@@ -157,7 +167,7 @@ void WorkOrder::drop_settled(std::optional<StreamId> awaited) {
     }
     stream = ids.empty() ? finished_.erase(stream) : std::next(stream);
   }
-  if (works_.empty()) host_ = callbacks_ = {};
+  if (works_.empty()) host_ = signalled_ = {};
 }
 
 const WorkInfo* WorkOrder::find(WorkId id) const {
@@ -172,7 +182,7 @@ WorkInfo* WorkOrder::find(WorkId id) {
 
 VectorClock WorkOrder::any_host_thread() const {
   VectorClock clock = host_;
-  clock.join(callbacks_);
+  clock.join(signalled_);
   return clock;
 }
 

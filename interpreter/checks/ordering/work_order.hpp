@@ -22,6 +22,8 @@ struct WorkInfo {
   WorkId parent = 0;
   HostSite site = 0;
   bool is_launch = false;
+  /// As cuStreamWriteValue32 does.
+  bool sets_one_word = false;
   /// For a launch.
   Dim3 grid;
   Dim3 block;
@@ -69,6 +71,10 @@ class WorkOrder {
   [[nodiscard]] VectorClock awaited_by(const WorkInfo& work) const;
   /// The host may have read a flag that releases this.
   void publish_to_host(const VectorClock& clock) { host_.join(clock); }
+  /// Some host thread may poll a word that the work sets.
+  void signal_to_host(const WorkInfo& work) { signalled_.join(work.after()); }
+  /// A fault has put an end to all work, also to that which has not begun.
+  void drop_all();
 
   /// Null once the work is settled: it happens before all that is queued, and all that will be.
   [[nodiscard]] const WorkInfo* find(WorkId id) const;
@@ -86,7 +92,7 @@ class WorkOrder {
 
   /// What all work that is submitted from now on knows.
   [[nodiscard]] const VectorClock& host() const { return host_; }
-  /// What some host thread may know, since a callback in a stream can tell the others.
+  /// What some host thread may know, since a callback or a word that a stream sets can tell it.
   [[nodiscard]] VectorClock any_host_thread() const;
 
  private:
@@ -100,7 +106,7 @@ class WorkOrder {
   /// The finished work that is not settled, oldest first.
   std::map<StreamId, std::deque<WorkId>> finished_;
   VectorClock host_;
-  VectorClock callbacks_;
+  VectorClock signalled_;
   /// Of the host's streams in which work has begun.
   StreamId newest_stream_ = 0;
   std::optional<int> first_ordinal_;

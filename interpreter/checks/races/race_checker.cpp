@@ -277,7 +277,10 @@ void RaceChecker::on_transfer(const WorkInfo& work, AccessKind kind, Region& reg
   if (length <= kLargestFlag && kind == AccessKind::store) {
     threads_.stream_writes_flag(work, region.object->address + offset);
   }
-  if (region.object->is_host_visible()) note_for_host(region, clocked.access, offset, length);
+  if (region.object->is_host_visible()) {
+    if (work.sets_one_word) works_.signal_to_host(work);
+    note_for_host(region, clocked.access, offset, length);
+  }
   if (region.pending && region.pending->add({clocked.access, offset, length})) return;
   if (region.pending) stop_putting_off(region, clocked.access);
   if (region.history->is_crowded()) make_room(region, clocked.access);

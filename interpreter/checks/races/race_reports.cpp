@@ -107,7 +107,7 @@ Site RaceReports::site_of(const Access& access, std::optional<unsigned> lane,
 bool RaceReports::is_excused(const Access& later, const Access& earlier, bool same_value) const {
   if (!reporter_.wants(Kind::race)) return true;
   const auto shares_flag = [&](const Access& copy, const Access& kernel) {
-    if (copy.actor != Actor::flag_copy || kernel.strength == Strength::weak) return false;
+    if (copy.actor != Actor::flag_copy || !kernel.in_kernel() || !kernel.is_strong()) return false;
     return copy.writes() ? !kernel.writes() || sites_.polls(kernel.site)
                          : kernel.strength >= Strength::is_volatile;
   };
