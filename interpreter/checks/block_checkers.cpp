@@ -58,8 +58,10 @@ bool is_global_row(const MemoryAccess& access) {
     touch.is_host_visible = check_in_parts(checkers, warp, access, site);
   }
   if (access.mode.order != Order::weak && may_race && access.mode.agent == Agent::thread) {
-    checkers.streaks.end_all();
-    checkers.threads.on_strong_access(warp, access, touch.is_host_visible);
+    if (checkers.threads.may_synchronize(warp, access, touch.is_host_visible)) {
+      checkers.streaks.end_all();
+      checkers.threads.on_strong_access(warp, access, touch.is_host_visible);
+    }
     if (BlockEnds& ends = checkers.races.block_ends(); !ends.is_idle())
       ends.on_strong_access(warp, access);
   }

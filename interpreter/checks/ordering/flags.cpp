@@ -169,15 +169,7 @@ class ThreadOrder::FlagAccess {
 
 void ThreadOrder::on_strong_access(const WarpContext& warp, const MemoryAccess& access,
                                    bool host_visible) {
-  // Most are counters, in kernels that release nothing.
-  const BlockState& self = *blocks_[warp.block->slot];
-  const bool is_shared = access.mode.space == ptx::Space::shared;
-  const bool publishes = access.mode.kind != AccessKind::load &&
-                         (releases(access.mode.order) || self.order.has_fenced(warp.warp->index) ||
-                          !self.released_at.empty());
-  const bool has_flags = !(is_shared ? blocks_[access.block]->shared_flags : flags_).empty();
-  if (!publishes && !has_flags && !host_visible && self.observed_at.empty()) return;
-  FlagAccess(*this, warp, access, host_visible).run(publishes);
+  FlagAccess(*this, warp, access, host_visible).run(publishes(warp, access));
 }
 
 void ThreadOrder::stream_writes_flag(const WorkInfo& work, Address address) {

@@ -32,7 +32,16 @@ class ThreadOrder {
   [[nodiscard]] Time operation_count(const Block& block) const {
     return blocks_[block.slot]->operation_count;
   }
-  /// An access that is not weak, once it has been checked itself.
+  /// Whether an access that is not weak may release or acquire anything. Most are counters, in
+  /// kernels that release nothing.
+  [[nodiscard]] bool may_synchronize(const WarpContext& warp, const MemoryAccess& access,
+                                     bool host_visible) const {
+    const bool is_shared = access.mode.space == ptx::Space::shared;
+    return host_visible || publishes(warp, access) ||
+           !(is_shared ? blocks_[access.block]->shared_flags : flags_).empty() ||
+           !blocks_[warp.block->slot]->observed_at.empty();
+  }
+  /// One that may, once it has been checked itself.
   void on_strong_access(const WarpContext& warp, const MemoryAccess& access, bool host_visible);
 
   /// A copy or fill in a stream sets a flag, or a stream has waited for one.
@@ -129,6 +138,12 @@ class ThreadOrder {
   /// What the lanes release by an arrival. A relaxed one releases what earlier fences have.
   static VectorClock released_by(BlockOrder& order, unsigned warp, LaneMask lanes, Order semantics,
                                  Scope scope);
+  [[nodiscard]] bool publishes(const WarpContext& warp, const MemoryAccess& access) const {
+    const BlockState& self = *blocks_[warp.block->slot];
+    return access.mode.kind != AccessKind::load &&
+           (releases(access.mode.order) || self.order.has_fenced(warp.warp->index) ||
+            !self.released_at.empty());
+  }
   BlockState& elaborate(std::uint32_t slot);
   void arrive_at_barrier(const WarpContext& warp, const SyncEvent& event);
   void open_barrier(const WarpContext& warp, const SyncEvent& event);
