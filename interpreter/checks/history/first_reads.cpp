@@ -36,15 +36,27 @@ void FirstReads::set_reader(std::uint64_t index, Reader reader) {
 }
 
 void FirstReads::add(const AccessLog& log) {
+  // With several jobs all threads wait for this, and most accesses have the shape of the last.
+  std::pair<const std::uint32_t*, LaneMask> shape;
+  LaneMask run_starts = 0;
   log.for_each([&](const Access& access, const SyncTimes& /*syncs*/, const AccessPattern& pattern) {
-    for (const unsigned lane : EachLane{new_lanes(pattern)}) {
-      const std::uint64_t index = read_.index_of(pattern.offset(lane));
-      if (!read_.add(index, 1)) continue;
-      const std::uint32_t site = number_of(access);
-      set_reader(index, {lane, access.warp, site, access.block, site >> kLowSiteBits});
-      ++count_;
+    if (pattern.offsets != shape.first || pattern.lanes != shape.second) {
+      shape = {pattern.offsets, pattern.lanes};
+      run_starts = pattern.run_starts();
     }
+    const LaneMask lanes = new_lanes(pattern, run_starts);
+    if (lanes != 0) add(access, pattern, lanes);
   });
+}
+
+void FirstReads::add(const Access& access, const AccessPattern& pattern, LaneMask lanes) {
+  const std::uint32_t site = number_of(access);
+  for (const unsigned lane : EachLane{lanes}) {
+    const std::uint64_t index = read_.index_of(pattern.offset(lane));
+    if (!read_.add(index, 1)) continue;
+    set_reader(index, {lane, access.warp, site, access.block, site >> kLowSiteBits});
+    ++count_;
+  }
 }
 
 void FirstReads::for_each(const AccessLog::Visit& visit) const {

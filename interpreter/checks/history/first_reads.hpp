@@ -26,15 +26,7 @@ class FirstReads {
   [[nodiscard, gnu::always_inline]] LaneMask new_lanes(const AccessPattern& pattern) const {
     if (pattern.size != element() || (pattern.alignment_bits & (element() - 1)) != 0)
       return pattern.lanes;
-    // Bit n of a row stands for the nth lane of a run.
-    const LaneMask starts = pattern.run_starts();
-    if (starts == pattern.lanes) return pattern.lanes & ~read_.lanes_in(pattern);
-    LaneMask known = 0;
-    for (const unsigned lane : EachLane{starts}) {
-      known &= lane_bit(lane) - 1;
-      known |= read_.row_at(read_.index_of(pattern.offset(lane))) << lane;
-    }
-    return pattern.lanes & ~known;
+    return new_lanes(pattern, pattern.run_starts());
   }
 
   /// All its reads are of this element.
@@ -58,6 +50,18 @@ class FirstReads {
     Via via = Via::generic;
   };
 
+  [[nodiscard, gnu::always_inline]] LaneMask new_lanes(const AccessPattern& pattern,
+                                                       LaneMask run_starts) const {
+    if (run_starts == pattern.lanes) return pattern.lanes & ~read_.lanes_in(pattern);
+    // Bit n of a row stands for the nth lane of a run.
+    LaneMask known = 0;
+    for (const unsigned lane : EachLane{run_starts}) {
+      known &= lane_bit(lane) - 1;
+      known |= read_.row_at(read_.index_of(pattern.offset(lane))) << lane;
+    }
+    return pattern.lanes & ~known;
+  }
+  void add(const Access& access, const AccessPattern& pattern, LaneMask lanes);
   /// Its place in `sites_`.
   std::uint32_t number_of(const Access& access);
   [[nodiscard]] Reader reader_at(std::uint64_t index) const;
