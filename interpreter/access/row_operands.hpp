@@ -72,6 +72,11 @@ struct RowOperands {
                          range.address + (static_cast<const std::byte*>(memory) - range.bytes),
                          offsets, offsets == row_offsets());
   }
+  /// For a row in a block that runs ahead. If a lane is taken out, the block needs its turn.
+  [[gnu::always_inline]] void report_row_ahead(WarpContext& warp, const Instruction& in) const {
+    if (report(warp, in, memory(keys.address(0)), row_offsets()) != kAllLanes)
+      throw BatchAbandoned();
+  }
   static const std::uint32_t* row_offsets() { return kSteps[std::countr_zero(sizeof(T))].data(); }
 
   Keys<Form> keys;

@@ -142,8 +142,9 @@ struct RowTransfer : RowAccess<Isa, Kind, Form, T> {
              steps_by<Avx2Rows, kHalf>(at.keys.row + first, Operands::kKeyStep);
     };
     if (sizeof(T) != 4 || warp.active != kAllLanes || !is_run(0) || !is_run(kHalf)) {
+      if (at.range.size == 0) return kApart<Isa, run_unmapped>(warp, in);
       if (warp.reports(Kind) || warp.active != kAllLanes) return scattered(warp, in);
-      return kLoads ? kApart<Isa, load_nearby>(warp, in) : kApart<Isa, run_unmapped>(warp, in);
+      return kLoads ? kApart<Isa, load_nearby>(warp, in) : spread(warp, in);
     }
     T* const cells = row(warp, in);
     if (warp.reports(Kind)) {
@@ -196,6 +197,7 @@ struct RowTransfer : RowAccess<Isa, Kind, Form, T> {
                         speculative->opened(in.cache_slot, AllocationUse::written));
       if (at.is_row()) {
         auto* home = reinterpret_cast<std::byte*>(at.memory(at.keys.address(0)));
+        if (warp.reports(Kind)) at.report_row_ahead(warp, in);
         if constexpr (!kLoads && sizeof(Lanes<T>) == SpeculativeMemory::kLineBytes) {
           if (std::byte* line = speculative->overwrite_line(home)) {
             Isa::copy(reinterpret_cast<T*>(line), row(warp, in));

@@ -248,7 +248,7 @@ struct Count {
       WarpContext& warp, const Instruction& in) {
     const Operands at(warp, in, in.slots.data());
     if (Form != AddressForm::word && !is_in_device_arena(at.range.address)) {
-      return Reports ? kGeneral(warp, in) : defer(warp, in);
+      return defer(warp, in);
     }
     SpreadRoom room;
     const bool is_row = is_whole_row(warp, in, at);
@@ -291,6 +291,7 @@ struct Count {
     const Operands at(warp, in, in.slots.data(),
                       speculative->opened(in.cache_slot, AllocationUse::accumulated));
     if (!is_whole_row(warp, in, at)) return kGeneral(warp, in);
+    if (warp.reports_writes) at.report_row_ahead(warp, in);
     auto& sums = speculative->deferred_sums(at.memory(at.keys.address(0)));
     General::update<false>({reinterpret_cast<std::byte*>(sums.data()), nullptr, kAllLanes, true},
                            nullptr, warp.row<std::uint32_t>(in.slots[1]), nullptr);
