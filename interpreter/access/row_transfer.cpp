@@ -41,7 +41,28 @@ struct RowTransfer : RowAccess<Isa, Kind, Form, T> {
 
   static const Instruction* scattered(WarpContext& warp, const Instruction& in) {
     if constexpr (kLoads && sizeof(T) == 4) return kApart<Isa, gather>(warp, in);
+    if constexpr (!kLoads) return kApart<Isa, store_strided>(warp, in);
     return spread(warp, in);
+  }
+
+  /// The lanes lie evenly apart, as for one member of structs, or a column of a matrix.
+  WARPSTEP_AVX2 static const Instruction* store_strided(WarpContext& warp, const Instruction& in) {
+    const Operands at = operands(warp, in);
+    const Address first = at.keys.address(0);
+    const Address stride = at.keys.address(1) - first;
+    const Address last = at.keys.address(kWarpSize - 1);
+    if (warp.active != kAllLanes || warp.reports(Kind) ||
+        last != first + (kWarpSize - 1) * stride || stride - 1 >= at.range.size ||
+        !at.holds(first, 1) || !at.holds(last, 1) || stride % sizeof(T) != 0 ||
+        !steps_by<Avx2Rows>(at.keys.row, stride / sizeof(T) * Operands::kKeyStep)) {
+      return spread(warp, in);
+    }
+    const T* const cells = row(warp, in);
+    T* memory = at.memory(first);
+#pragma GCC unroll 32
+    for (unsigned lane = 0; lane < kWarpSize; ++lane, memory += stride / sizeof(T))
+      *memory = cells[lane];
+    return &in + 1;
   }
 
   /// One key rules out most of what is nearby and no row.
@@ -144,7 +165,7 @@ struct RowTransfer : RowAccess<Isa, Kind, Form, T> {
     if (sizeof(T) != 4 || warp.active != kAllLanes || !is_run(0) || !is_run(kHalf)) {
       if (at.range.size == 0) return kApart<Isa, run_unmapped>(warp, in);
       if (warp.reports(Kind) || warp.active != kAllLanes) return scattered(warp, in);
-      return kLoads ? kApart<Isa, load_nearby>(warp, in) : spread(warp, in);
+      return kLoads ? kApart<Isa, load_nearby>(warp, in) : scattered(warp, in);
     }
     T* const cells = row(warp, in);
     if (warp.reports(Kind)) {
