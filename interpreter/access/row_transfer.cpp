@@ -1,6 +1,7 @@
 // Each pattern has a function of its own, so that the simple ones need no stack frame.
 #include "interpreter/access/row_transfer.hpp"
 
+#include <cstring>
 #include <utility>
 
 #include "interpreter/access/row_access.hpp"
@@ -58,10 +59,10 @@ struct RowTransfer : RowAccess<Isa, Kind, Form, T> {
       return spread(warp, in);
     }
     const T* const cells = row(warp, in);
-    T* memory = at.memory(first);
+    std::byte* bytes = at.range.bytes + first;
 #pragma GCC unroll 32
-    for (unsigned lane = 0; lane < kWarpSize; ++lane, memory += stride / sizeof(T))
-      *memory = cells[lane];
+    for (unsigned lane = 0; lane < kWarpSize; ++lane, bytes += stride)
+      std::memcpy(bytes, &cells[lane], sizeof(T));
     return &in + 1;
   }
 
