@@ -12,7 +12,7 @@ using Kind = SharingHandle::Kind;
 
 void get_memory_handle(SharingHandle& handle, Address pointer) {
   current_context();
-  const Allocation* allocation = allocation_at(pointer);
+  Allocation* allocation = allocation_at(pointer);
   require(allocation != nullptr && allocation->has_legacy_handle());
   handle = lend(*allocation, Kind::memory);
 }
@@ -98,7 +98,7 @@ void import_pool(Pool*& pool, Address file, int type, unsigned flags) {
 
 void export_pointer(SharingHandle& handle, Address pointer) {
   require_initialized();
-  const Allocation* allocation = allocation_at(pointer);
+  Allocation* allocation = allocation_at(pointer);
   const Pool* pool = allocation != nullptr ? allocation->pool : nullptr;
   require(pool != nullptr && pool->shared_as != 0 && !pool->is_imported);
   handle = lend(*allocation, Kind::pooled);

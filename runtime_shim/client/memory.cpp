@@ -125,8 +125,12 @@ void forget(Allocation& allocation) {
 
 void release(Allocation& allocation) {
   const Address address = allocation.address;
+  const bool was_lent = allocation.is_lent;
   forget(allocation);
-  if (is_connected()) service().tell(wire::Free{address, call_site()});
+  if (!is_connected()) return;
+  service().tell(wire::Free{address, call_site()});
+  // Once the call has returned, no process may open the handle.
+  if (was_lent) service().ask(wire::Flush{});
 }
 
 void free_allocations_of(const Context& context) {

@@ -53,6 +53,8 @@ struct Allocation {
   WorkId last_free = 0;
   /// If not 0, it is another process's.
   wire::ExportId borrowed = 0;
+  /// Other processes may have a handle for it.
+  bool is_lent = false;
   /// For a mapping, by which kinds of handle its pages can be shared.
   int handle_types = 0;
   /// For a module's variable, the contexts that have it: several if it is __managed__. For another

@@ -56,9 +56,10 @@ SharingHandle read_handle(Address file, SharingHandle::Kind kind) {
   return handle;
 }
 
-SharingHandle lend(const Allocation& allocation, SharingHandle::Kind kind) {
+SharingHandle lend(Allocation& allocation, SharingHandle::Kind kind) {
   const wire::ExportId id = service().ask(wire::ExportMemory{allocation.address});
   require(id != 0);
+  allocation.is_lent = true;
   return SharingHandle::of(kind, id, allocation.device, allocation.size);
 }
 

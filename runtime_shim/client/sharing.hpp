@@ -42,7 +42,7 @@ void write_handle(int file, const SharingHandle& handle);
 [[nodiscard]] SharingHandle read_handle(Address file, SharingHandle::Kind kind);
 
 /// For memory that the program frees by its address.
-[[nodiscard]] SharingHandle lend(const Allocation& allocation, SharingHandle::Kind kind);
+[[nodiscard]] SharingHandle lend(Allocation& allocation, SharingHandle::Kind kind);
 
 /// Tells other processes of the event's newest record, if it is shared.
 void publish_record(Event& event);

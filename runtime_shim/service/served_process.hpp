@@ -117,6 +117,7 @@ class ServedProcess final : public Process {
   void handle(const wire::More& request);
   std::int64_t handle(const wire::NanosecondsBetween& request);
   wire::Allocated handle(const wire::Allocate& request);
+  static bool handle(const wire::Flush& /*request*/) { return true; }
   wire::ExportId handle(const wire::NewExport& request);
   wire::ExportId handle(const wire::ExportMemory& request);
   std::uint64_t handle(const wire::PublishRecord& request);

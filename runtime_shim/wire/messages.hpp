@@ -250,6 +250,10 @@ struct Mirrored {
   Range range;
 };
 
+/// It does nothing. Its reply shows that all earlier requests have taken effect.
+struct Flush {
+  using Reply = bool;
+};
 struct NewExport {
   using Reply = ExportId;
 };
@@ -527,7 +531,7 @@ struct Exiting {
 struct More {};
 
 using Request =
-    std::variant<Submit, Wait, SawTrigger, Mirrored, NewExport, ExportMemory, PublishRecord,
+    std::variant<Submit, Wait, SawTrigger, Mirrored, Flush, NewExport, ExportMemory, PublishRecord,
                  FindRecord, NextHostCall, HostCallDone, NanosecondsBetween, Allocate, Permit,
                  Initialize, Free, Misuse, Mistake, SettleLaunches, Load, Vet, Unload, FindKernel,
                  FindUsage, ListKernels, SetHeapSize, Recover, DefineSite, FindBusyMemory,
