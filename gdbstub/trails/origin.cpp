@@ -42,6 +42,7 @@ std::optional<Spot> written_spot(const Step& step, const Location& at, std::size
     return Spot{at.reg, 0, lane, static_cast<unsigned>(part.begin),
                 static_cast<unsigned>(part.size())};
   }
+  const std::span<const Register> data = stored_registers(step);
   std::optional<Spot> found;
   for (std::size_t index = 0; index < pieces; ++index) {
     const Piece& piece = step.pieces[index];
@@ -57,7 +58,6 @@ std::optional<Spot> written_spot(const Step& step, const Location& at, std::size
                     static_cast<unsigned>(part.begin - piece.address),
                     static_cast<unsigned>(part.size())};
     // Of lanes that write to one place, it is one whose value has stayed.
-    const std::span<const Register> data = stored_registers(step);
     const bool has_lost =
         piece.kind == AccessKind::atomic
             ? !changes(step, spot)

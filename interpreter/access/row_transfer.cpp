@@ -42,18 +42,21 @@ struct RowTransfer : RowAccess<Isa, Kind, Form, T> {
 
   static const Instruction* scattered(WarpContext& warp, const Instruction& in) {
     if constexpr (kLoads && sizeof(T) == 4) return kApart<Isa, gather>(warp, in);
-    if constexpr (!kLoads) return kApart<Isa, store_strided>(warp, in);
+    if constexpr (!kLoads) {
+      if (warp.active == kAllLanes && !warp.reports(Kind))
+        return kApart<Isa, store_strided>(warp, in);
+    }
     return spread(warp, in);
   }
 
-  /// The lanes lie evenly apart, as for one member of structs, or a column of a matrix.
+  /// The lanes lie evenly apart, as for one member of structs, or a column of a matrix. It needs
+  /// the whole warp, and no observer.
   WARPSTEP_AVX2 static const Instruction* store_strided(WarpContext& warp, const Instruction& in) {
     const Operands at = operands(warp, in);
     const Address first = at.keys.address(0);
     const Address stride = at.keys.address(1) - first;
     const Address last = at.keys.address(kWarpSize - 1);
-    if (warp.active != kAllLanes || warp.reports(Kind) ||
-        last != first + (kWarpSize - 1) * stride || stride - 1 >= at.range.size ||
+    if (last != first + (kWarpSize - 1) * stride || stride - 1 >= at.range.size ||
         !at.holds(first, 1) || !at.holds(last, 1) || stride % sizeof(T) != 0 ||
         !steps_by<Avx2Rows>(at.keys.row, stride / sizeof(T) * Operands::kKeyStep)) {
       return spread(warp, in);

@@ -6,6 +6,12 @@
 
 namespace warpstep {
 
+/// From a box's first byte to that of a row. Rows are counted through all its slices.
+[[nodiscard]] inline std::uint64_t row_offset(const Endpoint& side, const Extent& extent,
+                                              std::uint64_t row) {
+  return row / extent.height * side.slice_pitch + row % extent.height * side.row_pitch;
+}
+
 /// A copy, a fill or an exchange.
 [[nodiscard]] bool is_transfer(const Work& work);
 

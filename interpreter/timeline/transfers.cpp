@@ -1,5 +1,7 @@
 #include "interpreter/timeline/transfers.hpp"
 
+#include "interpreter/device/transfers.hpp"
+
 namespace warpstep::timeline {
 namespace {
 
@@ -50,9 +52,8 @@ std::vector<Range> parts_touched(const Work& work, AccessKind kind, Range range)
   each_box(work, kind, [&](const Endpoint& side, const Extent& extent) {
     if (!range.overlaps(Range::of(side.address, span_of(side, extent)))) return;
     for (std::uint64_t row = 0; row < extent.height * extent.depth; ++row) {
-      const std::uint64_t skip =
-          row / extent.height * side.slice_pitch + row % extent.height * side.row_pitch;
-      const Range part = range.within(Range::of(side.address + skip, extent.width));
+      const Address start = side.address + row_offset(side, extent, row);
+      const Range part = range.within(Range::of(start, extent.width));
       if (!part.is_empty()) parts.push_back(part);
     }
   });

@@ -2,6 +2,7 @@
 
 #include "interpreter/checks/uninitialized/host_copies.hpp"
 #include "interpreter/checks/uninitialized/stand_ins.hpp"
+#include "interpreter/device/transfers.hpp"
 
 namespace warpstep::checks {
 namespace {
@@ -9,10 +10,6 @@ namespace {
 bool is_dense(const Endpoint& endpoint, const Extent& extent) {
   return (extent.height == 1 || endpoint.row_pitch == extent.width) &&
          (extent.depth == 1 || endpoint.slice_pitch == extent.width * extent.height);
-}
-
-std::uint64_t row_offset(const Endpoint& endpoint, const Extent& extent, std::uint64_t row) {
-  return row / extent.height * endpoint.slice_pitch + row % extent.height * endpoint.row_pitch;
 }
 
 }  // namespace
