@@ -98,6 +98,8 @@ class Switchboard {
   pid_t addressed_;
 
   bool has_begun_ = false;
+  /// A stop that was held for another process may outlast that one.
+  bool has_had_several_ = false;
   bool multiprocess_ = false;
   bool awaits_stop_ = false;
   bool everyone_runs_ = false;

@@ -138,7 +138,8 @@ void Switchboard::report(ProcessLine& line) {
   }
   const std::string text = expand_runs(stop);
   // gdb takes the stop's thread for chosen, and may have chosen others since it happened.
-  if (lines_.size() > 1 && stop.starts_with('T')) line.ask("Hg" + stop_field(text, "thread"));
+  has_had_several_ |= lines_.size() > 1;
+  if (has_had_several_ && stop.starts_with('T')) line.ask("Hg" + stop_field(text, "thread"));
   awaits_stop_ = false;
   link_.send(stop);
   if (stop.find_first_of("TWX") != 0) return;
